@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.20.6...3.22.6 FATAL_ERROR)
+
+project(ObGynBiometry)
+
+# The catalogue fetches the icon and screenshots by URL, so it needs to know where the repository is published.
+set(OBGYN_HOMEPAGE "" CACHE STRING "Web page of the published repository")
+set(OBGYN_RAW_URL "${OBGYN_HOMEPAGE}/raw/main" CACHE STRING "URL under which the repository's files are served")
+
+set(EXTENSION_HOMEPAGE "${OBGYN_HOMEPAGE}")
+set(EXTENSION_CATEGORY "Ultrasound")
+set(EXTENSION_CONTRIBUTORS "ObGynBiometry contributors")
+set(EXTENSION_DESCRIPTION "Obstetric and gynaecological measurement: a model proposes, the clinician corrects. Offline, on a CPU. For research only.")
+set(EXTENSION_ICONURL "${OBGYN_RAW_URL}/Resources/ObGynBiometry.png")
+set(EXTENSION_SCREENSHOTURLS "${OBGYN_RAW_URL}/Resources/Screenshots/GestationalBiometry.png")
+set(EXTENSION_DEPENDS "NA")
+
+find_package(Slicer REQUIRED)
+include(${Slicer_USE_FILE})
+
+add_subdirectory(ObGynCore)
+add_subdirectory(GestationalBiometry)
+
+include(${Slicer_EXTENSION_GENERATE_CONFIG})
+include(${Slicer_EXTENSION_CPACK})

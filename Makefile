@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# What the test host needs to render a slice view without a screen.
+DEBIAN_PACKAGES := libosmesa6 libgl1 libegl1 fonts-dejavu-core
+
+.PHONY: demo test lint system-packages
+
+demo: .venv/installed
+	$(BIN)/obgyn samples --out demo/scans
+	for task in $$(ls demo/scans); do $(BIN)/obgyn measure $$task demo/scans/$$task --out demo/results || exit; done
+	@cut -d, -f2-6 demo/results/measurements.csv
+
+test: system-packages lint
+	$(BIN)/pytest
+
+lint: .venv/installed-for-tests
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-for-tests: pyproject.toml Testing/requirements.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable ".[train]" --requirement Testing/requirements.txt
+	touch $@ .venv/installed
+
+system-packages:
+	@if command -v dpkg >/dev/null && ! dpkg --status $(DEBIAN_PACKAGES) >/dev/null 2>&1; then \
+		as_root=$$([ "$$(id -u)" = 0 ] || echo sudo); \
+		$$as_root apt-get update -qq && $$as_root apt-get install -y -qq $(DEBIAN_PACKAGES); \
+	fi

@@ -1,0 +1,107 @@
+set(MODULE_NAME ObGynCore)
+
+set(MODULE_PYTHON_SCRIPTS
+  ObGynCore.py
+  obgyn/__init__.py
+  obgyn/__main__.py
+  obgyn/cases/__init__.py
+  obgyn/cases/case.py
+  obgyn/cases/history.py
+  obgyn/cli/__init__.py
+  obgyn/cli/hints.py
+  obgyn/cli/info.py
+  obgyn/cli/main.py
+  obgyn/cli/measure.py
+  obgyn/cli/samples.py
+  obgyn/documents.py
+  obgyn/errors.py
+  obgyn/exports/__init__.py
+  obgyn/exports/folder.py
+  obgyn/exports/measurements.py
+  obgyn/exports/pictures.py
+  obgyn/exports/summary.py
+  obgyn/files.py
+  obgyn/finders/__init__.py
+  obgyn/finders/head.py
+  obgyn/finders/nuchal/__init__.py
+  obgyn/finders/nuchal/band.py
+  obgyn/finders/nuchal/joint_trace.py
+  obgyn/finders/places.py
+  obgyn/finders/skull.py
+  obgyn/geometry/__init__.py
+  obgyn/geometry/contours.py
+  obgyn/geometry/raster.py
+  obgyn/geometry/shapes.py
+  obgyn/geometry/views.py
+  obgyn/models/__init__.py
+  obgyn/models/card.py
+  obgyn/models/predictor.py
+  obgyn/models/runtime.py
+  obgyn/phantoms/__init__.py
+  obgyn/phantoms/dicom.py
+  obgyn/phantoms/head.py
+  obgyn/phantoms/samples.py
+  obgyn/phantoms/ultrasound.py
+  obgyn/scans/__init__.py
+  obgyn/scans/area.py
+  obgyn/scans/calibration.py
+  obgyn/scans/dicom.py
+  obgyn/scans/dicom_scale.py
+  obgyn/scans/folders.py
+  obgyn/scans/pictures.py
+  obgyn/scans/read.py
+  obgyn/scans/scan.py
+  obgyn/scans/video.py
+  obgyn/scans/volumes.py
+  obgyn/tables.py
+  obgyn/tasks/__init__.py
+  obgyn/tasks/head.py
+  obgyn/tasks/lengths.py
+  obgyn/tasks/task.py
+  obgyn/training/__init__.py
+  obgyn/training/__main__.py
+  obgyn/training/augment.py
+  obgyn/training/head.py
+  obgyn/training/network.py
+  obgyn/training/nuchal.py
+  obgyn/training/nuchal_labels.py
+  obgyn/training/onnx_files.py
+  obgyn/training/pelvic_floor.py
+  obgyn/training/sources.py
+  obgyn/training/trainer.py
+  obgyn_slicer/__init__.py
+  obgyn_slicer/clicks.py
+  obgyn_slicer/desktop.py
+  obgyn_slicer/images.py
+  obgyn_slicer/jobs.py
+  obgyn_slicer/loading.py
+  obgyn_slicer/logic.py
+  obgyn_slicer/markups.py
+  obgyn_slicer/origins.py
+  obgyn_slicer/panel/__init__.py
+  obgyn_slicer/panel/image.py
+  obgyn_slicer/panel/measure.py
+  obgyn_slicer/panel/module_widget.py
+  obgyn_slicer/panel/results.py
+  obgyn_slicer/panel/review.py
+  obgyn_slicer/panel/widgets.py
+  obgyn_slicer/plots.py
+  obgyn_slicer/self_test.py
+  obgyn_slicer/stored.py
+  obgyn_slicer/views.py
+  obgyn_slicer/workspace.py
+  )
+
+set(MODULE_PYTHON_RESOURCES
+  Resources/Icons/ObGyn-simulated-head.png
+  Resources/Icons/ObGyn-simulated-large-head.png
+  obgyn/models/shipped/head.json
+  obgyn/models/shipped/head.onnx
+  obgyn/py.typed
+  )
+
+slicerMacroBuildScriptedModule(
+  NAME ${MODULE_NAME}
+  SCRIPTS ${MODULE_PYTHON_SCRIPTS}
+  RESOURCES ${MODULE_PYTHON_RESOURCES}
+  )

@@ -1,0 +1,3 @@
+from obgyn.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The case: one scan's proposal, current shapes and review state."""

@@ -1,0 +1,128 @@
+"""The one stored document. Every change makes a new case, which is what undo keeps."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+from obgyn import documents
+from obgyn.errors import DocumentError, ObGynError
+from obgyn.files import replacing
+from obgyn.geometry.shapes import Drawing, Shape, Shapes
+from obgyn.scans.calibration import Calibration
+from obgyn.scans.scan import Source
+
+FORMAT_VERSION = 1
+
+State: TypeAlias = Literal["proposed", "corrected", "approved", "rejected"]
+Details: TypeAlias = Mapping[str, str | int | float | bool]
+
+
+@dataclass(frozen=True)
+class Method:
+    """What made a proposal, and how far it has been tested."""
+
+    name: str
+    release: str
+    evidence: str
+    sha256: str = ""
+
+    def describe(self) -> str:
+        return f"{self.name} {self.release}, {self.evidence}"
+
+
+@dataclass(frozen=True)
+class Proposal:
+    method: Method
+    shapes: Shapes
+    doubts: tuple[str, ...] = ()
+    """Reasons to look closely before approving."""
+    checks: tuple[str, ...] = ()
+    """What was seen of the picture itself, which no correction changes."""
+    details: Details = field(default_factory=dict)
+    certainty: Mapping[int, float] = field(default_factory=dict)
+    """From 0 to 1 for each frame. It ranks proposals, and is not a probability."""
+
+
+@dataclass(frozen=True)
+class Case:
+    task: str
+    source: Source
+    calibration: Calibration
+    shapes: Shapes = field(default_factory=dict)
+    proposal: Proposal | None = None
+    state: State = "proposed"
+    details: Details = field(default_factory=dict)
+    """What a task needs besides shapes, such as the CRL."""
+    key_frames: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
+    """The shapes that the user drew, moved or removed, by frame."""
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    """Stays the same through edits, so that a later export may replace an earlier one."""
+    coordinates: Literal["column, row; 0, 0 is the centre of the top-left pixel"] = (
+        "column, row; 0, 0 is the centre of the top-left pixel"
+    )
+
+    def __post_init__(self) -> None:
+        if self.shapes and not 0 <= min(self.shapes) <= max(self.shapes) < self.source.frames:
+            raise ValueError("shapes lie on a frame that the scan doesn't have")
+
+    @property
+    def has_user_work(self) -> bool:
+        return self.state != "proposed"
+
+    def drawing(self, frame: int) -> Drawing:
+        return self.shapes.get(frame, {})
+
+    def edited(self, **changes: Any) -> Case:
+        """Any edit takes an approval or a rejection back."""
+        return replace(self, **changes, state="corrected")
+
+    def with_shape(self, frame: int, name: str, shape: Shape | None) -> Case:
+        """Set or remove one shape, as the user's own."""
+        drawing = {key: value for key, value in {**self.drawing(frame), name: shape}.items() if value is not None}
+        shapes = {key: value for key, value in {**self.shapes, frame: drawing}.items() if value}
+        keyed = tuple(dict.fromkeys((*self.key_frames.get(frame, ()), name)))
+        return self.edited(shapes=shapes, key_frames={**self.key_frames, frame: keyed})
+
+    def with_proposal(self, proposal: Proposal) -> Case:
+        details = {**self.details, **proposal.details}
+        return replace(
+            self, proposal=proposal, shapes=proposal.shapes, details=details, key_frames={}, state="proposed"
+        )
+
+    def with_inputs(self, calibration: Calibration | None = None, **details: str | float | None) -> Case:
+        """Change the scale or details; None removes one. The numbers change, so an approval is taken back."""
+        merged = {key: value for key, value in {**self.details, **details}.items() if value is not None}
+        changed = replace(self, calibration=calibration or self.calibration, details=merged)
+        if changed == self or self.state != "approved":
+            return changed
+        return changed.edited()
+
+    def reviewed(self, state: Literal["approved", "rejected"]) -> Case:
+        if not self.shapes:
+            raise ObGynError("There is nothing to review yet. Measure or draw first.")
+        return replace(self, state=state)
+
+    def to_json(self, results: object = None) -> str:
+        """`results` are written for other readers. We never read them, as they follow from the shapes."""
+        return documents.dumps(self, "case", FORMAT_VERSION, results=results)
+
+    @staticmethod
+    def from_json(text: str | bytes) -> Case:
+        return documents.loads(text, Case, "case", FORMAT_VERSION)
+
+    def save(self, path: Path, results: object = None) -> None:
+        with replacing(path, durable=self.has_user_work) as draft:
+            draft.write_text(self.to_json(results), encoding="utf-8")
+
+    @staticmethod
+    def load(path: Path) -> Case:
+        try:
+            return Case.from_json(path.read_bytes())
+        except OSError as error:
+            raise DocumentError(f"{path.name} can't be opened: {error.strerror}.") from error
+        except DocumentError as error:
+            raise DocumentError(f"{path.name}: {error}") from error

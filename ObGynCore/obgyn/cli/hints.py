@@ -1,0 +1,102 @@
+"""The hints file: a row for each scan."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from obgyn.errors import DocumentError, ScaleError
+from obgyn.geometry.shapes import bounds
+from obgyn.scans.calibration import Region
+from obgyn.tables import read_table
+from obgyn.tasks.task import Hint
+
+_COORDINATES = ("x", "y", "x0", "y0", "x1", "y1")
+_NUMBERS = ("spacing_mm", "slice", "crl_mm", *_COORDINATES)
+_COLUMNS = (*_NUMBERS, "lmp", "ga_days")
+_BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
+
+
+@dataclass(frozen=True)
+class FileHint:
+    hint: Hint = field(default_factory=Hint)
+    spacing_mm: float | None = None
+
+
+def read_hints(path: Path, inputs: list[Path]) -> tuple[dict[Path, FileHint], list[str]]:
+    """Each input's hint, and the names in the file that match no input.
+
+    A row names its scan by file name, with as many folders before it as make it unique.
+    """
+    rows = read_table(path, "file")
+    if rows and not any(column in row for row in rows.values() for column in _COLUMNS):
+        raise DocumentError(f"{path.name} has none of the columns {', '.join(_COLUMNS)}.")
+    by_name = defaultdict(list)
+    for scan in inputs:
+        by_name[_parts(scan.name)[-1]].append(scan)
+    hints: dict[Path, FileHint] = {}
+    unmatched = []
+    for line, row in rows.items():
+        where, name = f"{path.name}, line {line}", row.get("file", "")
+        hint, parts = _parse(row, where), _parts(name)
+        if not parts:
+            if hint != FileHint():
+                raise DocumentError(f"{where}: the file's name is missing.")
+            continue
+        matches = [scan for scan in by_name[parts[-1]] if _parts(str(scan))[-len(parts) :] == parts]
+        if len(matches) > 1:
+            matches = [scan for scan in matches if scan.as_posix().endswith(name)] or matches
+        if len(matches) > 1:
+            raise DocumentError(f"{where}: {name} could be {matches[0]} or {matches[1]}. Add its folder.")
+        if not matches:
+            unmatched.append(name)
+        elif hints.setdefault(matches[0], hint) != hint:
+            raise DocumentError(f"{where}: {name} already has a row with other values.")
+    return hints, unmatched
+
+
+def _parts(name: str) -> list[str]:
+    plain = unicodedata.normalize("NFC", name).casefold()
+    return [part for part in re.split(r"[\\/]", plain) if part not in ("", ".", "..")]
+
+
+def _parse(row: dict[str, str], where: str) -> FileHint:
+    values = {name: _number(name, row[name], where) for name in _NUMBERS if row.get(name, "").casefold() not in _BLANKS}
+
+    def group(*names: str) -> list[float]:
+        given = [values[name] for name in names if name in values]
+        if given and len(given) < len(names):
+            raise DocumentError(f"{where}: {', '.join(names)} go together, and one is missing.")
+        return given
+
+    click, corners, frame = group("x", "y"), group("x0", "y0", "x1", "y1"), values.get("slice")
+    if corners and (corners[0] == corners[2] or corners[1] == corners[3]):
+        raise DocumentError(f"{where}: the box has no size.")
+    if frame is not None and not (frame >= 0 and frame.is_integer()):
+        raise DocumentError(f"{where}: slice is {row['slice']}, and must be a whole number from 0.")
+    if "spacing_mm" in values:
+        try:
+            Region((values["spacing_mm"], values["spacing_mm"]))
+        except ScaleError as error:
+            raise DocumentError(f"{where}: {error}") from error
+    hint = Hint(
+        click=(click[0], click[1]) if click else None,
+        box=bounds([corners[:2], corners[2:]]) if corners else None,
+        frame=None if frame is None else int(frame),
+        details={name: values[name] for name in ("crl_mm",) if name in values},
+    )
+    return FileHint(hint, values.get("spacing_mm"))
+
+
+def _number(name: str, cell: str, where: str) -> float:
+    text = cell.removesuffix("mm").strip() if name.endswith("_mm") else cell
+    if name in (*_COORDINATES, "slice") and re.fullmatch(r"[1-9],\d{3}", text):
+        raise DocumentError(
+            f"{where}: {name} is {cell}, where the comma could mark decimals or thousands. Leave it out."
+        )
+    if not re.fullmatch(r"[+-]?(\d{1,6}([.,]\d*)?|[.,]\d+)([eE][+-]?0?\d)?", text):
+        raise DocumentError(f"{where}: {name} is {cell}, which isn't a number.")
+    return float(text.replace(",", "."))

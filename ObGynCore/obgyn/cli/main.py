@@ -1,0 +1,36 @@
+"""Measure obstetric and gynaecological scans. Research software, not a medical device."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import warnings
+
+from obgyn import __version__
+from obgyn.cli import info, measure, samples
+from obgyn.errors import ObGynError
+
+_COMMANDS = {
+    "measure": (measure, "measure scans and export the results"),
+    "info": (info, "show a scan's size, frames and scale"),
+    "samples": (samples, "write simulated scans to try the other commands on"),
+}
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="obgyn", description=__doc__)
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, (module, summary) in _COMMANDS.items():
+        module.add_arguments(commands.add_parser(name, help=summary, description=summary))
+    args = parser.parse_args(argv)
+    # Their warnings quote header values, which may identify a patient.
+    warnings.filterwarnings("ignore", module="pydicom|PIL")
+    try:
+        return int(_COMMANDS[args.command][0].run(args))
+    except ObGynError as error:
+        print(f"obgyn: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("obgyn: Interrupted. The scans that were finished are saved.", file=sys.stderr)
+        return 130

@@ -1,0 +1,159 @@
+"""`obgyn measure`: files and folders to an output folder."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+import os
+import sys
+from collections import Counter, deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from tqdm import tqdm
+
+from obgyn.cli.hints import FileHint, read_hints
+from obgyn.errors import ObGynError, Refusal
+from obgyn.exports.folder import DEFAULT_FORMATS, FORMATS, OutputFolder, stem_of
+from obgyn.scans.calibration import Region, same_scale
+from obgyn.scans.folders import open_scan, scans_in, walk
+from obgyn.scans.scan import Scan
+from obgyn.tasks import TASKS
+from obgyn.tasks.task import Hint
+
+log = logging.getLogger(__name__)
+
+_MOST_WORKERS = 4
+"""Beyond this, Python's lock leaves nothing to gain."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("task", choices=TASKS, metavar="TASK", help=", ".join(TASKS))
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a scan, or a folder of scans")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--spacing", type=_spacing, metavar="MM", help="pixel size of the scans that have no scale")
+    parser.add_argument(
+        "--hints", type=Path, metavar="FILE.csv", help="a row for each scan: its scale, a box and so on"
+    )
+    parser.add_argument(
+        "--export",
+        type=_formats,
+        default=DEFAULT_FORMATS,
+        metavar="LIST",
+        help=f"any of {','.join(FORMATS)} (default: {','.join(DEFAULT_FORMATS)})",
+    )
+    parser.add_argument("--model", type=Path, metavar="FILE", help="an ONNX model with its card beside it")
+
+
+def _spacing(text: str) -> float:
+    try:
+        value = float(text.replace(",", "."))
+        return Region((value, value)).mm_per_px[0]
+    except (ValueError, ObGynError) as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+
+
+def _formats(text: str) -> list[str]:
+    formats = [name.strip().lower() for name in text.split(",") if name.strip()]
+    if not formats or not set(formats) <= set(FORMATS):
+        raise argparse.ArgumentTypeError(f"{text!r} isn't a list of {', '.join(FORMATS)}")
+    return formats
+
+
+def _inputs(args: argparse.Namespace) -> list[Path]:
+    found = []
+    for given in args.paths:
+        path = Path(os.path.abspath(given))
+        if not path.exists():
+            raise ObGynError(f"{given} doesn't exist.")
+        if not path.is_dir():
+            found.append(path)
+        for folder in walk(path) if path.is_dir() else ():
+            found += scans_in(folder)
+    if not found:
+        raise ObGynError(f"There are no scans in {', '.join(map(str, args.paths))}.")
+    return list(dict.fromkeys(found))
+
+
+def run(args: argparse.Namespace) -> int:
+    """Raises `ObGynError` only for a wrong call. A file's own failure becomes its row."""
+    task, inputs = TASKS[args.task], _inputs(args)
+    hints, unmatched = read_hints(args.hints, inputs) if args.hints else ({}, [])
+    if unmatched:
+        print(f"{len(unmatched)} hints match no scan, such as {unmatched[0]}.", file=sys.stderr)
+    task.load_model(Hint(model=args.model))
+    folder = OutputFolder(args.out, task, args.export)
+    folder.write_table()  # A folder that can't be written to fails now, not after an hour.
+    outcomes: Counter[str] = Counter()
+    workers = min(os.cpu_count() or 1, _MOST_WORKERS)
+    waiting: deque[tuple[Path, Future[tuple[str, str]]]] = deque()
+
+    def finish() -> None:
+        path, future = waiting.popleft()
+        outcome, reason = future.result()
+        outcomes[outcome] += 1
+        if reason:
+            bar.write(f"{path.name}: {reason}", file=sys.stderr)
+        bar.update()
+
+    try:
+        with ThreadPoolExecutor(workers) as pool, tqdm(total=len(inputs), unit="scan", disable=None) as bar:
+            for path in inputs:
+                waiting.append((path, pool.submit(_start(folder, path, hints.get(path, FileHint()), args))))
+                if len(waiting) > workers:
+                    finish()
+            while waiting:
+                finish()
+    finally:
+        folder.write_table()
+    print(
+        f"{', '.join(f'{n} {outcome}' for outcome, n in outcomes.items())}. Results are in {args.out}", file=sys.stderr
+    )
+    return 1 if outcomes["error"] else 0
+
+
+def _start(
+    folder: OutputFolder, path: Path, given: FileHint, args: argparse.Namespace
+) -> Callable[[], tuple[str, str]]:
+    """Read and name a scan, in input order so that names never depend on timing. Returns the rest of its work."""
+    scan, failure = None, None
+    try:
+        scan = _calibrated(open_scan(path), given.spacing_mm, args.spacing)
+    except ObGynError as error:
+        failure = error
+    try:
+        stem, stored = folder.claim(str(path), scan.source if scan else None)
+    except ObGynError as error:
+        stem, stored, failure = stem_of(str(path)), None, error
+    folder.record(stem, str(path), [{"status": "error", "note": "The run was interrupted."}])
+
+    def work() -> tuple[str, str]:
+        try:
+            if scan is None or failure:
+                raise failure or AssertionError
+            if stored and stored.has_user_work:
+                folder.write(stem, scan, stored, save_case=False)
+                return "kept as reviewed", ""
+            folder.write(stem, scan, folder.task.run(scan, replace(given.hint, model=args.model)))
+            return "measured", ""
+        except ObGynError as error:
+            status, reason = "refused" if isinstance(error, Refusal) else "error", str(error)
+        except Exception as error:
+            log.exception("Measuring failed unexpectedly")
+            status, reason = "error", f"Measuring failed unexpectedly: {error!r}"
+        folder.record_failure(stem, str(path), status, reason)
+        return status, reason
+
+    return work
+
+
+def _calibrated(scan: Scan, hinted_mm: float | None, default_mm: float | None) -> Scan:
+    """A hint is about this one file, and replaces its scale. `--spacing` is about many, and never does."""
+    own, spacing = scan.calibration, hinted_mm or default_mm
+    if spacing is None or (own.mm_per_px and same_scale(own.mm_per_px, (spacing, spacing * own.aspect))):
+        return scan
+    if own.regions and (hinted_mm is None or own.protected):
+        return scan.calibrated(replace(own, note=f"{own.note} The given {spacing:g} mm/px is not used.".strip()))
+    return scan.calibrated(own.typed(spacing))

@@ -1,0 +1,97 @@
+"""Dataclasses to JSON and back, checked against their annotations.
+
+Cases must open in a Slicer with no added package, which rules out a validation library.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import math
+import types
+import typing
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, Literal, TypeVar
+
+from obgyn.errors import DocumentError, ObGynError
+
+T = TypeVar("T")
+
+MAX_DOCUMENT_BYTES = 500_000_000
+_POINTS = tuple[tuple[float, float], ...]
+
+
+def dumps(document: Any, kind: str, version: int, indent: int | None = None, **beside: Any) -> str:
+    body = {"format": f"obgyn-{kind}", "version": version, **beside, **_fields(document)}
+    return json.dumps(body, default=_fields, indent=indent, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def loads(text: str | bytes, cls: type[T], kind: str, version: int) -> T:
+    if len(text) > MAX_DOCUMENT_BYTES:
+        raise DocumentError(f"This {kind} file is over {MAX_DOCUMENT_BYTES // 10**6} MB.")
+    try:
+        body = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise DocumentError(f"This {kind} file isn't valid JSON: {error}.") from error
+    if not isinstance(body, dict) or body.get("format") != f"obgyn-{kind}":
+        raise DocumentError(f"This isn't an ObGynBiometry {kind} file.")
+    if body.get("version") != version:
+        raise DocumentError(
+            f"This {kind} file has format version {body.get('version')}, and this release reads version {version}. "
+            "Update ObGynBiometry."
+        )
+    try:
+        return typing.cast(T, _build(cls, body, kind))
+    except (ValueError, TypeError, OverflowError, ObGynError) as error:
+        raise DocumentError(f"This {kind} file is damaged: {error}") from error
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+
+
+@cache
+def _annotations(cls: type) -> dict[str, Any]:
+    return typing.get_type_hints(cls)
+
+
+def _build(expected: Any, value: Any, where: str) -> Any:
+    if expected == _POINTS and isinstance(value, list):
+        # A clip has a million coordinates. The shapes check their own.
+        return tuple((float(x), float(y)) for x, y in value)
+    origin, args = typing.get_origin(expected), typing.get_args(expected)
+    if origin in (types.UnionType, typing.Union):
+        if value is None and types.NoneType in args:
+            return None
+        options = [arg for arg in args if arg is not types.NoneType]
+        if len(options) > 1 and isinstance(value, dict):
+            options = [arg for arg in options if getattr(arg, "kind", "") == value.get("kind")]
+        elif len(options) > 1:
+            options = [arg for arg in options if arg is type(value)]
+        if len(options) == 1:
+            return _build(options[0], value, where)
+    elif origin is Literal:
+        if value in args:
+            return value
+    elif origin is tuple and isinstance(value, list):
+        each = [args[0]] * len(value) if args[-1] is Ellipsis else args
+        if len(each) == len(value):
+            return tuple(_build(arg, item, where) for arg, item in zip(each, value, strict=True))
+    elif origin is Mapping and isinstance(value, dict):
+        return {args[0](key): _build(args[1], item, f"{where}.{key}") for key, item in value.items()}
+    elif isinstance(expected, type) and dataclasses.is_dataclass(expected) and isinstance(value, dict):
+        given = {}
+        for field in dataclasses.fields(expected):
+            if field.name in value:
+                given[field.name] = _build(
+                    _annotations(expected)[field.name], value[field.name], f"{where}.{field.name}"
+                )
+            elif field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING:
+                raise ValueError(f"{where}.{field.name} is missing.")
+        return expected(**given)
+    elif expected is float and type(value) in (int, float) and math.isfinite(value):
+        return float(value)
+    elif type(value) is expected and expected is not float:
+        return value
+    raise ValueError(f"{where} can't be {json.dumps(value)[:40]}.")

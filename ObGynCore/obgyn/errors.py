@@ -1,0 +1,37 @@
+"""The errors whose text is written for the user."""
+
+
+class ObGynError(Exception):
+    """Says what happened and what to do next. Show it as it is, without a traceback."""
+
+
+class ScanError(ObGynError):
+    """A file can't be read as a scan."""
+
+
+class ScaleError(ObGynError):
+    """A scale is implausible, or a shape has no single one."""
+
+
+class ModelError(ObGynError):
+    """A model is missing, damaged or made for another task."""
+
+
+class DocumentError(ObGynError):
+    """A case, model card or hints file isn't what it should be."""
+
+
+class Refusal(ObGynError):
+    """The scan doesn't show the anatomy, so there is no proposal."""
+
+
+class Cancelled(ObGynError):
+    """Raised by a progress callback to stop the work that called it."""
+
+
+class WouldOverwrite(ObGynError):
+    """Going on would replace a clinician's work. Ask, then call again with `overwrite=True`."""
+
+
+class MissingPackage(ObGynError):
+    """A package that this step needs isn't installed."""

@@ -1,0 +1,1 @@
+"""Exports: tables and pictures of a case, and the folder that holds them."""

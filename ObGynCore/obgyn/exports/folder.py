@@ -1,0 +1,113 @@
+"""An output folder: it names each scan's files, keeps one table for all, and guards clinicians' work."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from itertools import count
+from pathlib import Path, PurePath
+
+from obgyn.cases.case import Case
+from obgyn.errors import DocumentError, WouldOverwrite
+from obgyn.exports import pictures
+from obgyn.exports.measurements import COLUMNS, Row, case_rows
+from obgyn.exports.summary import summarise
+from obgyn.scans.read import SUFFIXES
+from obgyn.scans.scan import Scan, Source
+from obgyn.tables import read_table, write_table
+from obgyn.tasks.task import Task
+
+FORMATS = ("csv", "case", "overlay", "mask")
+DEFAULT_FORMATS = ("csv", "case", "overlay")
+
+
+def stem_of(file: str) -> str:
+    """The name without a scan's extension. A DICOM file named by its UID keeps all its digits."""
+    name = PurePath(file).name
+    suffix = next((suffix for suffix in SUFFIXES if name.lower().endswith(suffix)), "")
+    return re.sub(r'[\\/:*?"<>|\x00-\x1f]', "_", name[: len(name) - len(suffix)]).lstrip(".") or "scan"
+
+
+class OutputFolder:
+    """Rows of other scans that are already in measurements.csv stay. Call `write_table` when done."""
+
+    def __init__(self, path: Path, task: Task, formats: Collection[str] = DEFAULT_FORMATS) -> None:
+        self.path, self.task, self.formats = path, task, formats
+        self.table = path / "measurements.csv"
+        self._rows: dict[tuple[str, str], list[Row]] = {}
+        self._owners: dict[str, str] = {}
+        self._claimed: dict[str, str] = {}
+        for row in read_table(self.table, "file").values() if self.table.exists() else ():
+            if not row.get("output") or not row.get("task"):
+                raise DocumentError(f"{self.table} wasn't written by ObGynBiometry. Move it, or choose another folder.")
+            self._rows.setdefault((row["output"], row["task"]), []).append(row)
+            self._owners[row["output"].casefold()] = row.get("file", "")
+
+    def claim(self, file: str, source: Source | None) -> tuple[str, Case | None]:
+        """The stem of a scan's outputs, and the case that the folder already holds for it.
+
+        Scans with the same name get `name`, `name-2` and so on. `source` is None for an unreadable file.
+        """
+        base = stem_of(file)
+        for number in count(1):
+            stem = base if number == 1 else f"{base}-{number}"
+            if self._claimed.get(stem.casefold(), file) != file:
+                continue
+            path = self._case_path(stem)
+            stored = self.task.check(Case.load(path)) if path.exists() else None
+            same = stored is not None and source is not None and stored.source.same_scan(source)
+            owner = stored.source.file if stored else self._owners.get(stem.casefold(), file)
+            if same or (owner == file and not (stored and stored.has_user_work)):
+                self._claimed[stem.casefold()] = file
+                return stem, stored if same else None
+        raise AssertionError
+
+    def export(self, scan: Scan, case: Case, overwrite: bool = False) -> str:
+        """Write one case under a stem of its own, and return the stem."""
+        stem, stored = self.claim(case.source.file, case.source)
+        replaces_work = stored and stored.has_user_work and (stored.id != case.id or not case.has_user_work)
+        if stored and replaces_work and not overwrite:
+            raise WouldOverwrite(f"{self._case_path(stem).name} holds other {stored.state} work on this scan.")
+        self.write(stem, scan, case)
+        return stem
+
+    def write(self, stem: str, scan: Scan, case: Case, save_case: bool = True) -> None:
+        task = self.task
+        summary = summarise(task, case)
+        if "case" in self.formats and save_case:
+            case.save(self._case_path(stem), summary)
+        frame = task.main_frame(case)
+        if case.state == "rejected":
+            self._remove(stem, ".mask.png")
+        if "overlay" in self.formats:
+            path = self.path / f"{stem}.{task.name}.overlay.jpg"
+            pictures.write_overlay(task, case, summary, frame, scan.frames[frame], path)
+        if "mask" in self.formats and case.state != "rejected":
+            pictures.write_mask(task, case, summary, frame, self.path / f"{stem}.mask.png")
+        self.record(stem, case.source.file, case_rows(case, summary))
+
+    def record_failure(self, stem: str, file: str, status: str, reason: str) -> None:
+        """Give a scan its one row. An earlier run's unreviewed proposal would contradict it, and is removed."""
+        path = self._case_path(stem)
+        with suppress(DocumentError):
+            if path.exists() and not Case.load(path).has_user_work:
+                self._remove(stem, f".{self.task.name}.case.json", f".{self.task.name}.overlay.jpg", ".mask.png")
+        self.record(stem, file, [{"status": status, "note": reason}])
+
+    def _remove(self, stem: str, *endings: str) -> None:
+        for ending in endings:
+            with suppress(OSError):
+                (self.path / f"{stem}{ending}").unlink()
+
+    def record(self, stem: str, file: str, rows: list[Row]) -> None:
+        shared = {"file": file, "task": self.task.name, "output": stem}
+        self._rows[stem, self.task.name] = [row | shared for row in rows]
+
+    def write_table(self) -> None:
+        if "csv" in self.formats:
+            rows = [row for group in self._rows.values() for row in group]
+            write_table(self.table, list(dict.fromkeys([*COLUMNS, *(name for row in rows for name in row)])), rows)
+
+    def _case_path(self, stem: str) -> Path:
+        return self.path / f"{stem}.{self.task.name}.case.json"

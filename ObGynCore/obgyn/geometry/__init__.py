@@ -1,0 +1,1 @@
+"""Shapes and their arithmetic. Coordinates are column and row, from the centre of the top-left pixel."""

@@ -1,0 +1,239 @@
+"""Shapes: frozen points, in pixels. Whatever has a length takes the pixel's size."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+XY: TypeAlias = tuple[float, float]
+Box: TypeAlias = tuple[float, float, float, float]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Pixels: TypeAlias = NDArray[np.uint8]
+
+SQUARE: XY = (1.0, 1.0)
+
+
+@dataclass(frozen=True)
+class _Shape:
+    points: tuple[XY, ...]
+
+    closed: ClassVar[bool] = False
+    point_range: ClassVar[tuple[int, float]]
+    clicks: ClassVar[int | None] = None
+    """How many clicks draw the shape, or None when the user decides."""
+
+    def __post_init__(self) -> None:
+        fewest, most = self.point_range
+        if not fewest <= len(self.points) <= most:
+            raise ValueError(f"{type(self).__name__.lower()} with {len(self.points)} points")
+        if not all(abs(x) < 1e6 and abs(y) < 1e6 for x, y in self.points):
+            raise ValueError("a point is nowhere near the picture")
+
+    @classmethod
+    def of(cls, points: ArrayLike) -> Self:
+        """Build from anything shaped (n, 2)."""
+        return cls(tuple(map(tuple, np.asarray(points, float).tolist())))
+
+    @classmethod
+    def from_clicks(cls, clicks: ArrayLike, pixel: XY) -> Self:
+        return cls.of(clicks)
+
+    @property
+    def array(self) -> Floats:
+        return np.array(self.points)
+
+    def trace(self) -> Floats:
+        """Points along the line that is drawn. A closed shape doesn't repeat its first."""
+        return self.array
+
+    def handles(self) -> Floats:
+        """The points that the user can drag."""
+        return self.array
+
+    def dragged(self, handle: int, to: XY, pixel: XY) -> Self:
+        """The shape after one of `handles()` has moved."""
+        return replace(self, points=(*self.points[:handle], to, *self.points[handle + 1 :]))
+
+
+@dataclass(frozen=True)
+class Point(_Shape):
+    kind: Literal["point"] = "point"
+    point_range = (1, 1)
+    clicks = 1
+
+
+@dataclass(frozen=True)
+class Polyline(_Shape):
+    kind: Literal["polyline"] = "polyline"
+    point_range = (2, math.inf)
+
+
+@dataclass(frozen=True)
+class Outline(_Shape):
+    kind: Literal["outline"] = "outline"
+    closed = True
+    point_range = (3, math.inf)
+
+    def area(self, pixel: XY) -> float:
+        return abs(signed_area(self.array * pixel))
+
+
+@dataclass(frozen=True)
+class Rectangle(_Shape):
+    """Four corners, in order."""
+
+    kind: Literal["rectangle"] = "rectangle"
+    closed = True
+    point_range = (4, 4)
+    clicks = 2
+
+    @classmethod
+    def upright(cls, box: Box) -> Self:
+        x0, y0, x1, y1 = box
+        return cls.of([(x0, y0), (x1, y0), (x1, y1), (x0, y1)])
+
+    @classmethod
+    def from_clicks(cls, clicks: ArrayLike, pixel: XY) -> Self:
+        return cls.upright(bounds(clicks))
+
+    def dragged(self, handle: int, to: XY, pixel: XY) -> Self:
+        """The opposite corner stays, and so does the direction of the sides."""
+        points = self.array * pixel
+        fixed, moved = points[handle - 2].copy(), np.multiply(to, pixel)
+        across = _normal(points[handle - 1] - fixed)
+        offset = across * np.dot(moved - fixed, across)
+        points[handle], points[handle - 1], points[handle - 3] = moved, moved - offset, fixed + offset
+        return self.of(points / pixel)
+
+
+@dataclass(frozen=True)
+class Ruler(_Shape):
+    kind: Literal["ruler"] = "ruler"
+    point_range = (2, 2)
+    clicks = 2
+
+    def length(self, pixel: XY) -> float:
+        return math.dist(*(self.array * pixel))
+
+
+@dataclass(frozen=True)
+class Ellipse(_Shape):
+    """The ends of one diameter, then the ends of its conjugate.
+
+    Conjugate diameters describe the same curve under any pixel size, so a change of scale never
+    moves the outline. `aligned` gives the pair that are the true axes.
+    """
+
+    kind: Literal["ellipse"] = "ellipse"
+    closed = True
+    point_range = (4, 4)
+    clicks = 3
+
+    @classmethod
+    def spanning(cls, centre: ArrayLike, u: ArrayLike, v: ArrayLike) -> Self:
+        """The curve centre + u cos t + v sin t."""
+        c, u, v = (np.asarray(p, float) for p in (centre, u, v))
+        return cls.of([c - u, c + u, c - v, c + v])
+
+    @classmethod
+    def from_axes(cls, centre: ArrayLike, a: float, b: float, angle: float) -> Self:
+        """Semi-axes `a` and `b`, with `a` at `angle` radians from the x axis."""
+        cos, sin = math.cos(angle), math.sin(angle)
+        return cls.spanning(centre, (a * cos, a * sin), (-b * sin, b * cos))
+
+    @classmethod
+    def from_clicks(cls, clicks: ArrayLike, pixel: XY) -> Self:
+        """Two clicks give one axis, and the third one's distance from it gives the other."""
+        start, end, side = np.asarray(clicks, float) * pixel
+        centre, normal = (start + end) / 2, _normal(end - start)
+        v = normal * np.dot(side - centre, normal)
+        return cls.spanning(centre / pixel, (end - centre) / pixel, v / pixel)
+
+    @property
+    def centre(self) -> Floats:
+        return np.asarray(self.array.mean(axis=0))
+
+    @property
+    def radii(self) -> Floats:
+        """The two half diameters, one a row."""
+        points = self.array
+        return (points[1::2] - points[0::2]) / 2
+
+    def aligned(self, pixel: XY) -> Self:
+        """The same curve through the ends of its physical major axis, then of its minor axis."""
+        _, lengths, directions = np.linalg.svd(self.radii * pixel)
+        u, v = lengths[:, None] * directions / pixel
+        return self.spanning(self.centre, u, v)
+
+    def semi_axes(self, pixel: XY) -> XY:
+        major, minor = np.linalg.svd(self.radii * pixel, compute_uv=False)
+        return float(major), float(minor)
+
+    def circumference(self, pixel: XY) -> float:
+        """Ramanujan's second formula."""
+        a, b = self.semi_axes(pixel)
+        h = ((a - b) / (a + b)) ** 2 if a else 0.0
+        return math.pi * (a + b) * (1 + 3 * h / (10 + math.sqrt(4 - 3 * h)))
+
+    def trace(self, count: int = 120) -> Floats:
+        t = np.linspace(0, 2 * math.pi, count, endpoint=False)
+        return self.centre + np.column_stack([np.cos(t), np.sin(t)]) @ self.radii
+
+    def distances(self, points: Floats) -> Floats:
+        """Signed distance of points from the curve, positive outside. First order: exact near it."""
+        to_unit = np.linalg.inv(self.radii)
+        unit = (points - self.centre) @ to_unit
+        radius = np.maximum(np.linalg.norm(unit, axis=-1), 1e-9)
+        slope = np.linalg.norm(unit @ to_unit.T, axis=-1) / radius
+        return np.asarray((radius - 1) / np.maximum(slope, 1e-9))
+
+    def handles(self) -> Floats:
+        """The four ends, then the centre."""
+        return np.vstack([self.array, self.centre])
+
+    def dragged(self, handle: int, to: XY, pixel: XY) -> Self:
+        """An end pivots about the opposite one, and the other axis stays square to it."""
+        if handle == 4:
+            return self.of(self.array + (to - self.centre))
+        points = self.array * pixel
+        points[handle] = np.multiply(to, pixel)
+        centre = (points[handle] + points[handle ^ 1]) / 2
+        other = 2 if handle < 2 else 0
+        across = (points[other + 1] - points[other]) / 2
+        normal = _normal(points[handle] - centre)
+        across = normal * math.copysign(math.hypot(*across), np.dot(across, normal))
+        points[other], points[other + 1] = centre - across, centre + across
+        return self.of(points / pixel)
+
+
+def _normal(direction: Floats) -> Floats:
+    angle = math.atan2(direction[1], direction[0])
+    return np.array([-math.sin(angle), math.cos(angle)])
+
+
+def bounds(points: ArrayLike) -> Box:
+    (x0, y0), (x1, y1) = np.min(points, axis=0).tolist(), np.max(points, axis=0).tolist()
+    return x0, y0, x1, y1
+
+
+def signed_area(points: Floats) -> float:
+    """Positive when the points run clockwise on the screen."""
+    x, y = points.T
+    return float(x @ np.roll(y, -1) - y @ np.roll(x, -1)) / 2
+
+
+def within(points: Floats, box: Box, margin: float = 0.5) -> NDArray[np.bool_]:
+    """Which points lie in a box of whole pixels."""
+    return np.asarray(((points >= np.subtract(box[:2], margin)) & (points <= np.add(box[2:], margin))).all(axis=-1))
+
+
+Shape: TypeAlias = Point | Ruler | Polyline | Outline | Rectangle | Ellipse
+Drawing: TypeAlias = Mapping[str, Shape]
+"""The shapes of one frame, by name."""
+Shapes: TypeAlias = Mapping[int, Drawing]
+"""The drawings of a scan, by frame, counted from 0."""

@@ -1,0 +1,72 @@
+"""A view: the affine window through which a network sees part of a frame."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from obgyn.geometry.shapes import SQUARE, XY, Box, Floats, Pixels
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """View pixel p lies at `centre + (p - middle) @ axes` in the frame."""
+
+    centre: Floats
+    axes: Floats
+    size: tuple[int, int]
+    """Width and height."""
+
+    @classmethod
+    def around(
+        cls, centre: ArrayLike, step: float, size: tuple[int, int], angle: float = 0, pixel: XY = SQUARE
+    ) -> View:
+        """A view whose pixels are physical squares of side `step`, in the unit of `pixel`."""
+        cos, sin = math.cos(angle), math.sin(angle)
+        return cls(np.asarray(centre, float), step * np.array([[cos, sin], [-sin, cos]]) / pixel, size)
+
+    @classmethod
+    def fitting(cls, box: Box, size: tuple[int, int], pixel: XY = SQUARE) -> View:
+        """The closest upright view that shows all of a box."""
+        low, high = np.reshape(box, (2, 2))
+        return cls.around((low + high) / 2, float(np.max((high - low + 1) * pixel / size)), size, 0, pixel)
+
+    @property
+    def _middle(self) -> Floats:
+        return (np.array(self.size) - 1) / 2
+
+    def warped(self, linear: ArrayLike, shift: ArrayLike = (0, 0)) -> View:
+        """Turn, mirror or stretch the window about its middle, and move it by view pixels."""
+        return View(self.centre + np.asarray(shift) @ self.axes, np.asarray(linear) @ self.axes, self.size)
+
+    def mirrored(self, x: bool = True, y: bool = False) -> View:
+        return self.warped(np.diag([-1 if x else 1, -1 if y else 1]))
+
+    def resized(self, size: tuple[int, int]) -> View:
+        """The same window with another number of pixels, such as a network's output map."""
+        return View(self.centre, self.axes * np.divide(self.size, size)[:, None], size)
+
+    def to_frame(self, points: ArrayLike) -> Floats:
+        return self.centre + (np.asarray(points, float) - self._middle) @ self.axes
+
+    def from_frame(self, points: ArrayLike) -> Floats:
+        return (np.asarray(points, float) - self.centre) @ np.linalg.inv(self.axes) + self._middle
+
+    def grid(self) -> Floats:
+        """Where each view pixel lies in the frame, shaped (height, width, 2)."""
+        return self.to_frame(np.dstack(np.meshgrid(*map(np.arange, self.size))))
+
+    def sample(self, frame: Pixels) -> Pixels:
+        """What the view shows, black outside the frame. Shrinking averages, so speckle doesn't alias."""
+        origin, axes = self.to_frame((0, 0)), self.axes
+        while np.linalg.norm(axes, axis=1).min() >= 2 and min(frame.shape) >= 4:
+            height, width = frame.shape[0] // 2, frame.shape[1] // 2
+            even = frame[: 2 * height, : 2 * width]
+            frame = np.asarray(cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA))
+            origin, axes = (origin - 0.5) / 2, axes / 2
+        matrix = np.column_stack([*axes, origin])
+        return np.asarray(cv2.warpAffine(frame, matrix, self.size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP))

@@ -1,0 +1,1 @@
+"""Models: an ONNX file and its card."""

@@ -1,0 +1,32 @@
+"""What the finders ask of a network, whether it runs in ONNX Runtime or is being trained."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from obgyn.geometry.shapes import Floats, Pixels
+from obgyn.geometry.views import View
+from obgyn.models.card import Architecture
+
+
+class Predictor(Protocol):
+    architecture: Architecture
+
+    def predict(self, images: Pixels) -> tuple[Floats, Floats]:
+        """Images shaped (n, height, width) to the logits of maps and of scores."""
+
+
+def look(
+    predictor: Predictor, frame: Pixels, view: View, mirrors: Sequence[tuple[int, int]] = ((1, 1),)
+) -> tuple[Floats, Floats]:
+    """Maps and scores of one view, for each (x, y) mirroring of it. The maps come back unmirrored."""
+    image = view.sample(frame)
+    maps, scores = predictor.predict(np.stack([image[::y, ::x] for x, y in mirrors]))
+    return np.stack([each[:, ::y, ::x] for each, (x, y) in zip(maps, mirrors, strict=True)]), scores
+
+
+def sigmoid(logits: Floats | float) -> Floats:
+    return np.asarray(0.5 + 0.5 * np.tanh(np.divide(logits, 2)))

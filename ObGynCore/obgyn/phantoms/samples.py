@@ -1,0 +1,46 @@
+"""The sample scans of `make demo` and of Slicer's Sample Data. Listing them imports nothing heavy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from obgyn.files import replacing
+
+if TYPE_CHECKING:
+    from obgyn.geometry.shapes import XY, Pixels
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    task: str
+    truth: str
+    mm_per_px: XY
+    frames: Callable[[XY], list[Pixels]]
+
+    def write(self, folder: Path) -> Path:
+        from obgyn.phantoms.dicom import ultrasound_dataset, with_screen
+
+        frames = [with_screen(frame, self.mm_per_px) for frame in self.frames(self.mm_per_px)]
+        path = folder / f"{self.name}.dcm"
+        with replacing(path) as draft:
+            ultrasound_dataset(frames, self.mm_per_px).save_as(draft, enforce_file_format=True)
+        return path
+
+
+def _head(bpd_mm: float, ofd_mm: float, degrees: float) -> Callable[[XY], list[Pixels]]:
+    def frames(mm_per_px: XY) -> list[Pixels]:
+        from obgyn.phantoms.head import head_phantom
+
+        return [head_phantom(bpd_mm, ofd_mm, degrees, mm_per_px, seed=round(bpd_mm))[0]]
+
+    return frames
+
+
+SAMPLES = (
+    Sample("simulated-head", "head", "HC 192.3 mm, BPD 54 mm, OFD 68 mm", (0.16, 0.16), _head(54, 68, 12)),
+    Sample("simulated-large-head", "head", "HC 280.6 mm, BPD 80 mm, OFD 98 mm", (0.22, 0.22), _head(80, 98, -8)),
+)

@@ -1,0 +1,76 @@
+"""CSV files, as people and spreadsheets save them and as spreadsheets open them."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+
+from obgyn.errors import DocumentError
+from obgyn.files import replacing
+
+MAX_TABLE_BYTES = 500_000_000
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NUMBER = re.compile(r"-?\d+([.,]\d+)?")
+
+
+def read_table(path: Path, key: str) -> dict[int, dict[str, str]]:
+    """The rows under the header that has the column `key`, by line number. Column names come in snake case."""
+    try:
+        if path.stat().st_size > MAX_TABLE_BYTES:
+            raise DocumentError(f"{path.name} is over {MAX_TABLE_BYTES // 10**6} MB.")
+        text = path.read_text(encoding="utf-8-sig")
+        for delimiter in ",;\t|":
+            reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+            header = next(
+                (names for row in islice(reader, 50) if key in (names := list(map(_name, row))) and len(names) > 1),
+                None,
+            )
+            if header:
+                return _rows(path, header, ((reader.line_num, row) for row in reader))
+    except OSError as error:
+        raise DocumentError(f"{path.name} can't be opened: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise DocumentError(f"{path.name} isn't UTF-8 text. Save it as CSV UTF-8.") from error
+    except csv.Error as error:
+        raise DocumentError(f"{path.name} isn't a CSV file: {error}.") from error
+    raise DocumentError(f"{path.name} has no header row with a column named {key} and at least one other.")
+
+
+def _name(cell: str) -> str:
+    return "_".join(re.findall(r"[^\W_]+", cell.casefold()))
+
+
+def _rows(path: Path, header: list[str], lines: Iterable[tuple[int, list[str]]]) -> dict[int, dict[str, str]]:
+    for name in header:
+        if name and header.count(name) > 1:
+            raise DocumentError(f"{path.name} has two columns named {name}.")
+    rows = {}
+    for line, row in lines:
+        cells = [_unguarded(cell.strip()) for cell in row]
+        if any(cells[len(header) :]):
+            raise DocumentError(
+                f"{path.name}, line {line}: there are more cells than columns. Is there a decimal comma without quotes?"
+            )
+        if any(cells) and list(map(_name, cells)) != header:
+            rows[line] = {name: cell for name, cell in zip(header, cells, strict=False) if name}
+    return rows
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, str]]) -> None:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="replace", newline="") as text:
+        writer = csv.writer(text)
+        writer.writerow(map(_guarded, columns))
+        writer.writerows([_guarded(row.get(column, "")) for column in columns] for row in rows)
+
+
+def _guarded(cell: str) -> str:
+    """Keep a spreadsheet from running text as a formula."""
+    return f"'{cell}" if cell.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(cell) else cell
+
+
+def _unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell

@@ -1,0 +1,6 @@
+"""Tasks: propose shapes on a scan, and measure shapes."""
+
+from obgyn.tasks.head import HeadTask
+from obgyn.tasks.task import Task
+
+TASKS: dict[str, Task] = {task.name: task for task in (HeadTask(),)}

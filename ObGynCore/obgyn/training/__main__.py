@@ -1,0 +1,57 @@
+"""Train one of the shipped models from the public data."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+from pathlib import Path
+
+import cv2
+import torch
+
+from obgyn.errors import ObGynError
+from obgyn.models.card import Card, write_card
+from obgyn.training.head import HeadRecipe
+from obgyn.training.network import Network
+from obgyn.training.nuchal import NuchalRecipe
+from obgyn.training.onnx_files import save_onnx
+from obgyn.training.pelvic_floor import PelvicFloorRecipe
+from obgyn.training.trainer import Recipe, train
+
+RECIPES: dict[str, type[Recipe]] = {"head": HeadRecipe, "nuchal": NuchalRecipe, "pelvic-floor": PelvicFloorRecipe}
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m obgyn.training", description=__doc__)
+    parser.add_argument("model", choices=RECIPES)
+    parser.add_argument("data", type=Path, help="folder of the public data sets")
+    parser.add_argument("--out", type=Path, required=True, help="folder for the model, its card and the checkpoint")
+    parser.add_argument("--steps", type=int, help="default: as many as the shipped model had")
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args(argv)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("obgyn").setLevel(logging.INFO)
+    cv2.setNumThreads(1)
+    torch.manual_seed(args.seed)
+    try:
+        recipe = RECIPES[args.model](args.data)
+    except ObGynError as error:
+        parser.error(str(error))
+    steps = args.steps or recipe.steps
+    path = args.out / f"{args.model}.onnx"
+    network = train(recipe, Network(recipe.architecture, pretrained=True), path.with_suffix(".pt"), steps, args.seed)
+    card = Card(
+        name=args.model,
+        release="1",
+        task=recipe.task,
+        architecture=recipe.architecture,
+        sha256=save_onnx(network, path),
+        command=f"{parser.prog} {args.model} DATA --out OUT --steps {steps} --seed {args.seed}",
+        training_data=(*recipe.training_data, "Encoder: ImageNet weights from timm, Apache-2.0"),
+        limits=recipe.limits,
+    )
+    write_card(card, path)
+
+
+if __name__ == "__main__":
+    main()

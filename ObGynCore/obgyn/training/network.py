@@ -1,0 +1,54 @@
+"""The one network family: an ImageNet encoder, a short U-Net decoder for maps, and whole-image scores."""
+
+from __future__ import annotations
+
+import torch
+from segmentation_models_pytorch.decoders.unet.decoder import UnetDecoderBlock
+from segmentation_models_pytorch.encoders import get_encoder
+from torch import Tensor, nn
+
+from obgyn.models.card import Architecture
+
+
+class _Float32Conv(nn.Conv2d):
+    """On a CPU, the gradients of strided or 5 x 5 depthwise convolutions take up to 50 times longer in bfloat16."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        with torch.autocast(input.device.type, enabled=False):
+            return super().forward(input.float()).to(input.dtype)
+
+
+class Network(nn.Module):
+    """Grey images of 0 to 255, shaped (n, 1, height, width), to logits of maps and of scores.
+
+    The decoder stops short of full size. Trained on soft edges, its logits are nearly linear across
+    a border, so interpolating them places it to a fraction of a pixel at a fraction of the cost.
+    """
+
+    def __init__(self, architecture: Architecture, pretrained: bool = False) -> None:
+        super().__init__()
+        self.architecture = architecture
+        self.encoder = get_encoder(architecture.encoder, in_channels=1, weights=pretrained or None)
+        for layer in self.encoder.modules():
+            if type(layer) is nn.Conv2d and layer.groups > 1 and (layer.stride[0] > 1 or layer.kernel_size[0] > 3):
+                layer.__class__ = _Float32Conv
+        *skips, deepest = self.encoder.out_channels
+        widths = architecture.decoder_channels
+        self.neck = nn.Sequential(nn.Conv2d(deepest, widths[0], 1, bias=False), nn.BatchNorm2d(widths[0]), nn.ReLU())
+        self.decoder = nn.ModuleList(
+            UnetDecoderBlock(before, skip, after)
+            for before, skip, after in zip((widths[0], *widths), reversed(skips), widths, strict=False)
+        )
+        self.maps = nn.Conv2d(widths[-1], len(architecture.maps), 3, padding=1)
+        self.scores = nn.Sequential(nn.Dropout(0.2), nn.Linear(deepest, len(architecture.scores)))
+
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        centred = image - image.mean((2, 3), keepdim=True)
+        spread = (centred.square().mean((2, 3), keepdim=True) + 16).sqrt()
+        *skips, deepest = self.encoder(centred / spread)
+        features = self.neck(deepest)
+        for block, skip in zip(self.decoder, reversed(skips), strict=False):
+            features = block(features, skip.shape[2], skip.shape[3], skip)
+        # Sub-pixel borders need more digits than bfloat16 has.
+        with torch.autocast(image.device.type, enabled=False):
+            return self.maps(features.float()), self.scores(deepest.float().mean((2, 3)))

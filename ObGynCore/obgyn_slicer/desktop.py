@@ -1,0 +1,90 @@
+"""Calls that only the desktop application answers. docs/architecture.md says how each was checked."""
+
+from __future__ import annotations
+
+import importlib.metadata
+import subprocess
+import tempfile
+from collections.abc import Callable
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import qt
+import slicer
+
+from obgyn.errors import MissingPackage
+
+TITLE = "ObGynBiometry"
+PACKAGES = ("onnxruntime>=1.20", "opencv-python-headless>=4.10", "scikit-image>=0.24", "python-gdcm>=3.0.24", "av>=14")
+
+
+def ensure_packages() -> None:
+    """Offer to install what measuring needs, without changing any package that is already there."""
+    import slicer.packaging
+
+    missing = [package for package in PACKAGES if not slicer.packaging.pip_check(package)]
+    if any(slicer.packaging.pip_check(f"{other}>=4.10") for other in ("opencv-python", "opencv-contrib-python")):
+        # Another extension's OpenCV serves, and a second one would overwrite its files.
+        missing = [package for package in missing if not package.startswith("opencv")]
+    if not missing:
+        return
+    wanted = {package.partition(">")[0] for package in missing}
+    installed = {each.name: each.version for each in reversed(list(importlib.metadata.distributions())) if each.name}
+    with tempfile.TemporaryDirectory() as folder:
+        pins = Path(folder) / "constraints.txt"
+        pins.write_text("".join(f"{n}=={v}\n" for n, v in installed.items() if n.replace("_", "-") not in wanted))
+        try:
+            slicer.packaging.pip_ensure(missing, constraints=pins, requester=TITLE)
+        except (RuntimeError, subprocess.CalledProcessError) as error:
+            raise MissingPackage(
+                f"This needs {', '.join(sorted(wanted))}, not installed. You can still draw by hand."
+            ) from error
+
+
+def file_for_instance(uid: str) -> str:
+    database = getattr(slicer, "dicomDatabase", None)
+    return str(database.fileForInstance(uid)) if database else ""
+
+
+def confirm(question: str) -> bool:
+    # Qt would take a file name that looks like markup for markup.
+    return bool(slicer.util.confirmOkCancelDisplay(f"<p>{escape(question)}</p>", windowTitle=TITLE))
+
+
+def choose_file(caption: str) -> str:
+    return str(qt.QFileDialog.getOpenFileName(None, caption, setting("ScanFolder")))
+
+
+def choose_folder(caption: str, start: str) -> str:
+    return str(qt.QFileDialog.getExistingDirectory(None, caption, start))
+
+
+def setting(name: str, default: str = "") -> str:
+    return str(qt.QSettings().value(f"{TITLE}/{name}", default))
+
+
+def remember(name: str, value: str) -> None:
+    qt.QSettings().setValue(f"{TITLE}/{name}", value)
+
+
+def scratch_folder() -> Path:
+    return Path(slicer.app.temporaryPath) / TITLE
+
+
+def show_sequence_toolbar(browser: Any) -> None:
+    slicer.modules.sequences.showSequenceBrowser(browser)
+
+
+def register_sample(name: str, thumbnail: Path, load: Callable[[], object]) -> None:
+    import SampleData
+
+    SampleData.SampleDataLogic.registerCustomSampleDataSource(
+        category=TITLE,
+        sampleName=name,
+        uris=name,
+        fileNames=f"{name}.dcm",
+        nodeNames=name,
+        thumbnailFileName=str(thumbnail),
+        customDownloader=lambda source: load(),
+    )

@@ -1,0 +1,335 @@
+"""All that a module's panel does, without a widget. Each module's logic names its task and adds its own steps."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from concurrent.futures import Future
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
+
+from obgyn.cases.case import Case
+from obgyn.errors import DocumentError, ObGynError, WouldOverwrite
+from obgyn.exports.folder import DEFAULT_FORMATS, OutputFolder
+from obgyn.exports.summary import Summary, summarise
+from obgyn.geometry.shapes import XY, Floats, Ruler, Shape
+from obgyn.phantoms.samples import SAMPLES
+from obgyn.tasks.task import Hint, Progress, Task
+from obgyn_slicer import desktop, loading
+from obgyn_slicer.clicks import Clicks
+from obgyn_slicer.images import to_pixels
+from obgyn_slicer.jobs import Job
+from obgyn_slicer.plots import Plot
+from obgyn_slicer.stored import OpenCase
+from obgyn_slicer.workspace import Workspace
+
+
+class MeasurementLogic(ScriptedLoadableModuleLogic):  # type: ignore[misc]
+    """There is one of each kind, so the console and the panel work on the same case.
+
+    Methods raise `ObGynError`, with a message for the user. Coordinates are pixel columns and rows.
+    """
+
+    task: ClassVar[Task]
+    _instances: ClassVar[dict[type, Any]] = {}
+
+    def __new__(cls) -> Self:
+        instance: Self = cls._instances.get(cls) or super().__new__(cls)
+        return instance
+
+    def __init__(self) -> None:
+        if type(self) in self._instances:
+            return
+        super().__init__()
+        self._instances[type(self)] = self
+        self.listeners: list[Callable[[], None]] = []
+        self.failure: ObGynError | None = None
+        """What the last background work ended in."""
+        self.job: Job | None = None
+        self.clicks: Clicks | None = None
+        self.plot = Plot()
+        self._plotted = 0
+        self._unsettled: list[tuple[int, str]] = []
+        self.workspace = Workspace(self.task, self.getParameterNode, self._notify, self._leave, self._edited)
+        self.workspace.resume()
+
+    def close(self) -> None:
+        self.workspace.close()
+        self._instances.pop(type(self), None)
+
+    # The image
+
+    def open(self, path: str | Path) -> Any:
+        """Load a scan, a folder of frames, or an exported case with its scan. Returns the volume."""
+        case = self.task.check(Case.load(Path(path))) if str(path).endswith(".json") else None
+        volume = loading.load(case.source.file if case else path)
+        self.select(volume)
+        if case:
+            if not case.source.same_scan(self._opened.scan.source):
+                raise DocumentError(f"{Path(case.source.file).name} is no longer the scan that this case was made on.")
+            self._change(case)
+            self.go_to(self.task.main_frame(case))
+        return volume
+
+    def open_sample(self) -> Any:
+        volume = loading.load_sample(next(sample for sample in SAMPLES if sample.task == self.task.name))
+        self.select(volume)
+        return volume
+
+    def select(self, node: Any) -> None:
+        """Work on a volume or a sequence of the scene, or on none."""
+        self.workspace.select(node)
+
+    @property
+    def volume(self) -> Any:
+        return self.workspace.opened.image.volume if self.workspace.opened else None
+
+    @property
+    def _opened(self) -> OpenCase:
+        if self.workspace.opened is None:
+            raise ObGynError("Open or select an image first.")
+        return self.workspace.opened
+
+    @property
+    def case(self) -> Case:
+        return self.workspace.case or self._opened.history.case
+
+    @property
+    def frame(self) -> int:
+        return self._opened.image.frame
+
+    def go_to(self, frame: int) -> None:
+        self._opened.image.go_to(frame)
+
+    # The scale
+
+    def set_scale(self, x_mm: float, y_mm: float | None = None) -> None:
+        self._change(self._settled().with_inputs(self.case.calibration.typed(x_mm, y_mm)))
+
+    def confirm_scale(self) -> None:
+        self._change(self._settled().with_inputs(self.case.calibration.confirmed()))
+
+    def calibrate(self, length_mm: float, ends: ArrayLike | None = None) -> None:
+        """Take the scale from two points that are `length_mm` apart. Without `ends`, the user clicks them."""
+        if ends is None:
+            self.case.calibration.typed(1.0)  # A protected scale is refused before the clicks, not after.
+            prompt = f"Click two marks of the depth ruler that are {length_mm:g} mm apart."
+            self._ask(2, 2, prompt, lambda points: self.calibrate(length_mm, points))
+        else:
+            self._change(self._settled().with_inputs(self.case.calibration.from_ruler(Ruler.of(ends), length_mm)))
+
+    # Measuring
+
+    def measure(self, hint: Hint | None = None, overwrite: bool = False, wait: bool = True) -> None:
+        """Propose shapes. With `wait=False` it returns at once, and a failure is left in `failure`."""
+        opened, case = self._opened, self._settled()
+        if self.task.would_lose_work(case) and not overwrite:
+            raise WouldOverwrite("Measuring again replaces your work on this image. Undo can bring it back.")
+        desktop.ensure_packages()
+        given = hint or self.task.hint_from(case)
+        given = replace(given, details={**case.details, **given.details})
+        scan = opened.scan.calibrated(case.calibration)
+
+        def work(progress: Progress) -> Case:
+            proposal = self.task.propose(scan, given, progress)
+            return self.task.adopt(replace(case, details=given.details), proposal, scan, progress)
+
+        def done(measured: Case) -> None:
+            self._change(measured)
+            self.go_to(self.task.main_frame(measured))
+
+        self._start(work, done)
+        if wait:
+            self.wait()
+
+    def wait(self) -> None:
+        """Finish the background work, and raise its failure."""
+        if self.job:
+            self.job.finish()
+            if self.failure:
+                raise self.failure
+
+    @property
+    def can_cancel(self) -> bool:
+        return bool(self.clicks or (self.job and not self._unsettled))
+
+    def cancel(self) -> None:
+        """Stop measuring, or stop waiting for clicks."""
+        if self.job and not self._unsettled:
+            self.job.cancel()
+            self.job = None
+        if self.clicks:
+            self.clicks.cancel()
+            self.clicks = None
+        self._notify()
+
+    def summary(self) -> Summary:
+        return summarise(self.task, self.case)
+
+    def values(self) -> dict[str, float | None]:
+        return {each.name: each.value for each in self.summary().measurements}
+
+    def show_chart(self, index: int = 0) -> None:
+        charts = self.task.charts(self._settled())
+        if not charts:
+            raise ObGynError("There is nothing to plot yet. Measure first.")
+        self._plotted = index
+        self.plot.update(charts[index])
+        self.plot.show()
+
+    # Correcting
+
+    def draw(self, name: str, clicks: ArrayLike | None = None) -> None:
+        """Draw a part by hand on the frame in view. Without `clicks`, the user makes them."""
+        part = self.task.part(name)
+        if clicks is None:
+            self._ask(part.shape.clicks, part.shape.clicks or 3, part.prompt, lambda points: self.draw(name, points))
+        else:
+            pixel = self.case.calibration.pixel_at(np.mean(np.asarray(clicks), axis=0), self.frame)
+            self.set_shape(name, part.shape.from_clicks(clicks, pixel))
+
+    def set_shape(self, name: str, shape: Shape | None) -> None:
+        """Replace a part on the frame in view, or remove it with None."""
+        if shape is not None and not isinstance(shape, self.task.part(name).shape):
+            raise ObGynError(f"{name} can't be a {shape.kind}.")
+        self.workspace.hidden.discard(name)
+        self._edited(self.task.edit(self.case, self.frame, name, shape), self.frame, name)
+
+    def drag(self, name: str, handle: int, to: XY) -> None:
+        self._edited(self.task.drag(self.case, self.frame, name, handle, to), self.frame, name)
+
+    def set_details(self, **details: str | float | None) -> None:
+        self._change(self._settled().with_inputs(**details))
+
+    def set_visible(self, name: str, visible: bool) -> None:
+        (self.workspace.hidden.discard if visible else self.workspace.hidden.add)(name)
+        self.workspace.refresh()
+
+    def undo(self) -> None:
+        self._settled()
+        self._opened.history.undo()
+        self._change(self.case)
+
+    def redo(self) -> None:
+        self._settled()
+        self._opened.history.redo()
+        self._change(self.case)
+
+    def reset(self) -> None:
+        """Go back to the proposal."""
+        case = self._settled()
+        if case.proposal is None:
+            raise ObGynError("There is no proposal to go back to.")
+        self._change(case.with_proposal(case.proposal))
+
+    # Reviewing
+
+    def approve(self) -> None:
+        case = self._settled().reviewed("approved")
+        measurements = self.task.measure(case)
+        if not any(each.value is not None for each in measurements):
+            raise ObGynError(" ".join(["There is no value to approve.", *(each.note for each in measurements[:1])]))
+        self._change(case)
+
+    def reject(self) -> None:
+        self._change(self._settled().reviewed("rejected"))
+
+    def export(self, folder: str | Path, formats: Collection[str] = DEFAULT_FORMATS, overwrite: bool = False) -> str:
+        """Write the case, always, and the other formats. Returns the stem of the files' names."""
+        case = self._settled()
+        if not case.shapes:
+            raise ObGynError("There is nothing to export yet. Measure or draw first.")
+        if self.task.whole_clip and case.source.frames > 1 and "overlay" in formats:
+            desktop.ensure_packages()
+        output = OutputFolder(Path(folder), self.task, {*formats, "case"})
+        stem = output.export(self._opened.scan, case, overwrite)
+        output.write_table()
+        return stem
+
+    # What the steps above share
+
+    def _settled(self) -> Case:
+        if self.job and self._unsettled:
+            self.job.finish()
+        return self.case
+
+    def _change(self, case: Case) -> None:
+        """Make one step of undo. A proposal that is still being made would overwrite it, so it is dropped."""
+        if self.job:
+            self.job.cancel()
+        self.job = self.failure = None
+        self._opened.history.push(case)
+        self._publish()
+
+    def _publish(self) -> None:
+        self._opened.store()
+        if self.plot.chart_node and not self._unsettled:
+            charts = self.task.charts(self.case)
+            self.plot.update(charts[self._plotted]) if charts else self.plot.clear()
+        self.workspace.refresh()
+
+    def _edited(self, case: Case, frame: int, name: str) -> None:
+        if self.task.needs_settling(case, name):
+            self._unsettled.append((frame, name))
+        self._change(case)
+        if not self._unsettled:
+            return
+        scan, edits = self._opened.scan, list(dict.fromkeys(self._unsettled))
+
+        def work(progress: Progress) -> Case:
+            settled = case
+            for edit in edits:
+                settled = self.task.settle(settled, scan, *edit, progress)
+            return settled
+
+        def done(settled: Case) -> None:
+            self._opened.history.case = settled
+            self._publish()
+
+        self._start(work, done)
+
+    def _start(self, work: Callable[[Progress], Case], done: Callable[[Case], None]) -> None:
+        def finished(future: Future[Case]) -> None:
+            self.job, self._unsettled = None, []
+            try:
+                done(future.result())
+            except ObGynError as error:
+                self.failure = error
+            finally:
+                self._notify()
+
+        if self.job:
+            self.job.cancel()
+        self.failure, self.job = None, Job(work, finished, self._notify)
+        self._notify()
+
+    def _ask(self, count: int | None, fewest: int, prompt: str, then: Callable[[Floats], None]) -> None:
+        image = self._opened.image
+
+        def clicked(world: Floats) -> None:
+            self.clicks = None
+            try:
+                if len(world) >= fewest:
+                    then(to_pixels(image.pixel_to_world(image.frame), world))
+            except ObGynError as error:
+                self.failure = error
+            self._notify()
+
+        self.cancel()
+        self.failure, self.clicks = None, Clicks(count, prompt, clicked)
+        self._notify()
+
+    def _leave(self) -> None:
+        if self._unsettled:
+            self._settled()
+        self.cancel()
+        self.failure = None
+        self.plot.clear()
+
+    def _notify(self) -> None:
+        for listener in self.listeners:
+            listener()

@@ -1,0 +1,1 @@
+"""The panel that the modules share, section by section."""

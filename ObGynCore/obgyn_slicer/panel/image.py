@@ -1,0 +1,77 @@
+"""The image and its scale."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import slicer
+from slicer.i18n import tr as _
+
+from obgyn.scans.calibration import SPACING_RANGE_MM, format_scale
+from obgyn_slicer import desktop
+from obgyn_slicer.logic import MeasurementLogic
+from obgyn_slicer.panel.widgets import ALERT_STYLE, Section, folded, label, number_box, quietly, row
+
+
+class ImageSection(Section[MeasurementLogic]):
+    def build(self) -> None:
+        self.selector = selector = slicer.qMRMLNodeComboBox()
+        selector.objectName = "image"
+        selector.nodeTypes = ["vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode"]
+        selector.showChildNodeTypes = selector.addEnabled = selector.removeEnabled = False
+        selector.noneEnabled = True
+        selector.toolTip = _("A still, a stack of frames, or a sequence")
+        selector.setMRMLScene(slicer.mrmlScene)
+        selector.connect("currentNodeChanged(vtkMRMLNode*)", lambda node: self.attempt(lambda: self.logic.select(node)))
+        self.layout.addLayout(row(label(_("Image")), selector, stretch=1))
+        self.layout.addLayout(
+            row(
+                self.button("open", _("Open…"), self._open_file, _("A scan, a video or an exported case")),
+                self.button(
+                    "openFolder", _("Open frames…"), self._open_folder, _("A folder with the frames of one clip")
+                ),
+                self.button("sample", _("Sample"), self.logic.open_sample, _("A simulated scan")),
+            )
+        )
+        self.scale = label()
+        self.scale.objectName = "scale"
+        self.confirm = self.button("confirmScale", "", self.logic.confirm_scale)
+        self.calibration, inner = folded(_("Set the scale"))
+        across = number_box("scaleX", SPACING_RANGE_MM[1], 5, _(" mm/px"))
+        down = number_box("scaleY", SPACING_RANGE_MM[1], 5, _(" mm/px"), _("same down"))
+        known = number_box("rulerLength", 500, 1, _(" mm"))
+        known.value = 50
+        typed = self.button("setScale", _("Set"), lambda: self.logic.set_scale(across.value, down.value or None))
+        clicked = self.button("calibrate", _("Click two ruler marks"), lambda: self.logic.calibrate(known.value))
+        inner.addLayout(row(across, down, typed))
+        inner.addLayout(row(known, clicked))
+        for widget in (self.scale, self.confirm, self.calibration):
+            self.layout.addWidget(widget)
+
+    def _open_file(self) -> None:
+        self._open(desktop.choose_file(_("Open a scan")))
+
+    def _open_folder(self) -> None:
+        self._open(desktop.choose_folder(_("Open a folder of frames"), desktop.setting("ScanFolder")))
+
+    def _open(self, path: str) -> None:
+        if path:
+            desktop.remember("ScanFolder", str(Path(path).parent))
+            self.logic.open(path)
+
+    def refresh(self) -> None:
+        volume = self.logic.volume
+        if self.selector.currentNode() is not volume:
+            blocked = self.selector.blockSignals(True)
+            self.selector.setCurrentNode(volume)
+            self.selector.blockSignals(blocked)
+        calibration = self.logic.case.calibration if volume else None
+        offered = calibration.offered if calibration and not calibration.regions else None
+        quietly(
+            self.scale,
+            text=calibration.describe() if calibration else _("No image is selected."),
+            styleSheet=ALERT_STYLE if calibration and not calibration.regions else "",
+        )
+        self.calibration.enabled, self.confirm.visible = calibration is not None, offered is not None
+        if offered:
+            self.confirm.text = _("I have checked that {scale} is right").format(scale=format_scale(offered))

@@ -1,0 +1,42 @@
+"""The self-test that every module runs in Slicer: its sample through the real model, a drag, approval and export."""
+
+from __future__ import annotations
+
+import csv
+import tempfile
+from pathlib import Path
+from typing import ClassVar
+
+import slicer
+from slicer.ScriptedLoadableModule import ScriptedLoadableModuleTest
+
+from obgyn_slicer.logic import MeasurementLogic
+
+
+class MeasurementTest(ScriptedLoadableModuleTest):  # type: ignore[misc]
+    logic_class: ClassVar[type[MeasurementLogic]]
+    measurement: ClassVar[str]
+    true_mm: ClassVar[float]
+    tolerance_mm: ClassVar[float]
+    dragged: ClassVar[str]
+
+    def runTest(self) -> None:
+        slicer.mrmlScene.Clear()
+        logic = self.logic_class()
+        logic.open_sample()
+        logic.measure()
+        proposed = logic.values()[self.measurement] or 0
+        self.assertAlmostEqual(proposed, self.true_mm, delta=self.tolerance_mm)
+        markup = logic.workspace.markups.nodes[self.dragged]
+        right, anterior, superior = markup.GetNthControlPointPosition(0)
+        markup.SetNthControlPointPosition(0, right + 3, anterior + 3, superior)
+        corrected = logic.values()[self.measurement] or 0
+        self.assertGreater(abs(corrected - proposed), 0.5)
+        logic.approve()
+        with tempfile.TemporaryDirectory() as folder:
+            logic.export(folder, ["csv"])
+            with (Path(folder) / "measurements.csv").open(encoding="utf-8") as table:
+                row = next(row for row in csv.DictReader(table) if row["name"] == self.measurement)
+        self.assertEqual((row["status"], row["unit"]), ("approved", "mm"))
+        self.assertAlmostEqual(float(row["value"]), corrected, places=2)
+        self.delayDisplay("Passed")

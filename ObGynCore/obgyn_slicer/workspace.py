@@ -1,0 +1,156 @@
+"""Keep one task's open case, its markups and the scene in step."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import slicer
+import vtk
+
+from obgyn.cases.case import Case
+from obgyn.errors import ObGynError
+from obgyn.tasks.task import Task
+from obgyn_slicer import views
+from obgyn_slicer.images import Image, volume_of
+from obgyn_slicer.markups import Edit, Markups
+from obgyn_slicer.stored import OpenCase, open_case
+
+_SELECTED = "volume"
+
+
+class Workspace(slicer.util.VTKObservationMixin):  # type: ignore[misc]
+    """`parameters` gives the module's parameter node, which remembers the selected image across saving."""
+
+    def __init__(
+        self,
+        task: Task,
+        parameters: Callable[[], Any],
+        changed: Callable[[], None],
+        leaving: Callable[[], None],
+        dragged: Callable[[Case, int, str], None],
+    ) -> None:
+        super().__init__()
+        self.task, self._parameters = task, parameters
+        self._changed, self._leaving, self._dragged = changed, leaving, dragged
+        self.opened: OpenCase | None = None
+        self.problem = ""
+        """Why a saved selection couldn't be resumed."""
+        self.hidden: set[str] = set()
+        self.markups = Markups(self._on_edit, self._on_release)
+        self._drag: tuple[Case, int, str] | None = None
+        self._seen: object = None
+        self._histories: dict[str, Any] = {}
+        scene = slicer.mrmlScene
+        self.addObserver(scene, scene.StartCloseEvent, self._on_close)
+        self.addObserver(scene, scene.EndImportEvent, self.resume)
+        self.addObserver(scene, scene.NodeRemovedEvent, self._on_node_removed)
+
+    @property
+    def case(self) -> Case | None:
+        """The open case, as it stands in the middle of a drag."""
+        if self._drag:
+            return self._drag[0]
+        return self.opened.history.case if self.opened else None
+
+    def select(self, node: Any) -> None:
+        volume = volume_of(node) if node else None
+        if self.opened and volume is self.opened.image.volume:
+            return
+        self._release_image()
+        self.problem = ""
+        try:
+            if node:
+                self._open(Image(volume))
+        finally:
+            self._parameters().SetNodeReferenceID(_SELECTED, volume.GetID() if self.opened else None)
+            self.refresh()
+
+    def _open(self, image: Image) -> None:
+        opened = self.opened = open_case(self.task, image)
+        earlier = self._histories.get(opened.node.GetID())
+        if earlier and earlier.case == opened.history.case:
+            opened.history = earlier
+        self._histories[opened.node.GetID()] = opened.history
+        views.show(image.volume)
+        self.addObserver(image.volume, image.volume.ImageDataModifiedEvent, self._on_pixels)
+        self.addObserver(image.volume, image.volume.TransformModifiedEvent, self._on_view)
+        for each in filter(None, [image.volume, image.browser]):
+            self.addObserver(each, vtk.vtkCommand.ModifiedEvent, self._on_view)
+        for logic in views.slice_logics():
+            self.addObserver(logic.GetSliceCompositeNode(), vtk.vtkCommand.ModifiedEvent, self._on_view)
+            if len(image.arrays) > 1 and not image.sequence:
+                self.addObserver(logic.GetSliceNode(), vtk.vtkCommand.ModifiedEvent, self._on_view)
+
+    def _release_image(self) -> None:
+        self._leaving()
+        self.removeObservers(self._on_view)
+        self.removeObservers(self._on_pixels)
+        self.markups.clear()
+        self.opened = self._drag = self._seen = None
+
+    def resume(self, *_: object) -> None:
+        """Select the image that the scene was saved with."""
+        self._select_quietly(self._parameters().GetNodeReference(_SELECTED))
+
+    def _select_quietly(self, volume: Any) -> None:
+        try:
+            self.select(volume)
+        except ObGynError as error:
+            self.problem = str(error)
+            self._changed()
+
+    def close(self) -> None:
+        self._release_image()
+        self.removeObservers()
+
+    def _on_close(self, *_: object) -> None:
+        self._release_image()
+        self._histories.clear()
+        self._changed()
+
+    def _on_node_removed(self, *_: object) -> None:
+        if self.opened and not slicer.mrmlScene.IsNodePresent(self.opened.image.volume):
+            self.select(None)
+
+    def _on_pixels(self, *_: object) -> None:
+        image = self.opened.image if self.opened else None
+        if image and not image.sequence and image.current_digest() != image.digest:
+            self._release_image()
+            self._select_quietly(image.volume)
+
+    def _view_state(self, image: Image) -> tuple[int, bytes, str | None, list[str]]:
+        frame = image.frame
+        view_ids = [logic.GetSliceNode().GetID() for logic in views.showing(image.volume)]
+        return frame, image.pixel_to_ras(frame).tobytes(), image.volume.GetTransformNodeID(), view_ids
+
+    def _on_view(self, *_: object) -> None:
+        if self.opened and self._view_state(self.opened.image) != self._seen:
+            self.refresh()
+
+    def refresh(self) -> None:
+        if self.opened and (case := self.case):
+            image = self.opened.image
+            frame, _, transform_id, view_ids = self._seen = self._view_state(image)
+            visible = self.task.visible(case, frame)
+            drawing = {name: shape for name, shape in visible.items() if name not in self.hidden}
+            locked = [p.name for p in self.task.parts if p.locked_guide and p.name not in case.drawing(frame)]
+            self.markups.show(self.task.parts, drawing, locked, image.pixel_to_ras(frame), transform_id, view_ids)
+        self._changed()
+
+    def _on_edit(self, edit: Edit) -> None:
+        assert self.opened
+        case, frame = self.opened.history.case, self.opened.image.frame
+        if self.opened.image.browser:
+            self.opened.image.browser.SetPlaybackActive(False)
+        if edit.handle is None:
+            case = self.task.edit(case, frame, edit.name, edit.shape)
+        else:
+            case = self.task.drag(case, frame, edit.name, edit.handle, edit.to)
+        self._drag = case, frame, edit.name
+        self.refresh()
+
+    def _on_release(self) -> None:
+        if self._drag:
+            drag, self._drag = self._drag, None
+            self._dragged(*drag)

@@ -1,0 +1,96 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from helpers import scan_of
+from obgyn.cases.case import Case, Method, Proposal
+from obgyn.cases.history import History
+from obgyn.errors import DocumentError, ObGynError
+from obgyn.files import replacing
+from obgyn.geometry.shapes import Ellipse, Outline, Point, Polyline, Rectangle, Ruler
+from obgyn.tasks import TASKS
+
+SCAN = scan_of(*np.zeros((3, 100, 100), np.uint8), mm=0.5, times_s=(0.0, 0.1, 0.2))
+PROPOSAL = Proposal(Method("m", "1", "untested"), {0: {"head": Ellipse.from_axes((50, 50), 30, 24, 0)}}, ("Look.",))
+CASE = Case("head", SCAN.source, SCAN.calibration).with_proposal(PROPOSAL)
+
+points = st.tuples(st.floats(-5000, 5000), st.floats(-5000, 5000))
+shapes = st.one_of(
+    st.lists(points, min_size=count, max_size=count).map(kind.of)
+    for kind, count in ((Point, 1), (Ruler, 2), (Polyline, 3), (Outline, 5), (Rectangle, 4), (Ellipse, 4))
+)
+junk = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=4),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=2),
+    max_leaves=5,
+)
+
+
+@given(
+    st.dictionaries(st.integers(0, 2), st.dictionaries(st.text(), shapes, max_size=3)),
+    st.dictionaries(st.text(), st.text() | st.booleans() | st.integers() | st.floats(-9, 9), max_size=3),
+)
+def test_a_round_trip_moves_nothing(drawings, details):
+    case = replace(CASE, shapes=drawings, details=details)
+    assert Case.from_json(case.to_json().encode()) == case
+
+
+@given(st.data(), junk)
+def test_a_damaged_case_is_refused_or_still_measures(data, value):
+    body = holder = json.loads(CASE.to_json())
+    while True:
+        key = data.draw(st.sampled_from(list(holder) if isinstance(holder, dict) else range(len(holder))))
+        if not (holder[key] and isinstance(holder[key], dict | list) and data.draw(st.integers(0, 4))):
+            break
+        holder = holder[key]
+    holder[key] = value
+    try:
+        case = TASKS["head"].check(Case.from_json(json.dumps(body)))
+    except DocumentError:
+        return
+    assert all(each.value is None or np.isfinite(each.value) for each in TASKS["head"].measure(case))
+
+
+def test_a_case_from_a_newer_release_says_so():
+    with pytest.raises(DocumentError, match=r"version 2.*Update"):
+        Case.from_json(CASE.to_json().replace('"version": 1', '"version": 2'))
+
+
+def test_any_change_to_the_numbers_takes_an_approval_back():
+    approved = CASE.reviewed("approved")
+    assert TASKS["head"].drag(approved, 0, "head", 0, (10, 50)).state == "corrected"
+    assert approved.with_inputs(approved.calibration.typed(0.4)).state == "corrected"
+    assert approved.with_inputs(approved.calibration).state == "approved"
+
+
+def test_a_correction_leaves_the_proposal_as_it_was():
+    corrected = TASKS["head"].drag(CASE, 0, "head", 0, (10, 50))
+    assert corrected.proposal == PROPOSAL
+    assert corrected.with_proposal(corrected.proposal) == CASE
+
+
+def test_a_new_edit_ends_redo():
+    history = History(CASE)
+    history.push(CASE.reviewed("approved"))
+    history.undo()
+    assert (history.case, history.can_redo) == (CASE, True)
+    history.push(CASE.reviewed("rejected"))
+    assert (history.can_undo, history.can_redo) == (True, False)
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    path = tmp_path / "case.json"
+    CASE.save(path)
+
+    def fill_the_disk():
+        with replacing(path) as draft:
+            draft.write_text("half")
+            raise OSError(28, "No space left on device")
+
+    with pytest.raises(ObGynError, match="No space"):
+        fill_the_disk()
+    assert (Case.load(path), list(tmp_path.iterdir())) == (CASE, [path])

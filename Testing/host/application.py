@@ -1,0 +1,173 @@
+"""Start the real scene and module logics, and stand in for what only the desktop application has."""
+
+import importlib
+import importlib.metadata
+import sys
+import tempfile
+import unittest
+from types import ModuleType, SimpleNamespace
+
+import slicer
+import vtk
+from packaging.requirements import Requirement
+from PyQt5 import QtCore, QtGui, QtWidgets
+
+from host import pythonqt, widgets
+from host.slice_view import SliceView
+
+_LOGICS = {
+    "Units": "vtkSlicerUnitsLogic",
+    "SubjectHierarchy": "vtkSlicerSubjectHierarchyModuleLogic",
+    "Volumes": "vtkSlicerVolumesLogic",
+    "Markups": "vtkSlicerMarkupsLogic",
+    "Sequences": "vtkSlicerSequencesLogic",
+    "Segmentations": "vtkSlicerSegmentationsModuleLogic",
+    "Tables": "vtkSlicerTablesLogic",
+    "Plots": "vtkSlicerPlotsLogic",
+    "Transforms": "vtkSlicerTransformLogic",
+}
+
+
+class ScriptedLoadableModule:
+    def __init__(self, parent):
+        self.parent, self.moduleName = parent, type(self).__name__
+        slicer.selfTests[self.moduleName] = self.runTest
+
+    def runTest(self):
+        getattr(sys.modules[self.__module__], f"{self.moduleName}Test")().runTest()
+
+
+class ScriptedLoadableModuleWidget:
+    def __init__(self, parent):
+        self.parent, self.layout = parent, parent.layout()
+
+    def setup(self):
+        pass
+
+
+class ScriptedLoadableModuleLogic:
+    def __init__(self):
+        self.moduleName = type(self).__name__.removesuffix("Logic")
+
+    def getParameterNode(self):
+        node = slicer.mrmlScene.GetSingletonNode(self.moduleName, "vtkMRMLScriptedModuleNode")
+        if node is None:
+            node = slicer.vtkMRMLScriptedModuleNode()
+            node.SetSingletonTag(self.moduleName)
+            node = slicer.mrmlScene.AddNode(node)
+        return node
+
+
+class ScriptedLoadableModuleTest(unittest.TestCase):
+    def delayDisplay(self, message):
+        print(message)
+
+
+class Desktop:
+    """The application's side of each desktop-only call. Tests set the user's answers here."""
+
+    def __init__(self):
+        self.folder = tempfile.TemporaryDirectory()
+        self.qt = QtWidgets.QApplication(["host"])
+        self.qt.setFont(QtGui.QFont("DejaVu Sans", 9))
+        self.qt.setOrganizationName("host")
+        QtCore.QSettings.setPath(QtCore.QSettings.NativeFormat, QtCore.QSettings.UserScope, self.folder.name)
+        self.startup, self.samples = [], {}
+        self.reset_user()
+        self.logic = self._start_core()
+        self._stand_in()
+        self.view = SliceView(self.logic)
+
+    def reset_user(self):
+        self.agrees, self.chosen_path = True, ""
+        self.questions, self.install_offers, self.dicom_files = [], [], {}
+
+    def _start_core(self):
+        scene = slicer.mrmlScene = slicer.vtkMRMLScene()
+        cache, transfers = slicer.vtkCacheManager(), slicer.vtkDataIOManager()
+        cache.SetRemoteCacheDirectory(self.folder.name)
+        transfers.SetCacheManager(cache)
+        scene.SetCacheManager(cache)
+        scene.SetDataIOManager(transfers)
+        scene.AddNode(slicer.vtkMRMLCrosshairNode()).SetCrosshairName("default")
+        application = slicer.vtkSlicerApplicationLogic()
+        application.SetMRMLScene(scene)
+        application.SetSliceLogics(vtk.vtkCollection())
+        application.SetViewLogics(vtk.vtkCollection())
+        colours = application.GetColorLogic()
+        colours.SetMRMLScene(scene)
+        colours.AddDefaultColorNodes()
+        application.SetModuleLogic("Colors", colours)
+        slicer.vtkMRMLSliceNode.AddDefaultSliceOrientationPresets(scene, True)
+        slicer.modules = SimpleNamespace()
+        for name, class_name in _LOGICS.items():
+            logic = getattr(slicer, class_name)()
+            logic.SetMRMLApplicationLogic(application)
+            logic.SetMRMLScene(scene)
+            application.SetModuleLogic(name, logic)
+            setattr(slicer.modules, name.lower(), SimpleNamespace(logic=lambda logic=logic: logic))
+        return application
+
+    def _stand_in(self):
+        slicer.app = SimpleNamespace(
+            applicationLogic=lambda: self.logic,
+            processEvents=self.qt.processEvents,
+            temporaryPath=self.folder.name,
+            connect=lambda signal, slot: {"startupCompleted()": self.startup}[signal].append(slot),
+        )
+        slicer.selfTests = {}
+        slicer.dicomDatabase = SimpleNamespace(fileForInstance=lambda uid: self.dicom_files.get(uid, ""))
+        slicer.modules.sequences.showSequenceBrowser = lambda browser: None
+        slicer.qMRMLNodeComboBox = pythonqt.wrapper_class(widgets.qMRMLNodeComboBox)
+        slicer.util.confirmOkCancelDisplay = self._confirm
+        pythonqt.QFileDialog = SimpleNamespace(getOpenFileName=self._choose, getExistingDirectory=self._choose)
+        sys.modules["qt"] = pythonqt
+        _module("ctk", ctkCollapsibleButton=pythonqt.wrapper_class(widgets.ctkCollapsibleButton))
+        _module("slicer.i18n", tr=lambda text: text, translate=lambda context, text: text)
+        _module("slicer.packaging", pip_check=_pip_check, pip_ensure=self._pip_ensure)
+        _module("SampleData", SampleDataLogic=SimpleNamespace(registerCustomSampleDataSource=self._register_sample))
+        bases = (
+            ScriptedLoadableModule,
+            ScriptedLoadableModuleWidget,
+            ScriptedLoadableModuleLogic,
+            ScriptedLoadableModuleTest,
+        )
+        _module("slicer.ScriptedLoadableModule", **{base.__name__: base for base in bases})
+
+    def _confirm(self, text, windowTitle=None):
+        self.questions.append(text)
+        return self.agrees
+
+    def _choose(self, parent, caption, start):
+        return str(self.chosen_path)
+
+    def _pip_ensure(self, requirements, constraints=None, requester=None):
+        """The user always declines: a test installs nothing."""
+        self.install_offers.append((requirements, constraints.read_text().split()))
+        raise RuntimeError("User declined package installation")
+
+    def _register_sample(
+        self, *, category, sampleName, uris, fileNames, nodeNames, thumbnailFileName, customDownloader
+    ):
+        self.samples[sampleName] = SimpleNamespace(thumbnail=thumbnailFileName, load=lambda: customDownloader(None))
+
+    def register(self, name):
+        """Load a module as the application does, and return its Python module."""
+        module = importlib.import_module(name)
+        getattr(module, name)(SimpleNamespace(path=module.__file__))
+        return module
+
+
+def _pip_check(requirement):
+    wanted = Requirement(requirement)
+    try:
+        return importlib.metadata.version(wanted.name) in wanted.specifier
+    except importlib.metadata.PackageNotFoundError:
+        return False
+
+
+def _module(name, **members):
+    module = sys.modules[name] = ModuleType(name)
+    vars(module).update(members)
+    if name.startswith("slicer."):
+        setattr(slicer, name.removeprefix("slicer."), module)

@@ -1,0 +1,75 @@
+"""Stand-ins for the two Slicer widgets that the product uses. They have only members that the real ones have."""
+
+from PyQt5 import QtCore, QtWidgets
+
+
+def _stored(kind, name, default):
+    def write(self, value):
+        vars(self)[f"_{name}"] = value
+        self._update()
+
+    return QtCore.pyqtProperty(kind, lambda self: vars(self).get(f"_{name}", default), write)
+
+
+class ctkCollapsibleButton(QtWidgets.QGroupBox):
+    text = _stored(str, "text", "")
+    collapsed = _stored(bool, "collapsed", False)
+
+    def _update(self):
+        self.setTitle(f"{'▸' if self.collapsed else '▾'} {self.text}")
+        self.setFlat(True)
+        self.setMaximumHeight(22 if self.collapsed else QtWidgets.QWIDGETSIZE_MAX)
+        for child in self.findChildren(QtWidgets.QWidget, options=QtCore.Qt.FindDirectChildrenOnly):
+            child.setHidden(self.collapsed)
+
+    def showEvent(self, event):
+        self._update()
+
+
+class qMRMLNodeComboBox(QtWidgets.QWidget):
+    currentNodeChanged = QtCore.pyqtSignal(object)
+    nodeTypes = _stored("QStringList", "nodeTypes", [])
+    noneEnabled = _stored(bool, "noneEnabled", False)
+    addEnabled = _stored(bool, "addEnabled", True)
+    removeEnabled = _stored(bool, "removeEnabled", True)
+    showChildNodeTypes = _stored(bool, "showChildNodeTypes", True)
+
+    def __init__(self):
+        super().__init__()
+        self._scene, self._current, self._nodes, self._tags = None, None, [], []
+        self._box = QtWidgets.QComboBox()
+        self._box.activated.connect(lambda index: self.setCurrentNode(self._nodes[index]))
+        layout = QtWidgets.QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self._box)
+
+    def setMRMLScene(self, scene):
+        for tag in self._tags:
+            self._scene.RemoveObserver(tag)
+        events = (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent) if scene else ()
+        self._scene, self._tags = scene, [scene.AddObserver(event, lambda *_: self._update()) for event in events]
+        self._update()
+
+    def _listed(self, node):
+        exact = node.GetClassName() in self.nodeTypes
+        return not node.GetHideFromEditors() and (
+            exact or (self.showChildNodeTypes and any(map(node.IsA, self.nodeTypes)))
+        )
+
+    def _update(self):
+        if self._scene is None or self._scene.IsBatchProcessing():
+            return
+        self._nodes = [None] * self.noneEnabled + list(filter(self._listed, self._scene.GetNodes()))
+        self._box.clear()
+        self._box.addItems([node.GetName() if node else "None" for node in self._nodes])
+        self.setCurrentNode(self._current if self._current in self._nodes else next(iter(self._nodes), None))
+
+    def currentNode(self):
+        return self._current
+
+    def setCurrentNode(self, node):
+        node = node if node in self._nodes else None
+        self._box.setCurrentIndex(self._nodes.index(node) if node in self._nodes else -1)
+        if node is not self._current:
+            self._current = node
+            self.currentNodeChanged.emit(node)

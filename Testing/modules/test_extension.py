@@ -1,0 +1,91 @@
+"""The extension as CMake packages it."""
+
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+import slicer
+from PyQt5 import QtWidgets
+
+ROOT = Path(__file__).parents[2]
+MODULES = re.findall(r"add_subdirectory\((\w+)\)", (ROOT / "CMakeLists.txt").read_text())
+PANELS = [name for name in MODULES if name != "ObGynCore"]
+
+
+def listed(module):
+    lists = re.findall(r"set\(MODULE_PYTHON_\w+\s+(.*?)\)", (ROOT / module / "CMakeLists.txt").read_text(), re.DOTALL)
+    return " ".join(lists).split()
+
+
+def test_cmake_lists_every_module_and_every_file_once():
+    assert set(MODULES) == {path.stem for path in ROOT.glob("*/*.py") if path.stem == path.parent.name}
+    for module in MODULES:
+        files = (path for path in (ROOT / module).rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+        assert {path.relative_to(ROOT / module).as_posix() for path in files} == {*listed(module), "CMakeLists.txt"}
+    everything = [name for module in MODULES for name in listed(module)]
+    assert len(everything) == len(set(everything))
+
+
+def test_the_catalogues_pictures_exist():
+    pictures = re.findall(r"RAW_URL}/([\w/.]+)", (ROOT / "CMakeLists.txt").read_text())
+    assert [name for name in pictures if (ROOT / name).is_file()] == pictures != []
+
+
+def test_slicer_is_offered_the_versions_that_pip_installs(desktop):
+    from obgyn_slicer.desktop import PACKAGES
+
+    assert set(PACKAGES) <= set(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
+
+
+@pytest.mark.parametrize("name", PANELS)
+def test_self_test_and_a_panel_that_fits(open_panel, name):
+    panel = open_panel(name)
+    slicer.selfTests[name]()
+    assert panel.text("state") == "Approved."
+    for section in panel.frame.findChildren(QtWidgets.QGroupBox):
+        section.collapsed = False
+    assert panel.screenshot().width == 400 + panel.view.size[0]
+
+
+def test_sample_data_is_registered_and_loads(desktop):
+    desktop.register("ObGynCore")
+    desktop.startup.pop()()
+    assert all(Path(sample.thumbnail).is_file() for sample in desktop.samples.values())
+    assert desktop.samples["simulated-head"].load().GetSpacing() == pytest.approx((0.16, 0.16, 1))
+
+
+BARE_SLICER = """
+import sys
+sys.path[:0] = sys.argv[1:3]
+sys.modules.update(dict.fromkeys(["onnxruntime", "cv2", "skimage", "av", "gdcm", "tqdm", "torch"]))
+from host.application import Desktop
+from host.panel import Panel
+import obgyn
+assert obgyn.__file__.startswith(sys.argv[1])
+desktop = Desktop()
+desktop.register("ObGynCore")
+for name in sys.argv[3:]:
+    logic = Panel(desktop, name).logic
+    logic.open_sample()
+    part = next(part for part in logic.task.parts if part.prompt)
+    logic.draw(part.name, [(200, 200), (300, 200), (250, 240)][: part.shape.clicks])
+    logic.approve()
+    logic.export(desktop.folder.name, ["csv", "mask"] if logic.task.whole_clip else ["csv", "mask", "overlay"])
+    assert logic.summary().measurements[0].unit.startswith("mm")
+print("drawn by hand")
+"""
+
+
+def test_the_packaged_tree_draws_by_hand_with_only_what_slicer_bundles(tmp_path):
+    for module in MODULES:
+        for name in listed(module):
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / module / name, tmp_path / name)
+    command = [sys.executable, "-c", BARE_SLICER, tmp_path, ROOT / "Testing", *PANELS]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert "drawn by hand" in result.stdout, result.stderr
+    assert "Traceback" not in result.stderr

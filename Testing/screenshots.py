@@ -1,0 +1,50 @@
+"""Draw the screenshots, icons and sample thumbnails again, from the test host and simulated scans."""
+
+import sys
+from pathlib import Path
+
+from PIL import Image, ImageOps
+
+from host.application import Desktop
+from host.panel import Panel
+
+ROOT = Path(__file__).parents[1]
+MODULES = [path.stem for path in sorted(ROOT.glob("*/*.py")) if path.stem == path.parent.name != "ObGynCore"]
+
+
+def save(picture, path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    picture.save(path, optimize=True)
+
+
+def main():
+    sys.path += [str(ROOT / name) for name in (*MODULES, "ObGynCore")]
+    desktop = Desktop()
+
+    import slicer
+
+    from obgyn.exports.pictures import overlay
+    from obgyn.phantoms.samples import SAMPLES
+
+    for sample in SAMPLES:
+        thumbnail = ImageOps.contain(Image.fromarray(sample.frames(sample.mm_per_px)[0]), (160, 120))
+        save(thumbnail, ROOT / "ObGynCore" / "Resources" / "Icons" / f"ObGyn-{sample.name}.png")
+    for name in MODULES:
+        slicer.mrmlScene.Clear()
+        desktop.view.reset()
+        panel = Panel(desktop, name)
+        panel.press("sample")
+        panel.press("measure")
+        save(panel.screenshot(), ROOT / "Resources" / "Screenshots" / f"{name}.png")
+        logic = panel.logic
+        pixels = logic.workspace.opened.scan.frames[logic.frame]
+        drawn = overlay(logic.task, logic.case, logic.frame, pixels, Image.new("RGB", (0, 0)), line_width=8)
+        icon = ImageOps.fit(drawn, (128, 128))
+        save(icon, ROOT / name / "Resources" / "Icons" / f"{name}.png")
+        if name == "GestationalBiometry":
+            save(icon, ROOT / "Resources" / "ObGynBiometry.png")
+        panel.close()
+
+
+if __name__ == "__main__":
+    main()

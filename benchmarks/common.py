@@ -1,0 +1,63 @@
+"""What the benchmarks share: their arguments, running a task as users do, and printing tables."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from obgyn.cases.case import Case
+from obgyn.errors import Refusal
+from obgyn.geometry.shapes import Pixels
+from obgyn.scans.calibration import Calibration
+from obgyn.scans.scan import Frames, Scan
+from obgyn.tasks import TASKS
+from obgyn.tasks.task import Hint
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="folder of the public data sets (docs/training.md)")
+    parser.add_argument("--model", type=Path, help="default: the shipped model")
+    return parser
+
+
+def scan_of(frames: Sequence[Pixels], spacing_mm: float | None = None) -> Scan:
+    scan = Scan.of(Frames.of(frames), "benchmark")
+    return replace(scan, calibration=Calibration().typed(spacing_mm)) if spacing_mm else scan
+
+
+def run(task: str, frame: Pixels, spacing_mm: float | None, hint: Hint) -> Case | None:
+    try:
+        return TASKS[task].run(scan_of([frame], spacing_mm), hint)
+    except Refusal:
+        return None
+
+
+def value(case: Case | None, name: str) -> float:
+    """NaN for a refusal."""
+    found = {each.name: each.value for each in TASKS[case.task].measure(case)}.get(name) if case else None
+    return np.nan if found is None else found
+
+
+def dice(one: np.ndarray, other: np.ndarray) -> float:
+    return float(2 * (one & other).sum() / max(1, one.sum() + other.sum()))
+
+
+def spread(values: ArrayLike, decimals: int = 2) -> str:
+    return f"{np.nanmean(np.asarray(values)):.{decimals}f} ± {np.nanstd(np.asarray(values)):.{decimals}f}"
+
+
+def share(flags: ArrayLike) -> str:
+    flags = np.asarray(flags, bool)
+    return f"{flags.sum()} of {flags.size} ({flags.mean():.1%})"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+    print()
