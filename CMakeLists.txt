@@ -11,7 +11,7 @@ set(EXTENSION_CATEGORY "Ultrasound")
 set(EXTENSION_CONTRIBUTORS "ObGynBiometry contributors")
 set(EXTENSION_DESCRIPTION "Obstetric and gynaecological measurement: a model proposes, the clinician corrects. Offline, on a CPU. For research only.")
 set(EXTENSION_ICONURL "${OBGYN_RAW_URL}/Resources/ObGynBiometry.png")
-set(EXTENSION_SCREENSHOTURLS "${OBGYN_RAW_URL}/Resources/Screenshots/GestationalBiometry.png")
+set(EXTENSION_SCREENSHOTURLS "${OBGYN_RAW_URL}/Resources/Screenshots/GestationalBiometry.png ${OBGYN_RAW_URL}/Resources/Screenshots/NuchalTranslucency.png ${OBGYN_RAW_URL}/Resources/Screenshots/PelvicFloorVideo.png")
 set(EXTENSION_DEPENDS "NA")
 
 find_package(Slicer REQUIRED)
@@ -19,6 +19,8 @@ include(${Slicer_USE_FILE})
 
 add_subdirectory(ObGynCore)
 add_subdirectory(GestationalBiometry)
+add_subdirectory(NuchalTranslucency)
+add_subdirectory(PelvicFloorVideo)
 
 include(${Slicer_EXTENSION_GENERATE_CONFIG})
 include(${Slicer_EXTENSION_CPACK})

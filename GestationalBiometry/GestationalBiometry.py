@@ -45,4 +45,4 @@ class GestationalBiometryWidget(MeasurementWidget):
 
 class GestationalBiometryTest(MeasurementTest):
     logic_class = GestationalBiometryLogic
-    measurement, true_mm, tolerance_mm, dragged = "HC", 192.3, 5.0, "head"
+    measurement, truth, tolerance, dragged = "HC", 192.3, 5.0, "head"

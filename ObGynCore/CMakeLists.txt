@@ -7,6 +7,8 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/cases/__init__.py
   obgyn/cases/case.py
   obgyn/cases/history.py
+  obgyn/charts/__init__.py
+  obgyn/charts/nuchal.py
   obgyn/cli/__init__.py
   obgyn/cli/hints.py
   obgyn/cli/info.py
@@ -16,6 +18,7 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/documents.py
   obgyn/errors.py
   obgyn/exports/__init__.py
+  obgyn/exports/clips.py
   obgyn/exports/folder.py
   obgyn/exports/measurements.py
   obgyn/exports/pictures.py
@@ -23,13 +26,20 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/files.py
   obgyn/finders/__init__.py
   obgyn/finders/head.py
+  obgyn/finders/motion.py
   obgyn/finders/nuchal/__init__.py
   obgyn/finders/nuchal/band.py
+  obgyn/finders/nuchal/edges.py
+  obgyn/finders/nuchal/find.py
+  obgyn/finders/nuchal/fuzzy_mrf.py
   obgyn/finders/nuchal/joint_trace.py
+  obgyn/finders/nuchal/locate.py
+  obgyn/finders/pelvic_floor.py
   obgyn/finders/places.py
   obgyn/finders/skull.py
   obgyn/geometry/__init__.py
   obgyn/geometry/contours.py
+  obgyn/geometry/curves.py
   obgyn/geometry/raster.py
   obgyn/geometry/shapes.py
   obgyn/geometry/views.py
@@ -37,9 +47,12 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/models/card.py
   obgyn/models/predictor.py
   obgyn/models/runtime.py
+  obgyn/parallel.py
   obgyn/phantoms/__init__.py
   obgyn/phantoms/dicom.py
   obgyn/phantoms/head.py
+  obgyn/phantoms/nuchal.py
+  obgyn/phantoms/pelvic_floor.py
   obgyn/phantoms/samples.py
   obgyn/phantoms/ultrasound.py
   obgyn/scans/__init__.py
@@ -57,6 +70,13 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/tasks/__init__.py
   obgyn/tasks/head.py
   obgyn/tasks/lengths.py
+  obgyn/tasks/nuchal.py
+  obgyn/tasks/pelvic_floor/__init__.py
+  obgyn/tasks/pelvic_floor/key_frames.py
+  obgyn/tasks/pelvic_floor/landmarks.py
+  obgyn/tasks/pelvic_floor/measures.py
+  obgyn/tasks/pelvic_floor/parts.py
+  obgyn/tasks/pelvic_floor/task.py
   obgyn/tasks/task.py
   obgyn/training/__init__.py
   obgyn/training/__main__.py
@@ -95,8 +115,15 @@ set(MODULE_PYTHON_SCRIPTS
 set(MODULE_PYTHON_RESOURCES
   Resources/Icons/ObGyn-simulated-head.png
   Resources/Icons/ObGyn-simulated-large-head.png
+  Resources/Icons/ObGyn-simulated-nt.png
+  Resources/Icons/ObGyn-simulated-raised-nt.png
+  Resources/Icons/ObGyn-simulated-valsalva.png
   obgyn/models/shipped/head.json
   obgyn/models/shipped/head.onnx
+  obgyn/models/shipped/nuchal.json
+  obgyn/models/shipped/nuchal.onnx
+  obgyn/models/shipped/pelvic-floor.json
+  obgyn/models/shipped/pelvic-floor.onnx
   obgyn/py.typed
   )
 

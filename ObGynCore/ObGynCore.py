@@ -1,4 +1,4 @@
-"""The hidden module that brings the shared packages, and registers the sample data."""
+"""The hidden module that brings the shared packages, and registers the sample data and the video reader."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import slicer
+import vtk
 from slicer.i18n import tr as _
 from slicer.i18n import translate
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule
@@ -25,6 +26,40 @@ class ObGynCore(ScriptedLoadableModule):
         # It has no test of its own: each module's self-test goes through it.
         slicer.selfTests.pop(self.moduleName, None)
         slicer.app.connect("startupCompleted()", register_samples)
+
+
+class ObGynCoreFileReader:
+    """Lets a video be dropped on the window. Slicer finds this class by its name."""
+
+    def __init__(self, parent: Any) -> None:
+        self.parent = parent
+
+    def description(self) -> str:
+        return str(_("Ultrasound video"))
+
+    def fileType(self) -> str:
+        return "ObGynVideo"
+
+    def extensions(self) -> list[str]:
+        from obgyn.scans.read import VIDEO_SUFFIXES
+
+        return [f"{self.description()} (*{suffix})" for suffix in VIDEO_SUFFIXES]
+
+    def canLoadFile(self, path: str) -> bool:
+        from obgyn.scans.read import VIDEO_SUFFIXES
+
+        return path.lower().endswith(VIDEO_SUFFIXES)
+
+    def load(self, properties: dict[str, Any]) -> bool:
+        from obgyn.errors import ObGynError
+        from obgyn_slicer import loading
+
+        try:
+            self.parent.loadedNodes = [loading.load(properties["fileName"]).GetID()]
+        except ObGynError as error:
+            self.parent.userMessages().AddMessage(vtk.vtkCommand.ErrorEvent, str(error))
+            return False
+        return True
 
 
 def register_samples() -> None:

@@ -24,7 +24,7 @@ def replacing(path: Path, durable: bool = False) -> Iterator[Path]:
         if durable:
             with draft.open("rb+") as written:
                 os.fsync(written.fileno())
-        os.replace(draft, path)
+        draft.replace(path)
     except OSError as error:
         raise ObGynError(f"Can't write {path}: {error.strerror or error}.") from error
     finally:

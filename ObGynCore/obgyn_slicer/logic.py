@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
 from obgyn.cases.case import Case
-from obgyn.errors import DocumentError, ObGynError, WouldOverwrite
+from obgyn.errors import DocumentError, MissingPackage, ObGynError, WouldOverwrite
 from obgyn.exports.folder import DEFAULT_FORMATS, OutputFolder
 from obgyn.exports.summary import Summary, summarise
 from obgyn.geometry.shapes import XY, Floats, Ruler, Shape
@@ -28,7 +28,7 @@ from obgyn_slicer.stored import OpenCase
 from obgyn_slicer.workspace import Workspace
 
 
-class MeasurementLogic(ScriptedLoadableModuleLogic):  # type: ignore[misc]
+class MeasurementLogic(ScriptedLoadableModuleLogic):
     """There is one of each kind, so the console and the panel work on the same case.
 
     Methods raise `ObGynError`, with a message for the user. Coordinates are pixel columns and rows.
@@ -127,8 +127,7 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):  # type: ignore[misc]
     def measure(self, hint: Hint | None = None, overwrite: bool = False, wait: bool = True) -> None:
         """Propose shapes. With `wait=False` it returns at once, and a failure is left in `failure`."""
         opened, case = self._opened, self._settled()
-        if self.task.would_lose_work(case) and not overwrite:
-            raise WouldOverwrite("Measuring again replaces your work on this image. Undo can bring it back.")
+        self._guard(overwrite)
         desktop.ensure_packages()
         given = hint or self.task.hint_from(case)
         given = replace(given, details={**case.details, **given.details})
@@ -200,13 +199,13 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):  # type: ignore[misc]
         self._edited(self.task.edit(self.case, self.frame, name, shape), self.frame, name)
 
     def drag(self, name: str, handle: int, to: XY) -> None:
-        self._edited(self.task.drag(self.case, self.frame, name, handle, to), self.frame, name)
+        self._edited(self.workspace.drag(self.case, self.frame, name, handle, to), self.frame, name)
 
     def set_details(self, **details: str | float | None) -> None:
-        self._change(self._settled().with_inputs(**details))
+        self._change(self.task.check(self._settled().with_inputs(None, **details)))
 
-    def set_visible(self, name: str, visible: bool) -> None:
-        (self.workspace.hidden.discard if visible else self.workspace.hidden.add)(name)
+    def set_visible(self, names: Collection[str], visible: bool) -> None:
+        (self.workspace.hidden.difference_update if visible else self.workspace.hidden.update)(names)
         self.workspace.refresh()
 
     def undo(self) -> None:
@@ -252,6 +251,10 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):  # type: ignore[misc]
 
     # What the steps above share
 
+    def _guard(self, overwrite: bool) -> None:
+        if self.task.would_lose_work(self._settled()) and not overwrite:
+            raise WouldOverwrite("Measuring again replaces your work on this image. Undo can bring it back.")
+
     def _settled(self) -> Case:
         if self.job and self._unsettled:
             self.job.finish()
@@ -272,9 +275,8 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):  # type: ignore[misc]
             self.plot.update(charts[self._plotted]) if charts else self.plot.clear()
         self.workspace.refresh()
 
-    def _edited(self, case: Case, frame: int, name: str) -> None:
-        if self.task.needs_settling(case, name):
-            self._unsettled.append((frame, name))
+    def _edited(self, case: Case, frame: int, *names: str) -> None:
+        self._unsettled += [(frame, name) for name in names if self.task.needs_settling(case, name)]
         self._change(case)
         if not self._unsettled:
             return
@@ -299,6 +301,10 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):  # type: ignore[misc]
                 done(future.result())
             except ObGynError as error:
                 self.failure = error
+            except ModuleNotFoundError as error:
+                self.failure = MissingPackage(
+                    f"This step needs the package {error.name}. Measure offers to install it."
+                )
             finally:
                 self._notify()
 

@@ -124,7 +124,7 @@ class Markups:
                     if moved or self._shown.get(name) is not shape:
                         node.SetFixedNumberOfControlPoints(False)
                         points = shape.handles() if name == part.name else shape.trace()
-                        _place(node, to_ras(matrix, points), hidden=name != part.name)
+                        _place(node, to_ras(matrix, points), hidden=name != part.name or part.locked == "always")
                         node.SetFixedNumberOfControlPoints(shape.clicks is not None)
                         self._shown[name] = shape
                     node.SetLocked(is_locked)

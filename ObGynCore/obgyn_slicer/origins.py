@@ -92,7 +92,7 @@ def _sequence_times(image: Image) -> tuple[float, ...] | None:
     """From the sequence's index. Its playback rate is a default, and says nothing."""
     sequence = image.sequence
     to_seconds = {"s": 1.0, "ms": 0.001}.get(sequence.GetIndexUnit()) if sequence else None
-    if to_seconds is None or sequence.GetIndexType() != sequence.NumericIndex:
+    if sequence is None or to_seconds is None or sequence.GetIndexType() != sequence.NumericIndex:
         return None
     times = np.array([float(sequence.GetNthIndexValue(n)) for n in range(len(image.arrays))]) * to_seconds
     # A new sequence is in seconds by default, even when it only counts 0, 1, 2.

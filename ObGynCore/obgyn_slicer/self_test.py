@@ -13,11 +13,11 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleTest
 from obgyn_slicer.logic import MeasurementLogic
 
 
-class MeasurementTest(ScriptedLoadableModuleTest):  # type: ignore[misc]
+class MeasurementTest(ScriptedLoadableModuleTest):
     logic_class: ClassVar[type[MeasurementLogic]]
     measurement: ClassVar[str]
-    true_mm: ClassVar[float]
-    tolerance_mm: ClassVar[float]
+    truth: ClassVar[float]
+    tolerance: ClassVar[float]
     dragged: ClassVar[str]
 
     def runTest(self) -> None:
@@ -26,7 +26,7 @@ class MeasurementTest(ScriptedLoadableModuleTest):  # type: ignore[misc]
         logic.open_sample()
         logic.measure()
         proposed = logic.values()[self.measurement] or 0
-        self.assertAlmostEqual(proposed, self.true_mm, delta=self.tolerance_mm)
+        self.assertAlmostEqual(proposed, self.truth, delta=self.tolerance)
         markup = logic.workspace.markups.nodes[self.dragged]
         right, anterior, superior = markup.GetNthControlPointPosition(0)
         markup.SetNthControlPointPosition(0, right + 3, anterior + 3, superior)
@@ -37,6 +37,6 @@ class MeasurementTest(ScriptedLoadableModuleTest):  # type: ignore[misc]
             logic.export(folder, ["csv"])
             with (Path(folder) / "measurements.csv").open(encoding="utf-8") as table:
                 row = next(row for row in csv.DictReader(table) if row["name"] == self.measurement)
-        self.assertEqual((row["status"], row["unit"]), ("approved", "mm"))
+        self.assertEqual(row["status"], "approved")
         self.assertAlmostEqual(float(row["value"]), corrected, places=2)
         self.delayDisplay("Passed")

@@ -19,7 +19,7 @@ from obgyn_slicer.stored import OpenCase, open_case
 _SELECTED = "volume"
 
 
-class Workspace(slicer.util.VTKObservationMixin):  # type: ignore[misc]
+class Workspace(slicer.util.VTKObservationMixin):
     """`parameters` gives the module's parameter node, which remembers the selected image across saving."""
 
     def __init__(
@@ -37,6 +37,8 @@ class Workspace(slicer.util.VTKObservationMixin):  # type: ignore[misc]
         self.problem = ""
         """Why a saved selection couldn't be resumed."""
         self.hidden: set[str] = set()
+        self.drag = task.drag
+        """What dragging a handle does, which a module may change."""
         self.markups = Markups(self._on_edit, self._on_release)
         self._drag: tuple[Case, int, str] | None = None
         self._seen: object = None
@@ -63,7 +65,7 @@ class Workspace(slicer.util.VTKObservationMixin):  # type: ignore[misc]
             if node:
                 self._open(Image(volume))
         finally:
-            self._parameters().SetNodeReferenceID(_SELECTED, volume.GetID() if self.opened else None)
+            self._parameters().SetNodeReferenceID(_SELECTED, self.opened.image.volume.GetID() if self.opened else None)
             self.refresh()
 
     def _open(self, image: Image) -> None:
@@ -134,7 +136,8 @@ class Workspace(slicer.util.VTKObservationMixin):  # type: ignore[misc]
             frame, _, transform_id, view_ids = self._seen = self._view_state(image)
             visible = self.task.visible(case, frame)
             drawing = {name: shape for name, shape in visible.items() if name not in self.hidden}
-            locked = [p.name for p in self.task.parts if p.locked_guide and p.name not in case.drawing(frame)]
+            locks = {"never": (), "while derived": visible.keys() - case.drawing(frame).keys(), "always": visible}
+            locked = [part.name for part in self.task.parts if part.name in locks[part.locked]]
             self.markups.show(self.task.parts, drawing, locked, image.pixel_to_ras(frame), transform_id, view_ids)
         self._changed()
 
@@ -146,7 +149,7 @@ class Workspace(slicer.util.VTKObservationMixin):  # type: ignore[misc]
         if edit.handle is None:
             case = self.task.edit(case, frame, edit.name, edit.shape)
         else:
-            case = self.task.drag(case, frame, edit.name, edit.handle, edit.to)
+            case = self.drag(case, frame, edit.name, edit.handle, edit.to)
         self._drag = case, frame, edit.name
         self.refresh()
 

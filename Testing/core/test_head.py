@@ -70,8 +70,12 @@ def test_a_skull_that_leaves_the_image_asks_for_review(head):
 
 @pytest.mark.parametrize(
     "frame",
-    [np.zeros((300, 400), np.uint8), np.full((300, 400), 255, np.uint8), tissue()]
-    + [np.random.default_rng(0).integers(0, 255, (300, 400), np.uint8)],
+    [
+        np.zeros((300, 400), np.uint8),
+        np.full((300, 400), 255, np.uint8),
+        tissue(),
+        np.random.default_rng(0).integers(0, 255, (300, 400), np.uint8),
+    ],
 )
 def test_a_picture_of_no_head_is_refused(frame):
     assert proposed(frame) is None

@@ -53,7 +53,10 @@ def test_telemetry_is_off_before_the_runtime_is_imported():
 import os, sys
 os.environ.pop("ORT_DISABLE_TELEMETRY", None)
 seen = []
-sys.addaudithook(lambda e, a: e == "import" and a[0] == "onnxruntime" and seen.append(os.getenv("ORT_DISABLE_TELEMETRY")))
+def note(event, arguments):
+    if event == "import" and arguments[0] == "onnxruntime":
+        seen.append(os.getenv("ORT_DISABLE_TELEMETRY"))
+sys.addaudithook(note)
 import obgyn.models.runtime
 assert seen == ["1"], seen
 """

@@ -88,7 +88,7 @@ class Panel:
 
     def screenshot(self):
         slicer.app.processEvents()
-        self.frame.resize(400, self.view.size[1])
+        self.frame.resize(400, max(self.view.size[1], self.frame.heightForWidth(400)))
         slicer.app.processEvents()
         image = self.frame.grab().toImage().convertToFormat(QtGui.QImage.Format_RGB888)
         size = image.width(), image.height()

@@ -9,7 +9,8 @@ import numpy as np
 from host import pythonqt as qt
 
 SET_UP = """
-b, l, c, s, w, t, g = qt.QPushButton('x'), qt.QLabel('x'), qt.QComboBox(), qt.QSpinBox(), qt.QWidget(), qt.QTableWidget(2, 2), []
+b, l, c, s = qt.QPushButton('x'), qt.QLabel('x'), qt.QComboBox(), qt.QSpinBox()
+w, t, g = qt.QWidget(), qt.QTableWidget(2, 2), []
 c.addItem('a', 'da'); c.addItem('b', 7)
 """
 

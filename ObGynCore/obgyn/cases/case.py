@@ -71,7 +71,7 @@ class Case:
 
     @property
     def has_user_work(self) -> bool:
-        return self.state != "proposed"
+        return self.state != "proposed" or bool(self.key_frames)
 
     def drawing(self, frame: int) -> Drawing:
         return self.shapes.get(frame, {})

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import argparse
 import logging
-import os
 import sys
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,16 +15,15 @@ from tqdm import tqdm
 from obgyn.cli.hints import FileHint, read_hints
 from obgyn.errors import ObGynError, Refusal
 from obgyn.exports.folder import DEFAULT_FORMATS, FORMATS, OutputFolder, stem_of
+from obgyn.parallel import in_order
 from obgyn.scans.calibration import Region, same_scale
-from obgyn.scans.folders import open_scan, scans_in, walk
+from obgyn.scans.folders import looks_like_clip, open_scan, scans_in, walk
 from obgyn.scans.scan import Scan
 from obgyn.tasks import TASKS
+from obgyn.tasks.pelvic_floor.parts import ORIENTATIONS
 from obgyn.tasks.task import Hint
 
 log = logging.getLogger(__name__)
-
-_MOST_WORKERS = 4
-"""Beyond this, Python's lock leaves nothing to gain."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,6 +42,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"any of {','.join(FORMATS)} (default: {','.join(DEFAULT_FORMATS)})",
     )
     parser.add_argument("--model", type=Path, metavar="FILE", help="an ONNX model with its card beside it")
+    parser.add_argument("--method", choices=("default", "paper"), help="nuchal: how to trace the band")
+    parser.add_argument("--orientation", choices=ORIENTATIONS, help="pelvic-floor: instead of the one that is found")
+    parser.add_argument(
+        "--clip",
+        action=argparse.BooleanOptionalAction,
+        help="pelvic-floor: stacks and folders of pictures are, or are not, the frames of one clip",
+    )
 
 
 def _spacing(text: str) -> float:
@@ -62,23 +66,42 @@ def _formats(text: str) -> list[str]:
     return formats
 
 
+def _options(args: argparse.Namespace) -> dict[str, str | bool]:
+    given = {name: value for name in ("method", "orientation", "clip") if (value := getattr(args, name)) is not None}
+    for name in given.keys() - TASKS[args.task].detail_types.keys():
+        raise ObGynError(f"--{name} doesn't apply to the task {args.task}.")
+    return given
+
+
 def _inputs(args: argparse.Namespace) -> list[Path]:
     found = []
     for given in args.paths:
-        path = Path(os.path.abspath(given))
+        path = given.parent.resolve() / given.name if given.is_file() else given.resolve()
         if not path.exists():
             raise ObGynError(f"{given} doesn't exist.")
         if not path.is_dir():
             found.append(path)
         for folder in walk(path) if path.is_dir() else ():
-            found += scans_in(folder)
+            files = scans_in(folder)
+            is_clip = (
+                TASKS[args.task].whole_clip and files and (looks_like_clip(files) if args.clip is None else args.clip)
+            )
+            found += [folder] if is_clip and all(map(_is_still, files[:2])) else files
     if not found:
         raise ObGynError(f"There are no scans in {', '.join(map(str, args.paths))}.")
     return list(dict.fromkeys(found))
 
 
+def _is_still(path: Path) -> bool:
+    try:
+        return open_scan(path).source.frames == 1
+    except ObGynError:
+        return False
+
+
 def run(args: argparse.Namespace) -> int:
     """Raises `ObGynError` only for a wrong call. A file's own failure becomes its row."""
+    _options(args)
     task, inputs = TASKS[args.task], _inputs(args)
     hints, unmatched = read_hints(args.hints, inputs) if args.hints else ({}, [])
     if unmatched:
@@ -87,25 +110,14 @@ def run(args: argparse.Namespace) -> int:
     folder = OutputFolder(args.out, task, args.export)
     folder.write_table()  # A folder that can't be written to fails now, not after an hour.
     outcomes: Counter[str] = Counter()
-    workers = min(os.cpu_count() or 1, _MOST_WORKERS)
-    waiting: deque[tuple[Path, Future[tuple[str, str]]]] = deque()
-
-    def finish() -> None:
-        path, future = waiting.popleft()
-        outcome, reason = future.result()
-        outcomes[outcome] += 1
-        if reason:
-            bar.write(f"{path.name}: {reason}", file=sys.stderr)
-        bar.update()
-
+    started = (_start(folder, path, hints.get(path, FileHint()), args) for path in inputs)
     try:
-        with ThreadPoolExecutor(workers) as pool, tqdm(total=len(inputs), unit="scan", disable=None) as bar:
-            for path in inputs:
-                waiting.append((path, pool.submit(_start(folder, path, hints.get(path, FileHint()), args))))
-                if len(waiting) > workers:
-                    finish()
-            while waiting:
-                finish()
+        # A clip spreads its own frames over the cores, and takes its memory one at a time.
+        results = (work() for work in started) if task.whole_clip else in_order(lambda work: work(), started)
+        for path, (outcome, reason) in zip(tqdm(inputs, unit="scan", disable=None), results, strict=True):
+            outcomes[outcome] += 1
+            if reason:
+                tqdm.write(f"{path.name}: {reason}", file=sys.stderr)
     finally:
         folder.write_table()
     print(
@@ -136,7 +148,8 @@ def _start(
             if stored and stored.has_user_work:
                 folder.write(stem, scan, stored, save_case=False)
                 return "kept as reviewed", ""
-            folder.write(stem, scan, folder.task.run(scan, replace(given.hint, model=args.model)))
+            hint = replace(given.hint, model=args.model, details={**given.hint.details, **_options(args)})
+            folder.write(stem, scan, folder.task.run(scan, hint))
             return "measured", ""
         except ObGynError as error:
             status, reason = "refused" if isinstance(error, Refusal) else "error", str(error)

@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 
 from obgyn.cases.case import Case
 from obgyn.errors import DocumentError, WouldOverwrite
-from obgyn.exports import pictures
+from obgyn.exports import clips, pictures
 from obgyn.exports.measurements import COLUMNS, Row, case_rows
 from obgyn.exports.summary import summarise
 from obgyn.scans.read import SUFFIXES
@@ -77,14 +77,24 @@ class OutputFolder:
         summary = summarise(task, case)
         if "case" in self.formats and save_case:
             case.save(self._case_path(stem), summary)
-        frame = task.main_frame(case)
-        if case.state == "rejected":
-            self._remove(stem, ".mask.png")
-        if "overlay" in self.formats:
-            path = self.path / f"{stem}.{task.name}.overlay.jpg"
-            pictures.write_overlay(task, case, summary, frame, scan.frames[frame], path)
-        if "mask" in self.formats and case.state != "rejected":
-            pictures.write_mask(task, case, summary, frame, self.path / f"{stem}.mask.png")
+        rejected, prefix = case.state == "rejected", f"{stem}.{task.name}"
+        if rejected:
+            self._remove(stem, *self._derived_endings())
+        if task.whole_clip and case.source.frames > 1:
+            if "csv" in self.formats and not rejected:
+                clips.write_frame_table(task, case, summary, self.path / f"{prefix}.frames.csv")
+            if "overlay" in self.formats and not rejected:
+                clips.write_video(task, case, summary, scan, self.path / f"{prefix}.overlay.mp4")
+            if "mask" in self.formats and not rejected:
+                clips.write_masks(task, case, summary, self.path / f"{stem}.masks")
+        elif not rejected:
+            frame = task.main_frame(case)
+            if "overlay" in self.formats:
+                pictures.write_overlay(
+                    task, case, summary, frame, scan.frames[frame], self.path / f"{prefix}.overlay.jpg"
+                )
+            if "mask" in self.formats:
+                pictures.write_mask(task, case, summary, frame, self.path / f"{stem}.mask.png")
         self.record(stem, case.source.file, case_rows(case, summary))
 
     def record_failure(self, stem: str, file: str, status: str, reason: str) -> None:
@@ -92,13 +102,22 @@ class OutputFolder:
         path = self._case_path(stem)
         with suppress(DocumentError):
             if path.exists() and not Case.load(path).has_user_work:
-                self._remove(stem, f".{self.task.name}.case.json", f".{self.task.name}.overlay.jpg", ".mask.png")
+                self._remove(stem, f".{self.task.name}.case.json", *self._derived_endings())
         self.record(stem, file, [{"status": status, "note": reason}])
 
+    def _derived_endings(self) -> list[str]:
+        return [
+            ".mask.png",
+            ".masks",
+            *(f".{self.task.name}.{kind}" for kind in ("overlay.jpg", "overlay.mp4", "frames.csv")),
+        ]
+
     def _remove(self, stem: str, *endings: str) -> None:
-        for ending in endings:
+        for path in (self.path / f"{stem}{ending}" for ending in endings):
             with suppress(OSError):
-                (self.path / f"{stem}{ending}").unlink()
+                for mask in path.glob("frame_*.png"):
+                    mask.unlink()
+                path.rmdir() if path.is_dir() else path.unlink()
 
     def record(self, stem: str, file: str, rows: list[Row]) -> None:
         shared = {"file": file, "task": self.task.name, "output": stem}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import textwrap
 import threading
+import unicodedata
 from functools import lru_cache
 from pathlib import Path
 
@@ -21,29 +22,32 @@ from obgyn.tasks.lengths import CHECK_SCALE
 from obgyn.tasks.task import Colour, Task
 
 _SMALLEST_OVERLAY_WIDTH = 600
+_MOST_VALUES = 9
 _WHITE, _AMBER, _GREY = (255, 255, 255), (255, 190, 60), (185, 185, 185)
 _typesetting = threading.Lock()
 
 
 def mask(task: Task, case: Case, frame: int) -> Pixels:
     labels = np.zeros(case.source.size[::-1], np.uint8)
-    drawing = task.filled(case, frame)
-    for part in task.parts:
-        if part.name in drawing:
-            fill(labels, drawing[part.name].trace(), part.mask_label)
+    for shape, label in task.masked(case, frame):
+        fill(labels, shape.trace(), label)
     return labels
 
 
 def write_mask(task: Task, case: Case, summary: Summary, frame: int, path: Path) -> None:
     info = PngInfo()
     info.add_text("comment", scale_stamp(case.source.size, case.calibration))
-    info.add_text("Description", " ".join([summary.review, f"{summary.method}.", *_findings(summary)]))
+    info.add_text("Description", _description(summary))
     with replacing(path) as draft:
         Image.fromarray(mask(task, case, frame)).save(draft, pnginfo=info, compress_level=1)
 
 
 def _findings(summary: Summary) -> list[str]:
     return [each.finding for each in summary.measurements if each.finding]
+
+
+def _description(summary: Summary) -> str:
+    return " ".join([summary.review, f"{summary.method}.", *_findings(summary)])
 
 
 def _zoom(case: Case) -> int:
@@ -56,9 +60,8 @@ def caption(case: Case, summary: Summary) -> Image.Image:
     """The strip under an overlay: values, findings, review state, scale and method."""
     width = case.source.size[0] * _zoom(case)
     size = max(13, width // 60)
-    values = "   ".join(
-        f"{each.name} {each.text()}".replace(" ", "_") for each in summary.measurements if each.value is not None
-    )
+    shown = [each for each in summary.measurements if each.value is not None][:_MOST_VALUES]
+    values = "   ".join(f"{each.name} {each.text()}".replace(" ", "_") for each in shown)
     lines = [(line.replace("_", " "), _WHITE) for line in textwrap.wrap(values, int(width / size * 1.75))]
     notes = dict.fromkeys(each.note for each in summary.measurements if CHECK_SCALE in each.note or each.value is None)
     paragraphs = [
@@ -79,16 +82,15 @@ def caption(case: Case, summary: Summary) -> Image.Image:
 @lru_cache(maxsize=256)
 def _typeset(line: str, size: int) -> Image.Image:
     """Most lines repeat from scan to scan, and setting type costs more than the rest of an overlay."""
-    line = line.replace("×", "x").replace("²", "2")
+    line = unicodedata.normalize("NFKD", line.replace("×", "x").replace("°", " deg")).encode("ascii", "ignore").decode()
     with _typesetting:
-        font = _font(size)
         picture = Image.new("L", (size * len(line) + 1, round(size * 1.35)))
-        ImageDraw.Draw(picture).text((0, 0), line, 255, font)
+        ImageDraw.Draw(picture).text((0, 0), line, 255, font(size))
     return picture
 
 
 @lru_cache(maxsize=8)
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     return ImageFont.load_default(size)
 
 
@@ -120,4 +122,4 @@ def write_overlay(task: Task, case: Case, summary: Summary, frame: int, pixels: 
     picture = overlay(task, case, frame, pixels, caption(case, summary))
     stamp = scale_stamp(picture.size, case.calibration) if _zoom(case) == 1 else ""
     with replacing(path) as draft:
-        picture.save(draft, quality=90, subsampling=0, comment=stamp)
+        picture.save(draft, quality=90, subsampling=0, comment=f"{stamp} {_description(summary)}")

@@ -40,7 +40,25 @@ def _head(bpd_mm: float, ofd_mm: float, degrees: float) -> Callable[[XY], list[P
     return frames
 
 
+def _nuchal(nt_mm: float) -> Callable[[XY], list[Pixels]]:
+    def frames(mm_per_px: XY) -> list[Pixels]:
+        from obgyn.phantoms.nuchal import nuchal_phantom
+
+        return [nuchal_phantom(nt_mm, mm_per_px)]
+
+    return frames
+
+
+def _pelvic_floor(mm_per_px: XY) -> list[Pixels]:
+    from obgyn.phantoms.pelvic_floor import pelvic_clip
+
+    return pelvic_clip()[0]
+
+
 SAMPLES = (
     Sample("simulated-head", "head", "HC 192.3 mm, BPD 54 mm, OFD 68 mm", (0.16, 0.16), _head(54, 68, 12)),
     Sample("simulated-large-head", "head", "HC 280.6 mm, BPD 80 mm, OFD 98 mm", (0.22, 0.22), _head(80, 98, -8)),
+    Sample("simulated-nt", "nuchal", "NT 1.8 mm", (0.075, 0.075), _nuchal(1.8)),
+    Sample("simulated-raised-nt", "nuchal", "NT 4.2 mm", (0.075, 0.075), _nuchal(4.2)),
+    Sample("simulated-valsalva", "pelvic-floor", "urethral rotation 22 degrees", (0.25, 0.25), _pelvic_floor),
 )

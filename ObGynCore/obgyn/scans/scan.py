@@ -55,6 +55,10 @@ class Frames:
     def of(cls, frames: Sequence[NDArray[Any]] | NDArray[Any]) -> Frames:
         return cls(len(frames), lambda start: map(to_grey, frames[start:]))
 
+    def clone(self) -> Frames:
+        """The same frames, held without keeping this object alive."""
+        return Frames(self._count, self._read_from)
+
     def __len__(self) -> int:
         return self._count
 

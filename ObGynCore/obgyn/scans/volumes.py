@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 from pathlib import Path
+from typing import Any
 
 import SimpleITK as sitk
+from numpy.typing import NDArray
 
 from obgyn.errors import ScanError
 from obgyn.scans.calibration import untrusted
@@ -28,7 +30,7 @@ def read_volume(path: Path, image_io: str) -> Scan:
     except RuntimeError as error:
         raise ScanError(f"The file is damaged or cut off: {str(error).strip().splitlines()[-1]}") from error
     channels = image.GetNumberOfComponentsPerPixel()
-    frames = sitk.GetArrayFromImage(image).reshape(-1, height, width, channels)
+    frames: NDArray[Any] = sitk.GetArrayFromImage(image).reshape(-1, height, width, channels)
     if channels > 4:
         # Slicer saves a sequence with its frames as the components of one volume.
         frames = frames.transpose(3, 0, 1, 2).reshape(-1, height, width)

@@ -16,13 +16,13 @@ class HeadTask(Task):
     name = "head"
     parts = (
         Part("head", Ellipse, (255, 214, 0), "Click both ends of the skull's long axis, then one side.", mask_label=1),
-        Part("BPD", Ruler, (0, 220, 255), "Click the outer edge of each parietal bone.", locked_guide=True),
+        Part("BPD", Ruler, (0, 220, 255), "Click the outer edge of each parietal bone.", locked="while derived"),
         Part(
             "OFD",
             Ruler,
             (120, 255, 120),
             "Click the outer edges of the frontal and occipital bones.",
-            locked_guide=True,
+            locked="while derived",
         ),
     )
 

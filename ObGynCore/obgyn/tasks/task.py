@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
 
 from obgyn.cases.case import Case, Details, Method, Proposal
 from obgyn.errors import DocumentError, Refusal
@@ -46,8 +46,8 @@ class Part:
     prompt: str = ""
     """How to draw it. A part without one can't be drawn by hand."""
     mask_label: int = 0
-    locked_guide: bool = False
-    """It can't be dragged for as long as it is derived from other shapes."""
+    locked: Literal["never", "while derived", "always"] = "never"
+    """When it can't be dragged."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,8 @@ class Chart:
 class Task(ABC):
     name: ClassVar[str]
     parts: ClassVar[tuple[Part, ...]]
-    detail_types: ClassVar[Mapping[str, type]] = {}
+    detail_types: ClassVar[Mapping[str, type | tuple[str, ...]]] = {}
+    """Each detail's type, or its possible values."""
     whole_clip: ClassVar[bool] = False
     """Whether shapes lie on every frame, rather than on one chosen frame."""
     caveat: ClassVar[str] = ""
@@ -96,11 +97,14 @@ class Task(ABC):
         """Find the anatomy, or raise `Refusal` with the reason."""
         if scan.source.modality in ("MR", "CT", "PT", "CR", "DX", "MG"):
             raise Refusal(f"The modality is {scan.source.modality}, and this measurement needs ultrasound.")
-        return self._propose(scan, hint or Hint(), progress)
+        hint = hint or Hint()
+        self.check(Case(self.name, scan.source, scan.calibration, details=hint.details))
+        return self._propose(scan, hint, progress)
 
     def run(self, scan: Scan, hint: Hint | None = None) -> Case:
         """A new case that holds the proposal."""
-        case = Case(self.name, scan.source, scan.calibration, details=dict(hint.details) if hint else {})
+        details = {name: value for name, value in (hint or Hint()).details.items() if name in self.detail_types}
+        case = Case(self.name, scan.source, scan.calibration, details=details)
         return case.with_proposal(self.propose(scan, hint))
 
     def hint_from(self, case: Case) -> Hint:
@@ -122,9 +126,16 @@ class Task(ABC):
     def visible(self, case: Case, frame: int) -> Drawing:
         return {**self.guides(case, frame), **case.drawing(frame)}
 
-    def filled(self, case: Case, frame: int) -> Drawing:
-        """The closed shapes that make the mask, each under the name of a part with a mask label."""
-        return {name: shape for name, shape in case.drawing(frame).items() if self.part(name).mask_label}
+    def masked(self, case: Case, frame: int) -> list[tuple[Shape, int]]:
+        """The closed shapes that make a frame's mask, with their labels. Later ones lie on top."""
+        drawing = case.drawing(frame)
+        return [
+            (drawing[part.name], part.mask_label) for part in self.parts if part.mask_label and part.name in drawing
+        ]
+
+    def checks(self, case: Case) -> list[str]:
+        """What must be said of the picture, given its current scale."""
+        return []
 
     def edit(self, case: Case, frame: int, name: str, shape: Shape | None) -> Case:
         """Set or remove a shape. Called throughout a drag, so it must be quick."""
@@ -144,6 +155,10 @@ class Task(ABC):
     def needs_settling(self, case: Case, name: str) -> bool:
         return False
 
+    def measure_frame(self, case: Case, frame: int) -> list[Measurement]:
+        """For a task on the whole clip, the values that each frame has."""
+        return []
+
     def charts(self, case: Case) -> list[Chart]:
         return []
 
@@ -162,12 +177,18 @@ class Task(ABC):
         if case.task != self.name:
             raise DocumentError(f"This case is for the task {case.task}, not {self.name}.")
         for shapes in (case.shapes, case.proposal.shapes if case.proposal else {}):
-            for name, kind in {(name, type(shape)) for drawing in shapes.values() for name, shape in drawing.items()}:
-                if kind is not self.part(name).shape:
-                    raise DocumentError(f"The shape {name} can't be a {kind.__name__.lower()}.")
+            for name, shape_type in {
+                (name, type(shape)) for drawing in shapes.values() for name, shape in drawing.items()
+            }:
+                if shape_type is not self.part(name).shape:
+                    raise DocumentError(f"The shape {name} can't be a {shape_type.__name__.lower()}.")
         for name, kind in self.detail_types.items():
-            if name in case.details and not isinstance(case.details[name], (int, float) if kind is float else kind):
-                raise DocumentError(f"The case's {name} can't be {case.details[name]}.")
+            value = case.details.get(name)
+            fits = (
+                value in kind if isinstance(kind, tuple) else isinstance(value, int | float if kind is float else kind)
+            )
+            if value is not None and not fits:
+                raise DocumentError(f"{name} can't be {value}.")
         return case
 
     def load_model(self, hint: Hint) -> tuple[Model, Method]:

@@ -13,7 +13,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from obgyn.finders.skull import close_view, glance, look_closer
-from obgyn.geometry.shapes import SQUARE, Box, Ellipse, Pixels
+from obgyn.geometry.shapes import SQUARE, Box, Ellipse, Floats, Pixels
 from obgyn.geometry.views import View
 from obgyn.models.card import Architecture
 from obgyn.scans.area import scan_area
@@ -81,7 +81,7 @@ class HeadRecipe(Recipe):
             picture.ellipse = skull.ellipse if skull and skull.misfit < 0.02 and skull.disagreement < 0.05 else None
         for picture in self.bodies:
             first = glance(predictor, picture.frame, picture.area)
-            picture.ellipse = first and first.ellipse
+            picture.ellipse = first.ellipse if first else None
 
     def _picture(self, rng: Generator, pool: str) -> _Picture:
         if pool == "labelled":
@@ -111,7 +111,7 @@ class HeadRecipe(Recipe):
             image = augment.screen_clutter(rng, image)
         grid = view.resized(self.architecture.map_size).grid()
         outlined = is_head and picture.ellipse is not None
-        inside = np.zeros(grid.shape[:2])
+        inside: Floats = np.zeros(grid.shape[:2])
         if is_head and picture.ellipse is not None:
             inside = -Ellipse.of(view.from_frame(picture.ellipse.array)).distances(view.from_frame(grid)) / _EDGE_PX
         return {

@@ -72,7 +72,7 @@ class Recipe(ABC):
 def train(recipe: Recipe, network: Network, checkpoint: Path, steps: int, seed: int = 0) -> Network:
     """Train, going on from `checkpoint` if it exists, and return the moving average of the weights."""
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    network.to(device, memory_format=torch.channels_last)
+    network.to(device).to(memory_format=torch.channels_last)
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(1 - min(0.5, 25 / steps)), use_buffers=True)
     averaged: Network = average.module  # type: ignore[assignment]
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.02, fused=True)

@@ -37,13 +37,13 @@ class ImageSection(Section[MeasurementLogic]):
         self.scale.objectName = "scale"
         self.confirm = self.button("confirmScale", "", self.logic.confirm_scale)
         self.calibration, inner = folded(_("Set the scale"))
-        across = number_box("scaleX", SPACING_RANGE_MM[1], 5, _(" mm/px"))
-        down = number_box("scaleY", SPACING_RANGE_MM[1], 5, _(" mm/px"), _("same down"))
+        across = number_box("scaleX", SPACING_RANGE_MM[1], 5, _(" mm"))
+        down = number_box("scaleY", SPACING_RANGE_MM[1], 5, _(" mm"), _("same down"))
         known = number_box("rulerLength", 500, 1, _(" mm"))
         known.value = 50
         typed = self.button("setScale", _("Set"), lambda: self.logic.set_scale(across.value, down.value or None))
         clicked = self.button("calibrate", _("Click two ruler marks"), lambda: self.logic.calibrate(known.value))
-        inner.addLayout(row(across, down, typed))
+        inner.addLayout(row(label(_("Pixel")), across, down, typed, stretch=1))
         inner.addLayout(row(known, clicked))
         for widget in (self.scale, self.confirm, self.calibration):
             self.layout.addWidget(widget)

@@ -19,7 +19,7 @@ from obgyn_slicer.panel.review import ReviewSection
 from obgyn_slicer.panel.widgets import Section, label, say
 
 
-class MeasurementWidget(ScriptedLoadableModuleWidget):  # type: ignore[misc]
+class MeasurementWidget(ScriptedLoadableModuleWidget):
     logic_class: ClassVar[type[MeasurementLogic]]
     own_sections: ClassVar[tuple[type[Section[Any]], ...]] = ()
 
@@ -31,7 +31,13 @@ class MeasurementWidget(ScriptedLoadableModuleWidget):  # type: ignore[misc]
         self._entered = False
         self.message = label(alert=True)
         self.message.objectName = "message"
-        kinds = (ImageSection, MeasureSection, *self.own_sections, ResultsSection, ReviewSection)
+        kinds: tuple[type[Section[Any]], ...] = (
+            ImageSection,
+            MeasureSection,
+            *self.own_sections,
+            ResultsSection,
+            ReviewSection,
+        )
         self.sections = [kind(self.logic, self._report) for kind in kinds]
         for section in self.sections:
             self.layout.addWidget(section.widget)

@@ -42,7 +42,7 @@ class ResultsSection(Section[MeasurementLogic]):
                 item.setToolTip(escape(each.note))
                 self.table.setItem(index, column, item)
         line = self.table.verticalHeader().defaultSectionSize
-        self.table.setFixedHeight(self.table.horizontalHeader().sizeHint.height() + line * min(len(rows), 12) + 4)
+        self.table.setFixedHeight(self.table.horizontalHeader().sizeHint.height() + line * min(len(rows), 9) + 4)
         doubts = case.proposal.doubts if case.proposal and case.state == "proposed" else ()
         urgent = [each.note for each in rows if each.value is None or CHECK_SCALE in each.note or each.unit == "px"]
         say(self.alerts, "\n".join(filter(None, dict.fromkeys([*(each.finding for each in rows), *doubts, *urgent]))))

@@ -1,0 +1,1 @@
+"""Published reference charts. None answers outside its range."""

@@ -1,0 +1,52 @@
+"""Arithmetic on polygons."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from obgyn.geometry.shapes import Floats, signed_area
+
+
+def resampled(polygon: Floats, count: int) -> Floats:
+    """Evenly spaced points along a closed curve, clockwise on the screen, from its first point."""
+    ring = np.vstack([polygon, polygon[:1]])
+    if signed_area(polygon) < 0:
+        ring = ring[::-1]
+    along = np.concatenate([[0], np.cumsum(np.hypot(*np.diff(ring, axis=0).T))])
+    wanted = np.arange(count) * (along[-1] / count)
+    return np.column_stack([np.interp(wanted, along, ring[:, 0]), np.interp(wanted, along, ring[:, 1])])
+
+
+def paired(one: Floats, other: Floats) -> tuple[Floats, Floats]:
+    """Two closed curves with their points in matching order, whatever their first points and directions."""
+    count = max(len(one), len(other))
+    start, end = resampled(one, count), resampled(other, 4 * count)
+    turns = end[(np.arange(4 * count)[:, None] + 4 * np.arange(count)) % (4 * count)]
+    best = np.argmax(np.tensordot(turns, start - start.mean(axis=0), 2))
+    return start, turns[best]
+
+
+def midline(polygon: Floats, shares: tuple[float, ...], toward: Floats) -> Floats:
+    """Points midway across an elongated shape, at shares of its length. Share 1 is the end nearer `toward`."""
+    centre = polygon.mean(axis=0)
+    axes = np.linalg.eigh(np.cov((polygon - centre).T))[1].T[::-1]
+    if axes[0] @ (toward - centre) < 0:
+        axes = -axes
+    along, across = ((polygon - centre) @ axes.T).T
+    at = along.min() + np.ptp(along) * np.array(shares)
+    following, across_next = np.roll(along, -1), np.roll(across, -1)
+    crossed = (along <= at[:, None]) != (following <= at[:, None])
+    places = across + (at[:, None] - along) * (across_next - across) / np.where(crossed, following - along, 1)
+    middle = (places * crossed).sum(axis=1) / np.maximum(crossed.sum(axis=1), 1)
+    return np.asarray(centre + np.column_stack([at, middle]) @ axes)
+
+
+def nearest(points: Floats, to: Floats) -> int:
+    return int(np.argmin(((points - to) ** 2).sum(axis=1)))
+
+
+def walk(polygon: Floats, start: int, origin: Floats, reach: float) -> Floats:
+    """Follow a curve from a point until it is `reach` from `origin`, or as far as it gets."""
+    ahead = np.roll(polygon, -start, axis=0)[: len(polygon) // 2]
+    distances = np.maximum.accumulate(np.hypot(*(ahead - origin).T))
+    return np.array([np.interp(reach, distances, coordinate) for coordinate in ahead.T])

@@ -1,0 +1,1 @@
+"""The pelvic floor in the midsagittal plane, through a Valsalva manoeuvre."""

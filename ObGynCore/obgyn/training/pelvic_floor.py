@@ -1,0 +1,128 @@
+"""The pelvic floor recipe: eight organs on an upright frame, the frame's orientation, and other anatomy."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numpy.random import Generator
+from torch import Tensor
+
+from obgyn.geometry.shapes import Floats, Pixels
+from obgyn.geometry.views import View
+from obgyn.models.card import Architecture
+from obgyn.scans.area import scan_area
+from obgyn.tasks.pelvic_floor.parts import ORGANS
+from obgyn.training import augment, sources
+from obgyn.training.trainer import Example, Recipe
+
+_LABEL_ZOOM = 3
+
+
+def labelled_frames(data: Path, split: str) -> dict[Path, dict[str, Floats]]:
+    """Each frame's outlines, by organ."""
+    folder = data / "pelvic-floor"
+    return {
+        folder / "images" / name: {
+            polygon["label"].lower().removesuffix(" muscle"): np.array(polygon["pol"]) for polygon in label["polygons"]
+        }
+        for name, label in json.loads((folder / "labels.json").read_bytes()).items()
+        if label["split"] == split
+    }
+
+
+def _label_picture(outlines: dict[str, Floats], shape: tuple[int, ...]) -> Pixels:
+    labels = np.zeros(np.multiply(shape, _LABEL_ZOOM), np.uint8)
+    for organ, outline in outlines.items():
+        fine = (outline + 0.5) * _LABEL_ZOOM - 0.5
+        cv2.fillPoly(labels, [np.round(fine * 16).astype(np.int32)], ORGANS.index(organ) + 1, shift=4)
+    return labels
+
+
+class PelvicFloorRecipe(Recipe):
+    task = "pelvic-floor"
+    architecture = Architecture(
+        "tu-mobilenetv3_large_100.ra_in1k",
+        (96, 64, 32, 16),
+        ("background", *ORGANS),
+        ("pelvic floor", "mirrored", "upside down"),
+        (160, 128),
+    )
+    steps = 5000
+    training_data = (
+        f"{sources.PELVIC_FLOOR}. Frames of 167 x 118 pixels and their sonographers' outlines, both recovered by a "
+        "model from the authors' published figures; the outlines to a Dice of about 0.98",
+        f"{sources.HC18} (as other anatomy)",
+        f"{sources.FETAL_PLANES} (as other anatomy)",
+        f"{sources.NUCHAL} (as other anatomy)",
+    )
+    limits = (
+        "It learned from single small frames of one hospital's scanner, and has not been tested on a real clip.",
+        "Women with earlier pelvic floor surgery or dysfunction were left out of its data, so prolapse is untested.",
+        "Two outlinings of one recording agree at a Dice of only 0.78.",
+    )
+
+    def __init__(self, data: Path) -> None:
+        self.frames = []
+        for path, outlines in labelled_frames(data, "train").items():
+            frame = sources.grey(path)
+            self.frames.append((frame, scan_area(frame), _label_picture(outlines, frame.shape)))
+        others = (
+            sources.fetal_planes(data, "train", "head", "abdomen", "femur", "thorax")
+            + sources.nuchal_planes(data, "train")[::8]
+            + [head.path for head in sources.hc18(data, "train")[::5]]
+        )
+        self.others = [(frame, scan_area(frame)) for frame in map(sources.grey, others)]
+
+    def example(self, rng: Generator) -> Example:
+        size = self.architecture.input_size
+        is_pelvic, upright = rng.random() < 0.9, rng.random() < 0.86
+        if is_pelvic:
+            frame, area, labels = self.frames[rng.integers(len(self.frames))]
+        else:
+            frame, area = self.others[rng.integers(len(self.others))]
+            labels = np.zeros((1, 1), np.uint8)
+            if rng.random() < 0.5:
+                # Without this, the shape of the fan alone would tell the pelvic floor from the rest.
+                fan, fan_area, _ = self.frames[rng.integers(len(self.frames))]
+                frame = View.fitting(area, fan.shape[::-1]).warped(np.eye(2) * 0.8).sample(frame) * (fan > 3)
+                area = fan_area
+        mirrored, upside_down = (
+            (False, False) if upright else [(True, False), (False, True), (True, True)][rng.integers(3)]
+        )
+        turn = augment.jitter(rng, 14, 1.12) * augment.log_uniform(rng, 0.75, 1.25)
+        view = View.fitting(area, size).warped(turn, rng.normal(0, 5, 2)).mirrored(mirrored, upside_down)
+        bend = np.dstack([augment.smooth_noise(rng, size[::-1], (5, 4)) for _ in "xy"]) * rng.uniform(0, 4)
+        grid = (np.dstack(np.meshgrid(*map(np.arange, size))) + bend).astype(np.float32)
+        where = view.to_frame(grid).astype(np.float32)
+        if is_pelvic:
+            image = np.asarray(cv2.remap(frame, where[..., 0], where[..., 1], cv2.INTER_LINEAR), np.uint8)
+        else:
+            image = view.sample(frame)
+        image = augment.other_scanner(rng, image, rng.choice([0.3, 0.9]))
+        if rng.random() < 0.15:
+            image = augment.cut_edge(rng, image, 0.2)
+        if rng.random() < 0.3:
+            image = augment.screen_clutter(rng, image)
+        fine = (where + 0.5) * _LABEL_ZOOM - 0.5
+        return {
+            "image": image,
+            "labels": np.asarray(cv2.remap(labels, fine[..., 0], fine[..., 1], cv2.INTER_NEAREST)),
+            "outlined": np.array(float(is_pelvic and upright)),
+            "scores": np.array([is_pelvic, mirrored, upside_down], float),
+        }
+
+    def loss(self, maps: Tensor, scores: Tensor, batch: dict[str, Tensor]) -> Tensor:
+        outlined = batch["outlined"] > 0
+        soft = F.avg_pool2d(F.one_hot(batch["labels"][outlined].long(), maps.shape[1]).permute(0, 3, 1, 2).float(), 2)
+        logs = maps[outlined].log_softmax(1)
+        found, true = logs.exp()[:, 1:], soft[:, 1:]
+        dice = (2 * (found * true).sum((2, 3)) + 1) / ((found.square() + true.square()).sum((2, 3)) + 1)
+        outline = (1 - dice).mean() - 0.5 * (soft * logs).sum(1).mean()
+        is_pelvic = batch["scores"][:, :1]
+        known = torch.cat([torch.ones_like(is_pelvic), is_pelvic, is_pelvic], 1)
+        return outline + 0.5 * F.binary_cross_entropy_with_logits(scores, 0.01 + 0.98 * batch["scores"], known)

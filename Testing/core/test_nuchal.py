@@ -1,0 +1,181 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from helpers import obgyn, row, scan_of, table, values, write_dicom, write_picture
+from obgyn.cases.case import Case
+from obgyn.charts.nuchal import centile, thickness_at
+from obgyn.errors import ObGynError, Refusal
+from obgyn.exports.summary import summarise
+from obgyn.finders.nuchal.band import Band
+from obgyn.finders.nuchal.edges import find_edges
+from obgyn.finders.nuchal.fuzzy_mrf import fuzzy_c_means, hmrf_em, level_set
+from obgyn.geometry.shapes import Ruler
+from obgyn.phantoms.nuchal import nuchal_phantom
+from obgyn.phantoms.ultrasound import grid_mm, step
+from obgyn.tasks import TASKS
+from obgyn.tasks.task import Hint
+from obgyn.training import sources
+
+NUCHAL = TASKS["nuchal"]
+MM = 0.075
+
+
+@pytest.fixture(scope="module")
+def neck():
+    return nuchal_phantom(1.8)
+
+
+def nt(frame, mm=MM, **hint):
+    return values(NUCHAL, NUCHAL.run(scan_of(frame, mm=mm), Hint(**hint)))["NT"]
+
+
+def by_hand(length_px, mm=0.1, **details):
+    scan = scan_of(np.zeros((200, 200), np.uint8), mm=mm)
+    case = Case("nuchal", scan.source, scan.calibration, details=details)
+    return case.with_shape(0, "NT", Ruler(((50, 50), (50, 50 + length_px))))
+
+
+@pytest.mark.parametrize(
+    ("crl", "expected"),
+    [
+        (45, (0.86, 1.18, 2.16, 3.69)),
+        (55, (1.10, 1.51, 2.19, 3.38)),
+        (65, (1.30, 1.78, 2.48, 3.14)),
+        (75, (1.43, 1.95, 2.68, 3.16)),
+        (84, (1.45, 1.98, 2.70, 3.14)),
+    ],
+)
+def test_the_chart_gives_its_check_values(crl, expected):
+    assert [thickness_at(each, crl) for each in (5, 50, 95, 99)] == pytest.approx(expected, abs=0.006)
+
+
+@pytest.mark.parametrize("crl", [44.9, 84.1, 6.5, -60])
+def test_the_chart_does_not_extrapolate(crl):
+    with pytest.raises(ObGynError, match="outside"):
+        centile(2, crl)
+    assert values(NUCHAL, by_hand(20, crl_mm=crl)) == {"NT": 2, "NT_centile": None}
+
+
+def test_ranking_and_flags():
+    found = values(NUCHAL, by_hand(24.8, crl_mm=65))
+    assert found == pytest.approx(
+        {"NT": 2.48, "NT_centile": 95, "NT_median": 1.78, "NT_95th": 2.48, "NT_delta": 0.7, "NT_MoM": 1.39}, rel=0.01
+    )
+    assert [bool(NUCHAL.measure(by_hand(px))[0].finding) for px in (34.9, 34.96, 35, 80)] == [False, True, True, True]
+    assert [bool(NUCHAL.measure(by_hand(px, crl_mm=65))[1].finding) for px in (24, 26)] == [False, True]
+
+
+def test_without_a_scale_there_is_no_centile_and_no_flag():
+    (only,) = NUCHAL.measure(by_hand(40, mm=None, crl_mm=65))
+    assert (only.unit, only.finding) == ("px", "")
+
+
+def test_a_coarse_pixel_is_pointed_out():
+    assert ["coarser" in " ".join(summarise(NUCHAL, by_hand(20, mm)).remarks) for mm in (0.1, 0.12, None)] == [
+        False,
+        True,
+        False,
+    ]
+
+
+@given(st.floats(1, 8), st.floats(-0.5, 0.5), st.floats(0.7, 1.4))
+def test_edges_are_sub_pixel_and_square_to_the_band_at_any_angle_and_aspect(thickness, angle, aspect):
+    pixel, along = (0.08, 0.08 * aspect), np.array([np.cos(angle), np.sin(angle)])
+    across = np.abs((grid_mm((400, 400), pixel) - 12) @ (-along[1], along[0])) - thickness / 2
+    frame = (10 + 200 * step(-across, 0.12) * step(across - 0.9, 0.12)).astype(np.uint8)
+    middle, rough = 12 + np.linspace(-9, 9, 60)[:, None] * along, np.array([0, (thickness / 2 - 0.15) / along[0]])
+    edges = find_edges(frame, Band((middle - rough) / pixel, (middle + rough) / pixel), pixel)
+    assert edges.thickness == pytest.approx(thickness, abs=0.04)
+
+
+@pytest.mark.parametrize("true_mm", [1.2, 2.5, 4.2, 7.0])
+def test_a_simulated_band_is_measured_whatever_its_width(true_mm):
+    assert nt(nuchal_phantom(true_mm)) == pytest.approx(true_mm, abs=max(0.15, 0.05 * true_mm))
+
+
+def test_any_facing_and_non_square_pixels(neck):
+    assert [nt(neck[::y, ::x]) for x, y in ((-1, 1), (1, -1), (-1, -1))] == pytest.approx([nt(neck)] * 3, abs=0.05)
+    assert nt(nuchal_phantom(1.8, (0.1, 0.06)), (0.1, 0.06)) == pytest.approx(1.8, abs=0.15)
+
+
+def test_a_click_or_a_box_overrules_the_network(neck):
+    amnion_gap = (390, 436)
+    for hint in (Hint(click=amnion_gap), Hint(box=(330, 424, 460, 448))):
+        calipers = NUCHAL.run(scan_of(neck, mm=MM), hint).shapes[0]["NT"].array
+        assert calipers[0, 1] > 415
+    left = NUCHAL.run(scan_of(neck, mm=MM), Hint(box=(180, 360, 280, 430))).shapes[0]["NT"].array
+    assert 180 <= left[0, 0] <= 282
+
+
+def test_no_band_no_number(head):
+    with pytest.raises(Refusal, match="sagittal"):
+        nt(head[0])
+    with pytest.raises(Refusal, match="by hand"):
+        nt(np.full((300, 400), 80, np.uint8), box=(100, 100, 300, 150))
+    with pytest.raises(ObGynError, match="outside the picture"):
+        nt(head[0], box=(900, 900, 1000, 950))
+
+
+def test_the_papers_method_gives_its_three_figures(neck):
+    case = NUCHAL.run(scan_of(neck, mm=MM), Hint(details={"method": "paper"}))
+    found = values(NUCHAL, case)
+    assert found["NT"] == pytest.approx(found["band_maximum"]) == pytest.approx(1.8, abs=0.3)
+    assert 0 < found["band_minimum"] < found["NT"] < found["band_area"]
+    assert "HMRF" in summarise(NUCHAL, case).method
+
+
+def test_each_stage_of_the_papers_method_cleans_a_noisy_band():
+    truth = np.zeros((60, 120), bool)
+    truth[20:40] = True
+    grey = np.clip(np.where(truth, 40, 140) + np.random.default_rng(0).normal(0, 30, truth.shape), 0, 255).astype(
+        np.float32
+    )
+    membership = fuzzy_c_means(grey, 2)[0]
+    evolved = level_set(grey, membership)
+    wrong = [np.mean(mask != truth) for mask in (membership > 0.5, evolved, hmrf_em(grey, evolved))]
+    assert wrong[0] > wrong[1] > wrong[2]
+    assert wrong[2] < 0.01
+
+
+def test_a_raised_nt_is_flagged_in_every_export(tmp_path):
+    write_dicom(tmp_path / "in" / "a.dcm", nuchal_phantom(4.2), mm=(MM, MM))
+    write_picture(tmp_path / "in" / "b.png", nuchal_phantom(1.2))
+    (tmp_path / "hints.csv").write_text(f"file,crl_mm,spacing_mm\na.dcm,60,\nb.png,60,{MM}\n")
+    out = tmp_path / "out"
+    assert (
+        obgyn(
+            "measure",
+            "nuchal",
+            tmp_path / "in",
+            "--out",
+            out,
+            "--hints",
+            tmp_path / "hints.csv",
+            "--export",
+            "csv,case,overlay,mask",
+        )
+        == 0
+    )
+    assert "3.5 mm or more" in row(out, "NT", "a.dcm")["note"]
+    assert (
+        "3.5 mm or more"
+        in json.loads((out / "a.nuchal.case.json").read_text())["results"]["measurements"][0]["finding"]
+    )
+    assert "3.5 mm or more" in Image.open(out / "a.mask.png").info["Description"]
+    assert "3.5 mm or more" in str(Image.open(out / "a.nuchal.overlay.jpg").info["comment"])
+    assert float(row(out, "NT_centile", "a.dcm")["value"]) > 99
+    assert not any(each["finding"] for each in table(out) if each["file"].endswith("b.png"))
+    assert np.asarray(Image.open(out / "a.mask.png")).sum(axis=0).max() * MM == pytest.approx(4.2, abs=0.3)
+
+
+def test_real_readings_stay_as_accurate_as_documented(data):
+    errors = [
+        nt(sources.grey(data / "nuchal" / "thickness" / each["file"]), float(each["spacing_mm"])) - float(each["nt_mm"])
+        for each in sources.rows(data / "nuchal" / "thickness.csv")
+    ]
+    assert np.abs(errors).mean() < 0.17

@@ -1,0 +1,184 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import slicer
+
+from helpers import row, write_dicom, write_picture, write_video
+from obgyn.exports.pictures import mask
+from obgyn.phantoms.pelvic_floor import pelvic_clip
+
+
+@pytest.fixture(scope="module")
+def frames():
+    return pelvic_clip(12)[0]
+
+
+@pytest.fixture
+def empty(open_panel):
+    return open_panel("PelvicFloorVideo")
+
+
+@pytest.fixture
+def panel(empty, frames, tmp_path):
+    empty.logic.open(write_dicom(tmp_path / "push.dcm", *frames, mm=(0.25, 0.25)))
+    empty.press("measure")
+    return empty
+
+
+def shown(panel, name):
+    return slicer.util.arrayFromMarkupsControlPoints(panel.markup(name))[:, :2] / -0.25
+
+
+def correct_bladder(panel, frame):
+    panel["frame"].setValue(frame)
+    panel.drag("bladder", int(shown(panel, "bladder")[:, 0].argmin()), (-25, 0))
+
+
+def test_one_set_of_curves_follows_the_browser(panel):
+    count, browser = slicer.mrmlScene.GetNumberOfNodes(), slicer.util.getNodesByClass("vtkMRMLSequenceBrowserNode")[0]
+    for frame in (0, 5, 11):
+        browser.SetSelectedItemNumber(frame)
+        assert shown(panel, "bladder") == pytest.approx(panel.logic.case.shapes[frame]["bladder"].array, abs=1e-3)
+    assert (panel.text("position"), slicer.mrmlScene.GetNumberOfNodes()) == ("Frame 11, 0.44 s", count)
+    assert (panel.logic.case.state, panel.logic.case.key_frames) == ("proposed", {})
+
+
+def test_a_correction_makes_a_key_frame_and_the_rest_follow(panel):
+    proposed = panel.logic.case
+    correct_bladder(panel, 4)
+    case = panel.logic.case
+    assert (list(case.key_frames), "key frame" in panel.text("position")) == ([4], True)
+    assert case.shapes[5]["bladder"].array[:, 0].min() < proposed.shapes[5]["bladder"].array[:, 0].min() - 8
+    assert case.shapes[5]["uterus"] == proposed.shapes[5]["uterus"]
+    panel.choose("between", "linear")
+    assert panel.logic.case.shapes[11]["bladder"].array == pytest.approx(case.shapes[4]["bladder"].array, abs=0.01)
+    panel.press("leastCertain")
+    assert panel.logic.frame == min(set(range(12)) - {4}, key=proposed.proposal.certainty.get)
+    panel.press("nextKey")
+    assert panel.logic.frame == 4
+    panel.press("undo")
+    panel.press("undo")
+    assert panel.logic.case == proposed
+
+
+def test_quick_edits_all_reach_the_export(panel, tmp_path):
+    logic = panel.logic
+    logic.go_to(2)
+    for organ in ("bladder", "rectum"):
+        logic.drag(organ, 0, (300, 200))
+    logic.approve()
+    logic.export(tmp_path / "out", ["csv"])
+    assert all(logic.case.shapes[9][organ] != logic.case.proposal.shapes[9][organ] for organ in ("bladder", "rectum"))
+    assert row(tmp_path / "out", "bladder_neck_descent")["status"] == "approved"
+
+
+def test_an_organ_is_hidden_removed_and_drawn_again(panel):
+    panel.press("uterus")
+    assert (panel.markup("uterus").GetDisplayVisibility(), panel.logic.case.state) == (False, "proposed")
+    panel.choose("part", "uterus")
+    panel.press("remove")
+    assert "cervix height rest" not in panel.results()
+    panel.press("draw")
+    panel.click((200, 280), (330, 260), (340, 340), (220, 350))
+    panel.view.click(panel.world((220, 350)), "Right")
+    panel.idle()
+    assert all(len(drawing["uterus"].points) == 4 for drawing in panel.logic.case.shapes.values())
+    assert panel.markup("uterus").GetDisplayVisibility()
+
+
+def test_a_point_can_be_added_to_an_outline(panel):
+    panel.markup("bladder").InsertControlPoint(3, panel.world((200, 200)))
+    panel.idle()
+    assert panel.logic.case.drawing(panel.logic.frame)["bladder"].points[3] == pytest.approx((200, 200))
+
+
+def test_landmarks_and_phases_can_be_changed(panel):
+    panel.press("peak")
+    for organ in ("urethra", "bladder"):
+        panel.press(organ)
+    panel.logic.set_visible(["lowest bladder"], False)
+    before = panel.number("bladder neck descent")
+    panel.drag("bladder neck", 0, (0, -100))
+    assert panel.number("bladder neck descent") == pytest.approx(before + 25, abs=0.5)
+    assert "descent of 25 mm or more" in panel.text("alerts")
+    panel["frame"].setValue(3)
+    panel.press("peakHere")
+    assert (panel["peak"].text(), panel.number("bladder neck descent") < 10) == ("Valsalva: frame 3", True)
+
+
+def test_the_orientation_is_shown_and_can_be_switched(empty, frames, tmp_path):
+    empty.logic.open(write_picture(tmp_path / "a.png", frames[0][::-1]))
+    empty.press("measure")
+    assert (empty["orientation"].currentData(), empty.number("bladder neck height") > 0) == (
+        "probe-bottom-pubis-left",
+        True,
+    )
+    empty.choose("orientation", "probe-bottom-pubis-right")
+    assert (empty.logic.case.details["orientation"], "looks probe-bottom-pubis-left" in empty.text("alerts")) == (
+        "probe-bottom-pubis-right",
+        True,
+    )
+
+
+def test_curves_over_time(panel):
+    panel.press("plot")
+    chart = panel.logic.plot.chart_node
+    table = chart.GetNthPlotSeriesNode(0).GetTableNode()
+    times, heights = (slicer.util.arrayFromTableColumn(table, column) for column in "xy")
+    assert (chart.GetXAxisTitle(), times[-1]) == ("Time (s)", pytest.approx(0.44))
+    assert heights[panel.logic.case.details["peak_frame"]] == pytest.approx(
+        panel.number("bladder neck height valsalva"), abs=0.05
+    )
+
+
+def test_the_segmentation_sequence_follows_the_browser(panel):
+    panel.press("segmentation")
+    (node,) = slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
+    for frame in (0, 11):
+        panel.logic.go_to(frame)
+        bladder = slicer.util.arrayFromSegmentBinaryLabelmap(node, "bladder", panel.logic.volume)[0]
+        assert np.array_equal(bladder > 0, mask(panel.logic.task, panel.logic.case, frame) == 3)
+
+
+@pytest.mark.parametrize("module_open", [True, False])
+def test_a_reopened_clip_still_follows_its_browser(panel, open_panel, reopen_scene, module_open):
+    correct_bladder(panel, 4)
+    case = panel.logic.case
+    if not module_open:
+        open_panel()
+    reopen_scene()
+    panel = panel if module_open else open_panel("PelvicFloorVideo")
+    panel["frame"].setValue(9)
+    assert panel.logic.case == case
+    assert shown(panel, "bladder") == pytest.approx(case.shapes[9]["bladder"].array, abs=1e-3)
+    correct_bladder(panel, 9)
+    assert list(panel.logic.case.key_frames) == [4, 9]
+
+
+def test_a_dropped_video_loads_with_its_times(empty, frames, tmp_path):
+    errors = []
+    parent = SimpleNamespace(userMessages=lambda: SimpleNamespace(AddMessage=lambda level, text: errors.append(text)))
+    reader = empty.desktop.register("ObGynCore").ObGynCoreFileReader(parent)
+    path = write_video(tmp_path / "A.MP4", frames[:3], [0, 30, 100])
+    assert reader.canLoadFile(str(path))
+    assert reader.load({"fileName": str(path)})
+    empty.idle()
+    assert (empty.logic.volume.GetID(), empty.logic.case.source.times_s) == (
+        *parent.loadedNodes,
+        pytest.approx((0, 0.03, 0.1)),
+    )
+    path.write_bytes(b"")
+    assert (reader.load({"fileName": str(path)}), errors) == (False, ["The file is empty."])
+
+
+def test_a_stack_needs_the_users_word(empty, frames):
+    empty.logic.select(slicer.util.addVolumeFromArray(np.stack(frames[::4]), np.diag([-1.0, -1, 1, 1])))
+    empty.press("measure")
+    assert "3D volume" in empty.text("message")
+    empty.press("isClip")
+    empty.press("measure")
+    empty["frame"].setValue(1)
+    assert (empty.logic.frame, empty.markup("bladder").GetNthControlPointPosition(0)[2]) == (1, 1)
+    assert empty.logic.task.charts(empty.logic.case)[0].x_label == "Frame"
+    assert empty.logic.to_segmentation().GetSegmentation().GetNumberOfSegments() == 8
