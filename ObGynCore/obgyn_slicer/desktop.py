@@ -16,7 +16,7 @@ import slicer
 from obgyn.errors import MissingPackage
 
 TITLE = "ObGynBiometry"
-PACKAGES = ("onnxruntime>=1.20", "opencv-python-headless>=4.10", "scikit-image>=0.24", "python-gdcm>=3.0.24", "av>=14")
+PACKAGES = ("onnxruntime>=1.20", "opencv-python-headless>=4.10", "contourpy>=1.2", "python-gdcm>=3.0.24", "av>=14")
 
 
 def ensure_packages() -> None:

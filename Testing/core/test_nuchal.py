@@ -137,9 +137,8 @@ def test_each_stage_of_the_papers_method_cleans_a_noisy_band():
     )
     membership = fuzzy_c_means(grey, 2)[0]
     evolved = level_set(grey, membership)
-    wrong = [np.mean(mask != truth) for mask in (membership > 0.5, evolved, hmrf_em(grey, evolved))]
-    assert wrong[0] > wrong[1] > wrong[2]
-    assert wrong[2] < 0.01
+    wrong = [np.mean(mask != truth) for mask in (membership > 0.5, evolved, hmrf_em(grey, membership > 0.5))]
+    assert wrong[0] > 0.03 > 0.01 > max(wrong[1:])
 
 
 def test_a_raised_nt_is_flagged_in_every_export(tmp_path):

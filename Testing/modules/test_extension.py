@@ -61,7 +61,7 @@ def test_sample_data_is_registered_and_loads(desktop):
 BARE_SLICER = """
 import sys
 sys.path[:0] = sys.argv[1:3]
-sys.modules.update(dict.fromkeys(["onnxruntime", "cv2", "skimage", "av", "gdcm", "tqdm", "torch"]))
+sys.modules.update(dict.fromkeys(["onnxruntime", "cv2", "contourpy", "av", "gdcm", "tqdm", "torch"]))
 from host.application import Desktop
 from host.panel import Panel
 import obgyn

@@ -97,7 +97,8 @@ def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 def overlay(task: Task, case: Case, frame: int, pixels: Pixels, strip: Image.Image, line_width: int = 0) -> Image.Image:
     zoom = _zoom(case)
     scan = Image.fromarray(pixels)
-    scan = scan.resize((scan.width * zoom, scan.height * zoom), Image.Resampling.BICUBIC)
+    if zoom > 1:
+        scan = scan.resize((scan.width * zoom, scan.height * zoom), Image.Resampling.BICUBIC)
     picture = Image.new("RGB", (scan.width, scan.height + strip.height))
     picture.paste(scan)
     pen, width = ImageDraw.Draw(picture), line_width or max(1, round(scan.width / 500))

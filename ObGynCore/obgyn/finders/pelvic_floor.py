@@ -132,11 +132,12 @@ def _steadied(looks: Iterator[_Look]) -> Iterator[_Look]:
 
 
 def _outlines(chances: Floats, view: View) -> Drawing:
-    labels, best = chances.argmax(axis=0), chances.max(axis=0)
-    second = np.where(labels == np.arange(len(chances))[:, None, None], 0, chances).max(axis=0)
+    best = chances.max(axis=0)
+    winners = chances == best
+    second = (chances * ~winners).max(axis=0)
     drawing = {}
     for label, organ in enumerate(ORGANS, 1):
-        won = labels == label
+        won = winners[label]
         if np.count_nonzero(won) < _SMALLEST_ORGAN_CELLS:
             continue
         x, y, width, height = cv2.boundingRect(won.view(np.uint8))

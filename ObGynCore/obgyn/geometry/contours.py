@@ -6,7 +6,7 @@ import math
 
 import cv2
 import numpy as np
-from skimage.measure import find_contours
+from contourpy import contour_generator
 
 from obgyn.geometry.shapes import Ellipse, Floats
 
@@ -16,7 +16,7 @@ def contours(logits: Floats) -> list[Floats]:
 
     A region that reaches the edge of the map gives an open curve.
     """
-    found = [curve[:, ::-1] for curve in find_contours(logits, 0.0)]
+    found = map(np.asarray, contour_generator(z=logits, line_type="Separate").lines(0.0))
     return sorted(found, key=enclosed_area, reverse=True)
 
 

@@ -9,12 +9,11 @@ from obgyn.geometry.shapes import Floats, signed_area
 
 def resampled(polygon: Floats, count: int) -> Floats:
     """Evenly spaced points along a closed curve, clockwise on the screen, from its first point."""
-    ring = np.vstack([polygon, polygon[:1]])
+    ring = np.concatenate([polygon, polygon[:1]]) @ (1, 1j)
     if signed_area(polygon) < 0:
         ring = ring[::-1]
-    along = np.concatenate([[0], np.cumsum(np.hypot(*np.diff(ring, axis=0).T))])
-    wanted = np.arange(count) * (along[-1] / count)
-    return np.column_stack([np.interp(wanted, along, ring[:, 0]), np.interp(wanted, along, ring[:, 1])])
+    along = np.concatenate([[0], np.abs(ring[1:] - ring[:-1]).cumsum()])
+    return np.interp(np.arange(count) * (along[-1] / count), along, ring).view(float).reshape(count, 2)
 
 
 def paired(one: Floats, other: Floats) -> tuple[Floats, Floats]:

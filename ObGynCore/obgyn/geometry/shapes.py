@@ -224,7 +224,7 @@ def bounds(points: ArrayLike) -> Box:
 def signed_area(points: Floats) -> float:
     """Positive when the points run clockwise on the screen."""
     x, y = points.T
-    return float(x @ np.roll(y, -1) - y @ np.roll(x, -1)) / 2
+    return float(x[:-1] @ y[1:] - y[:-1] @ x[1:] + x[-1] * y[0] - y[-1] * x[0]) / 2
 
 
 def within(points: Floats, box: Box, margin: float = 0.5) -> NDArray[np.bool_]:

@@ -27,6 +27,7 @@ _CHANGES = {
     "urethral_rotation": ("urethral_inclination", 1),
     "pubis_to_fundus_change": ("pubis_to_fundus", -1),
 }
+_MOST_FRAMES_COMPARED = 101
 _SECONDARY = "not checked against the primary text"
 
 
@@ -143,10 +144,13 @@ def rest_and_peak(case: Case) -> dict[str, int]:
 
     The highest position is no better guess at rest: it may be a squeeze.
     """
+    sampled = sorted(case.shapes)[:: len(case.shapes) // _MOST_FRAMES_COMPARED + 1]
+    needed = {n: {name: shape for name, shape in case.shapes[n].items() if name not in ORGANS[3:]} for n in case.shapes}
+    front = replace(case, shapes=needed)
     heights = {
         frame: height.value
-        for frame in sorted(case.shapes)
-        if (height := on_frame(case, frame).get("bladder_neck_height")) and height.value is not None
+        for frame in sampled
+        if (height := on_frame(front, frame).get("bladder_neck_height")) and height.value is not None
     }
     if len(heights) < 2:
         return {}
