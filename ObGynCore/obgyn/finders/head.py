@@ -18,7 +18,7 @@ from obgyn.tasks.task import Hint, Progress
 _CLOSE_LOOKS = 8
 _HEAD_FROM, _SURE_FROM = 0.5, 0.85
 _DOUBTFUL_MISFIT, _HOPELESS_MISFIT = 0.015, 0.08
-_DOUBTFUL_DISAGREEMENT = 0.05
+_DOUBTFUL_DISAGREEMENT, _DOUBTFUL_SHARPNESS = 0.03, 1.5
 
 
 def find_head(predictor: Predictor, scan: Scan, hint: Hint, progress: Progress) -> tuple[int, Skull, tuple[str, ...]]:
@@ -50,7 +50,8 @@ def _doubts(skull: Skull, place: Place, hinted: bool) -> tuple[str, ...]:
     doubts = {
         "It may not be an axial plane of the head.": skull.head_probability < _SURE_FROM,
         "The skull's outline is unclear, so the ellipse may not fit.": skull.misfit > _DOUBTFUL_MISFIT
-        or skull.disagreement > _DOUBTFUL_DISAGREEMENT,
+        or skull.disagreement > _DOUBTFUL_DISAGREEMENT
+        or skull.sharpness < _DOUBTFUL_SHARPNESS,
         "The skull leaves the image, so part of the ellipse is a guess.": _leaves_image(skull, place),
         "The head is almost round, so BPD and OFD may not lie across and along the midline.": minor > 0.94 * major,
         "The ellipse is narrower than heads usually are.": minor < 0.62 * major,

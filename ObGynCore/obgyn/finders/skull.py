@@ -26,6 +26,8 @@ class Skull:
     """Greatest distance between the ellipses of two mirrored looks, as a share of the mean radius."""
     rival: bool = False
     """Whether a second outline of similar size was seen."""
+    sharpness: float = math.inf
+    """The logits' slope across the vaguest stretch of the outline. It is 2 where the network is sure."""
 
     @property
     def certainty(self) -> float:
@@ -68,6 +70,7 @@ def look_closer(predictor: Predictor, frame: Pixels, first: Skull, pixel: XY = S
         skull.misfit,
         _gap(one.ellipse, other.ellipse) if one and other else 1.0,
         first.rival,
+        _sharpness(maps[:, 0].mean(axis=0)),
     )
 
 
@@ -90,6 +93,11 @@ def _skull(logits: Floats, score: float, view: View, pixel: XY, near: Floats | N
         float(np.sqrt(np.mean(fitted.distances(outline) ** 2)) / np.mean(fitted.semi_axes(SQUARE))),
         rival=len(pieces) == 1 and len(curves) > 1 and enclosed_area(curves[1]) > 0.4 * enclosed_area(curves[0]),
     )
+
+
+def _sharpness(logits: Floats) -> float:
+    slopes = np.hypot(*np.gradient(logits))[np.abs(logits) < 1]
+    return float(np.percentile(slopes, 15)) if len(slopes) else 0.0
 
 
 def _is_closed(curve: Floats) -> bool:

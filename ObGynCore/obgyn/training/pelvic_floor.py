@@ -79,8 +79,17 @@ class PelvicFloorRecipe(Recipe):
         self.others = [(frame, scan_area(frame)) for frame in map(sources.grey, others)]
 
     def example(self, rng: Generator) -> Example:
+        is_pelvic, upright = rng.random() < 0.92, rng.random() < 0.9
+        example = self._single(rng, is_pelvic, upright)
+        if is_pelvic and upright and rng.random() < 0.5:
+            # The frames come from a few dozen women. Blending two keeps the network from learning each by heart.
+            other, share = self._single(rng, True, True), rng.uniform(0.1, 0.5)
+            for name in ("image", "organs"):
+                example[name] = ((1 - share) * example[name] + share * other[name]).astype(example[name].dtype)
+        return example
+
+    def _single(self, rng: Generator, is_pelvic: bool, upright: bool) -> Example:
         size = self.architecture.input_size
-        is_pelvic, upright = rng.random() < 0.9, rng.random() < 0.86
         if is_pelvic:
             frame, area, labels = self.frames[rng.integers(len(self.frames))]
         else:
@@ -94,9 +103,9 @@ class PelvicFloorRecipe(Recipe):
         mirrored, upside_down = (
             (False, False) if upright else [(True, False), (False, True), (True, True)][rng.integers(3)]
         )
-        turn = augment.jitter(rng, 14, 1.12) * augment.log_uniform(rng, 0.75, 1.25)
+        turn = augment.jitter(rng, 18, 1.18) * augment.log_uniform(rng, 0.75, 1.25)
         view = View.fitting(area, size).warped(turn, rng.normal(0, 5, 2)).mirrored(mirrored, upside_down)
-        bend = np.dstack([augment.smooth_noise(rng, size[::-1], (5, 4)) for _ in "xy"]) * rng.uniform(0, 4)
+        bend = np.dstack([augment.smooth_noise(rng, size[::-1], (5, 4)) for _ in "xy"]) * rng.uniform(0, 6)
         grid = (np.dstack(np.meshgrid(*map(np.arange, size))) + bend).astype(np.float32)
         where = view.to_frame(grid).astype(np.float32)
         if is_pelvic:
@@ -109,16 +118,18 @@ class PelvicFloorRecipe(Recipe):
         if rng.random() < 0.3:
             image = augment.screen_clutter(rng, image)
         fine = (where + 0.5) * _LABEL_ZOOM - 0.5
+        seen = np.asarray(cv2.remap(labels, fine[..., 0], fine[..., 1], cv2.INTER_NEAREST))
+        organs = (seen == np.arange(len(ORGANS) + 1)[:, None, None]).astype(np.float32)
         return {
             "image": image,
-            "labels": np.asarray(cv2.remap(labels, fine[..., 0], fine[..., 1], cv2.INTER_NEAREST)),
+            "organs": (organs[:, ::2, ::2] + organs[:, 1::2, ::2] + organs[:, ::2, 1::2] + organs[:, 1::2, 1::2]) / 4,
             "outlined": np.array(float(is_pelvic and upright)),
             "scores": np.array([is_pelvic, mirrored, upside_down], float),
         }
 
     def loss(self, maps: Tensor, scores: Tensor, batch: dict[str, Tensor]) -> Tensor:
         outlined = batch["outlined"] > 0
-        soft = F.avg_pool2d(F.one_hot(batch["labels"][outlined].long(), maps.shape[1]).permute(0, 3, 1, 2).float(), 2)
+        soft = batch["organs"][outlined]
         logs = maps[outlined].log_softmax(1)
         found, true = logs.exp()[:, 1:], soft[:, 1:]
         dice = (2 * (found * true).sum((2, 3)) + 1) / ((found.square() + true.square()).sum((2, 3)) + 1)
