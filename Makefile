@@ -26,7 +26,7 @@ lint: .venv/installed-for-tests
 
 .venv/installed-for-tests: pyproject.toml Testing/requirements.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[train]" --requirement Testing/requirements.txt
+	$(BIN)/pip install --quiet --editable ".[train,assist]" --requirement Testing/requirements.txt
 	touch $@ .venv/installed
 
 system-packages:

@@ -2,6 +2,9 @@ set(MODULE_NAME GestationalBiometry)
 
 set(MODULE_PYTHON_SCRIPTS
   GestationalBiometry.py
+  GestationalBiometryLib/__init__.py
+  GestationalBiometryLib/logic.py
+  GestationalBiometryLib/sections.py
   )
 
 set(MODULE_PYTHON_RESOURCES

@@ -1,4 +1,4 @@
-"""Fetal head circumference and diameters."""
+"""Sac, CRL, head, abdomen and femur, with dating and growth."""
 
 from __future__ import annotations
 
@@ -14,8 +14,9 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 if (_core := Path(__file__).parents[1] / "ObGynCore").is_dir():
     sys.path.append(str(_core))
 
-from obgyn.tasks import TASKS
-from obgyn_slicer.logic import MeasurementLogic
+from GestationalBiometryLib.logic import GestationalBiometryLogic
+from GestationalBiometryLib.sections import HintSection, TaskSection
+from obgyn_slicer.panel.examination import ExaminationSection
 from obgyn_slicer.panel.module_widget import MeasurementWidget
 from obgyn_slicer.self_test import MeasurementTest
 
@@ -27,20 +28,15 @@ class GestationalBiometry(ScriptedLoadableModule):
         parent.categories = [translate("qSlicerAbstractCoreModule", "Ultrasound")]
         parent.dependencies = ["ObGynCore"]
         parent.contributors = ["ObGynBiometry contributors"]
-        parent.helpText = _(
-            "Open an axial scan of the fetal head, press Measure, drag the ellipse, approve and export."
-        )
+        parent.helpText = _("Open a scan, choose what to measure, press Measure or draw, correct, approve and export.")
         parent.acknowledgementText = _(
             "Trained on HC18 (van den Heuvel et al.) and on fetal planes (Burgos-Artizzu et al.)."
         )
 
 
-class GestationalBiometryLogic(MeasurementLogic):
-    task = TASKS["head"]
-
-
 class GestationalBiometryWidget(MeasurementWidget):
     logic_class = GestationalBiometryLogic
+    before_measure, own_sections, after_review = (TaskSection,), (HintSection,), (ExaminationSection,)
 
 
 class GestationalBiometryTest(MeasurementTest):

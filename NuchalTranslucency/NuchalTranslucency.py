@@ -16,6 +16,7 @@ if (_core := Path(__file__).parents[1] / "ObGynCore").is_dir():
 
 from NuchalTranslucencyLib.logic import NuchalTranslucencyLogic
 from NuchalTranslucencyLib.section import NuchalSection
+from obgyn_slicer.panel.examination import ExaminationSection
 from obgyn_slicer.panel.module_widget import MeasurementWidget
 from obgyn_slicer.self_test import MeasurementTest
 
@@ -34,6 +35,11 @@ class NuchalTranslucency(ScriptedLoadableModule):
 class NuchalTranslucencyWidget(MeasurementWidget):
     logic_class = NuchalTranslucencyLogic
     own_sections = (NuchalSection,)
+    after_review = (ExaminationSection,)
+
+    def enter(self) -> None:
+        super().enter()
+        NuchalTranslucencyLogic().take_crl()
 
 
 class NuchalTranslucencyTest(MeasurementTest):

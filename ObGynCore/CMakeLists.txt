@@ -8,23 +8,32 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/cases/case.py
   obgyn/cases/history.py
   obgyn/charts/__init__.py
+  obgyn/charts/dates.py
+  obgyn/charts/early.py
+  obgyn/charts/hadlock.py
+  obgyn/charts/intergrowth.py
   obgyn/charts/nuchal.py
+  obgyn/charts/ranges.py
   obgyn/cli/__init__.py
   obgyn/cli/hints.py
   obgyn/cli/info.py
   obgyn/cli/main.py
   obgyn/cli/measure.py
+  obgyn/cli/models.py
   obgyn/cli/samples.py
   obgyn/documents.py
   obgyn/errors.py
   obgyn/exports/__init__.py
   obgyn/exports/clips.py
+  obgyn/exports/examination.py
   obgyn/exports/folder.py
   obgyn/exports/measurements.py
   obgyn/exports/pictures.py
   obgyn/exports/summary.py
   obgyn/files.py
   obgyn/finders/__init__.py
+  obgyn/finders/abdomen.py
+  obgyn/finders/boxed.py
   obgyn/finders/head.py
   obgyn/finders/motion.py
   obgyn/finders/nuchal/__init__.py
@@ -36,14 +45,18 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/finders/nuchal/locate.py
   obgyn/finders/pelvic_floor.py
   obgyn/finders/places.py
+  obgyn/finders/profiles.py
+  obgyn/finders/sac.py
   obgyn/finders/skull.py
   obgyn/geometry/__init__.py
   obgyn/geometry/contours.py
   obgyn/geometry/curves.py
   obgyn/geometry/raster.py
+  obgyn/geometry/rectangles.py
   obgyn/geometry/shapes.py
   obgyn/geometry/views.py
   obgyn/models/__init__.py
+  obgyn/models/assist.py
   obgyn/models/card.py
   obgyn/models/predictor.py
   obgyn/models/runtime.py
@@ -53,8 +66,15 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/phantoms/head.py
   obgyn/phantoms/nuchal.py
   obgyn/phantoms/pelvic_floor.py
+  obgyn/phantoms/sac.py
   obgyn/phantoms/samples.py
   obgyn/phantoms/ultrasound.py
+  obgyn/pregnancy/__init__.py
+  obgyn/pregnancy/examination.py
+  obgyn/pregnancy/gathering.py
+  obgyn/pregnancy/growth.py
+  obgyn/pregnancy/viability.py
+  obgyn/pregnancy/weight.py
   obgyn/scans/__init__.py
   obgyn/scans/area.py
   obgyn/scans/calibration.py
@@ -68,6 +88,7 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/scans/volumes.py
   obgyn/tables.py
   obgyn/tasks/__init__.py
+  obgyn/tasks/body.py
   obgyn/tasks/head.py
   obgyn/tasks/lengths.py
   obgyn/tasks/nuchal.py
@@ -77,21 +98,28 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/tasks/pelvic_floor/measures.py
   obgyn/tasks/pelvic_floor/parts.py
   obgyn/tasks/pelvic_floor/task.py
+  obgyn/tasks/registry.py
+  obgyn/tasks/sac.py
   obgyn/tasks/task.py
   obgyn/training/__init__.py
   obgyn/training/__main__.py
   obgyn/training/augment.py
+  obgyn/training/convert_assist.py
   obgyn/training/head.py
   obgyn/training/network.py
   obgyn/training/nuchal.py
   obgyn/training/nuchal_labels.py
   obgyn/training/onnx_files.py
   obgyn/training/pelvic_floor.py
+  obgyn/training/sac.py
+  obgyn/training/sac_scenes.py
   obgyn/training/sources.py
   obgyn/training/trainer.py
   obgyn_slicer/__init__.py
+  obgyn_slicer/assist_install.py
   obgyn_slicer/clicks.py
   obgyn_slicer/desktop.py
+  obgyn_slicer/examinations.py
   obgyn_slicer/images.py
   obgyn_slicer/jobs.py
   obgyn_slicer/loading.py
@@ -99,6 +127,7 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn_slicer/markups.py
   obgyn_slicer/origins.py
   obgyn_slicer/panel/__init__.py
+  obgyn_slicer/panel/examination.py
   obgyn_slicer/panel/image.py
   obgyn_slicer/panel/measure.py
   obgyn_slicer/panel/module_widget.py
@@ -106,6 +135,7 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn_slicer/panel/review.py
   obgyn_slicer/panel/widgets.py
   obgyn_slicer/plots.py
+  obgyn_slicer/pregnancy_logic.py
   obgyn_slicer/self_test.py
   obgyn_slicer/stored.py
   obgyn_slicer/views.py

@@ -9,6 +9,12 @@ settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def own_home(tmp_path, monkeypatch):
+    """No test sees or changes the models that the developer has installed."""
+    monkeypatch.setenv("OBGYN_HOME", str(tmp_path / "home"))
+
+
 @pytest.fixture(scope="session")
 def data():
     folder = Path(__file__).parents[2] / "shared" / "data"

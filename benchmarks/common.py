@@ -15,7 +15,7 @@ from obgyn.errors import Refusal
 from obgyn.geometry.shapes import Pixels
 from obgyn.scans.calibration import Calibration
 from obgyn.scans.scan import Frames, Scan
-from obgyn.tasks import TASKS
+from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Hint
 
 

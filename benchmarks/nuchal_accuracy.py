@@ -159,6 +159,12 @@ def planes_report(data: Path, hint: Hint) -> None:
         for name in LANDMARKS if own else ():
             words = "A labelled landmark is seen" if name in own else "An unlabelled landmark is not seen"
             tally(words, (seen.landmarks[name] >= LANDMARK_SEEN_FROM) == (name in own))
+            if name in own and name == LANDMARKS[int(Path(row["file"]).stem) % 8]:
+                x0, y0, x1, y1 = map(int, own[name])
+                erased, where = frame.copy(), np.s_[max(0, y0 - 8) : y1 + 8, max(0, x0 - 8) : x1 + 8]
+                erased[where] = cv2.blur(frame, (91, 91))[where]
+                again = overview(model, next(places_on(scan_of([erased]), 0, erased)))
+                tally("A landmark that is blurred away is not seen", again.landmarks[name] < LANDMARK_SEEN_FROM)
     others = {
         "A head, abdomen, femur or thorax gets an NT": sources.fetal_planes(
             data, "val", "head", "abdomen", "femur", "thorax"

@@ -19,10 +19,10 @@ from obgyn.geometry.raster import fill
 from obgyn.geometry.shapes import Floats, Outline, Pixels
 from obgyn.phantoms.pelvic_floor import Valsalva, efforts
 from obgyn.scans.scan import Scan, to_grey
-from obgyn.tasks import TASKS
 from obgyn.tasks.pelvic_floor.key_frames import propagate
 from obgyn.tasks.pelvic_floor.landmarks import landmarks
 from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, UPRIGHT
+from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Hint
 from obgyn.training import sources
 from obgyn.training.pelvic_floor import labelled_frames

@@ -14,12 +14,13 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from common import parser, scan_of, table
 from PIL import Image
 
+from common import parser, scan_of, table
 from obgyn.phantoms.pelvic_floor import pelvic_clip
+from obgyn.phantoms.sac import sac_phantom
 from obgyn.scans.read import read_scan
-from obgyn.tasks import TASKS
+from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Hint
 from obgyn.training import sources
 
@@ -71,7 +72,9 @@ def stills(data: Path, scratch: Path) -> Rows:
         sorted((data / "hc18" / "training_set").glob("*.jpg")),
         sorted((data / "nuchal" / "thickness").iterdir()),
     )
-    for task, paths, count in (("head", heads, 1000), ("nuchal", necks, 200)):
+    sac = scratch / "sac.jpg"
+    Image.fromarray(sac_phantom()).save(sac, quality=90)
+    for task, paths, count in (("head", heads, 1000), ("nuchal", necks, 200), ("sac", [sac], 200)):
         (scratch / task).mkdir()
         for index, path in enumerate(islice(cycle(paths), count)):
             shutil.copy(path, scratch / task / f"{index}{path.suffix}")
@@ -80,14 +83,14 @@ def stills(data: Path, scratch: Path) -> Rows:
         for formats in ("csv", "csv,case,overlay"):
             whole, memory = command(task, scratch / task, "--export", formats)
             rows.append(
-                [f"{task}: a file of {count}, to {formats}", ms(whole / count, unet * (task == "head")), memory]
+                [f"{task}: a file of {count}, to {formats}", ms(whole / count, unet * (task != "nuchal")), memory]
             )
-        frames = list(map(sources.grey, paths[:40]))
+        frames = list(map(sources.grey, islice(cycle(paths), 40)))
         large = [np.asarray(Image.fromarray(frame).resize(np.multiply(frame.shape[::-1], 4))) for frame in frames[:10]]
         calls = [("one image", frames, Hint()), ("one image of 16 times the pixels", large, Hint())]
         calls += [("the paper's method", frames, Hint(details={"method": "paper"}))] * (task == "nuchal")
         for name, images, hint in calls:
-            times = [seconds(lambda: TASKS[task].run(scan_of([image]), hint)) for image in images]  # noqa: B023
+            times = [seconds(lambda: TASKS[task].run(scan_of([image]), hint)) for image in images]
             rows.append([f"{task}: Python API, {name}", ms(median(times)), ""])
     return rows
 
@@ -135,7 +138,7 @@ def modules(scratch: Path) -> Rows:
         logic.measure()
         rows.append([f"{name}: measure", ms(seconds(logic.measure)), ""])
         if is_clip:
-            rows.append([f"{name}: step a frame", ms(median(seconds(lambda: logic.go_to(n)) for n in range(60))), ""])  # noqa: B023
+            rows.append([f"{name}: step a frame", ms(median(seconds(lambda: logic.go_to(n)) for n in range(60))), ""])
         node = panel.markup(part)
         for edit in ("first", "second")[: 1 + is_clip]:
             node.InvokeEvent(node.PointStartInteractionEvent)
@@ -143,8 +146,8 @@ def modules(scratch: Path) -> Rows:
             moves = [
                 seconds(lambda: node.SetNthControlPointPosition(0, start + np.array([n / 20, 0, 0])))
                 for n in range(1, 40)
-            ]  # noqa: B023
-            release = seconds(lambda: (node.InvokeEvent(node.PointEndInteractionEvent), logic.wait()))  # noqa: B023
+            ]
+            release = seconds(lambda: (node.InvokeEvent(node.PointEndInteractionEvent), logic.wait()))
             if edit == "first":
                 rows.append([f"{name}: update during a drag", ms(median(moves)), ""])
             if is_clip:

@@ -2,21 +2,44 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
+from obgyn.cases.case import Case
 from obgyn.errors import ObGynError
 from obgyn.tasks.nuchal import CALIPERS, NuchalTask
-from obgyn.tasks.task import Hint
-from obgyn_slicer import views
+from obgyn.tasks.registry import TASKS
+from obgyn_slicer import examinations, views
 from obgyn_slicer.images import to_ras
-from obgyn_slicer.logic import MeasurementLogic
+from obgyn_slicer.pregnancy_logic import PregnancyLogic
 
 
-class NuchalTranslucencyLogic(MeasurementLogic):
-    task = NuchalTask()
+class NuchalTranslucencyLogic(PregnancyLogic):
+    task: NuchalTask
+    first_task = TASKS["nuchal"]
 
     def set_crl(self, crl_mm: float | None) -> None:
-        self.set_details(crl_mm=crl_mm)
+        """A typed CRL stands. With None, the examination's is used if it has one."""
+        self.set_details(crl_mm=crl_mm, crl_is_measured=None)
+
+    def _completed(self, case: Case) -> Case:
+        case = super()._completed(case)
+        if "crl_mm" in case.details and not case.details.get("crl_is_measured"):
+            return case
+        name = case.details.get("fetus", "A")
+        crl = next((each.sizes.get("CRL") for each in examinations.around(case).fetuses() if each.name == name), None)
+        measured = round(crl.mm, 1) if crl and crl.approved else None
+        return case.with_inputs(crl_mm=measured, crl_is_measured=True if measured else None)
+
+    def take_crl(self) -> None:
+        """Bring the case up to date with the examination's approved CRL."""
+        if self.volume and self._completed(self.case) != self.case:
+            self._change(self.case)
+
+    def select(self, node: Any) -> None:
+        super().select(node)
+        self.take_crl()
 
     def set_method(self, method: str) -> None:
         """`default` or `paper`, for the next measurement."""
@@ -30,16 +53,6 @@ class NuchalTranslucencyLogic(MeasurementLogic):
         """Whether dragged calipers stay on the borders."""
         self.workspace.drag = self.task.slide if sliding else self.task.drag
         self._notify()
-
-    def pick_band(self, overwrite: bool = False) -> None:
-        """Measure the band that the user clicks in."""
-        self._guard(overwrite)
-        self._ask(
-            1,
-            1,
-            "Click in the nuchal band.",
-            lambda points: self.measure(Hint(click=tuple(points[0].tolist()), frame=self.frame), overwrite, wait=False),
-        )
 
     def zoom_to_calipers(self) -> None:
         frame, image = self.task.main_frame(self.case), self._opened.image

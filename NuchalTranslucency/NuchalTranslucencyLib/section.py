@@ -14,7 +14,7 @@ class NuchalSection(Section[NuchalTranslucencyLogic]):
         self.crl = number_box("crl", 200, 1, _(" mm"), _("not given"))
         self.crl.connect("valueChanged(double)", lambda mm: self.attempt(lambda: logic.set_crl(mm or None)))
         self.slide = self.check_box("slide", _("Calipers slide along the borders"), logic.set_sliding)
-        pick = self.button("pick", _("Click the band"), lambda: asking_before_overwrite(logic.pick_band))
+        pick = self.button("pick", _("Click the band"), lambda: asking_before_overwrite(logic.pick))
         zoom = self.button("zoom", _("Zoom to calipers"), logic.zoom_to_calipers)
         options, inner = folded(_("Method"))
         methods = ((_("Network with sub-pixel edges"), "default"), (_("The paper's fuzzy level set and MRF"), "paper"))

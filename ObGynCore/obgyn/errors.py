@@ -35,3 +35,7 @@ class WouldOverwrite(ObGynError):
 
 class MissingPackage(ObGynError):
     """A package that this step needs isn't installed."""
+
+
+class OutOfRange(ObGynError):
+    """A chart doesn't cover the value, or a date can't be right. There is a message, and no number."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,7 @@ from obgyn.exports.folder import DEFAULT_FORMATS, OutputFolder
 from obgyn.exports.summary import Summary, summarise
 from obgyn.geometry.shapes import XY, Floats, Ruler, Shape
 from obgyn.phantoms.samples import SAMPLES
-from obgyn.tasks.task import Hint, Progress, Task
+from obgyn.tasks.task import Chart, Hint, Progress, Task
 from obgyn_slicer import desktop, loading
 from obgyn_slicer.clicks import Clicks
 from obgyn_slicer.images import to_pixels
@@ -27,6 +27,8 @@ from obgyn_slicer.plots import Plot
 from obgyn_slicer.stored import OpenCase
 from obgyn_slicer.workspace import Workspace
 
+T = TypeVar("T")
+
 
 class MeasurementLogic(ScriptedLoadableModuleLogic):
     """There is one of each kind, so the console and the panel work on the same case.
@@ -34,7 +36,7 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
     Methods raise `ObGynError`, with a message for the user. Coordinates are pixel columns and rows.
     """
 
-    task: ClassVar[Task]
+    first_task: ClassVar[Task]
     _instances: ClassVar[dict[type, Any]] = {}
 
     def __new__(cls) -> Self:
@@ -52,10 +54,14 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
         self.job: Job | None = None
         self.clicks: Clicks | None = None
         self.plot = Plot()
-        self._plotted = 0
+        self._plotted: Callable[[], list[Chart]] = list
         self._unsettled: list[tuple[int, str]] = []
-        self.workspace = Workspace(self.task, self.getParameterNode, self._notify, self._leave, self._edited)
+        self.workspace = Workspace(self.first_task, self.getParameterNode, self._notify, self._leave, self._edited)
         self.workspace.resume()
+
+    @property
+    def task(self) -> Task:
+        return self.workspace.task
 
     def close(self) -> None:
         self.workspace.close()
@@ -65,7 +71,7 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
 
     def open(self, path: str | Path) -> Any:
         """Load a scan, a folder of frames, or an exported case with its scan. Returns the volume."""
-        case = self.task.check(Case.load(Path(path))) if str(path).endswith(".json") else None
+        case = self._adopt_file(Case.load(Path(path))) if str(path).endswith(".json") else None
         volume = loading.load(case.source.file if case else path)
         self.select(volume)
         if case:
@@ -75,8 +81,11 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
             self.go_to(self.task.main_frame(case))
         return volume
 
+    def _adopt_file(self, case: Case) -> Case:
+        return self.task.check(case)
+
     def open_sample(self) -> Any:
-        volume = loading.load_sample(next(sample for sample in SAMPLES if sample.task == self.task.name))
+        volume = loading.load_sample(next((sample for sample in SAMPLES if sample.task == self.task.name), SAMPLES[0]))
         self.select(volume)
         return volume
 
@@ -126,7 +135,7 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
 
     def measure(self, hint: Hint | None = None, overwrite: bool = False, wait: bool = True) -> None:
         """Propose shapes. With `wait=False` it returns at once, and a failure is left in `failure`."""
-        opened, case = self._opened, self._settled()
+        opened, case, task = self._opened, self._settled(), self.task
         self._guard(overwrite)
         desktop.ensure_packages()
         given = hint or self.task.hint_from(case)
@@ -134,8 +143,8 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
         scan = opened.scan.calibrated(case.calibration)
 
         def work(progress: Progress) -> Case:
-            proposal = self.task.propose(scan, given, progress)
-            return self.task.adopt(replace(case, details=given.details), proposal, scan, progress)
+            proposal = task.propose(scan, given, progress)
+            return task.adopt(replace(case, details=given.details), proposal, scan, progress)
 
         def done(measured: Case) -> None:
             self._change(measured)
@@ -144,6 +153,16 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
         self._start(work, done)
         if wait:
             self.wait()
+
+    def pick(self, overwrite: bool = False) -> None:
+        """Measure what the user clicks in."""
+        self._guard(overwrite)
+        self._ask(
+            1,
+            1,
+            "Click in it.",
+            lambda at: self.measure(Hint(tuple(at[0].tolist()), frame=self.frame), overwrite, False),
+        )
 
     def wait(self) -> None:
         """Finish the background work, and raise its failure."""
@@ -176,8 +195,12 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
         charts = self.task.charts(self._settled())
         if not charts:
             raise ObGynError("There is nothing to plot yet. Measure first.")
-        self._plotted = index
-        self.plot.update(charts[index])
+        self._plot(lambda: self.task.charts(self.case)[index:][:1])
+
+    def _plot(self, charts: Callable[[], list[Chart]]) -> None:
+        """Show a chart, and keep it up to date for as long as there is one."""
+        self._plotted = charts
+        self.plot.update(charts()[0])
         self.plot.show()
 
     # Correcting
@@ -265,14 +288,18 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
         if self.job:
             self.job.cancel()
         self.job = self.failure = None
-        self._opened.history.push(case)
+        self._opened.history.push(self._completed(case))
         self._publish()
+
+    def _completed(self, case: Case) -> Case:
+        """What a module adds to every changed case."""
+        return case
 
     def _publish(self) -> None:
         self._opened.store()
         if self.plot.chart_node and not self._unsettled:
-            charts = self.task.charts(self.case)
-            self.plot.update(charts[self._plotted]) if charts else self.plot.clear()
+            charts = self._plotted()
+            self.plot.update(charts[0]) if charts else self.plot.clear()
         self.workspace.refresh()
 
     def _edited(self, case: Case, frame: int, *names: str) -> None:
@@ -294,8 +321,8 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
 
         self._start(work, done)
 
-    def _start(self, work: Callable[[Progress], Case], done: Callable[[Case], None]) -> None:
-        def finished(future: Future[Case]) -> None:
+    def _start(self, work: Callable[[Progress], T], done: Callable[[T], None]) -> None:
+        def finished(future: Future[T]) -> None:
             self.job, self._unsettled = None, []
             try:
                 done(future.result())

@@ -11,7 +11,7 @@ import slicer
 import vtk
 from vtk.util.numpy_support import numpy_to_vtk
 
-from obgyn.geometry.shapes import XY, Drawing, Ellipse, Floats, Outline, Point, Polyline, Rectangle, Ruler, Shape
+from obgyn.geometry.shapes import XY, Curve, Drawing, Ellipse, Floats, Outline, Point, Polyline, Rectangle, Ruler, Shape
 from obgyn.tasks.task import Colour, Part
 from obgyn_slicer.images import to_pixels, to_ras
 
@@ -20,6 +20,7 @@ _NODE_KINDS: dict[type, str] = {
     Ruler: "Line",
     Polyline: "Curve",
     Outline: "ClosedCurve",
+    Curve: "ClosedCurve",
     Rectangle: "ClosedCurve",
     Ellipse: "Fiducial",
 }
@@ -144,6 +145,9 @@ class Markups:
             return node
         self._forget(name)
         node = self.nodes[name] = new_markup(kind, name, part.colour)
+        if part.shape is Curve:
+            node.SetCurveTypeToCardinalSpline()
+            node.SetNumberOfPointsPerInterpolatingSegment(8)
         if part.shape is Point:
             node.SetControlPointLabelFormat("%N")
             node.GetDisplayNode().SetPointLabelsVisibility(True)

@@ -23,6 +23,7 @@ class MeasurementTest(ScriptedLoadableModuleTest):
     def runTest(self) -> None:
         slicer.mrmlScene.Clear()
         logic = self.logic_class()
+        logic.workspace.switch(logic.first_task)
         logic.open_sample()
         logic.measure()
         proposed = logic.values()[self.measurement] or 0

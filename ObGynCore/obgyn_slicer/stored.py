@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import slicer
@@ -25,22 +27,43 @@ class OpenCase:
     node: Any
 
     def store(self) -> None:
-        self.node.SetParameter("case", self.history.case.to_json().strip())
+        store(self.node, self.history.case)
+
+
+def _nodes() -> list[Any]:
+    return [node for node in slicer.util.getNodesByClass("vtkMRMLScriptedModuleNode") if node.GetAttribute(_TASK)]
+
+
+def stored_cases(tasks: Collection[str]) -> list[tuple[Any, Case]]:
+    """The cases of the scene's volumes for these tasks, with their nodes."""
+    nodes = (node for node in _nodes() if node.GetAttribute(_TASK) in tasks and node.GetNodeReference("volume"))
+    return [(node, _parsed(node.GetParameter("case"))) for node in nodes]
+
+
+_parsed = lru_cache(maxsize=512)(Case.from_json)
+
+
+def _mirror(node: Any) -> tuple[int, int]:
+    x, y = map(int, node.GetParameter("mirror").split(","))
+    return x, y
+
+
+def store(node: Any, case: Case) -> None:
+    node.SetParameter("case", case.to_json().strip())
 
 
 def open_case(task: Task, image: Image) -> OpenCase:
     """The case that the scene holds for this picture, or a new one."""
     nodes = [
         node
-        for node in slicer.util.getNodesByClass("vtkMRMLScriptedModuleNode")
+        for node in _nodes()
         if node.GetAttribute(_TASK) == task.name and node.GetParameter("digest") == image.digest
     ]
     for node in nodes:
         if node.GetNodeReference("volume") is image.volume:
             # The source file may be gone, or be the scene's own copy. The case remembers what it said.
             case = task.check(Case.from_json(node.GetParameter("case")))
-            x, y = map(int, node.GetParameter("mirror").split(","))
-            image.mirror = (x, y)
+            image.mirror = _mirror(node)
             return OpenCase(image, Scan(image.frames(), case.source, case.calibration), History(case), node)
     scan = scan_of(image)
     case, node = Case(task.name, scan.source, scan.calibration), None
@@ -54,6 +77,19 @@ def open_case(task: Task, image: Image) -> OpenCase:
         node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScriptedModuleNode", f"{task.name} case")
         node.SetAttribute(_TASK, task.name)
         node.SetParameter("digest", image.digest)
+    for other in _nodes():
+        # A picture's scale, fetus and examination are the same for every measurement on it.
+        if (
+            not case.shapes
+            and other.GetNodeReference("volume") is image.volume
+            and other.GetParameter("digest") == image.digest
+        ):
+            sibling = Case.from_json(other.GetParameter("case"))
+            shared = {name: sibling.details[name] for name in ("fetus", "examination") if name in sibling.details}
+            calibration = sibling.calibration if sibling.calibration.regions else case.calibration
+            case = replace(case, source=sibling.source, calibration=calibration, details={**case.details, **shared})
+            image.mirror = _mirror(other)
+            scan = Scan(image.frames(), case.source, calibration)
     node.SetNodeReferenceID("volume", image.volume.GetID())
     node.SetParameter("mirror", ",".join(map(str, image.mirror)))
     opened = OpenCase(image, scan, History(case), node)

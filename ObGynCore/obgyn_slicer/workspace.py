@@ -10,13 +10,14 @@ import vtk
 
 from obgyn.cases.case import Case
 from obgyn.errors import ObGynError
+from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Task
 from obgyn_slicer import views
 from obgyn_slicer.images import Image, volume_of
 from obgyn_slicer.markups import Edit, Markups
 from obgyn_slicer.stored import OpenCase, open_case
 
-_SELECTED = "volume"
+_SELECTED, _TASK = "volume", "task"
 
 
 class Workspace(slicer.util.VTKObservationMixin):
@@ -68,6 +69,14 @@ class Workspace(slicer.util.VTKObservationMixin):
             self._parameters().SetNodeReferenceID(_SELECTED, self.opened.image.volume.GetID() if self.opened else None)
             self.refresh()
 
+    def switch(self, task: Task) -> None:
+        """Work on another measurement of the same image."""
+        volume = self.opened.image.volume if self.opened else None
+        self._release_image()
+        self.task, self.drag = task, task.drag
+        self._parameters().SetParameter(_TASK, task.name)
+        self.select(volume)
+
     def _open(self, image: Image) -> None:
         opened = self.opened = open_case(self.task, image)
         earlier = self._histories.get(opened.node.GetID())
@@ -93,7 +102,11 @@ class Workspace(slicer.util.VTKObservationMixin):
 
     def resume(self, *_: object) -> None:
         """Select the image that the scene was saved with."""
-        self._select_quietly(self._parameters().GetNodeReference(_SELECTED))
+        volume, task = self._parameters().GetNodeReference(_SELECTED), TASKS.get(self._parameters().GetParameter(_TASK))
+        if task and task is not self.task:
+            self._release_image()
+            self.task, self.drag = task, task.drag
+        self._select_quietly(volume)
 
     def _select_quietly(self, volume: Any) -> None:
         try:

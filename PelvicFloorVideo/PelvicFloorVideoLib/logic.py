@@ -7,13 +7,15 @@ from typing import Any
 from obgyn.errors import ObGynError
 from obgyn.tasks.pelvic_floor.parts import ORGANS
 from obgyn.tasks.pelvic_floor.task import PelvicFloorTask
+from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Hint
 from obgyn_slicer.logic import MeasurementLogic
 from PelvicFloorVideoLib.segmentation import to_segmentation
 
 
 class PelvicFloorVideoLogic(MeasurementLogic):
-    task = PelvicFloorTask()
+    task: PelvicFloorTask
+    first_task = TASKS["pelvic-floor"]
 
     def set_orientation(self, orientation: str, overwrite: bool = False, wait: bool = True) -> None:
         """Say which way the picture lies. A proposal is made again, and key frames stay."""

@@ -12,7 +12,7 @@ from obgyn.cases.history import History
 from obgyn.errors import DocumentError, ObGynError
 from obgyn.files import replacing
 from obgyn.geometry.shapes import Ellipse, Outline, Point, Polyline, Rectangle, Ruler
-from obgyn.tasks import TASKS
+from obgyn.tasks.registry import TASKS
 
 SCAN = scan_of(*np.zeros((3, 100, 100), np.uint8), mm=0.5, times_s=(0.0, 0.1, 0.2))
 PROPOSAL = Proposal(Method("m", "1", "untested"), {0: {"head": Ellipse.from_axes((50, 50), 30, 24, 0)}}, ("Look.",))

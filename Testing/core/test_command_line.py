@@ -12,7 +12,7 @@ from obgyn.cases.case import Case
 from obgyn.cli.hints import read_hints
 from obgyn.errors import DocumentError
 from obgyn.scans.read import read_scan
-from obgyn.tasks import TASKS
+from obgyn.tasks.registry import TASKS
 
 HC_MM = pytest.approx(192.3, rel=0.025)
 
@@ -177,8 +177,9 @@ def test_info_as_a_process(scans):
 
 def test_every_sample_goes_through_its_default_model(tmp_path):
     assert obgyn("samples", "--out", tmp_path / "samples") == 0
-    for task in TASKS:
+    tasks = [folder.name for folder in (tmp_path / "samples").iterdir()]
+    for task in tasks:
         assert obgyn("measure", task, tmp_path / "samples" / task, "--out", tmp_path / "out") == 0
     assert {(each["task"], each["status"]) for each in table(tmp_path / "out")} == {
-        (task, "proposed") for task in TASKS
+        (task, "proposed") for task in tasks
     }

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from helpers import scan_of, values
+from helpers import scan_of
 from obgyn.cases.case import Case
 from obgyn.errors import Refusal
 from obgyn.geometry.shapes import Ellipse, Ruler
@@ -13,12 +13,16 @@ from obgyn.phantoms.ultrasound import in_fan, speckled
 from obgyn.scans.calibration import Calibration, Region
 from obgyn.scans.folders import scans_in
 from obgyn.scans.read import read_scan
-from obgyn.tasks import TASKS
+from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Hint
 from obgyn.training import sources
 
 HEAD = TASKS["head"]
 TRUTH = {"HC": 192.3, "BPD": 54, "OFD": 68, "cephalic_index": 79.4}
+
+
+def values(task, case):
+    return {each.name: each.value for each in task.measure(case) if each.name in TRUTH}
 
 
 def tissue():

@@ -10,14 +10,13 @@ import torch.nn.functional as F
 from obgyn.errors import ModelError
 from obgyn.models.card import SHIPPED, Architecture, read_card
 from obgyn.models.runtime import load_model
-from obgyn.tasks import TASKS
 from obgyn.training.__main__ import RECIPES
 from obgyn.training.network import Network
 from obgyn.training.onnx_files import load_network
 from obgyn.training.trainer import Recipe, TorchPredictor, train
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", RECIPES)
 def test_a_shipped_model_loads_back_into_torch_with_the_same_outputs(task, head):
     model = load_model(task)
     width, height = model.architecture.input_size
@@ -27,7 +26,7 @@ def test_a_shipped_model_loads_back_into_torch_with_the_same_outputs(task, head)
         np.testing.assert_allclose(ours, theirs, atol=2e-3)
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", RECIPES)
 def test_a_shipped_model_is_small_and_its_card_is_whole(task):
     card = read_card(SHIPPED / f"{task}.onnx")
     assert (SHIPPED / f"{task}.onnx").stat().st_size <= 5_000_000

@@ -17,7 +17,7 @@ from obgyn.finders.nuchal.fuzzy_mrf import fuzzy_c_means, hmrf_em, level_set
 from obgyn.geometry.shapes import Ruler
 from obgyn.phantoms.nuchal import nuchal_phantom
 from obgyn.phantoms.ultrasound import grid_mm, step
-from obgyn.tasks import TASKS
+from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Hint
 from obgyn.training import sources
 

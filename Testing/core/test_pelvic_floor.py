@@ -16,9 +16,9 @@ from obgyn.geometry.shapes import Ellipse, Outline, Point
 from obgyn.phantoms.pelvic_floor import pelvic_anatomy, pelvic_clip
 from obgyn.scans.folders import looks_like_clip
 from obgyn.scans.read import read_scan
-from obgyn.tasks import TASKS
 from obgyn.tasks.pelvic_floor.measures import rest_and_peak
 from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS
+from obgyn.tasks.registry import TASKS
 from obgyn.training import sources
 from obgyn.training.pelvic_floor import labelled_frames
 

@@ -204,7 +204,10 @@ def test_a_result_that_comes_too_late_is_dropped(panel, tmp_path, head, interrup
         if thread.name == "obgyn":
             thread.join()
     panel.idle()
-    assert panel.results() == ({"BPD": "16.0 mm"} if interruption == "draw" else {})
+    assert (panel.results().get("BPD"), "HC" in panel.results()) == (
+        "16.0 mm" if interruption == "draw" else None,
+        False,
+    )
 
 
 def test_a_clip_jumps_to_its_head_and_shows_shapes_only_there(panel, tmp_path, head, reopen_scene):

@@ -74,7 +74,7 @@ def test_a_volume_without_a_file_offers_its_spacing(open_panel, head):
     panel.logic.select(added(head[0], spacing=0.16))
     assert bpd(panel.logic) == "125.0 px"
     panel.press("confirmScale")
-    assert panel.results() == {"BPD": "20.0 mm"}
+    assert panel.results()["BPD"] == "20.0 mm"
 
 
 def test_a_flipped_load_gives_the_same_shapes_on_the_same_anatomy(logic, tmp_path, head, reopen_scene):

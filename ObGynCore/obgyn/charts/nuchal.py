@@ -5,18 +5,16 @@ from __future__ import annotations
 import math
 from statistics import NormalDist
 
-from obgyn.errors import ObGynError
+from obgyn.charts.ranges import require
 
 SOURCE = "Wright 2008, not checked against the primary text"
-CRL_RANGE_MM = (45, 84)
 RAISED_MM = 3.5
 """The conventional 99th centile at any CRL."""
 
 
 def centile(nt_mm: float, crl_mm: float) -> float:
     """From 0 to 100."""
-    if not CRL_RANGE_MM[0] <= crl_mm <= CRL_RANGE_MM[1]:
-        raise ObGynError(f"A CRL of {crl_mm:g} mm is outside the NT chart, which covers 45 to 84 mm.")
+    require(crl_mm, 45, 84, "mm", "A CRL", "the NT chart")
     growing = NormalDist(-0.8951 + 0.02940 * crl_mm - 0.0001812 * crl_mm**2, 0.07900)
     constant = NormalDist(0.3019, 0.1945)
     share = 1 / (1 + math.exp(0.3319 + 0.03790 * crl_mm))

@@ -15,8 +15,9 @@ from obgyn.tables import read_table
 from obgyn.tasks.task import Hint
 
 _COORDINATES = ("x", "y", "x0", "y0", "x1", "y1")
-_NUMBERS = ("spacing_mm", "slice", "crl_mm", *_COORDINATES)
-_COLUMNS = (*_NUMBERS, "lmp", "ga_days")
+_NUMBERS = ("spacing_mm", "slice", "crl_mm", "ga_days", *_COORDINATES)
+_DATES = ("lmp", "scan_date")
+_COLUMNS = (*_NUMBERS, *_DATES)
 _BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 
 
@@ -86,12 +87,18 @@ def _parse(row: dict[str, str], where: str) -> FileHint:
         click=(click[0], click[1]) if click else None,
         box=bounds([corners[:2], corners[2:]]) if corners else None,
         frame=None if frame is None else int(frame),
-        details={name: values[name] for name in ("crl_mm",) if name in values},
+        # A date stays text here: a wrong one costs its scan the centiles, and doesn't stop the run.
+        details={
+            **{name: values[name] for name in ("crl_mm", "ga_days") if name in values},
+            **{name: row[name] for name in _DATES if row.get(name, "").casefold() not in _BLANKS},
+        },
     )
     return FileHint(hint, values.get("spacing_mm"))
 
 
 def _number(name: str, cell: str, where: str) -> float:
+    if name == "ga_days" and (weeks := re.fullmatch(r"(\d\d?) *[w+] *([0-6]) *d?", cell.casefold())):
+        return 7 * int(weeks[1]) + int(weeks[2])
     text = cell.removesuffix("mm").strip() if name.endswith("_mm") else cell
     if name in (*_COORDINATES, "slice") and re.fullmatch(r"[1-9],\d{3}", text):
         raise DocumentError(

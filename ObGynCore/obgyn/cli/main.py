@@ -7,12 +7,13 @@ import sys
 import warnings
 
 from obgyn import __version__
-from obgyn.cli import info, measure, samples
+from obgyn.cli import info, measure, models, samples
 from obgyn.errors import ObGynError
 
 _COMMANDS = {
     "measure": (measure, "measure scans and export the results"),
     "info": (info, "show a scan's size, frames and scale"),
+    "models": (models, "install the box assist"),
     "samples": (samples, "write simulated scans to try the other commands on"),
 }
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from obgyn.charts.early import SAC_RULES
 from obgyn.cli.hints import FileHint, read_hints
 from obgyn.errors import ObGynError, Refusal
 from obgyn.exports.folder import DEFAULT_FORMATS, FORMATS, OutputFolder, stem_of
@@ -19,15 +20,16 @@ from obgyn.parallel import in_order
 from obgyn.scans.calibration import Region, same_scale
 from obgyn.scans.folders import looks_like_clip, open_scan, scans_in, walk
 from obgyn.scans.scan import Scan
-from obgyn.tasks import TASKS
 from obgyn.tasks.pelvic_floor.parts import ORIENTATIONS
+from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Hint
 
 log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("task", choices=TASKS, metavar="TASK", help=", ".join(TASKS))
+    automatic = [name for name, task in TASKS.items() if task.model is not None]
+    parser.add_argument("task", choices=automatic, metavar="TASK", help=", ".join(automatic))
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a scan, or a folder of scans")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument("--spacing", type=_spacing, metavar="MM", help="pixel size of the scans that have no scale")
@@ -42,6 +44,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"any of {','.join(FORMATS)} (default: {','.join(DEFAULT_FORMATS)})",
     )
     parser.add_argument("--model", type=Path, metavar="FILE", help="an ONNX model with its card beside it")
+    parser.add_argument(
+        "--chart", choices=("intergrowth", "hadlock"), help="for ages and centiles (default: the first)"
+    )
+    parser.add_argument("--sac-rule", choices=SAC_RULES, help="for the age from MSD (default: the first)")
     parser.add_argument("--method", choices=("default", "paper"), help="nuchal: how to trace the band")
     parser.add_argument("--orientation", choices=ORIENTATIONS, help="pelvic-floor: instead of the one that is found")
     parser.add_argument(
@@ -67,9 +73,13 @@ def _formats(text: str) -> list[str]:
 
 
 def _options(args: argparse.Namespace) -> dict[str, str | bool]:
-    given = {name: value for name in ("method", "orientation", "clip") if (value := getattr(args, name)) is not None}
+    given = {
+        name: value
+        for name in ("chart", "sac_rule", "method", "orientation", "clip")
+        if (value := getattr(args, name)) is not None
+    }
     for name in given.keys() - TASKS[args.task].detail_types.keys():
-        raise ObGynError(f"--{name} doesn't apply to the task {args.task}.")
+        raise ObGynError(f"--{name.replace('_', '-')} doesn't apply to the task {args.task}.")
     return given
 
 

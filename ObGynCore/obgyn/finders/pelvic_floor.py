@@ -12,7 +12,7 @@ import numpy as np
 
 from obgyn.errors import Refusal
 from obgyn.finders.places import Place, hinted_point, places_on
-from obgyn.geometry.contours import contours
+from obgyn.geometry.contours import closed_contours
 from obgyn.geometry.curves import resampled
 from obgyn.geometry.shapes import XY, Box, Drawing, Floats, Outline, Pixels, bounds
 from obgyn.geometry.views import View
@@ -143,7 +143,6 @@ def _outlines(chances: Floats, view: View) -> Drawing:
         x, y, width, height = cv2.boundingRect(won.view(np.uint8))
         crop = np.s_[max(0, y - 1) : y + height + 1, max(0, x - 1) : x + width + 1]
         lead = chances[label][crop] - np.where(won[crop], second[crop], best[crop])
-        closed = cv2.copyMakeBorder(lead, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=-1)
-        curve = contours(np.asarray(closed))[0] + (crop[1].start - 1, crop[0].start - 1)
+        curve = closed_contours(lead)[0] + (crop[1].start, crop[0].start)
         drawing[organ] = Outline.of(resampled(view.to_frame(curve), _POINTS_AN_OUTLINE).round(2))
     return drawing

@@ -11,7 +11,7 @@ from obgyn.errors import ObGynError
 from obgyn.geometry.shapes import XY, Box, Pixels, within
 from obgyn.scans.area import scan_area
 from obgyn.scans.scan import Scan
-from obgyn.tasks.task import Hint, Progress
+from obgyn.tasks.task import Hint, Progress, ignore_progress
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,13 @@ def places_on(scan: Scan, index: int, frame: Pixels, point: np.ndarray | None = 
             alone[inside] = frame[inside]
         left, top, right, bottom = scan_area(frame[inside])
         yield Place(index, alone, pane, (x0 + left, y0 + top, x0 + right, y0 + bottom), pixel)
+
+
+def boxed_place(scan: Scan, hint: Hint) -> Place:
+    """The one place that a box or a click points at."""
+    if hint.frame is None and len(scan.frames) > 1:
+        raise ObGynError("On a clip, a box or a click needs its frame: give `slice` in the hints file.")
+    return next(places(scan, hint, ignore_progress))
 
 
 def places(scan: Scan, hint: Hint, progress: Progress) -> Iterator[Place]:

@@ -20,6 +20,12 @@ def contours(logits: Floats) -> list[Floats]:
     return sorted(found, key=enclosed_area, reverse=True)
 
 
+def closed_contours(logits: Floats) -> list[Floats]:
+    """The same, closed along the edge of the map."""
+    framed = cv2.copyMakeBorder(logits, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=-1)
+    return [curve - 1 for curve in contours(np.asarray(framed))]
+
+
 def enclosed_area(curve: Floats) -> float:
     return cv2.contourArea(curve.astype(np.float32))
 

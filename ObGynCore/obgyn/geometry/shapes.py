@@ -84,6 +84,22 @@ class Outline(_Shape):
 
 
 @dataclass(frozen=True)
+class Curve(_Shape):
+    """A closed cubic spline through its points."""
+
+    kind: Literal["curve"] = "curve"
+    closed = True
+    point_range = (3, 2000)
+
+    def trace(self) -> Floats:
+        from scipy.interpolate import CubicSpline
+
+        count = len(self.points)
+        spline = CubicSpline(np.arange(count + 1), [*self.points, self.points[0]], bc_type="periodic")
+        return np.asarray(spline(np.linspace(0, count, max(360, count), endpoint=False)))
+
+
+@dataclass(frozen=True)
 class Rectangle(_Shape):
     """Four corners, in order."""
 
@@ -232,7 +248,7 @@ def within(points: Floats, box: Box, margin: float = 0.5) -> NDArray[np.bool_]:
     return np.asarray(((points >= np.subtract(box[:2], margin)) & (points <= np.add(box[2:], margin))).all(axis=-1))
 
 
-Shape: TypeAlias = Point | Ruler | Polyline | Outline | Rectangle | Ellipse
+Shape: TypeAlias = Point | Ruler | Polyline | Outline | Curve | Rectangle | Ellipse
 Drawing: TypeAlias = Mapping[str, Shape]
 """The shapes of one frame, by name."""
 Shapes: TypeAlias = Mapping[int, Drawing]

@@ -21,6 +21,16 @@ import onnxruntime
 _loading = threading.Lock()
 
 
+def open_session(content: bytes, name: str, threads: int = 1) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    try:
+        return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # Its errors share no base class.
+        raise ModelError(f"{name} can't be loaded as an ONNX model: {error}") from error
+
+
 class Model:
     """Safe to call from several threads. Each call uses one core, which is the fastest way through a folder."""
 
@@ -32,13 +42,7 @@ class Model:
             raise ModelError(
                 f"{path.name} doesn't match the SHA-256 on its card: it is damaged, or the card is another's."
             )
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 3
-        try:
-            self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
-        except Exception as error:  # Its errors share no base class.
-            raise ModelError(f"{path.name} can't be loaded as an ONNX model: {error}") from error
+        self._session = open_session(content, path.name)
 
     def predict(self, images: Pixels) -> tuple[Floats, Floats]:
         # One at a time, the maps stay in the CPU's cache.

@@ -45,6 +45,7 @@ def ultrasound_dataset(frames: Sequence[Pixels], mm_per_px: XY | None, frame_tim
     dataset.Modality, dataset.Manufacturer = "US", "ObGynBiometry"
     dataset.ImageType = ["DERIVED", "SECONDARY"]
     dataset.PatientName, dataset.PatientID = "SIMULATED", f"SIM-{seed[:8]}"
+    dataset.StudyDate = "20260601"
     dataset.SeriesDescription = "Simulated scan"
     dataset.SeriesNumber = dataset.InstanceNumber = 1
     if count > 1:

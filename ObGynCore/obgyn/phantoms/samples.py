@@ -49,6 +49,12 @@ def _nuchal(nt_mm: float) -> Callable[[XY], list[Pixels]]:
     return frames
 
 
+def _sac(mm_per_px: XY) -> list[Pixels]:
+    from obgyn.phantoms.sac import sac_phantom
+
+    return [sac_phantom(mm_per_px=mm_per_px)]
+
+
 def _pelvic_floor(mm_per_px: XY) -> list[Pixels]:
     from obgyn.phantoms.pelvic_floor import pelvic_clip
 
@@ -58,6 +64,7 @@ def _pelvic_floor(mm_per_px: XY) -> list[Pixels]:
 SAMPLES = (
     Sample("simulated-head", "head", "HC 192.3 mm, BPD 54 mm, OFD 68 mm", (0.16, 0.16), _head(54, 68, 12)),
     Sample("simulated-large-head", "head", "HC 280.6 mm, BPD 80 mm, OFD 98 mm", (0.22, 0.22), _head(80, 98, -8)),
+    Sample("simulated-sac", "sac", "diameters 26 and 16 mm", (0.14, 0.14), _sac),
     Sample("simulated-nt", "nuchal", "NT 1.8 mm", (0.075, 0.075), _nuchal(1.8)),
     Sample("simulated-raised-nt", "nuchal", "NT 4.2 mm", (0.075, 0.075), _nuchal(4.2)),
     Sample("simulated-valsalva", "pelvic-floor", "urethral rotation 22 degrees", (0.25, 0.25), _pelvic_floor),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -46,9 +47,16 @@ def read_dicom(path: Path, frames: Frames | None = None) -> Scan:
         study_uid=str(header.get("StudyInstanceUID") or ""),
         series_uid=str(header.get("SeriesInstanceUID") or ""),
         instance_uid=str(header.get("SOPInstanceUID") or ""),
+        patient=_pseudonym(header),
+        study_date=str(header.get("StudyDate") or ""),
         note=cut_short(len(frames), expected),
         stack=expected > 1 and header.get("SOPClassUID") == EnhancedUSVolumeStorage,
     )
+
+
+def _pseudonym(header: Dataset) -> str:
+    identity = [str(header.get(name) or "") for name in ("PatientID", "PatientName", "PatientBirthDate")]
+    return hashlib.sha256("\\".join(identity).encode()).hexdigest()[:24] if identity[0] else ""
 
 
 def _frames(path: Path, header: Dataset, expected: int) -> Frames:

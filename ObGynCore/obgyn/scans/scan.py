@@ -102,6 +102,9 @@ class Source:
     study_uid: str = ""
     series_uid: str = ""
     instance_uid: str = ""
+    patient: str = ""
+    """A hash of the patient's ID and name, by which one patient's examinations find each other."""
+    study_date: str = ""
     note: str = ""
     stack: bool = False
     """Its frames may be the slices of a volume: the file doesn't say that they follow in time."""

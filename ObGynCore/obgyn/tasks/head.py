@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from obgyn.cases.case import Case, Proposal
 from obgyn.geometry.shapes import Drawing, Ellipse, Ruler, within
+from obgyn.pregnancy import growth
 from obgyn.scans.scan import Scan
 from obgyn.tasks.lengths import length
 from obgyn.tasks.task import Hint, Measurement, Part, Progress, Task
@@ -14,6 +15,7 @@ _PLAUSIBLE_MM = {"HC": (30, 420), "BPD": (8, 120), "OFD": (10, 150)}
 
 class HeadTask(Task):
     name = "head"
+    detail_types = growth.DETAIL_TYPES
     parts = (
         Part("head", Ellipse, (255, 214, 0), "Click both ends of the skull's long axis, then one side.", mask_label=1),
         Part("BPD", Ruler, (0, 220, 255), "Click the outer edge of each parietal bone.", locked="while derived"),
@@ -57,4 +59,4 @@ class HeadTask(Task):
         bpd, ofd = found.get("BPD"), found.get("OFD")
         if bpd and ofd and bpd.value and ofd.value and bpd.unit == ofd.unit:
             measurements.append(Measurement("cephalic_index", 100 * bpd.value / ofd.value, "%", frame=frame))
-        return measurements
+        return growth.interpreted(measurements, case.details, case.source.study_date)

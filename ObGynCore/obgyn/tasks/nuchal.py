@@ -10,6 +10,7 @@ from obgyn.cases.case import Case, Method, Proposal
 from obgyn.charts import nuchal as chart
 from obgyn.errors import ObGynError
 from obgyn.geometry.shapes import XY, Floats, Outline, Polyline, Rectangle, Ruler, Shape, bounds
+from obgyn.pregnancy import growth
 from obgyn.scans.scan import Scan
 from obgyn.tasks.lengths import length
 from obgyn.tasks.task import Chart, Hint, Measurement, Part, Progress, Task, ignore_progress
@@ -18,7 +19,7 @@ BOX, UPPER, LOWER, CALIPERS = "search box", "upper border", "lower border", "NT"
 _PLAUSIBLE_MM = (0.3, 15)
 _COARSEST_PIXEL_MM = 0.1
 _MOST_BORDER_POINTS = 100
-LANDMARK_SEEN_FROM = 0.4
+LANDMARK_SEEN_FROM = 0.8
 _PAPER = Method("fuzzy level set with HMRF-EM", "1", "compared with 67 sonographers' readings from one scanner")
 
 
@@ -30,7 +31,7 @@ class NuchalTask(Task):
         Part(UPPER, Polyline, (0, 220, 255), locked="always"),
         Part(LOWER, Polyline, (0, 220, 255), locked="always"),
     )
-    detail_types = {"crl_mm": float, "method": ("default", "paper")}
+    detail_types = {"crl_mm": float, "crl_is_measured": bool, "method": ("default", "paper"), **growth.DETAIL_TYPES}
 
     def _propose(self, scan: Scan, hint: Hint, progress: Progress) -> Proposal:
         from obgyn.finders.nuchal.find import find_nuchal
@@ -53,7 +54,7 @@ class NuchalTask(Task):
         ]
         checks += [
             f"Landmarks {words}: {', '.join(names)}."
-            for words, names in (("seen", seen), ("not seen", unseen))
+            for words, names in (("seen", seen), ("not clearly seen", unseen))
             if names
         ]
         doubts = found.doubts + (() if standard else ("This isn't the standard midsagittal plane.",))
@@ -133,10 +134,9 @@ class NuchalTask(Task):
         band = self._band_measurements(case, nt, pixel) if case.proposal and case.proposal.method == _PAPER else []
         if nt.unit != "mm":
             return [nt, *band]
-        # A value that reads 3.50 is flagged.
-        raised = round(nt.value, 2) >= chart.RAISED_MM
-        finding = f"NT of {chart.RAISED_MM} mm or more, the conventional 99th centile." if raised else ""
-        return [replace(nt, finding=finding), *_ranking(nt.value, case.details.get("crl_mm"), frame), *band]
+        crl_mm = case.details.get("crl_mm")
+        ranked = [] if crl_mm is None else ranking(nt.value, float(crl_mm), frame)
+        return [replace(nt, finding=finding(nt.value)), *ranked, *band]
 
     def checks(self, case: Case) -> list[str]:
         frame = self.main_frame(case)
@@ -180,9 +180,16 @@ class NuchalTask(Task):
         return [Chart("Thickness along the band", f"Along the band ({nt.unit})", nt.unit, along, curves)]
 
 
-def _ranking(nt_mm: float, crl_mm: object, frame: int) -> list[Measurement]:
-    if not isinstance(crl_mm, int | float):
-        return []
+def finding(nt_mm: float) -> str:
+    """A value that reads 3.50 is flagged."""
+    return (
+        f"NT of {chart.RAISED_MM} mm or more, the conventional 99th centile."
+        if round(nt_mm, 2) >= chart.RAISED_MM
+        else ""
+    )
+
+
+def ranking(nt_mm: float, crl_mm: float, frame: int | None = None) -> list[Measurement]:
     try:
         centile, median, high = (
             chart.centile(nt_mm, crl_mm),
@@ -192,9 +199,9 @@ def _ranking(nt_mm: float, crl_mm: object, frame: int) -> list[Measurement]:
     except ObGynError as error:
         return [Measurement("NT_centile", None, "", str(error), frame=frame)]
     note = f"For a CRL of {crl_mm:g} mm ({chart.SOURCE})."
-    finding = f"NT above the 95th centile for the CRL ({chart.SOURCE})." if centile > 95 else ""
+    above = f"NT above the 95th centile for the CRL ({chart.SOURCE})." if centile > 95 else ""
     return [
-        Measurement("NT_centile", centile, "%", note, finding, frame),
+        Measurement("NT_centile", centile, "%", note, above, frame),
         Measurement("NT_median", median, "mm", note, frame=frame, decimals=2),
         Measurement("NT_95th", high, "mm", note, frame=frame, decimals=2),
         Measurement("NT_delta", nt_mm - median, "mm", note, frame=frame, decimals=2),

@@ -5,10 +5,12 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
 
 from obgyn.cases.case import Case, Details, Method, Proposal
+from obgyn.charts.dates import weeks_and_days
 from obgyn.errors import DocumentError, Refusal
 from obgyn.geometry.shapes import XY, Box, Drawing, Floats, Shape
 from obgyn.scans.scan import Scan
@@ -62,7 +64,13 @@ class Measurement:
     decimals: int = 1
 
     def text(self) -> str:
-        return "–" if self.value is None else f"{self.value:.{self.decimals}f} {self.unit}".strip()
+        if self.value is None:
+            return "–"
+        if self.unit == "d":
+            return weeks_and_days(self.value)
+        if self.unit == "date":
+            return date.fromordinal(round(self.value)).isoformat()
+        return f"{self.value:.{self.decimals}f} {self.unit}".removesuffix(" ratio")
 
 
 @dataclass(frozen=True)
@@ -81,6 +89,8 @@ class Task(ABC):
     parts: ClassVar[tuple[Part, ...]]
     detail_types: ClassVar[Mapping[str, type | tuple[str, ...]]] = {}
     """Each detail's type, or its possible values."""
+    model: ClassVar[str | None] = ""
+    """The task whose model it uses, if not its own. None when it is only drawn by hand."""
     whole_clip: ClassVar[bool] = False
     """Whether shapes lie on every frame, rather than on one chosen frame."""
     caveat: ClassVar[str] = ""
@@ -194,6 +204,6 @@ class Task(ABC):
     def load_model(self, hint: Hint) -> tuple[Model, Method]:
         from obgyn.models.runtime import load_model
 
-        model = load_model(self.name, hint.model)
+        model = load_model(self.model or self.name, hint.model)
         card = model.card
         return model, Method(f"{card.name} model", card.release, card.evidence, card.sha256)

@@ -16,9 +16,15 @@ from obgyn.training.network import Network
 from obgyn.training.nuchal import NuchalRecipe
 from obgyn.training.onnx_files import save_onnx
 from obgyn.training.pelvic_floor import PelvicFloorRecipe
+from obgyn.training.sac import SacRecipe
 from obgyn.training.trainer import Recipe, train
 
-RECIPES: dict[str, type[Recipe]] = {"head": HeadRecipe, "nuchal": NuchalRecipe, "pelvic-floor": PelvicFloorRecipe}
+RECIPES: dict[str, type[Recipe]] = {
+    "head": HeadRecipe,
+    "nuchal": NuchalRecipe,
+    "sac": SacRecipe,
+    "pelvic-floor": PelvicFloorRecipe,
+}
 
 
 def main(argv: list[str] | None = None) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import qt
 from slicer.i18n import tr as _
 
+from obgyn.tasks.task import Task
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.panel.widgets import Section, asking_before_overwrite, label, row, say
 
@@ -17,7 +18,8 @@ class MeasureSection(Section[MeasurementLogic]):
         self.progress, self.prompt = qt.QProgressBar(), label(alert=True)
         self.progress.objectName = "progress"
         self.cancel = self.button("cancel", _("Cancel"), logic.cancel)
-        parts = self.choice("part", ((part.name, part.name) for part in logic.task.parts if part.prompt))
+        parts = self.parts = self.choice("part", ())
+        self._task: Task | None = None
         draw = self.button("draw", _("Draw by hand"), lambda: logic.draw(parts.currentData))
         remove = self.button("remove", _("Remove"), lambda: logic.set_shape(parts.currentData, None))
         self.undo, self.redo = self.button("undo", _("Undo"), logic.undo), self.button("redo", _("Redo"), logic.redo)
@@ -33,6 +35,12 @@ class MeasureSection(Section[MeasurementLogic]):
     def refresh(self) -> None:
         super().refresh()
         logic, opened = self.logic, self.logic.workspace.opened
+        if logic.task is not self._task:
+            self._task, self.measure.visible = logic.task, logic.task.model is not None
+            self.parts.clear()
+            for part in logic.task.parts:
+                if part.prompt:
+                    self.parts.addItem(part.name, part.name)
         self.measure.enabled, self.progress.visible = logic.job is None, logic.job is not None
         self.progress.value = round(100 * logic.job.share) if logic.job else 0
         say(self.prompt, logic.clicks.prompt if logic.clicks else "")

@@ -21,6 +21,8 @@ from obgyn_slicer.panel.widgets import Section, label, say
 
 class MeasurementWidget(ScriptedLoadableModuleWidget):
     logic_class: ClassVar[type[MeasurementLogic]]
+    before_measure: ClassVar[tuple[type[Section[Any]], ...]] = ()
+    after_review: ClassVar[tuple[type[Section[Any]], ...]] = ()
     own_sections: ClassVar[tuple[type[Section[Any]], ...]] = ()
 
     def setup(self) -> None:
@@ -33,10 +35,12 @@ class MeasurementWidget(ScriptedLoadableModuleWidget):
         self.message.objectName = "message"
         kinds: tuple[type[Section[Any]], ...] = (
             ImageSection,
+            *self.before_measure,
             MeasureSection,
             *self.own_sections,
             ResultsSection,
             ReviewSection,
+            *self.after_review,
         )
         self.sections = [kind(self.logic, self._report) for kind in kinds]
         for section in self.sections:

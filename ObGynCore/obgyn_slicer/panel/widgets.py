@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from html import escape
 from typing import Any, Generic, TypeVar
 
 import ctk
@@ -51,6 +52,29 @@ def number_box(name: str, most: float, decimals: int, suffix: str, empty: str = 
     box.setRange(0, most)
     box.specialValueText, box.keyboardTracking = empty, False
     return box
+
+
+def results_table(name: str, headings: list[str]) -> Any:
+    table = qt.QTableWidget(0, len(headings))
+    table.objectName = name
+    table.setHorizontalHeaderLabels(headings)
+    table.horizontalHeader().setSectionResizeMode(0, qt.QHeaderView.Stretch)
+    table.verticalHeader().visible = False
+    table.verticalHeader().defaultSectionSize = table.fontMetrics().height() + 6
+    table.setEditTriggers(qt.QAbstractItemView.NoEditTriggers)
+    return table
+
+
+def fill_table(table: Any, rows: list[tuple[list[str], str]]) -> None:
+    """Each row is its cells and its tooltip."""
+    table.setRowCount(len(rows))
+    for index, (cells, tip) in enumerate(rows):
+        for column, text in enumerate(cells):
+            item = qt.QTableWidgetItem(text)
+            item.setToolTip(f"<p>{escape(tip)}</p>" if tip else "")
+            table.setItem(index, column, item)
+    line = table.verticalHeader().defaultSectionSize
+    table.setFixedHeight(table.horizontalHeader().sizeHint.height() + line * min(len(rows), 9) + 4)
 
 
 def quietly(widget: Any, **properties: object) -> None:

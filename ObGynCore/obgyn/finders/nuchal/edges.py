@@ -9,11 +9,11 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d, map_coordinates
 
 from obgyn.finders.nuchal.band import Band
+from obgyn.finders.profiles import SAMPLES, rising_edge
 from obgyn.geometry.shapes import XY, Floats, Pixels
 
 ON_THE_LINE = 0.5
 """A caliper rests where the grey has risen this share of the way from the fluid to the line's peak."""
-_SAMPLES = 33
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def find_edges(frame: Pixels, band: Band, pixel: XY, level: float = ON_THE_LINE)
     length = float(np.linalg.norm(np.diff(middle, axis=0), axis=1).sum())
     # How far a line's peak may lie from the rough border follows the picture's zoom, not the band's thickness.
     reach = max(0.036 * length, min(0.8 * float(np.median(half)), 0.06 * length), 4 * min(pixel))
-    offsets = np.linspace(-1, 1, _SAMPLES)
+    offsets = np.linspace(-1, 1, SAMPLES)
     inward = np.minimum(half, reach)
     bright = max(float(np.percentile(frame[::4, ::4], 99)), 1)
     grey = np.asarray(cv2.blur(frame, (3, 1)))
@@ -49,7 +49,7 @@ def find_edges(frame: Pixels, band: Band, pixel: XY, level: float = ON_THE_LINE)
         distances = half[:, None] + offsets * np.where(offsets < 0, inward[:, None], reach)
         where = (middle[:, None] + side * distances[..., None] * normal[:, None]) / pixel
         profiles = map_coordinates(grey, [where[..., 1], where[..., 0]], np.float32, order=1, mode="nearest")
-        edge, rise = _rising_edge(gaussian_filter1d(profiles, len(middle) / 50, axis=0, mode="nearest"), level)
+        edge, rise = rising_edge(gaussian_filter1d(profiles, len(middle) / 50, axis=0, mode="nearest"), level)
         found = map_coordinates(distances, [np.arange(len(half)), edge], order=1)
         # Where a line is faint, its neighbours say more than it does about the offset from the rough border.
         weights = np.maximum(rise, 1e-3) ** 2
@@ -60,16 +60,3 @@ def find_edges(frame: Pixels, band: Band, pixel: XY, level: float = ON_THE_LINE)
         (middle + side * each[:, None] * normal) / pixel for side, each in zip((-1, 1), borders, strict=True)
     )
     return Edges(Band(upper, lower), borders[0] + borders[1], np.minimum(*contrasts))
-
-
-def _rising_edge(profiles: Floats, level: float) -> tuple[Floats, Floats]:
-    """For profiles that run from the fluid outward: where each crosses `level`, and how far it rises."""
-    each, index = np.arange(len(profiles)), np.arange(_SAMPLES)
-    floor = profiles[:, : _SAMPLES // 2].min(axis=1)
-    peak_at = _SAMPLES // 2 + profiles[:, _SAMPLES // 2 :].argmax(axis=1)
-    rise = profiles[each, peak_at] - floor
-    threshold = floor + level * rise
-    after_floor = index > profiles[:, : _SAMPLES // 2].argmin(axis=1)[:, None]
-    over = np.maximum(((profiles >= threshold[:, None]) & after_floor).argmax(axis=1), 1)
-    before, after = profiles[each, over - 1], profiles[each, over]
-    return over - 1 + np.clip((threshold - before) / np.maximum(after - before, 1e-6), 0, 1), np.maximum(rise, 0)

@@ -1,0 +1,60 @@
+"""The biometry panel's own controls."""
+
+from __future__ import annotations
+
+from slicer.i18n import tr as _
+
+from GestationalBiometryLib.logic import OWN_TASKS, GestationalBiometryLogic
+from obgyn.models import assist
+from obgyn_slicer import desktop
+from obgyn_slicer.panel.widgets import Section, asking_before_overwrite, folded, label, quietly, row
+
+
+class TaskSection(Section[GestationalBiometryLogic]):
+    def build(self) -> None:
+        titles = (
+            _("Head: HC, BPD, OFD"),
+            _("Abdomen: AC"),
+            _("Femur: FL"),
+            _("CRL"),
+            _("Sac: MSD"),
+            _("Sac: third diameter"),
+        )
+        self.task = self.choice("task", zip(titles, OWN_TASKS, strict=True), self.logic.set_task)
+        self.layout.addLayout(row(label(_("Measure")), self.task, stretch=1))
+
+    def refresh(self) -> None:
+        quietly(self.task, currentIndex=OWN_TASKS.index(self.logic.task.name))
+
+
+class HintSection(Section[GestationalBiometryLogic]):
+    def build(self) -> None:
+        logic = self.logic
+        self.pick = self.button("pick", _("Click the sac"), lambda: asking_before_overwrite(logic.pick))
+        self.twin = self.button("twin", _("Add a twin"), logic.add_twin)
+        self.box = self.button("box", _("Draw a box"), lambda: asking_before_overwrite(logic.pick_box))
+        self.assist, inner = folded(_("Box assist"))
+        self.state = label()
+        self.state.objectName = "assistState"
+        download = self.button("installAssist", _("Download…"), lambda: logic.install_assist(wait=False))
+        inner.addWidget(self.state)
+        inner.addLayout(row(download, self.button("copyAssist", _("Install from a folder…"), self._copy)))
+        self.layout.addLayout(row(self.pick, self.twin, self.box))
+        self.layout.addWidget(self.assist)
+
+    def _copy(self) -> None:
+        if folder := desktop.choose_folder(_("The folder of a converted box assist"), ""):
+            self.logic.install_assist(folder)
+
+    def refresh(self) -> None:
+        super().refresh()
+        name = self.logic.task.name
+        self.pick.visible = self.twin.visible = self.assist.visible = name == "sac"
+        self.widget.visible = name in ("sac", "abdomen")
+        if name == "sac":
+            installed = assist.is_installed()
+            self.state.text = (
+                _("Installed: a box is outlined by SAM 2.1.")
+                if installed
+                else _("Not installed: a box uses the sac model.")
+            )

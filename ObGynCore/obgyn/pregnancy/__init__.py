@@ -1,0 +1,1 @@
+"""What measurements say about a pregnancy: ages, centiles, and one examination across images."""

@@ -1,0 +1,11 @@
+"""Every task, by name."""
+
+from obgyn.tasks.body import AbdomenTask, CrownRumpTask, FemurTask, ThirdDiameterTask
+from obgyn.tasks.head import HeadTask
+from obgyn.tasks.nuchal import NuchalTask
+from obgyn.tasks.pelvic_floor.task import PelvicFloorTask
+from obgyn.tasks.sac import SacTask
+from obgyn.tasks.task import Task
+
+_ALL = (HeadTask, SacTask, ThirdDiameterTask, CrownRumpTask, AbdomenTask, FemurTask, NuchalTask, PelvicFloorTask)
+TASKS: dict[str, Task] = {task.name: task() for task in _ALL}

@@ -1,0 +1,191 @@
+import os
+import sys
+import time
+
+import numpy as np
+import pytest
+import slicer
+
+from helpers import table, write_dicom, write_picture
+from obgyn.phantoms.nuchal import nuchal_phantom
+from obgyn.phantoms.sac import sac_phantom
+
+
+@pytest.fixture
+def panel(open_panel):
+    return open_panel("GestationalBiometry")
+
+
+@pytest.fixture
+def image(tmp_path):
+    """Opens a new, plain DICOM image at 0.5 mm/px."""
+    greys = iter(range(40, 200))
+
+    def image(panel, patient="A", study="1.2", day="20260601"):
+        frame = np.full((400, 500), next(greys), np.uint8)
+        path = tmp_path / f"{frame[0, 0]}.dcm"
+        return panel.logic.open(
+            write_dicom(path, frame, mm=(0.5, 0.5), PatientID=patient, StudyInstanceUID=study, StudyDate=day)
+        )
+
+    return image
+
+
+def ruler(panel, task, mm):
+    panel.choose("task", task)
+    panel.logic.draw(panel["part"].currentData(), [(100, 100), (100 + 2 * mm, 100)])
+    panel.press("approve")
+
+
+def circle(panel, task, mm):
+    panel.choose("task", task)
+    radius = mm / np.pi
+    panel.logic.draw(task, [(250 - radius, 200), (250 + radius, 200), (250, 200 + radius)])
+    panel.press("approve")
+
+
+def examination(panel):
+    rows = panel["examination"]
+    return {rows.item(row, 0).text(): rows.item(row, 1).text() for row in range(rows.rowCount())}
+
+
+def type_date(panel, name, text):
+    panel[name].setText(text)
+    panel[name].editingFinished.emit()
+
+
+def test_the_sacs_outline_and_rectangle_can_be_dragged(panel):
+    panel.choose("task", "sac")
+    panel.press("sample")
+    panel.press("measure")
+    assert (panel.number("MSD"), panel.results()["GA MSD"][:2], "Hellman" in panel.text("notes")) == (
+        pytest.approx(21, abs=0.6),
+        "6w",
+        True,
+    )
+    outline = panel.logic.case.shapes[0]["sac"]
+    shown = slicer.util.arrayFromMarkupsCurvePoints(panel.markup("sac"))[:, :2] / -0.14
+    assert np.linalg.norm(shown[:, None] - outline.trace(), axis=2).min(axis=1).max() < 1
+    before = panel.number("sac long")
+    panel.drag("sac", int(outline.array[:, 0].argmax()), (30, 12))
+    assert panel.number("sac long") > before + 3
+    panel.drag("sac rectangle", 0, (15, 25))
+    a, b, c, d = slicer.util.arrayFromMarkupsControlPoints(panel.markup("sac rectangle"))
+    assert ((b - a) @ (d - a), *(a + c - b - d)) == pytest.approx([0] * 4, abs=1e-3)
+    assert panel.number("MSD") == pytest.approx((np.linalg.norm(b - a) + np.linalg.norm(d - a)) / 2, abs=0.05)
+
+
+def test_twins_by_click_and_by_box(panel, tmp_path):
+    panel.choose("task", "sac")
+    panel.logic.open(write_dicom(tmp_path / "a.dcm", sac_phantom(20, 14, twins=True), mm=(0.14, 0.14)))
+    panel.press("box")
+    panel.click((135, 195), (325, 345))
+    panel.press("twin")
+    panel.click((470, 270))
+    assert [float(examination(panel)[f"{fetus}: MSD"][:4]) for fetus in "AB"] == pytest.approx([17, 17], abs=0.7)
+    panel.press("pick")
+    panel.click((470, 270))
+    assert panel.logic.case.shapes[0]["sac"].array.mean(axis=0) == pytest.approx((471, 271), abs=4)
+
+
+def test_one_examination_across_images_and_no_other_patients(panel, image, tmp_path, reopen_scene):
+    for draw, task, mm in ((circle, "head", 280), (circle, "abdomen", 260), (ruler, "femur", 56)):
+        last = image(panel)
+        draw(panel, task, mm)
+    assert not panel["measure"].isVisible()
+    type_date(panel, "lmp", "3.11.2025")
+    found = examination(panel)
+    assert (found["EFW"], found["GA known"], found["EDD"], panel.logic.case.state) == (
+        "1495 g",
+        "30w 0d",
+        "2026-08-10",
+        "approved",
+    )
+    panel.logic.show_growth_chart("EFW")
+    assert panel.logic.plot.chart_node.GetNumberOfPlotSeriesNodes() == 4
+    image(panel, patient="B")
+    assert (examination(panel), panel["lmp"].text(), panel.logic.plot.chart_node) == ({}, "", None)
+    panel.logic.select(last)
+    reopen_scene()
+    assert (examination(panel), panel["task"].currentData()) == (found, "femur")
+    panel.logic.export(tmp_path / "out")
+    (written,) = (tmp_path / "out").glob("examination-*.csv")
+    assert {each["name"]: each["value"] for each in table(written.parent, written.name)}["EDD"] == "2026-08-10"
+    panel.choose("chart", "hadlock")
+    assert examination(panel)["HC z"] == "-0.44 SD"
+    type_date(panel, "lmp", "01/02/2026")
+    assert ("could be" in panel.text("examinationAlerts"), "EDD" in examination(panel)) == (True, False)
+
+
+def test_an_earlier_study_of_the_same_patient_dates_a_later_one(panel, image):
+    image(panel, study="1.1", day="20260112")
+    ruler(panel, "crl", 30)
+    image(panel, patient="B", study="1.3")
+    circle(panel, "head", 280)
+    assert "GA known" not in examination(panel)
+    image(panel)
+    circle(panel, "head", 280)
+    assert examination(panel)["GA known"] == "29w 6d"
+
+
+def test_pictures_stand_alone_until_joined_and_share_their_scale_between_measurements(panel, tmp_path):
+    for grey, task in ((50, "crl"), (60, "femur")):
+        panel.logic.open(write_picture(tmp_path / f"{grey}.png", np.full((300, 400), grey, np.uint8)))
+        panel.logic.set_scale(0.5)
+        ruler(panel, task, 30)
+    assert (examination(panel)["FL"], "CRL" in examination(panel)) == ("30.0 mm", False)
+    panel["join"].setCurrentIndex(1)
+    assert {"FL", "CRL"} <= examination(panel).keys()
+    panel.choose("fetus", "B")
+    assert ({"B: FL", "A: CRL"} <= examination(panel).keys(), panel.logic.case.state) == (True, "approved")
+
+
+def test_the_threshold_waits_for_the_clinicians_answers(panel, image):
+    image(panel)
+    panel.choose("task", "sac")
+    panel.logic.draw("sac", [(200 + 28 * np.cos(t), 200 + 28 * np.sin(t)) for t in np.arange(8) * np.pi / 4])
+    image(panel)
+    ruler(panel, "sac-third", 25)
+    for name, answer in (("transvaginal", "yes"), ("embryo", "no"), ("heartbeat", "no")):
+        assert not panel.text("examinationAlerts")
+        panel.choose(name, answer)
+    assert "25 mm or more with no embryo" in panel.text("examinationAlerts")
+
+
+def test_the_nt_module_takes_the_examinations_crl(panel, open_panel, image, tmp_path):
+    image(panel)
+    ruler(panel, "crl", 65)
+    panel = open_panel("NuchalTranslucency")
+    panel.logic.open(
+        write_dicom(tmp_path / "nt.dcm", nuchal_phantom(), mm=(0.075, 0.075), PatientID="A", StudyInstanceUID="1.2")
+    )
+    panel.press("measure")
+    assert (panel["crl"].value(), panel.number("NT median"), examination(panel)["NT median"]) == (65, 1.78, "1.78 mm")
+    panel["crl"].setValue(55)
+    assert panel.number("NT median") == 1.51
+    image(panel, patient="B")
+    assert panel["crl"].value() == 0
+
+
+def test_installing_the_assist_asks_reports_failure_and_can_be_cancelled(panel, monkeypatch, tmp_path):
+    def install(program, wait=True):
+        monkeypatch.setattr("obgyn_slicer.assist_install.commands", lambda folder: [[sys.executable, "-c", program]])
+        panel.press("installAssist", wait)
+
+    panel.choose("task", "sac")
+    panel.press("sample")
+    started, panel.desktop.agrees = tmp_path / "pid", False
+    program = f"import os, time; open({str(started)!r}, 'w').write(str(os.getpid())); time.sleep(100)"
+    install(program)
+    assert ("huggingface.co" in panel.desktop.questions[0], started.exists()) == (True, False)
+    panel.desktop.agrees = True
+    install("raise SystemExit('No route to the hub.')")
+    assert "No route to the hub." in panel.text("message")
+    install(program, wait=False)
+
+    def soon(condition):
+        return any(condition() or time.sleep(0.05) for _ in range(200))
+
+    assert soon(lambda: started.exists() and started.read_text())
+    panel.press("cancel")
+    assert soon(lambda: not os.path.exists(f"/proc/{started.read_text()}"))  # noqa: PTH110
