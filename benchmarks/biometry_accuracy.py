@@ -69,7 +69,7 @@ def sac_report(data: Path, hint: Hint, overlays: Path | None) -> None:
         methods["Box assist, from a loose box"] = lambda frame, click, box: network(frame, box=box)
     scores, rng = {name: [] for name in methods}, np.random.default_rng(0)
     for path in sorted((data / "cysts" / "images").iterdir()):
-        frame, truth = sources.grey(path), sources.grey(next((data / "cysts").glob(f"mask*/{path.stem}*.png"))) > 0
+        frame, truth = sources.grey(path), sources.grey(data / "cysts" / "masks" / f"{path.stem}.png") > 0
         points = np.argwhere(truth)[:, ::-1]
         click, box = (
             tuple(points.mean(axis=0) + rng.uniform(-0.15, 0.15, 2) * np.ptp(points, axis=0)),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,8 @@ class NuchalTranslucencyLogic(PregnancyLogic):
         name = case.details.get("fetus", "A")
         crl = next((each.sizes.get("CRL") for each in examinations.around(case).fetuses() if each.name == name), None)
         measured = round(crl.mm, 1) if crl and crl.approved else None
-        return case.with_inputs(crl_mm=measured, crl_is_measured=True if measured else None)
+        # That CRL has an approval of its own, and the NT's stands.
+        return replace(case.with_inputs(crl_mm=measured, crl_is_measured=True if measured else None), state=case.state)
 
     def take_crl(self) -> None:
         """Bring the case up to date with the examination's approved CRL."""

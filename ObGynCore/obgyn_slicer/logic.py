@@ -72,7 +72,14 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
     def open(self, path: str | Path) -> Any:
         """Load a scan, a folder of frames, or an exported case with its scan. Returns the volume."""
         case = self._adopt_file(Case.load(Path(path))) if str(path).endswith(".json") else None
-        volume = loading.load(case.source.file if case else path)
+        if case and not Path(case.source.file).exists():
+            if not (self.volume and case.source.same_scan(self._opened.scan.source)):
+                raise DocumentError(
+                    f"The case's scan is no longer at {case.source.file}. Open the scan, then the case."
+                )
+            volume = self.volume
+        else:
+            volume = loading.load(case.source.file if case else path)
         self.select(volume)
         if case:
             if not case.source.same_scan(self._opened.scan.source):

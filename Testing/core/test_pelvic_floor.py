@@ -232,3 +232,11 @@ def test_real_frames_stay_as_accurate_as_documented(data):
         truth = replace(case, shapes=outlined(scan, [outlines]).shapes)
         scores += [overlap(case, truth, 0, organ) for organ in ORGANS]
     assert np.mean(scores) > 0.72
+
+
+def test_the_retrovesical_angle_is_a_finding_only_once_the_trigone_is_placed(clip):
+    case = TASK.run(scan_of(*clip[0][::15], mm=0.25))
+    neck, urethra = (TASK.visible(case, 1)[name].array[0] for name in ("bladder neck", "proximal urethra"))
+    opened = TASK.edit(case, 1, "trigone", Point.of([2 * neck - urethra]))
+    findings = [[each.name for each in TASK.measure(either) if each.finding] for either in (case, opened)]
+    assert findings == [[], ["retrovesical_angle_valsalva"]]

@@ -125,7 +125,7 @@ def test_the_abdomen_needs_a_box_and_refuses_a_head(tmp_path, head):
         obgyn("measure", "abdomen", tmp_path / "in", "--out", tmp_path / "out", "--hints", tmp_path / "hints.csv") == 0
     )
     assert [(each["status"], each["note"][:24]) for each in table(tmp_path / "out")] == [
-        ("refused", "The box holds what looks"),
+        ("refused", "No cross-section of an a"),
         ("refused", "The abdomen needs a box "),
     ]
 

@@ -244,3 +244,16 @@ def test_slicer_shows_no_length_of_its_own(measured):
 def test_the_console_and_the_panel_share_one_case(measured):
     type(measured.logic)().approve()
     assert measured.text("state") == "Approved."
+
+
+def test_a_case_opens_on_its_scan_after_the_scan_has_moved(measured, tmp_path):
+    measured.drag("head", 2, (0, 40))
+    results, stem = measured.results(), measured.logic.export(tmp_path / "out")
+    slicer.mrmlScene.Clear()
+    moved = measured.desktop.chosen_path.rename(tmp_path / "moved.dcm")
+    measured.desktop.chosen_path = tmp_path / "out" / f"{stem}.head.case.json"
+    measured.press("open")
+    assert "no longer at" in measured.text("message")
+    measured.logic.open(moved)
+    measured.press("open")
+    assert measured.results() == results

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    automatic = [name for name, task in TASKS.items() if task.model is not None]
+    automatic = [name for name, task in TASKS.items() if task.has_model]
     parser.add_argument("task", choices=automatic, metavar="TASK", help=", ".join(automatic))
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a scan, or a folder of scans")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")

@@ -68,7 +68,7 @@ class OutputFolder:
         stem, stored = self.claim(case.source.file, case.source)
         replaces_work = stored and stored.has_user_work and (stored.id != case.id or not case.has_user_work)
         if stored and replaces_work and not overwrite:
-            raise WouldOverwrite(f"{self._case_path(stem).name} holds other {stored.state} work on this scan.")
+            raise WouldOverwrite(f"The folder already holds other {stored.state} work on this scan.")
         self.write(stem, scan, case)
         return stem
 

@@ -1,4 +1,4 @@
-"""The abdomen in a box. No labelled abdomens may be trained on, and the head network outlines them well as it is."""
+"""The abdomen in a box, by the same two looks as the skull."""
 
 from __future__ import annotations
 
@@ -6,37 +6,28 @@ import numpy as np
 
 from obgyn.errors import Refusal
 from obgyn.finders.places import boxed_place
-from obgyn.finders.skull import Skull, look_closer
-from obgyn.geometry.shapes import Ellipse, bounds
+from obgyn.finders.skull import glance, look_closer
+from obgyn.geometry.shapes import Ellipse
 from obgyn.models.predictor import Predictor
 from obgyn.scans.scan import Scan
-from obgyn.tasks.task import Hint, Progress
-
-_LOOSENESS = 1.2
+from obgyn.tasks.task import Hint
 
 
-def find_abdomen(
-    predictor: Predictor, scan: Scan, hint: Hint, progress: Progress
-) -> tuple[int, Ellipse, tuple[str, ...]]:
+def find_abdomen(predictor: Predictor, scan: Scan, hint: Hint) -> tuple[int, Ellipse, tuple[str, ...]]:
     if hint.box is None:
         raise Refusal("The abdomen needs a box around it: draw one, or give x0, y0, x1 and y1 in a hints file.")
     place = boxed_place(scan, hint)
-    low, high = np.reshape(hint.box, (2, 2))
-    across, down = (high - low) / 2 / _LOOSENESS
-    start = Ellipse.from_axes((low + high) / 2, across, down, 0)
-    (x0, y0), (x1, y1) = np.maximum(0, np.round([low, high])).astype(int)
-    found = look_closer(predictor, place.frame, Skull(start, 0, 0), place.pixel)
-    if found is None or place.frame[y0:y1, x0:x1].std() < 2:
-        raise Refusal("No abdomen was found in the box. Draw the ellipse by hand.")
-    # Its score is the mean of two looks, and only one was taken.
-    if 2 * found.head_probability > 0.9:
-        raise Refusal("The box holds what looks like a head, not an abdomen.")
-    size = np.ptp(np.reshape(bounds(found.ellipse.trace()), (2, 2)), axis=0) / (high - low)
-    if size.min() < 0.45 or size.max() > 1.25:
+    first = glance(predictor, place.frame, hint.box, place.pixel)
+    found = first and look_closer(predictor, place.frame, first, place.pixel)
+    if not found or found.plane_probability < 0.3:
+        raise Refusal("No cross-section of an abdomen was found in the box. If it is one, draw the ellipse by hand.")
+    size = np.ptp(found.ellipse.trace(), axis=0) / np.subtract(hint.box[2:], hint.box[:2])
+    if size.min() < 0.4 or size.max() > 1.3:
         raise Refusal("No outline of the box's size was found. Draw a closer box, or the ellipse by hand.")
     major, minor = found.ellipse.semi_axes(place.pixel)
     doubts = {
-        "The skin line is unclear, so the ellipse may not fit.": found.misfit > 0.025 or found.disagreement > 0.08,
+        "It may not be a cross-section of the abdomen.": found.plane_probability < 0.8,
+        "The skin line is unclear, so the ellipse may not fit.": found.misfit > 0.025 or found.disagreement > 0.06,
         "The ellipse is far from round: the plane may be oblique.": minor < 0.72 * major,
         "The ellipse doesn't match the box.": size.min() < 0.6 or size.max() > 1.08,
     }

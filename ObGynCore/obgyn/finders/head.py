@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from obgyn.errors import Refusal
-from obgyn.finders.places import Place, hinted_point, places
+from obgyn.finders.places import Place, hinted_point, least_probability, places
 from obgyn.finders.skull import Skull, glance, look_closer
 from obgyn.geometry.shapes import within
 from obgyn.models.predictor import Predictor
@@ -16,7 +16,7 @@ from obgyn.scans.scan import Scan
 from obgyn.tasks.task import Hint, Progress
 
 _CLOSE_LOOKS = 8
-_HEAD_FROM, _SURE_FROM = 0.5, 0.85
+_SURE_FROM = 0.85
 _DOUBTFUL_MISFIT, _HOPELESS_MISFIT = 0.015, 0.08
 _DOUBTFUL_DISAGREEMENT, _DOUBTFUL_SHARPNESS = 0.03, 1.5
 
@@ -32,7 +32,8 @@ def find_head(predictor: Predictor, scan: Scan, hint: Hint, progress: Progress) 
     found = [
         (skull, place)
         for first, place in heapq.nlargest(_CLOSE_LOOKS, glances, key=lambda seen: seen[0].certainty)
-        if (skull := look_closer(predictor, place.frame, first, place.pixel)) and skull.head_probability >= _HEAD_FROM
+        if (skull := look_closer(predictor, place.frame, first, place.pixel))
+        and skull.plane_probability >= least_probability(scan, hint)
     ]
     if not found:
         raise Refusal("No axial plane of a fetal head was found. If this is one, draw the ellipse by hand.")
@@ -48,7 +49,7 @@ def find_head(predictor: Predictor, scan: Scan, hint: Hint, progress: Progress) 
 def _doubts(skull: Skull, place: Place, hinted: bool) -> tuple[str, ...]:
     major, minor = skull.ellipse.semi_axes(place.pixel)
     doubts = {
-        "It may not be an axial plane of the head.": skull.head_probability < _SURE_FROM,
+        "It may not be an axial plane of the head.": skull.plane_probability < _SURE_FROM,
         "The skull's outline is unclear, so the ellipse may not fit.": skull.misfit > _DOUBTFUL_MISFIT
         or skull.disagreement > _DOUBTFUL_DISAGREEMENT
         or skull.sharpness < _DOUBTFUL_SHARPNESS,

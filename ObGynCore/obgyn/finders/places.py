@@ -52,6 +52,11 @@ def places_on(scan: Scan, index: int, frame: Pixels, point: np.ndarray | None = 
         yield Place(index, alone, pane, (x0 + left, y0 + top, x0 + right, y0 + bottom), pixel)
 
 
+def least_probability(scan: Scan, hint: Hint) -> float:
+    """How sure a network must be of the anatomy. The best of many frames passes a low bar by chance."""
+    return 0.5 if len(scan.frames) < 4 or hint.frame is not None else 0.8
+
+
 def boxed_place(scan: Scan, hint: Hint) -> Place:
     """The one place that a box or a click points at."""
     if hint.frame is None and len(scan.frames) > 1:

@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter1d, map_coordinates
 
 from obgyn.cases.case import Method
 from obgyn.errors import Refusal
-from obgyn.finders.places import Place, boxed_place, places
+from obgyn.finders.places import Place, boxed_place, least_probability, places
 from obgyn.finders.profiles import SAMPLES, rising_edge
 from obgyn.geometry.contours import closed_contours, enclosed_area
 from obgyn.geometry.curves import resampled
@@ -24,7 +24,6 @@ from obgyn.tasks.task import Hint, Progress
 
 _POINTS = 32
 _CANDIDATES = 3
-_SAC_FROM = 0.5
 _SURROUNDINGS = 1.5
 _BOTH_WAYS = ((1, 1), (-1, 1))
 
@@ -62,7 +61,7 @@ def find_sac(predictor: Predictor, method: Method, scan: Scan, hint: Hint, progr
         closer = (
             _close_up(predictor, each.place, each.outline) for each in heapq.nlargest(_CANDIDATES, seen, key=_promise)
         )
-        spaces = [each for each in closer if each and each.sac_probability >= _SAC_FROM]
+        spaces = [each for each in closer if each and each.sac_probability >= least_probability(scan, hint)]
     edged = [(each, *_on_fluid_edge(each)) for each in spaces if each]
     found = sorted((each for each in edged if each[2] > 0.12), key=lambda each: -_promise(each[0]))
     if not found:

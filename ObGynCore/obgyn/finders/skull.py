@@ -19,7 +19,7 @@ _FILL = 0.82
 @dataclass(frozen=True)
 class Skull:
     ellipse: Ellipse
-    head_probability: float
+    plane_probability: float
     misfit: float
     """RMS distance of the network's outline from the ellipse, as a share of the mean radius."""
     disagreement: float = 0.0
@@ -31,7 +31,7 @@ class Skull:
 
     @property
     def certainty(self) -> float:
-        return self.head_probability * math.exp(-10 * self.misfit - 3 * self.disagreement)
+        return self.plane_probability * math.exp(-10 * self.misfit - 3 * self.disagreement)
 
 
 def close_view(ellipse: Ellipse, size: tuple[int, int], pixel: XY = SQUARE) -> View:
@@ -66,7 +66,7 @@ def look_closer(predictor: Predictor, frame: Pixels, first: Skull, pixel: XY = S
     one, other = (_skull(each[0], 0, view, pixel) for each in maps)
     return Skull(
         ellipse,
-        (first.head_probability + skull.head_probability) / 2,
+        (first.plane_probability + skull.plane_probability) / 2,
         skull.misfit,
         _gap(one.ellipse, other.ellipse) if one and other else 1.0,
         first.rival,

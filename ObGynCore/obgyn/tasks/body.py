@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from obgyn.cases.case import Case, Method, Proposal
+from obgyn.cases.case import Case, Proposal
 from obgyn.errors import Refusal
 from obgyn.geometry.shapes import Ellipse, Ruler
 from obgyn.pregnancy import growth
@@ -13,7 +13,6 @@ from obgyn.tasks.lengths import length
 from obgyn.tasks.task import Hint, Measurement, Part, Progress, Task
 
 _YELLOW = (255, 214, 0)
-_ABDOMEN_EVIDENCE = "compared with landmarks on 79 abdomens"
 
 
 class _OneShape(Task):
@@ -37,31 +36,25 @@ class _OneShape(Task):
 class AbdomenTask(_OneShape):
     name, measured, plausible_mm = "abdomen", "AC", (30, 480)
     parts = (Part("abdomen", Ellipse, _YELLOW, "Click the skin at both ends of one diameter, then one side.", 1),)
-    model = "head"
 
     def _propose(self, scan: Scan, hint: Hint, progress: Progress) -> Proposal:
         from obgyn.finders.abdomen import find_abdomen
 
         model, method = self.load_model(hint)
-        frame, ellipse, doubts = find_abdomen(model, scan, hint, progress)
-        evidence = _ABDOMEN_EVIDENCE if hint.model is None else "not validated on abdomens"
-        return Proposal(
-            Method(f"{method.name} in a box", method.release, evidence, method.sha256),
-            {frame: {"abdomen": ellipse}},
-            doubts,
-        )
+        frame, ellipse, doubts = find_abdomen(model, scan, hint)
+        return Proposal(method, {frame: {"abdomen": ellipse}}, doubts)
 
 
 class FemurTask(_OneShape):
-    name, measured, plausible_mm, model = "femur", "FL", (3, 100), None
+    name, measured, plausible_mm, has_model = "femur", "FL", (3, 100), False
     parts = (Part("FL", Ruler, _YELLOW, "Click both ends of the shaft, without the distal epiphysis."),)
 
 
 class CrownRumpTask(_OneShape):
-    name, measured, plausible_mm, model = "crl", "CRL", (1, 130), None
+    name, measured, plausible_mm, has_model = "crl", "CRL", (1, 130), False
     parts = (Part("CRL", Ruler, _YELLOW, "Click the crown, then the rump."),)
 
 
 class ThirdDiameterTask(_OneShape):
-    name, measured, plausible_mm, model = "sac-third", "sac_third", (1, 120), None
+    name, measured, plausible_mm, has_model = "sac-third", "sac_third", (1, 120), False
     parts = (Part("third diameter", Ruler, _YELLOW, "On the image at right angles, click the sac's two inner edges."),)

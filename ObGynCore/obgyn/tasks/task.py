@@ -89,8 +89,7 @@ class Task(ABC):
     parts: ClassVar[tuple[Part, ...]]
     detail_types: ClassVar[Mapping[str, type | tuple[str, ...]]] = {}
     """Each detail's type, or its possible values."""
-    model: ClassVar[str | None] = ""
-    """The task whose model it uses, if not its own. None when it is only drawn by hand."""
+    has_model: ClassVar[bool] = True
     whole_clip: ClassVar[bool] = False
     """Whether shapes lie on every frame, rather than on one chosen frame."""
     caveat: ClassVar[str] = ""
@@ -204,6 +203,6 @@ class Task(ABC):
     def load_model(self, hint: Hint) -> tuple[Model, Method]:
         from obgyn.models.runtime import load_model
 
-        model = load_model(self.model or self.name, hint.model)
+        model = load_model(self.name, hint.model)
         card = model.card
         return model, Method(f"{card.name} model", card.release, card.evidence, card.sha256)

@@ -10,20 +10,18 @@ import cv2
 import torch
 
 from obgyn.errors import ObGynError
-from obgyn.models.card import Card, write_card
+from obgyn.models.card import SHIPPED, Card, write_card
+from obgyn.training.abdomen import AbdomenRecipe
 from obgyn.training.head import HeadRecipe
 from obgyn.training.network import Network
 from obgyn.training.nuchal import NuchalRecipe
-from obgyn.training.onnx_files import save_onnx
+from obgyn.training.onnx_files import load_network, save_onnx
 from obgyn.training.pelvic_floor import PelvicFloorRecipe
 from obgyn.training.sac import SacRecipe
 from obgyn.training.trainer import Recipe, train
 
 RECIPES: dict[str, type[Recipe]] = {
-    "head": HeadRecipe,
-    "nuchal": NuchalRecipe,
-    "sac": SacRecipe,
-    "pelvic-floor": PelvicFloorRecipe,
+    recipe.task: recipe for recipe in (HeadRecipe, AbdomenRecipe, SacRecipe, NuchalRecipe, PelvicFloorRecipe)
 }
 
 
@@ -45,7 +43,10 @@ def main(argv: list[str] | None = None) -> None:
         parser.error(str(error))
     steps = args.steps or recipe.steps
     path = args.out / f"{args.model}.onnx"
-    network = train(recipe, Network(recipe.architecture, pretrained=True), path.with_suffix(".pt"), steps, args.seed)
+    network = Network(recipe.architecture, pretrained=recipe.start is None)
+    if recipe.start:
+        network.load_state_dict(load_network(SHIPPED / f"{recipe.start}.onnx").state_dict())
+    network = train(recipe, network, path.with_suffix(".pt"), steps, args.seed)
     card = Card(
         name=args.model,
         release="1",

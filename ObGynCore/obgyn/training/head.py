@@ -22,18 +22,17 @@ from obgyn.training.trainer import Example, Recipe, TorchPredictor
 
 _EDGE_PX = 2.0
 """The target logit is the distance inside the outline, in this many input pixels."""
-_POOLS = {"labelled": 0.61, "unlabelled": 0.11, "bodies": 0.15, "others": 0.06, "cavities": 0.065, "noise": 0.005}
 
 
 @dataclass
-class _Picture:
+class Picture:
     frame: Pixels
     area: Box
     ellipse: Ellipse | None = None
     """The outline to learn. On other planes, the thing that the network takes for a skull."""
 
     @classmethod
-    def read(cls, path: Path, ellipse: Ellipse | None = None) -> _Picture:
+    def read(cls, path: Path, ellipse: Ellipse | None = None) -> Picture:
         frame = sources.grey(path)
         return cls(frame, scan_area(frame), ellipse)
 
@@ -44,6 +43,7 @@ class HeadRecipe(Recipe):
         "tu-mobilenetv3_large_100.ra_in1k", (64, 40, 24), ("head",), ("head plane",), (224, 160)
     )
     steps = 9000
+    pools = {"labelled": 0.61, "unlabelled": 0.11, "bodies": 0.15, "others": 0.06, "cavities": 0.065, "noise": 0.005}
     training_data = (
         f"{sources.HC18} (outlines)",
         f"{sources.FETAL_PLANES} (planes; the outlines of its heads are model-labelled)",
@@ -59,14 +59,14 @@ class HeadRecipe(Recipe):
 
     def __init__(self, data: Path) -> None:
         heads = sources.hc18(data, "train")
-        self.labelled = [_Picture.read(head.path, head.ellipse) for head in heads]
+        self.labelled = [Picture.read(head.path, head.ellipse) for head in heads]
         # A pixel of a large head is worth more millimetres, so large heads are drawn more often.
         weights = np.sqrt([head.hc_mm for head in heads])
         self.weights = weights / weights.sum()
-        self.unlabelled = [_Picture.read(path) for path in sources.fetal_planes(data, "train", "head")]
-        self.bodies = [_Picture.read(p) for p in sources.fetal_planes(data, "train", "abdomen", "femur", "thorax")]
+        self.unlabelled = [Picture.read(path) for path in sources.fetal_planes(data, "train", "head")]
+        self.bodies = [Picture.read(p) for p in sources.fetal_planes(data, "train", "abdomen", "femur", "thorax")]
         others = sources.nuchal_planes(data, "train")[::2] + sources.pelvic_frames(data, "train")[::5]
-        self.others = [_Picture.read(path) for path in others]
+        self.others = [Picture.read(path) for path in others]
         self.lessons = 0
 
     def teach(self, predictor: TorchPredictor, progress: float) -> None:
@@ -83,21 +83,21 @@ class HeadRecipe(Recipe):
             first = glance(predictor, picture.frame, picture.area)
             picture.ellipse = first.ellipse if first else None
 
-    def _picture(self, rng: Generator, pool: str) -> _Picture:
+    def _picture(self, rng: Generator, pool: str) -> Picture:
         if pool == "labelled":
             return self.labelled[int(rng.choice(len(self.labelled), p=self.weights))]
         if pool == "noise":
             noise = augment.smooth_noise(rng, (300, 400), tuple(rng.integers(2, 200, 2))) * rng.uniform(0, 80)
-            return _Picture(np.clip(noise + rng.uniform(0, 200), 0, 255).astype(np.uint8), (0, 0, 399, 299))
+            return Picture(np.clip(noise + rng.uniform(0, 200), 0, 255).astype(np.uint8), (0, 0, 399, 299))
         if pool == "cavities":
             tissue = self._picture(rng, rng.choice(["bodies", "others"]))
             frame, cavity = augment.with_cavity(rng, View.fitting(tissue.area, (240, 180)).sample(tissue.frame))
-            return _Picture(frame, (0, 0, 239, 179), cavity)
+            return Picture(frame, (0, 0, 239, 179), cavity)
         pictures = {"unlabelled": self.unlabelled, "bodies": self.bodies, "others": self.others}[pool]
         return pictures[int(rng.integers(len(pictures)))]
 
     def example(self, rng: Generator) -> Example:
-        pool = str(rng.choice(list(_POOLS), p=list(_POOLS.values())))
+        pool = str(rng.choice(list(self.pools), p=list(self.pools.values())))
         is_head = pool in ("labelled", "unlabelled")
         picture = self._picture(rng, pool)
         view = self._view(rng, picture, is_head)
@@ -121,7 +121,7 @@ class HeadRecipe(Recipe):
             "is_head": np.array(float(is_head)),
         }
 
-    def _view(self, rng: Generator, picture: _Picture, is_head: bool) -> View:
+    def _view(self, rng: Generator, picture: Picture, is_head: bool) -> View:
         size = self.architecture.input_size
         ellipse = picture.ellipse
         if ellipse is None and not is_head:

@@ -49,6 +49,8 @@ class Recipe(ABC):
 
     task: ClassVar[str]
     architecture: ClassVar[Architecture]
+    start: ClassVar[str | None] = None
+    """The shipped model to start from. Without one, the encoder starts from ImageNet."""
     steps: ClassVar[int]
     batch_size: ClassVar[int] = 16
     learning_rate: ClassVar[float] = 2e-3

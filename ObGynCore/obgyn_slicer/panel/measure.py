@@ -36,7 +36,7 @@ class MeasureSection(Section[MeasurementLogic]):
         super().refresh()
         logic, opened = self.logic, self.logic.workspace.opened
         if logic.task is not self._task:
-            self._task, self.measure.visible = logic.task, logic.task.model is not None
+            self._task, self.measure.visible = logic.task, logic.task.has_model
             self.parts.clear()
             for part in logic.task.parts:
                 if part.prompt:

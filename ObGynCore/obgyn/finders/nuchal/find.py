@@ -13,7 +13,7 @@ from obgyn.finders.nuchal.band import Band, Pose, trace_box
 from obgyn.finders.nuchal.edges import ON_THE_LINE, Edges, find_edges, squared
 from obgyn.finders.nuchal.fuzzy_mrf import paper_band
 from obgyn.finders.nuchal.locate import Overview, Traced, overview, trace
-from obgyn.finders.places import Place, places
+from obgyn.finders.places import Place, least_probability, places
 from obgyn.geometry.shapes import Box, bounds
 from obgyn.models.predictor import Predictor
 from obgyn.scans.scan import Scan
@@ -40,7 +40,7 @@ def find_nuchal(predictor: Predictor, scan: Scan, hint: Hint, progress: Progress
     looked = ((overview(predictor, place, _search_box(hint, place)), place) for place in places(scan, hint, progress))
     best = heapq.nlargest(1, looked, key=lambda each: each[0].sagittal * each[0].strength * (1 + each[0].standard))
     directed = hint.box is not None or hint.click is not None
-    if not best or (best[0][0].sagittal < 0.5 and not directed):
+    if not best or (best[0][0].sagittal < least_probability(scan, hint) and not directed):
         raise Refusal("No first-trimester sagittal plane was found. If this is one, draw a search box around the NT.")
     seen, place = best[0]
     box = _search_box(hint, place)

@@ -28,6 +28,7 @@ _CHANGES = {
     "pubis_to_fundus_change": ("pubis_to_fundus", -1),
 }
 _MOST_FRAMES_COMPARED = 101
+_CHECK_TRIGONE = "Rough, and not compared with its cut-off, until you place the trigone on the Valsalva frame."
 _SECONDARY = "not checked against the primary text"
 
 
@@ -129,7 +130,14 @@ def manoeuvre(case: Case, rest: int, peak: int) -> list[Measurement]:
             for when, at in (("rest", before), ("valsalva", after))
             if name in at
         ]
-    return [_with_finding(each) for each in found]
+    # From the model's outlines, the retrovesical angle errs by more than the distance from normal to its cut-off.
+    checked = case.proposal is None or {"trigone", "bladder"} & set(case.key_frames.get(peak, ()))
+    return [
+        replace(each, note=_CHECK_TRIGONE)
+        if each.name.startswith("retrovesical") and not checked
+        else _with_finding(each)
+        for each in found
+    ]
 
 
 def _with_finding(measurement: Measurement) -> Measurement:
