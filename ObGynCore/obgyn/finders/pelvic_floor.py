@@ -38,7 +38,10 @@ class Survey:
     doubts: tuple[str, ...] = ()
 
     def view(self, size: tuple[int, int]) -> View:
-        return View.fitting(self.area, size, self.pixel).warped(np.diag(ORIENTATIONS[self.orientation]))
+        # A fan's far corners hold no organ, and leaving them out makes the small organs larger.
+        width, height = np.subtract(self.area[2:], self.area[:2]) * self.pixel / size
+        zoom = float(np.clip(height / width, 0.88, 1))
+        return View.fitting(self.area, size, self.pixel).warped(np.diag(ORIENTATIONS[self.orientation]) * zoom)
 
     def sample(self, frame: Pixels, size: tuple[int, int]) -> Pixels:
         """The upright view, without the screen around the scan."""

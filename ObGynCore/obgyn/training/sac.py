@@ -28,7 +28,7 @@ class SacRecipe(Recipe):
         ("sac in the middle",),
         (160, 160),
     )
-    steps = 4500
+    steps = 4000
     training_data = (
         "Simulated sacs, cysts, bladders and vessels, set into real ultrasound. No real sac or cyst",
         *(
@@ -67,7 +67,7 @@ class SacRecipe(Recipe):
         return self.scenes[number]
 
     def example(self, rng: Generator) -> Example:
-        size, real = self.architecture.input_size, rng.random() < 0.18
+        size, real = self.architecture.input_size, rng.random() < 0.14
         if real:
             frame = self.real[int(rng.integers(len(self.real)))]
             scene = Scene(frame, np.zeros_like(frame))
@@ -86,12 +86,12 @@ class SacRecipe(Recipe):
             view = View.around(_dark_spot(rng, scene.frame), augment.log_uniform(rng, 0.25, 1.6), size)
         view = view.warped(augment.jitter(rng, 20, 1.1)).mirrored(rng.random() < 0.5, rng.random() < 0.15)
         frame = scene.frame
-        if rng.random() < 0.25:
+        if rng.random() < 0.4:
             shrunk = cv2.resize(
                 frame, None, fx=(factor := rng.uniform(0.3, 0.6)), fy=factor, interpolation=cv2.INTER_AREA
             )
             frame = np.asarray(cv2.resize(shrunk, sac_scenes.SIZE), np.uint8)
-        image = augment.other_scanner(rng, view.sample(frame), rng.choice([0.2, 0.7]))
+        image = augment.other_scanner(rng, view.sample(frame), rng.choice([0.3, 0.9]))
         if rng.random() < 0.4:
             image = augment.screen_clutter(rng, image)
         masks = (np.isin(scene.labels, 1 + np.flatnonzero(scene.is_sac)), scene.labels == (label or 255))

@@ -76,24 +76,31 @@ def _fluid(rng: Generator, grey: Floats, outside: Floats, texture: Floats, centr
 def _sac(
     rng: Generator, grey: Floats, texture: Floats, centre: Floats, radius: float, in_uterus: bool
 ) -> tuple[Floats, Floats]:
-    outside = _blob(rng, centre, radius, 3.2, rng.uniform(0.02, 0.12))
-    rim = (4 + radius * rng.uniform(0.15, 0.55)) * np.exp(0.4 * smooth_noise(rng, _X.shape, (6, 5)))
-    muscle = rng.uniform(45, 115)
-    if in_uterus:
+    outside = _blob(rng, centre, radius, 3.2, rng.uniform(0.02, 0.16))
+    rim = (4 + radius * rng.uniform(0.15, 0.9)) * np.exp(0.4 * smooth_noise(rng, _X.shape, (6, 5)))
+    muscle = rng.uniform(45, 135)
+    near = (outside > 0) & (outside < 1.5 * rim)
+    # Where the real tissue is lit, brighten it instead: a sac must not be known by its made-up surroundings.
+    real = near.any() and np.percentile(grey[near], 15) > 22 and rng.random() < 0.7
+    if real:
+        level = cv2.blur(grey, (21, 21))
+        muscle, texture = float(np.clip(np.median(grey[near]), 45, 135)), np.clip((grey + 3) / (level + 3), 0.3, 2)
+    elif in_uterus:
         wall = np.minimum(
             outside - rim - rng.uniform(5, 25),
             _blob(rng, centre + rng.normal(0, 10, 2), radius + rng.uniform(22, 60), 2.2, 0.04),
         )
         share = _soft(wall, rng.uniform(4, 25))
         grey = grey * (1 - share) + share * muscle * texture * np.exp(0.2 * smooth_noise(rng, _X.shape, (7, 7)))
-    share = _soft(outside - rim, rng.uniform(3, 6 + radius / 3))
-    decidua = muscle * rng.uniform(1.1, 1.9) * np.exp(0.15 * smooth_noise(rng, _X.shape, (9, 8)))
+    share = _soft(outside - rim, rng.uniform(3, 10 + radius))
+    decidua = muscle * rng.uniform(1.05, 1.8) * np.exp(0.15 * smooth_noise(rng, _X.shape, (9, 8)))
     grey = _fluid(rng, grey * (1 - share) + share * decidua * texture**0.8, outside, texture, centre, radius)
     contents = np.zeros_like(grey)
-    if rng.random() < 0.55:
+    empty = rng.random() < 0.3
+    if not empty and rng.random() < 0.55:
         yolk = _blob(rng, centre + rng.normal(0, 0.3 * radius, 2), max(2.5, radius * rng.uniform(0.1, 0.28)), 1.2, 0.01)
         contents = np.exp(-((yolk / rng.uniform(0.7, 1.6)) ** 2)) * rng.uniform(0.5, 1)
-    if rng.random() < 0.6:
+    if not empty and rng.random() < 0.75:
         at, size = centre + rng.normal(0, 0.35 * radius, 2), radius * rng.uniform(0.15, 0.62)
         for part in range(rng.integers(1, 4)):
             body = _blob(rng, at + rng.normal(0, 0.7 * size, 2) * bool(part), size * rng.uniform(0.6, 1), 2.5, 0.12)
@@ -142,7 +149,7 @@ def simulate(rng: Generator, background: Pixels, donor: Pixels) -> Scene:
         )
     labels, kinds = np.zeros(_X.shape, np.uint8), list[bool]()
     centre = np.multiply(SIZE, rng.uniform((0.36, 0.35), (0.64, 0.62)))
-    has_sac, radius = rng.random() < 0.58, log_uniform(rng, 9, 58)
+    has_sac, radius = rng.random() < 0.58, log_uniform(rng, 10, 68)
     spaces = [
         (False, np.multiply(SIZE, rng.uniform((0.1, 0.05), (0.9, 0.8))), log_uniform(rng, 4, 45))
         for _ in range(rng.integers(3))

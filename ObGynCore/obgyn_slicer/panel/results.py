@@ -33,7 +33,7 @@ class ResultsSection(Section[MeasurementLogic]):
         charts = [
             f"{each.name.replace('_', ' ')}: {each.note}"
             for each in rows
-            if each.unit == "d" or each.note.startswith("Rough")
+            if each.unit == "d"
         ]
         remarks = charts + [remark for remark in summary.remarks if remark not in doubts]
         say(self.notes, "\n".join([*remarks, _("Method: {method}.").format(method=summary.method)]))

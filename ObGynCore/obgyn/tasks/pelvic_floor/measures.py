@@ -28,7 +28,6 @@ _CHANGES = {
     "pubis_to_fundus_change": ("pubis_to_fundus", -1),
 }
 _MOST_FRAMES_COMPARED = 101
-_CHECK_TRIGONE = "Rough, and not compared with its cut-off, until you place the trigone on the Valsalva frame."
 _SECONDARY = "not checked against the primary text"
 
 
@@ -130,14 +129,13 @@ def manoeuvre(case: Case, rest: int, peak: int) -> list[Measurement]:
             for when, at in (("rest", before), ("valsalva", after))
             if name in at
         ]
-    # From the model's outlines, the retrovesical angle errs by more than the distance from normal to its cut-off.
-    checked = case.proposal is None or {"trigone", "bladder"} & set(case.key_frames.get(peak, ()))
-    return [
-        replace(each, note=_CHECK_TRIGONE)
-        if each.name.startswith("retrovesical") and not checked
-        else _with_finding(each)
-        for each in found
-    ]
+    unplaced = () if trigone_is_checked(case, peak) else ("retrovesical_angle_valsalva",)
+    return [each if each.name in unplaced else _with_finding(each) for each in found]
+
+
+def trigone_is_checked(case: Case, frame: int) -> bool:
+    """From the model's outlines, the retrovesical angle errs by more than normal lies from its cut-off."""
+    return case.proposal is None or bool({"trigone", "bladder"} & set(case.key_frames.get(frame, ())))
 
 
 def _with_finding(measurement: Measurement) -> Measurement:

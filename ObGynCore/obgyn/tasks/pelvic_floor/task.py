@@ -116,6 +116,11 @@ class PelvicFloorTask(Task):
         # The cut-offs hold on Valsalva, which one frame can't be known to show.
         return list(self.measure_frame(case, peak)) if rest == peak else measures.manoeuvre(case, rest, peak)
 
+    def checks(self, case: Case) -> list[str]:
+        if measures.trigone_is_checked(case, self.main_frame(case)):
+            return []
+        return ["The retrovesical angle is rough, and has no finding, until the trigone is placed on Valsalva."]
+
     def measure_frame(self, case: Case, frame: int) -> list[Measurement]:
         return list(measures.on_frame(case, frame).values())
 
