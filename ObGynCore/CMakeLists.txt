@@ -103,6 +103,7 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/tasks/task.py
   obgyn/training/__init__.py
   obgyn/training/__main__.py
+  obgyn/training/abdomen.py
   obgyn/training/augment.py
   obgyn/training/convert_assist.py
   obgyn/training/head.py
@@ -147,14 +148,20 @@ set(MODULE_PYTHON_RESOURCES
   Resources/Icons/ObGyn-simulated-large-head.png
   Resources/Icons/ObGyn-simulated-nt.png
   Resources/Icons/ObGyn-simulated-raised-nt.png
+  Resources/Icons/ObGyn-simulated-sac.png
   Resources/Icons/ObGyn-simulated-valsalva.png
+  obgyn/models/shipped/abdomen.json
+  obgyn/models/shipped/abdomen.onnx
   obgyn/models/shipped/head.json
   obgyn/models/shipped/head.onnx
   obgyn/models/shipped/nuchal.json
   obgyn/models/shipped/nuchal.onnx
   obgyn/models/shipped/pelvic-floor.json
   obgyn/models/shipped/pelvic-floor.onnx
+  obgyn/models/shipped/sac.json
+  obgyn/models/shipped/sac.onnx
   obgyn/py.typed
+  obgyn/training/abdomen_labels.csv
   )
 
 slicerMacroBuildScriptedModule(

@@ -11,6 +11,7 @@ from scipy.ndimage import gaussian_filter1d, map_coordinates
 
 from obgyn.cases.case import Method
 from obgyn.errors import Refusal
+from obgyn.finders.boxed import outline_box
 from obgyn.finders.places import Place, boxed_place, least_probability, places
 from obgyn.finders.profiles import SAMPLES, rising_edge
 from obgyn.geometry.contours import closed_contours, enclosed_area
@@ -47,11 +48,10 @@ class _Space:
 def find_sac(predictor: Predictor, method: Method, scan: Scan, hint: Hint, progress: Progress) -> Sac:
     spaces: list[_Space | None]
     if hint.box and assist.is_installed():
-        from obgyn.finders.boxed import outline_box
-
         place = boxed_place(scan, hint)
-        outline, method = outline_box(place.frame, hint.box, place.pixel)
-        spaces = [_Space(place, outline, 1.0)]
+        outlines, method = outline_box(place.frame, hint.box, place.pixel)
+        readings = [_Space(place, outline, 1.0) for outline, _ in outlines if enclosed_area(outline) > 4]
+        spaces = [max(readings, key=_fluid_likeness, default=None)]
     elif hint.box:
         spaces = [_close_up(predictor, boxed_place(scan, hint), np.reshape(hint.box, (2, 2)), surroundings=1.25)]
     elif hint.click:
@@ -81,6 +81,13 @@ def find_sac(predictor: Predictor, method: Method, scan: Scan, hint: Hint, progr
     return Sac(
         best.place.index, outline, method, best.sac_probability, tuple(d for d, applies in doubts.items() if applies)
     )
+
+
+def _fluid_likeness(space: _Space) -> float:
+    """High for a large, smooth outline with fluid inside its edge and tissue outside."""
+    outline, contrast = _on_fluid_edge(space)
+    area, length = enclosed_area(outline), cv2.arcLength(space.outline.astype(np.float32), closed=True)
+    return float(contrast * area**0.75 / length)
 
 
 def _promise(space: _Space) -> float:
