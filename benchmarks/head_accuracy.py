@@ -95,7 +95,7 @@ def planes(data: Path, hint: Hint) -> None:
         "Heads, second site": sources.fetal_planes(data, "val", "head"),
         "Abdomen, femur, thorax": sources.fetal_planes(data, "val", "abdomen", "femur", "thorax"),
         "First-trimester sagittal": sources.nuchal_planes(data, "val"),
-        "Ovarian cysts (no scanner or anatomy of theirs was trained on)": sorted((data / "cysts" / "images").iterdir()),
+        "Ovarian cysts": sorted((data / "cysts" / "images").iterdir()),
     }
     table(
         ["Given an HC", "As they are", "Degraded"],

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 import qt
+import slicer
 import vtk
 from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleWidget
@@ -76,6 +77,8 @@ class MeasurementWidget(ScriptedLoadableModuleWidget):
 
     def _follow_view(self) -> None:
         """Select the image in view, so that one patient's numbers never stand beside another's picture."""
+        if slicer.mrmlScene.IsBatchProcessing():
+            return  # A scene that is being loaded brings its own selection.
         if not self._entered or (self.logic.volume and views.showing(self.logic.volume)):
             return
         shown = next(filter(None, map(views.background, views.slice_logics())), None)

@@ -61,6 +61,7 @@ def results_table(name: str, headings: list[str]) -> Any:
     table.horizontalHeader().setSectionResizeMode(0, qt.QHeaderView.Stretch)
     table.verticalHeader().visible = False
     table.verticalHeader().defaultSectionSize = table.fontMetrics().height() + 6
+    table.horizontalHeader().setFixedHeight(table.verticalHeader().defaultSectionSize)
     table.setEditTriggers(qt.QAbstractItemView.NoEditTriggers)
     return table
 
@@ -74,7 +75,7 @@ def fill_table(table: Any, rows: list[tuple[list[str], str]]) -> None:
             item.setToolTip(f"<p>{escape(tip)}</p>" if tip else "")
             table.setItem(index, column, item)
     line = table.verticalHeader().defaultSectionSize
-    table.setFixedHeight(table.horizontalHeader().sizeHint.height() + line * min(len(rows), 9) + 4)
+    table.setFixedHeight(line * (1 + min(len(rows), 9)) + 4)
 
 
 def quietly(widget: Any, **properties: object) -> None:
