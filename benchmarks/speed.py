@@ -16,7 +16,7 @@ from statistics import median
 import numpy as np
 from PIL import Image
 
-from common import parser, scan_of, table
+from common import parser, run, table
 from obgyn.phantoms.pelvic_floor import pelvic_clip
 from obgyn.phantoms.sac import sac_phantom
 from obgyn.scans.read import read_scan
@@ -90,7 +90,7 @@ def stills(data: Path, scratch: Path) -> Rows:
         calls = [("one image", frames, Hint()), ("one image of 16 times the pixels", large, Hint())]
         calls += [("the paper's method", frames, Hint(details={"method": "paper"}))] * (task == "nuchal")
         for name, images, hint in calls:
-            times = [seconds(lambda: TASKS[task].run(scan_of([image]), hint)) for image in images]
+            times = [seconds(lambda: run(task, image, None, hint)) for image in images]
             rows.append([f"{task}: Python API, {name}", ms(median(times)), ""])
     return rows
 
