@@ -20,7 +20,7 @@ _PLAUSIBLE_MM = (0.3, 15)
 _COARSEST_PIXEL_MM = 0.1
 _MOST_BORDER_POINTS = 100
 LANDMARK_SEEN_FROM = 0.8
-_PAPER = Method("fuzzy level set with HMRF-EM", "1", "tested on 67 sonographers' readings, with a mean error of 0.4 mm")
+_PAPER = Method("fuzzy level set with HMRF-EM", "1", "tested on 67 readings, with a mean error of 0.4 mm")
 
 
 class NuchalTask(Task):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -44,14 +45,14 @@ class HeadRecipe(Recipe):
     )
     steps = 9000
     pools = {"labelled": 0.61, "unlabelled": 0.11, "bodies": 0.15, "others": 0.06, "cavities": 0.065, "noise": 0.005}
-    training_data = (
+    training_data: ClassVar[tuple[str, ...]] = (
         f"{sources.HC18} (outlines)",
         f"{sources.FETAL_PLANES} (planes; the outlines of its heads are model-labelled)",
         f"{sources.NUCHAL} (as other planes)",
         f"{sources.PELVIC_FLOOR} (as other planes)",
         "Simulated fluid spaces set into those other planes",
     )
-    limits = (
+    limits: ClassVar[tuple[str, ...]] = (
         "It doesn't tell the transthalamic plane from other axial planes of the head.",
         "Its labelled heads come from one maker's scanners at one hospital.",
         "It hasn't been tested on malformed skulls.",
