@@ -66,9 +66,10 @@ def test_the_sacs_outline_and_rectangle_can_be_dragged(panel):
     outline = panel.logic.case.shapes[0]["sac"]
     shown = slicer.util.arrayFromMarkupsCurvePoints(panel.markup("sac"))[:, :2] / -0.14
     assert np.linalg.norm(shown[:, None] - outline.trace(), axis=2).min(axis=1).max() < 1
-    before = panel.number("sac long")
+    before = panel.number("MSD")
     panel.drag("sac", int(outline.array[:, 0].argmax()), (30, 12))
-    assert panel.number("sac long") > before + 3
+    assert panel.logic.case.shapes[0]["sac"].array[:, 0].max() == pytest.approx(outline.array[:, 0].max() + 30, abs=2)
+    assert panel.number("MSD") > before + 1
     panel.drag("sac rectangle", 0, (15, 25))
     a, b, c, d = slicer.util.arrayFromMarkupsControlPoints(panel.markup("sac rectangle"))
     assert ((b - a) @ (d - a), *(a + c - b - d)) == pytest.approx([0] * 4, abs=1e-3)
