@@ -115,7 +115,8 @@ def test_real_planes_are_told_apart(data):
     assert accepted("abdomen", "femur", "thorax") < 0.03
 
 
-def test_no_real_file_of_other_anatomy_gets_an_hc(data):
+@pytest.mark.parametrize("task", ["head", "nuchal", "pelvic-floor"])
+def test_no_real_file_of_other_anatomy_is_measured(data, task):
     for path in scans_in(data / "dicom"):
         with pytest.raises(Refusal):
-            HEAD.run(read_scan(path))
+            TASKS[task].run(read_scan(path))

@@ -21,7 +21,7 @@ from obgyn.scans.pictures import scale_stamp
 from obgyn.tasks.lengths import CHECK_SCALE
 from obgyn.tasks.task import Colour, Task
 
-_SMALLEST_OVERLAY_WIDTH = 600
+_SMALLEST_OVERLAY_SIDE = 600
 _MOST_VALUES = 9
 _WHITE, _AMBER, _GREY = (255, 255, 255), (255, 190, 60), (185, 185, 185)
 _typesetting = threading.Lock()
@@ -51,9 +51,8 @@ def _description(summary: Summary) -> str:
 
 
 def _zoom(case: Case) -> int:
-    return (
-        -(-_SMALLEST_OVERLAY_WIDTH // case.source.size[0]) if case.source.size[0] < _SMALLEST_OVERLAY_WIDTH * 0.8 else 1
-    )
+    side = max(case.source.size)
+    return -(-_SMALLEST_OVERLAY_SIDE // side) if side < 0.8 * _SMALLEST_OVERLAY_SIDE else 1
 
 
 def caption(case: Case, summary: Summary) -> Image.Image:

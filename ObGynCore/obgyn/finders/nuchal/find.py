@@ -40,7 +40,7 @@ def find_nuchal(predictor: Predictor, scan: Scan, hint: Hint, progress: Progress
     looked = ((overview(predictor, place, _search_box(hint, place)), place) for place in places(scan, hint, progress))
     best = heapq.nlargest(1, looked, key=lambda each: each[0].sagittal * each[0].strength * (1 + each[0].standard))
     directed = hint.box is not None or hint.click is not None
-    if not best or (best[0][0].sagittal < least_probability(scan, hint) and not directed):
+    if not best or not (directed or _is_fetus(best[0][0], least_probability(scan, hint))):
         raise Refusal("No first-trimester sagittal plane was found. If this is one, draw a search box around the NT.")
     seen, place = best[0]
     box = _search_box(hint, place)
@@ -71,6 +71,11 @@ def find_nuchal(predictor: Predictor, scan: Scan, hint: Hint, progress: Progress
         float(traced.sureness[at] * seen.sagittal),
         tuple(doubt for doubt, applies in doubts.items() if applies),
     )
+
+
+def _is_fetus(seen: Overview, least: float) -> bool:
+    """Anatomy that the network was never shown can pass for the plane, but has none of its landmarks."""
+    return seen.sagittal >= least and max(seen.landmarks.values()) >= 0.5
 
 
 def _search_box(hint: Hint, place: Place) -> Box | None:
