@@ -41,4 +41,4 @@ class GestationalBiometryWidget(MeasurementWidget):
 
 class GestationalBiometryTest(MeasurementTest):
     logic_class = GestationalBiometryLogic
-    measurement, truth, tolerance, dragged = "HC", 192.3, 5.0, "head"
+    measurement, unit, truth, tolerance, dragged = "HC", "mm", 192.3, 5.0, "head"

@@ -44,4 +44,4 @@ class NuchalTranslucencyWidget(MeasurementWidget):
 
 class NuchalTranslucencyTest(MeasurementTest):
     logic_class = NuchalTranslucencyLogic
-    measurement, truth, tolerance, dragged = "NT", 1.8, 0.25, "NT"
+    measurement, unit, truth, tolerance, dragged = "NT", "mm", 1.8, 0.25, "NT"

@@ -38,4 +38,4 @@ class PelvicFloorVideoWidget(MeasurementWidget):
 
 class PelvicFloorVideoTest(MeasurementTest):
     logic_class = PelvicFloorVideoLogic
-    measurement, truth, tolerance, dragged = "urethral_rotation", 22.0, 12.0, "bladder neck"
+    measurement, unit, truth, tolerance, dragged = "urethral_rotation", "deg", 22.0, 12.0, "bladder neck"

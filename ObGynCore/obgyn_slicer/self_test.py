@@ -16,6 +16,7 @@ from obgyn_slicer.logic import MeasurementLogic
 class MeasurementTest(ScriptedLoadableModuleTest):
     logic_class: ClassVar[type[MeasurementLogic]]
     measurement: ClassVar[str]
+    unit: ClassVar[str]
     truth: ClassVar[float]
     tolerance: ClassVar[float]
     dragged: ClassVar[str]
@@ -38,6 +39,6 @@ class MeasurementTest(ScriptedLoadableModuleTest):
             logic.export(folder, ["csv"])
             with (Path(folder) / "measurements.csv").open(encoding="utf-8") as table:
                 row = next(row for row in csv.DictReader(table) if row["name"] == self.measurement)
-        self.assertEqual(row["status"], "approved")
+        self.assertEqual((row["status"], row["unit"]), ("approved", self.unit))
         self.assertAlmostEqual(float(row["value"]), corrected, places=2)
         self.delayDisplay("Passed")

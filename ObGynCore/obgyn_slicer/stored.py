@@ -84,7 +84,7 @@ def open_case(task: Task, image: Image) -> OpenCase:
             and other.GetNodeReference("volume") is image.volume
             and other.GetParameter("digest") == image.digest
         ):
-            sibling = Case.from_json(other.GetParameter("case"))
+            sibling = _parsed(other.GetParameter("case"))
             shared = {name: sibling.details[name] for name in ("fetus", "examination") if name in sibling.details}
             calibration = sibling.calibration if sibling.calibration.regions else case.calibration
             case = replace(case, source=sibling.source, calibration=calibration, details={**case.details, **shared})

@@ -7,8 +7,6 @@ from statistics import NormalDist
 
 from obgyn.charts.ranges import require
 
-NAME = "Hadlock"
-
 
 def outer_to_inner(bpd_mm: float) -> float:
     """From an outer-to-outer BPD. Wong, Australas J Ultrasound Med 2018;21:161-8."""

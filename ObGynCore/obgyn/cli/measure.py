@@ -111,7 +111,7 @@ def _is_still(path: Path) -> bool:
 
 def run(args: argparse.Namespace) -> int:
     """Raises `ObGynError` only for a wrong call. A file's own failure becomes its row."""
-    _options(args)
+    options = _options(args)
     task, inputs = TASKS[args.task], _inputs(args)
     hints, unmatched = read_hints(args.hints, inputs) if args.hints else ({}, [])
     if unmatched:
@@ -120,7 +120,7 @@ def run(args: argparse.Namespace) -> int:
     folder = OutputFolder(args.out, task, args.export)
     folder.write_table()  # A folder that can't be written to fails now, not after an hour.
     outcomes: Counter[str] = Counter()
-    started = (_start(folder, path, hints.get(path, FileHint()), args) for path in inputs)
+    started = (_start(folder, path, hints.get(path, FileHint()), args, options) for path in inputs)
     try:
         # A clip spreads its own frames over the cores, and takes its memory one at a time.
         results = (work() for work in started) if task.whole_clip else in_order(lambda work: work(), started)
@@ -137,7 +137,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _start(
-    folder: OutputFolder, path: Path, given: FileHint, args: argparse.Namespace
+    folder: OutputFolder, path: Path, given: FileHint, args: argparse.Namespace, options: dict[str, str | bool]
 ) -> Callable[[], tuple[str, str]]:
     """Read and name a scan, in input order so that names never depend on timing. Returns the rest of its work."""
     scan, failure = None, None
@@ -158,7 +158,7 @@ def _start(
             if stored and stored.has_user_work:
                 folder.write(stem, scan, stored, save_case=False)
                 return "kept as reviewed", ""
-            hint = replace(given.hint, model=args.model, details={**given.hint.details, **_options(args)})
+            hint = replace(given.hint, model=args.model, details={**given.hint.details, **options})
             folder.write(stem, scan, folder.task.run(scan, hint))
             return "measured", ""
         except ObGynError as error:

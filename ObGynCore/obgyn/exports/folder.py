@@ -77,17 +77,17 @@ class OutputFolder:
         summary = summarise(task, case)
         if "case" in self.formats and save_case:
             case.save(self._case_path(stem), summary)
-        rejected, prefix = case.state == "rejected", f"{stem}.{task.name}"
-        if rejected:
+        prefix = f"{stem}.{task.name}"
+        if case.state == "rejected":
             self._remove(stem, *self._derived_endings())
-        if task.whole_clip and case.source.frames > 1:
-            if "csv" in self.formats and not rejected:
+        elif task.whole_clip and case.source.frames > 1:
+            if "csv" in self.formats:
                 clips.write_frame_table(task, case, summary, self.path / f"{prefix}.frames.csv")
-            if "overlay" in self.formats and not rejected:
+            if "overlay" in self.formats:
                 clips.write_video(task, case, summary, scan, self.path / f"{prefix}.overlay.mp4")
-            if "mask" in self.formats and not rejected:
+            if "mask" in self.formats:
                 clips.write_masks(task, case, summary, self.path / f"{stem}.masks")
-        elif not rejected:
+        else:
             frame = task.main_frame(case)
             if "overlay" in self.formats:
                 pictures.write_overlay(

@@ -19,7 +19,7 @@ from obgyn.geometry.views import View
 from obgyn.models.predictor import Predictor, look, sigmoid
 from obgyn.parallel import in_order
 from obgyn.scans.scan import Scan
-from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS
+from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, UPRIGHT
 from obgyn.tasks.task import Hint, Progress
 
 _POINTS_AN_OUTLINE = 32
@@ -61,7 +61,7 @@ def survey(predictor: Predictor, scan: Scan, hint: Hint) -> Survey:
             break
         for place in places_on(scan, index, scan.frames[index], point):
             area = hint.box or place.area
-            image = Survey(area, place.pixel, next(iter(ORIENTATIONS))).sample(place.frame, size)
+            image = Survey(area, place.pixel, UPRIGHT).sample(place.frame, size)
             _, scores = look(predictor, image, whole, list(ORIENTATIONS.values()))
             upright = -np.logaddexp(0, scores[:, 1:]).sum(axis=1)
             if sigmoid(scores[upright.argmax(), 0]) >= 0.5:

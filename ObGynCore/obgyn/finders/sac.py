@@ -19,14 +19,13 @@ from obgyn.geometry.curves import resampled
 from obgyn.geometry.shapes import Floats, bounds, within
 from obgyn.geometry.views import View
 from obgyn.models import assist
-from obgyn.models.predictor import Predictor, look, sigmoid
+from obgyn.models.predictor import AS_IS, BOTH_WAYS, Predictor, look, sigmoid
 from obgyn.scans.scan import Scan
 from obgyn.tasks.task import Hint, Progress
 
 _POINTS = 32
 _CANDIDATES = 3
 _SURROUNDINGS = 1.5
-_BOTH_WAYS = ((1, 1), (-1, 1))
 
 
 @dataclass(frozen=True)
@@ -126,7 +125,7 @@ def _close_up(predictor: Predictor, place: Place, rough: Floats, surroundings: f
         view = View.fitting(bounds(rough), predictor.architecture.input_size, place.pixel).warped(
             np.eye(2) * surroundings
         )
-        space = _middle_space(predictor, place, view, _BOTH_WAYS)
+        space = _middle_space(predictor, place, view, BOTH_WAYS)
         if (
             space is None
             or np.abs(np.subtract(bounds(space.outline), bounds(rough))).max() < 0.15 * np.ptp(rough, axis=0).max()
@@ -140,7 +139,7 @@ def _clicked(predictor: Predictor, place: Place, click: Floats) -> _Space | None
     size = predictor.architecture.input_size
     whole = float(np.linalg.norm(View.fitting(place.area, size, place.pixel).axes[0] * place.pixel))
     for zoom in (1.1, 0.4):
-        first = _middle_space(predictor, place, View.around(click, whole * zoom, size, 0, place.pixel), _BOTH_WAYS[:1])
+        first = _middle_space(predictor, place, View.around(click, whole * zoom, size, 0, place.pixel), AS_IS)
         space = first and _close_up(predictor, place, first.outline)
         if space and cv2.pointPolygonTest(space.outline.astype(np.float32), click.tolist(), True) > -2:
             return space

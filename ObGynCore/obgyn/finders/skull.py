@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from obgyn.geometry.contours import contours, enclosed_area, fit_ellipse
-from obgyn.geometry.shapes import SQUARE, XY, Box, Ellipse, Floats, Pixels
+from obgyn.geometry.shapes import SQUARE, XY, Box, Ellipse, Floats, Pixels, slant
 from obgyn.geometry.views import View
-from obgyn.models.predictor import Predictor, look, sigmoid
+from obgyn.models.predictor import BOTH_WAYS, Predictor, look, sigmoid
 
 _FILL = 0.82
 """The share of the close view that the head spans."""
@@ -37,7 +37,7 @@ class Skull:
 def close_view(ellipse: Ellipse, size: tuple[int, int], pixel: XY = SQUARE) -> View:
     major = ellipse.aligned(pixel).radii[0] * pixel
     step = float(np.max(np.divide(ellipse.semi_axes(pixel), size))) * 2 / _FILL
-    angle = (math.atan2(major[1], major[0]) + math.pi / 2) % math.pi - math.pi / 2
+    angle = slant(*major)
     return View.around(ellipse.centre, step, size, angle, pixel)
 
 
@@ -54,7 +54,7 @@ def look_closer(predictor: Predictor, frame: Pixels, first: Skull, pixel: XY = S
     ellipse = first.ellipse
     for _ in range(3):
         view = close_view(ellipse, predictor.architecture.input_size, pixel)
-        maps, scores = look(predictor, frame, view, ((1, 1), (-1, 1)))
+        maps, scores = look(predictor, frame, view, BOTH_WAYS)
         skull = _skull(maps[:, 0].mean(axis=0), float(scores[:, 0].mean()), view, pixel)
         if skull is None:
             return None

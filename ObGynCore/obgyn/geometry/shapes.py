@@ -232,6 +232,11 @@ def _normal(direction: Floats) -> Floats:
     return np.array([-math.sin(angle), math.cos(angle)])
 
 
+def slant(x: float, y: float) -> float:
+    """The angle of a line along (x, y), whichever way it points: within ±90° of the x axis, in radians."""
+    return (math.atan2(y, x) + math.pi / 2) % math.pi - math.pi / 2
+
+
 def bounds(points: ArrayLike) -> Box:
     (x0, y0), (x1, y1) = np.min(points, axis=0).tolist(), np.max(points, axis=0).tolist()
     return x0, y0, x1, y1

@@ -15,7 +15,7 @@ from obgyn.files import replacing
 
 HUB_MODEL = "facebook/sam2.1-hiera-tiny"
 SIDE = 512
-"""Half of SAM's own input. An ultrasound has no finer detail, and it runs five times faster."""
+"""Half of SAM's own input. That is a quarter of the pixels, for a CPU's sake."""
 PARTS = ("encoder.onnx", "decoder.onnx")
 CARD = "assist.json"
 CONSENT = f"The box assist downloads {HUB_MODEL} (about 160 MB, Apache-2.0) from huggingface.co, and converts it once."

@@ -11,6 +11,10 @@ from obgyn.geometry.shapes import Floats, Pixels
 from obgyn.geometry.views import View
 from obgyn.models.card import Architecture
 
+AS_IS = ((1, 1),)
+BOTH_WAYS = ((1, 1), (-1, 1))
+"""As it is, and mirrored left to right."""
+
 
 class Predictor(Protocol):
     architecture: Architecture
@@ -20,7 +24,7 @@ class Predictor(Protocol):
 
 
 def look(
-    predictor: Predictor, frame: Pixels, view: View, mirrors: Sequence[tuple[int, int]] = ((1, 1),)
+    predictor: Predictor, frame: Pixels, view: View, mirrors: Sequence[tuple[int, int]] = AS_IS
 ) -> tuple[Floats, Floats]:
     """Maps and scores of one view, for each (x, y) mirroring of it. The maps come back unmirrored."""
     image = view.sample(frame)

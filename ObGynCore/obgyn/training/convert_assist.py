@@ -1,4 +1,4 @@
-"""Fetch SAM 2.1 tiny and convert it to ONNX. It needs the `assist` extra, and is the only code that goes online."""
+"""Fetch SAM 2.1 tiny and convert it to ONNX. It needs the `assist` extra, and goes online."""
 
 from __future__ import annotations
 
@@ -71,7 +71,3 @@ def convert() -> Path:
             )
         assist.write_card(Path(scratch))
         return assist.install_from(Path(scratch))
-
-
-if __name__ == "__main__":
-    print(convert())

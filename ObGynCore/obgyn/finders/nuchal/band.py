@@ -10,7 +10,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from obgyn.finders.nuchal.joint_trace import joint_trace
-from obgyn.geometry.shapes import SQUARE, XY, Box, Floats, Pixels
+from obgyn.geometry.shapes import SQUARE, XY, Box, Floats, Pixels, slant
 from obgyn.geometry.views import View
 
 _THICKNESS_IN_VIEW = 17
@@ -54,7 +54,7 @@ class Pose:
     def of(cls, band: Band, pixel: XY = SQUARE) -> Pose:
         middle = band.middle * pixel
         x, y = middle[-1] - middle[0]
-        angle = (math.atan2(y, x) + math.pi / 2) % math.pi - math.pi / 2
+        angle = slant(x, y)
         gaps = np.abs((band.lower - band.upper) * pixel @ (-math.sin(angle), math.cos(angle)))
         return cls(middle.mean(axis=0), angle, math.hypot(x, y), float(np.percentile(gaps, 70)))
 

@@ -117,7 +117,7 @@ def _around(band: Band, margin: float) -> Box:
 def _by_paper(place: Place, seen: Overview, traced: Traced | None, box: Box | None) -> Nuchal:
     """The paper starts from a region that is given. The network gives it, unless the user has."""
     roi = box or (traced and _around(traced.band, 0.5))
-    band = roi and paper_band(place.frame, roi, place.pixel, traced.band.middle if traced else None)
+    band = roi and paper_band(place.frame, roi, traced.band.middle if traced else None)
     if not roi or not band:
         raise Refusal(_NO_BAND)
     middle, normal, half = squared(band, place.pixel)

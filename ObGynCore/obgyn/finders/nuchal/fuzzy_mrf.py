@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from obgyn.finders.nuchal.band import Band
-from obgyn.geometry.shapes import XY, Box, Floats, Pixels
+from obgyn.geometry.shapes import Box, Floats, Pixels
 from obgyn.geometry.views import View
+from obgyn.models.predictor import sigmoid
 
 Mask = NDArray[np.bool_]
 
@@ -21,7 +22,7 @@ _THRESHOLD = 0.5
 _LARGEST_ROI = (320, 120)
 
 
-def paper_band(frame: Pixels, roi: Box, pixel: XY, expected: Floats | None = None) -> Band | None:
+def paper_band(frame: Pixels, roi: Box, expected: Floats | None = None) -> Band | None:
     """Segment a region and return the dark band in it: the one along `expected`, or else the longest."""
     low, high = np.reshape(roi, (2, 2))
     step = np.maximum(1, (high - low) / _LARGEST_ROI)
@@ -111,5 +112,5 @@ def hmrf_em(grey: Floats, dark: Mask, steps: int = 6) -> Mask:
             potts = 2 * ndimage.convolve(dark.astype(np.float32), neighbours, mode="nearest") - 4
             odds = energies[1] - energies[0] + potts
             dark = np.where(squares, odds > 0, dark)
-        posterior = 0.5 + 0.5 * np.tanh(odds / 2)
+        posterior = sigmoid(odds)
     return dark

@@ -12,12 +12,11 @@ from scipy.ndimage import gaussian_filter1d
 
 from obgyn.finders.nuchal.band import Band, Pose
 from obgyn.finders.places import Place
-from obgyn.geometry.shapes import Box, Floats, within
+from obgyn.geometry.shapes import Box, Floats, slant, within
 from obgyn.geometry.views import View
-from obgyn.models.predictor import Predictor, look, sigmoid
+from obgyn.models.predictor import AS_IS, BOTH_WAYS, Predictor, look, sigmoid
 
 _BAND, _BETWEEN, _PLACE, _FIRST_LANDMARK = range(4)
-_BOTH_WAYS = ((1, 1), (-1, 1))
 
 
 @dataclass(frozen=True)
@@ -71,21 +70,21 @@ def _pose(chances: Floats, view: View, place: Place) -> Pose | None:
         # A very wide NT is as thick as it is long. Bands are imaged nearly level.
         spreads[1], directions[:, 1] = np.cov(points[:, 0], aweights=weights), (1, 0)
     length = max(math.sqrt(12 * spreads[1]), 8 * cell)
-    angle = (math.atan2(*directions[::-1, 1]) + math.pi / 2) % math.pi - math.pi / 2
+    angle = slant(*directions[:, 1])
     thickness = max(weights.sum() / weights.max() * cell**2 / length, 1.5 * cell)
     return Pose(weights @ points / weights.sum(), angle, length * 1.1, thickness)
 
 
 def trace(predictor: Predictor, place: Place, pose: Pose, face_down: bool, box: Box | None = None) -> Traced | None:
     """Look, centre the view on what was seen, and look again."""
-    first = _trace_once(predictor, place, pose, face_down, box, _BOTH_WAYS[:1])
+    first = _trace_once(predictor, place, pose, face_down, box, AS_IS)
     if first is None:
         return None
     closer = Pose.of(first.band, place.pixel)
     closer = replace(
         closer, length=math.sqrt(closer.length * pose.length), thickness=max(closer.thickness, pose.thickness / 3)
     )
-    return _trace_once(predictor, place, closer, face_down, box, _BOTH_WAYS)
+    return _trace_once(predictor, place, closer, face_down, box, BOTH_WAYS)
 
 
 def _trace_once(

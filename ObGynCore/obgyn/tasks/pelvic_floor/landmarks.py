@@ -9,7 +9,7 @@ import numpy as np
 
 from obgyn.cases.case import Case
 from obgyn.geometry.curves import midline, nearest, resampled, walk
-from obgyn.geometry.shapes import XY, Drawing, Floats, Point, Ruler, Shape
+from obgyn.geometry.shapes import XY, Drawing, Floats, Point, Ruler, Shape, slant
 from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, ORIGIN, REFERENCE_LINE, UPRIGHT
 
 _DENSE = 96
@@ -56,8 +56,7 @@ def _keyed(case: Case, name: str) -> list[int]:
 
 
 def _tilt(line: Shape, body: XY) -> float:
-    x, y = (line.array[1] - line.array[0]) * body
-    return (math.atan2(y, x) + math.pi / 2) % math.pi - math.pi / 2
+    return slant(*(line.array[1] - line.array[0]) * body)
 
 
 def _derived(case: Case, frame: int) -> Drawing:
