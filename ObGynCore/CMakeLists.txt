@@ -7,6 +7,7 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/cases/__init__.py
   obgyn/cases/case.py
   obgyn/cases/history.py
+  obgyn/cases/readers.py
   obgyn/charts/__init__.py
   obgyn/charts/dates.py
   obgyn/charts/early.py
@@ -15,14 +16,39 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/charts/nuchal.py
   obgyn/charts/ranges.py
   obgyn/cli/__init__.py
+  obgyn/cli/common.py
+  obgyn/cli/dataset.py
+  obgyn/cli/evaluate.py
   obgyn/cli/hints.py
   obgyn/cli/info.py
   obgyn/cli/main.py
   obgyn/cli/measure.py
   obgyn/cli/models.py
   obgyn/cli/samples.py
+  obgyn/cli/train.py
+  obgyn/datasets/__init__.py
+  obgyn/datasets/consensus.py
+  obgyn/datasets/dataset.py
+  obgyn/datasets/exchange.py
+  obgyn/datasets/ground_truth.py
+  obgyn/datasets/imports/__init__.py
+  obgyn/datasets/imports/common.py
+  obgyn/datasets/imports/cvat.py
+  obgyn/datasets/imports/hc18.py
+  obgyn/datasets/imports/masks.py
+  obgyn/datasets/imports/pfus1.py
+  obgyn/datasets/labels.py
+  obgyn/datasets/privacy.py
+  obgyn/datasets/splits.py
+  obgyn/datasets/writing.py
   obgyn/documents.py
   obgyn/errors.py
+  obgyn/evaluation/__init__.py
+  obgyn/evaluation/comparison.py
+  obgyn/evaluation/figures.py
+  obgyn/evaluation/report.py
+  obgyn/evaluation/scores.py
+  obgyn/evaluation/statistics.py
   obgyn/exports/__init__.py
   obgyn/exports/clips.py
   obgyn/exports/examination.py
@@ -34,6 +60,7 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/finders/__init__.py
   obgyn/finders/abdomen.py
   obgyn/finders/boxed.py
+  obgyn/finders/classical_skull.py
   obgyn/finders/head.py
   obgyn/finders/motion.py
   obgyn/finders/nuchal/__init__.py
@@ -43,6 +70,7 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/finders/nuchal/fuzzy_mrf.py
   obgyn/finders/nuchal/joint_trace.py
   obgyn/finders/nuchal/locate.py
+  obgyn/finders/other_models.py
   obgyn/finders/pelvic_floor.py
   obgyn/finders/places.py
   obgyn/finders/profiles.py
@@ -51,6 +79,7 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/geometry/__init__.py
   obgyn/geometry/contours.py
   obgyn/geometry/curves.py
+  obgyn/geometry/overlap.py
   obgyn/geometry/raster.py
   obgyn/geometry/rectangles.py
   obgyn/geometry/shapes.py
@@ -58,7 +87,10 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/models/__init__.py
   obgyn/models/assist.py
   obgyn/models/card.py
+  obgyn/models/curves.py
+  obgyn/models/library.py
   obgyn/models/predictor.py
+  obgyn/models/recipes.py
   obgyn/models/runtime.py
   obgyn/parallel.py
   obgyn/phantoms/__init__.py
@@ -75,12 +107,16 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/pregnancy/growth.py
   obgyn/pregnancy/viability.py
   obgyn/pregnancy/weight.py
+  obgyn/review/__init__.py
+  obgyn/review/entries.py
+  obgyn/review/worklist.py
   obgyn/scans/__init__.py
   obgyn/scans/area.py
   obgyn/scans/calibration.py
   obgyn/scans/dicom.py
   obgyn/scans/dicom_scale.py
   obgyn/scans/folders.py
+  obgyn/scans/inputs.py
   obgyn/scans/pictures.py
   obgyn/scans/read.py
   obgyn/scans/scan.py
@@ -90,6 +126,7 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/tasks/__init__.py
   obgyn/tasks/body.py
   obgyn/tasks/head.py
+  obgyn/tasks/installing.py
   obgyn/tasks/lengths.py
   obgyn/tasks/nuchal.py
   obgyn/tasks/pelvic_floor/__init__.py
@@ -106,23 +143,30 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/training/abdomen.py
   obgyn/training/augment.py
   obgyn/training/convert_assist.py
+  obgyn/training/experiment.py
+  obgyn/training/fitting.py
+  obgyn/training/forest.py
   obgyn/training/head.py
   obgyn/training/network.py
   obgyn/training/nuchal.py
   obgyn/training/nuchal_labels.py
   obgyn/training/onnx_files.py
+  obgyn/training/paper_networks.py
+  obgyn/training/paper_teacher.py
   obgyn/training/pelvic_floor.py
   obgyn/training/sac.py
   obgyn/training/sac_scenes.py
+  obgyn/training/shipped.py
   obgyn/training/sources.py
+  obgyn/training/teacher.py
   obgyn/training/trainer.py
   obgyn_slicer/__init__.py
-  obgyn_slicer/assist_install.py
   obgyn_slicer/clicks.py
   obgyn_slicer/desktop.py
   obgyn_slicer/examinations.py
   obgyn_slicer/images.py
   obgyn_slicer/jobs.py
+  obgyn_slicer/learning.py
   obgyn_slicer/loading.py
   obgyn_slicer/logic.py
   obgyn_slicer/markups.py
@@ -130,13 +174,17 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn_slicer/panel/__init__.py
   obgyn_slicer/panel/examination.py
   obgyn_slicer/panel/image.py
+  obgyn_slicer/panel/learning.py
   obgyn_slicer/panel/measure.py
   obgyn_slicer/panel/module_widget.py
   obgyn_slicer/panel/results.py
   obgyn_slicer/panel/review.py
   obgyn_slicer/panel/widgets.py
+  obgyn_slicer/panel/worklist.py
   obgyn_slicer/plots.py
   obgyn_slicer/pregnancy_logic.py
+  obgyn_slicer/processes.py
+  obgyn_slicer/review.py
   obgyn_slicer/self_test.py
   obgyn_slicer/stored.py
   obgyn_slicer/views.py
@@ -150,6 +198,7 @@ set(MODULE_PYTHON_RESOURCES
   Resources/Icons/ObGyn-simulated-raised-nt.png
   Resources/Icons/ObGyn-simulated-sac.png
   Resources/Icons/ObGyn-simulated-valsalva.png
+  obgyn/models/recipes.toml
   obgyn/models/shipped/abdomen.json
   obgyn/models/shipped/abdomen.onnx
   obgyn/models/shipped/head.json

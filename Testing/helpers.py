@@ -1,13 +1,18 @@
 """Scans and files for the tests."""
 
 import csv
+import json
 from fractions import Fraction
+from functools import cache
 
 import av
 from PIL import Image
 
 from obgyn.cli.main import main
+from obgyn.datasets.dataset import Item
+from obgyn.datasets.writing import Reading, write_dataset
 from obgyn.phantoms.dicom import ultrasound_dataset
+from obgyn.phantoms.head import head_phantom
 from obgyn.scans.calibration import Calibration
 from obgyn.scans.scan import Frames, Scan
 
@@ -68,3 +73,27 @@ def row(folder, name, file=""):
 
 def values(task, case):
     return {each.name: each.value for each in task.measure(case)}
+
+
+@cache
+def small_head(seed):
+    """A simulated head at 0.3 mm a pixel, and its true ellipse."""
+    return head_phantom(44 + 3 * (seed % 7), 58 + 3 * (seed % 7), 9 * seed % 50 - 25, (0.3, 0.3), (420, 320), seed=seed)
+
+
+def write_heads(folder, count):
+    """One DICOM file for each of so many patients."""
+    return [write_dicom(folder / f"scan{n}.dcm", small_head(n)[0], mm=(0.3, 0.3)) for n in range(count)]
+
+
+def write_labelled(out, task, labelled, mm=None):
+    """A dataset of (picture, shapes), a patient each. The last two are held back."""
+    items = [
+        (Item(f"c{n}", f"p{n}", frame.shape[::-1], shapes, mm, "val" if n >= len(labelled) - 2 else "train"), frame)
+        for n, (frame, shapes) in enumerate(labelled)
+    ]
+    return write_dataset(out, [Reading("all", lambda: items)], task, "Simulated")
+
+
+def metrics(folder):
+    return json.loads((folder / "metrics.json").read_text())

@@ -25,7 +25,7 @@ from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, UPRIGHT
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Hint
 from obgyn.training import sources
-from obgyn.training.pelvic_floor import labelled_frames
+from obgyn.training.sources import pelvic_outlines
 
 TASK = TASKS["pelvic-floor"]
 Outlines = dict[str, Floats]
@@ -67,7 +67,7 @@ def outlines_report(data: Path, split: str, hint: Hint) -> None:
     rows = []
     for form in ("As they are", "Enlarged, in a screen", "The same, in all four orientations"):
         scores, right = [], []
-        for index, (path, outlines) in enumerate(labelled_frames(data, split).items()):
+        for index, (path, outlines) in enumerate(pelvic_outlines(data, split).items()):
             orientation = list(ORIENTATIONS)[index % 4] if "four" in form else UPRIGHT
             pair = sources.grey(path), outlines
             frame, outlines = oriented(*(pair if form == "As they are" else in_screen(*enlarged(*pair))), orientation)
@@ -153,7 +153,7 @@ def motion_report(data: Path, hint: Hint) -> None:
         "The model's outlines": [],
     }
     signs, overlaps = [], {"flow": [], "linear": []}
-    for index, (path, outlines) in enumerate(list(labelled_frames(data, "val").items())[::10]):
+    for index, (path, outlines) in enumerate(list(pelvic_outlines(data, "val").items())[::10]):
         frames, truths, moved = valsalva_clip(path, outlines, rng)
         last, orientation = len(frames) - 1, list(ORIENTATIONS)[index % 4]
         upright = drawn(scan_of(frames, SPACING_MM), {0: truths[0]}, rest_frame=0, peak_frame=last)

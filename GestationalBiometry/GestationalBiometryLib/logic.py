@@ -7,11 +7,10 @@ from pathlib import Path
 from obgyn.cases.case import Case
 from obgyn.errors import ObGynError
 from obgyn.geometry.shapes import XY, bounds
-from obgyn.models import assist
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.sac import SacTask
 from obgyn.tasks.task import Hint
-from obgyn_slicer import assist_install, desktop
+from obgyn_slicer import desktop
 from obgyn_slicer.pregnancy_logic import PregnancyLogic
 
 OWN_TASKS = ("head", "abdomen", "femur", "crl", "sac", "sac-third")
@@ -38,7 +37,8 @@ class GestationalBiometryLogic(PregnancyLogic):
 
     def add_twin(self, click: XY | None = None, wait: bool = True) -> None:
         """Outline a second sac. Without `click`, the user makes it."""
-        task, case = self.task, self._settled()
+        task, case = self.task, self.settled()
+        self._guard(overwrite=True)
         if not isinstance(task, SacTask):
             raise ObGynError("Only a sac can have a twin on the same image.")
         if click is None:
@@ -52,11 +52,4 @@ class GestationalBiometryLogic(PregnancyLogic):
 
     def install_assist(self, source: str | Path | None = None, wait: bool = True) -> None:
         """Copy a converted box assist from a folder, or else ask, download and convert it."""
-        if source:
-            assist.install_from(Path(source))
-            self._notify()
-        elif desktop.confirm(f"{assist_install.CONSENT} Go on?"):
-            self._settled()
-            self._start(assist_install.install, lambda _: None)
-            if wait:
-                self.wait()
+        self.learning.install_assist(source, wait)

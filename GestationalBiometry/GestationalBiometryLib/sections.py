@@ -5,9 +5,7 @@ from __future__ import annotations
 from slicer.i18n import tr as _
 
 from GestationalBiometryLib.logic import OWN_TASKS, GestationalBiometryLogic
-from obgyn.models import assist
-from obgyn_slicer import desktop
-from obgyn_slicer.panel.widgets import Section, asking_before_overwrite, folded, label, quietly, row
+from obgyn_slicer.panel.widgets import Section, asking_before_overwrite, label, quietly, row
 
 
 class TaskSection(Section[GestationalBiometryLogic]):
@@ -33,28 +31,10 @@ class HintSection(Section[GestationalBiometryLogic]):
         self.pick = self.button("pick", _("Click the sac"), lambda: asking_before_overwrite(logic.pick))
         self.twin = self.button("twin", _("Add a twin"), logic.add_twin)
         self.box = self.button("box", _("Draw a box"), lambda: asking_before_overwrite(logic.pick_box))
-        self.assist, inner = folded(_("Box assist"))
-        self.state = label()
-        self.state.objectName = "assistState"
-        download = self.button("installAssist", _("Download…"), lambda: logic.install_assist(wait=False))
-        inner.addWidget(self.state)
-        inner.addLayout(row(download, self.button("copyAssist", _("Install from a folder…"), self._copy)))
         self.layout.addLayout(row(self.pick, self.twin, self.box))
-        self.layout.addWidget(self.assist)
-
-    def _copy(self) -> None:
-        if folder := desktop.choose_folder(_("The folder of a converted box assist"), ""):
-            self.logic.install_assist(folder)
 
     def refresh(self) -> None:
         super().refresh()
         name = self.logic.task.name
-        self.pick.visible = self.twin.visible = self.assist.visible = name == "sac"
+        self.pick.visible = self.twin.visible = name == "sac"
         self.widget.visible = name in ("sac", "abdomen")
-        if name == "sac":
-            installed = assist.is_installed()
-            self.state.text = (
-                _("Installed: a box is outlined by SAM 2.1.")
-                if installed
-                else _("Not installed: a box uses the sac model.")
-            )

@@ -54,7 +54,7 @@ class NuchalTranslucencyLogic(PregnancyLogic):
     def set_sliding(self, sliding: bool) -> None:
         """Whether dragged calipers stay on the borders."""
         self.workspace.drag = self.task.slide if sliding else self.task.drag
-        self._notify()
+        self.notify()
 
     def zoom_to_calipers(self) -> None:
         frame, image = self.task.main_frame(self.case), self._opened.image

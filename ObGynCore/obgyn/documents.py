@@ -12,6 +12,7 @@ import types
 import typing
 from collections.abc import Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from obgyn.errors import DocumentError, ObGynError
@@ -28,8 +29,6 @@ def dumps(document: Any, kind: str, version: int, indent: int | None = None, **b
 
 
 def loads(text: str | bytes, cls: type[T], kind: str, version: int) -> T:
-    if len(text) > MAX_DOCUMENT_BYTES:
-        raise DocumentError(f"This {kind} file is over {MAX_DOCUMENT_BYTES // 10**6} MB.")
     try:
         body = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -41,10 +40,25 @@ def loads(text: str | bytes, cls: type[T], kind: str, version: int) -> T:
             f"This {kind} file has format version {body.get('version')}, and this release reads version {version}. "
             "Update ObGynBiometry."
         )
+    return build(cls, body, kind)
+
+
+def build(cls: type[T], body: Mapping[str, Any], kind: str) -> T:
     try:
         return typing.cast(T, _build(cls, body, kind))
     except (ValueError, TypeError, OverflowError, ObGynError) as error:
         raise DocumentError(f"This {kind} file is damaged: {error}") from error
+
+
+def read(path: Path, cls: type[T], kind: str, version: int) -> T:
+    try:
+        if path.stat().st_size > MAX_DOCUMENT_BYTES:
+            raise DocumentError(f"This {kind} file is over {MAX_DOCUMENT_BYTES // 10**6} MB.")
+        return loads(path.read_bytes(), cls, kind, version)
+    except OSError as error:
+        raise DocumentError(f"{path.name} can't be opened: {error.strerror}.") from error
+    except DocumentError as error:
+        raise DocumentError(f"{path.name}: {error}") from error
 
 
 def _fields(value: Any) -> dict[str, Any]:

@@ -1,14 +1,29 @@
-"""Writing files so that a crash or a full disk never leaves half of one."""
+"""Where the user's own files lie, and writing files so that a crash or a full disk never leaves half of one."""
 
 from __future__ import annotations
 
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from obgyn.errors import ObGynError
+
+
+def home() -> Path:
+    return Path(os.environ.get("OBGYN_HOME") or Path.home() / ".obgyn")
+
+
+def safe_name(text: str) -> str:
+    """Text as the name of a file that stays in its folder, on any system."""
+    return re.sub(r'[\\/:*?"<>|\x00-\x1f]', "_", text).lstrip(".")
+
+
+def write_text(path: Path, text: str, durable: bool = False) -> None:
+    with replacing(path, durable) as draft:
+        draft.write_text(text, encoding="utf-8")
 
 
 @contextmanager

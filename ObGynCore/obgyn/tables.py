@@ -17,8 +17,11 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?")
 
 
-def read_table(path: Path, key: str) -> dict[int, dict[str, str]]:
-    """The rows under the header that has the column `key`, by line number. Column names come in snake case."""
+def read_table(path: Path, key: str, having: str = "") -> dict[int, dict[str, str]]:
+    """The rows under the header that has the column `key`, by line number. Column names come in snake case.
+
+    `having` keeps only the rows with that text in a cell of its own.
+    """
     try:
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise DocumentError(f"{path.name} is over {MAX_TABLE_BYTES // 10**6} MB.")
@@ -30,7 +33,7 @@ def read_table(path: Path, key: str) -> dict[int, dict[str, str]]:
                 None,
             )
             if header:
-                return _rows(path, header, ((reader.line_num, row) for row in reader))
+                return _rows(path, header, ((reader.line_num, row) for row in reader if not having or having in row))
     except OSError as error:
         raise DocumentError(f"{path.name} can't be opened: {error.strerror}.") from error
     except UnicodeDecodeError as error:
@@ -58,6 +61,13 @@ def _rows(path: Path, header: list[str], lines: Iterable[tuple[int, list[str]]])
         if any(cells) and list(map(_name, cells)) != header:
             rows[line] = {name: cell for name, cell in zip(header, cells, strict=False) if name}
     return rows
+
+
+def number_in(cell: str, name: str) -> float:
+    """A number with a decimal point or comma."""
+    if not re.fullmatch(r"[+-]?(\d{1,6}([.,]\d*)?|[.,]\d+)([eE][+-]?0?\d)?", cell):
+        raise DocumentError(f"{name} is {cell or 'empty'}, which isn't a number.")
+    return float(cell.replace(",", "."))
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, str]]) -> None:

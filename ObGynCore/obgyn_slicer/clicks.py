@@ -9,7 +9,7 @@ import qt
 import slicer
 
 from obgyn.geometry.shapes import Floats
-from obgyn_slicer.markups import new_markup
+from obgyn_slicer.markups import new_markup, remove
 
 
 class Clicks:
@@ -57,4 +57,4 @@ class Clicks:
         self._interaction.SetPlaceModePersistence(0)
         self._interaction.SwitchToViewTransformMode()
         if self._node.GetScene():
-            slicer.mrmlScene.RemoveNode(self._node)
+            remove(self._node)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import getpass
 import importlib.metadata
 import subprocess
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -49,7 +51,8 @@ def file_for_instance(uid: str) -> str:
 
 def confirm(question: str) -> bool:
     # Qt would take a file name that looks like markup for markup.
-    return bool(slicer.util.confirmOkCancelDisplay(f"<p>{escape(question)}</p>", windowTitle=TITLE))
+    lines = "<br>".join(map(escape, question.splitlines()))
+    return bool(slicer.util.confirmOkCancelDisplay(f"<p>{lines}</p>", windowTitle=TITLE))
 
 
 def choose_file(caption: str) -> str:
@@ -66,6 +69,12 @@ def setting(name: str, default: str = "") -> str:
 
 def remember(name: str, value: str) -> None:
     qt.QSettings().setValue(f"{TITLE}/{name}", value)
+
+
+def login_name() -> str:
+    with suppress(OSError, KeyError):
+        return getpass.getuser()
+    return ""
 
 
 def scratch_folder() -> Path:

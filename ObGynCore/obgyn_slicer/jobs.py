@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -9,10 +10,21 @@ from typing import Any
 
 import qt
 
-from obgyn.errors import Cancelled
+from obgyn.errors import Cancelled, MissingPackage, ObGynError
 from obgyn.tasks.task import Progress
 
 _POLL_MS, _YIELD_S = 10, 0.008
+
+
+def failure_of(future: Future[Any]) -> ObGynError | None:
+    """What finished work ended in, for the user. A fault of ours is also logged with its traceback."""
+    error = future.exception()
+    if error is None or isinstance(error, ObGynError):
+        return error
+    if isinstance(error, ModuleNotFoundError):
+        return MissingPackage(f"This step needs the package {error.name}. Measure offers to install it.")
+    logging.getLogger(__name__).error("Background work failed unexpectedly", exc_info=error)
+    return ObGynError(f"This step failed unexpectedly, and changed nothing: {error!r}")
 
 
 class Job:

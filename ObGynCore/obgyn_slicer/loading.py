@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,12 @@ import numpy as np
 import slicer
 
 from obgyn.errors import MissingPackage, ScanError
-from obgyn.exports.folder import stem_of
 from obgyn.phantoms.samples import Sample
-from obgyn.scans.folders import open_scan
-from obgyn.scans.scan import Scan
+from obgyn.scans.folders import open_scan, stem_of
+from obgyn.scans.scan import Frames, Scan, Source
 from obgyn_slicer import desktop, views
 from obgyn_slicer.images import volume_of
+from obgyn_slicer.markups import remove
 from obgyn_slicer.origins import SOURCE_ATTRIBUTE
 
 MAX_SCENE_PIXELS = 4 * 10**9
@@ -27,9 +28,29 @@ def load(path: str | Path) -> Any:
     except MissingPackage:
         desktop.ensure_packages()
         scan = open_scan(path)
-    source = scan.source
+    return show(scan)
+
+
+def _check_memory(source: Source) -> None:
     if source.size[0] * source.size[1] * source.frames > MAX_SCENE_PIXELS:
         raise ScanError(f"The clip needs over {MAX_SCENE_PIXELS // 10**9} GB of memory. Use the command line for it.")
+
+
+def decoded(scan: Scan) -> Scan:
+    """The slow half of `show`, which may run on any thread."""
+    _check_memory(scan.source)
+    return replace(scan, frames=Frames.of(list(scan.frames)))
+
+
+def unload(volume: Any, source: Source) -> None:
+    browser = slicer.modules.sequences.logic().GetFirstBrowserNodeForProxyNode(volume)
+    for node in (browser, browser.GetSequenceNode(volume), volume) if browser else (volume,):
+        remove(node)
+
+
+def show(scan: Scan) -> Any:
+    source = scan.source
+    _check_memory(source)
     name = slicer.mrmlScene.GenerateUniqueName(stem_of(source.file))
     x, y = scan.calibration.mm_per_px or (1.0, scan.calibration.aspect)
     to_ras = slicer.util.vtkMatrixFromArray(np.diag([-x, -y, 1.0, 1.0]))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
@@ -13,7 +14,7 @@ from numpy.typing import ArrayLike
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
 from obgyn.cases.case import Case
-from obgyn.errors import DocumentError, MissingPackage, ObGynError, WouldOverwrite
+from obgyn.errors import DocumentError, ObGynError, WouldOverwrite
 from obgyn.exports.folder import DEFAULT_FORMATS, OutputFolder
 from obgyn.exports.summary import Summary, summarise
 from obgyn.geometry.shapes import XY, Floats, Ruler, Shape
@@ -22,8 +23,10 @@ from obgyn.tasks.task import Chart, Hint, Progress, Task
 from obgyn_slicer import desktop, loading
 from obgyn_slicer.clicks import Clicks
 from obgyn_slicer.images import to_pixels
-from obgyn_slicer.jobs import Job
+from obgyn_slicer.jobs import Job, failure_of
+from obgyn_slicer.learning import Learning
 from obgyn_slicer.plots import Plot
+from obgyn_slicer.review import Review
 from obgyn_slicer.stored import OpenCase
 from obgyn_slicer.workspace import Workspace
 
@@ -56,14 +59,33 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
         self.plot = Plot()
         self._plotted: Callable[[], list[Chart]] = list
         self._unsettled: list[tuple[int, str]] = []
-        self.workspace = Workspace(self.first_task, self.getParameterNode, self._notify, self._leave, self._edited)
+        self.review, self.learning = Review(self), Learning(self)
+        self.workspace = Workspace(self.first_task, self.getParameterNode, self.notify, self._leave, self._edited)
         self.workspace.resume()
 
     @property
     def task(self) -> Task:
         return self.workspace.task
 
+    @property
+    def reader(self) -> str:
+        """Who is at work. The name goes on each correction and decision."""
+        return desktop.setting("Reader") or desktop.login_name()
+
+    def set_reader(self, name: str) -> None:
+        """An open worklist goes on as the new reader's."""
+        worklist, name = self.review.worklist, " ".join(name.split())
+        if name != self.reader:
+            self.review.close()
+            desktop.remember("Reader", name)
+            if worklist:
+                self.review.open(worklist.folder, worklist.bookmark.blind or None)
+        self.notify()
+
     def close(self) -> None:
+        self.learning.cancel()
+        with suppress(ObGynError):  # A case that can't be saved stays in the scene.
+            self.review.close()
         self.workspace.close()
         self._instances.pop(type(self), None)
 
@@ -124,10 +146,10 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
     # The scale
 
     def set_scale(self, x_mm: float, y_mm: float | None = None) -> None:
-        self._change(self._settled().with_inputs(self.case.calibration.typed(x_mm, y_mm)))
+        self._change(self.settled().with_inputs(self.case.calibration.typed(x_mm, y_mm)))
 
     def confirm_scale(self) -> None:
-        self._change(self._settled().with_inputs(self.case.calibration.confirmed()))
+        self._change(self.settled().with_inputs(self.case.calibration.confirmed()))
 
     def calibrate(self, length_mm: float, ends: ArrayLike | None = None) -> None:
         """Take the scale from two points that are `length_mm` apart. Without `ends`, the user clicks them."""
@@ -136,13 +158,13 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
             prompt = f"Click two marks of the depth ruler that are {length_mm:g} mm apart."
             self._ask(2, 2, prompt, lambda points: self.calibrate(length_mm, points))
         else:
-            self._change(self._settled().with_inputs(self.case.calibration.from_ruler(Ruler.of(ends), length_mm)))
+            self._change(self.settled().with_inputs(self.case.calibration.from_ruler(Ruler.of(ends), length_mm)))
 
     # Measuring
 
     def measure(self, hint: Hint | None = None, overwrite: bool = False, wait: bool = True) -> None:
         """Propose shapes. With `wait=False` it returns at once, and a failure is left in `failure`."""
-        opened, case, task = self._opened, self._settled(), self.task
+        opened, case, task = self._opened, self.settled(), self.task
         self._guard(overwrite)
         desktop.ensure_packages()
         given = hint or self.task.hint_from(case)
@@ -190,7 +212,7 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
         if self.clicks:
             self.clicks.cancel()
             self.clicks = None
-        self._notify()
+        self.notify()
 
     def summary(self) -> Summary:
         return summarise(self.task, self.case)
@@ -199,7 +221,7 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
         return {each.name: each.value for each in self.summary().measurements}
 
     def show_chart(self, index: int = 0) -> None:
-        charts = self.task.charts(self._settled())
+        charts = self.task.charts(self.settled())
         if not charts:
             raise ObGynError("There is nothing to plot yet. Measure first.")
         self._plot(lambda: self.task.charts(self.case)[index:][:1])
@@ -232,25 +254,25 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
         self._edited(self.workspace.drag(self.case, self.frame, name, handle, to), self.frame, name)
 
     def set_details(self, **details: str | float | None) -> None:
-        self._change(self.task.check(self._settled().with_inputs(None, **details)))
+        self._change(self.task.check(self.settled().with_inputs(None, **details)))
 
     def set_visible(self, names: Collection[str], visible: bool) -> None:
         (self.workspace.hidden.difference_update if visible else self.workspace.hidden.update)(names)
         self.workspace.refresh()
 
     def undo(self) -> None:
-        self._settled()
+        self.settled()
         self._opened.history.undo()
         self._change(self.case)
 
     def redo(self) -> None:
-        self._settled()
+        self.settled()
         self._opened.history.redo()
         self._change(self.case)
 
     def reset(self) -> None:
         """Go back to the proposal."""
-        case = self._settled()
+        case = self.settled()
         if case.proposal is None:
             raise ObGynError("There is no proposal to go back to.")
         self._change(case.with_proposal(case.proposal))
@@ -258,18 +280,18 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
     # Reviewing
 
     def approve(self) -> None:
-        case = self._settled().reviewed("approved")
+        case = self.settled().reviewed("approved")
         measurements = self.task.measure(case)
         if not any(each.value is not None for each in measurements):
             raise ObGynError(" ".join(["There is no value to approve.", *(each.note for each in measurements[:1])]))
-        self._change(case)
+        self._change(self._signed(case))
 
     def reject(self) -> None:
-        self._change(self._settled().reviewed("rejected"))
+        self._change(self._signed(self.settled().reviewed("rejected")))
 
     def export(self, folder: str | Path, formats: Collection[str] = DEFAULT_FORMATS, overwrite: bool = False) -> str:
         """Write the case, always, and the other formats. Returns the stem of the files' names."""
-        case = self._settled()
+        case = self.settled()
         if not case.shapes:
             raise ObGynError("There is nothing to export yet. Measure or draw first.")
         if self.task.whole_clip and case.source.frames > 1 and "overlay" in formats:
@@ -281,11 +303,17 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
 
     # What the steps above share
 
+    def _signed(self, case: Case) -> Case:
+        return replace(case, reader=self.review.worklist.reader if self.review.worklist else self.reader)
+
     def _guard(self, overwrite: bool) -> None:
-        if self.task.would_lose_work(self._settled()) and not overwrite:
+        if self.review.blind:
+            raise ObGynError("In blind mode there is no proposal. Draw by hand.")
+        if self.task.would_lose_work(self.settled()) and not overwrite:
             raise WouldOverwrite("Measuring again replaces your work on this image. Undo can bring it back.")
 
-    def _settled(self) -> Case:
+    def settled(self) -> Case:
+        """The case, once the consequences of the last edit are worked out."""
         if self.job and self._unsettled:
             self.job.finish()
         return self.case
@@ -304,12 +332,14 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
 
     def _publish(self) -> None:
         self._opened.store()
+        self.review.autosave()
         if self.plot.chart_node and not self._unsettled:
             charts = self._plotted()
             self.plot.update(charts[0]) if charts else self.plot.clear()
         self.workspace.refresh()
 
     def _edited(self, case: Case, frame: int, *names: str) -> None:
+        case = self._signed(case)
         self._unsettled += [(frame, name) for name in names if self.task.needs_settling(case, name)]
         self._change(case)
         if not self._unsettled:
@@ -332,20 +362,18 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
         def finished(future: Future[T]) -> None:
             self.job, self._unsettled = None, []
             try:
-                done(future.result())
+                self.failure = failure_of(future)
+                if not self.failure:
+                    done(future.result())
             except ObGynError as error:
                 self.failure = error
-            except ModuleNotFoundError as error:
-                self.failure = MissingPackage(
-                    f"This step needs the package {error.name}. Measure offers to install it."
-                )
             finally:
-                self._notify()
+                self.notify()
 
         if self.job:
             self.job.cancel()
-        self.failure, self.job = None, Job(work, finished, self._notify)
-        self._notify()
+        self.failure, self.job = None, Job(work, finished, self.notify)
+        self.notify()
 
     def _ask(self, count: int | None, fewest: int, prompt: str, then: Callable[[Floats], None]) -> None:
         image = self._opened.image
@@ -357,19 +385,23 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
                     then(to_pixels(image.pixel_to_world(image.frame), world))
             except ObGynError as error:
                 self.failure = error
-            self._notify()
+            self.notify()
 
         self.cancel()
         self.failure, self.clicks = None, Clicks(count, prompt, clicked)
-        self._notify()
+        self.notify()
 
     def _leave(self) -> None:
         if self._unsettled:
-            self._settled()
+            self.settled()
         self.cancel()
         self.failure = None
         self.plot.clear()
 
-    def _notify(self) -> None:
+    def fail(self, error: ObGynError | None) -> None:
+        self.failure = error
+        self.notify()
+
+    def notify(self) -> None:
         for listener in self.listeners:
             listener()

@@ -54,6 +54,15 @@ def new_markup(kind: str, name: str, colour: Colour) -> Any:
     return node
 
 
+def remove(node: Any) -> None:
+    """The scene would keep the node's display and storage nodes."""
+    helpers = [node.GetNthDisplayNode(n) for n in range(node.GetNumberOfDisplayNodes())] if node.IsA("vtkMRMLDisplayableNode") else []
+    helpers += [node.GetStorageNode()] if node.IsA("vtkMRMLStorableNode") else []
+    for each in (node, *helpers):
+        if each is not None and each.GetScene():
+            slicer.mrmlScene.RemoveNode(each)
+
+
 def positions(node: Any) -> Floats:
     count = node.GetNumberOfControlPoints()
     return np.array([node.GetNthControlPointPosition(index) for index in range(count)]).reshape(count, 3)
@@ -194,7 +203,7 @@ class Markups:
         for tag in self._observers.pop(name, ()):
             node.RemoveObserver(tag)
         if node is not None and node.GetScene():
-            slicer.mrmlScene.RemoveNode(node)
+            remove(node)
 
     def clear(self) -> None:
         self.dragging = False

@@ -39,7 +39,7 @@ class PregnancyLogic(MeasurementLogic):
         self.task.check(
             replace(self.case, details={name: value for name, value in details.items() if value is not None})
         )
-        key = examination_key(self._settled())
+        key = examination_key(self.settled())
         given = {name if name in _SHARED else f"{self.fetus}.{name}": value for name, value in details.items()}
         merged = {**examinations.details_of(key), **given}
         examinations.set_details(key, {name: value for name, value in merged.items() if value is not None})
@@ -83,7 +83,7 @@ class PregnancyLogic(MeasurementLogic):
         def changed(case: Case) -> Case:
             return replace(case.with_inputs(None, **details), state=case.state)
 
-        own = self.task.check(changed(self._settled()))
+        own = self.task.check(changed(self.settled()))
         for node, case in examinations.cases():
             if node.GetNodeReference("volume") is self.volume:
                 stored.store(node, changed(case))

@@ -52,6 +52,29 @@ def store(node: Any, case: Case) -> None:
     node.SetParameter("case", case.to_json().strip())
 
 
+def _new_node(task: str, image: Image) -> Any:
+    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScriptedModuleNode", f"{task} case")
+    node.SetAttribute(_TASK, task)
+    node.SetParameter("digest", image.digest)
+    node.SetParameter("mirror", "1,1")
+    node.SetNodeReferenceID("volume", image.volume.GetID())
+    return node
+
+
+def attach(volume: Any, case: Case) -> None:
+    """Give a volume that we have just loaded the case that belongs to its scan."""
+    store(_new_node(case.task, Image(volume)), case)
+
+
+def forget(volume: Any, task: str) -> None:
+    """Drop a volume's case for a task, and those of its other cases that hold no work."""
+    for node in _nodes():
+        if node.GetNodeReference("volume") is volume and (
+            node.GetAttribute(_TASK) == task or not _parsed(node.GetParameter("case")).has_user_work
+        ):
+            slicer.mrmlScene.RemoveNode(node)
+
+
 def open_case(task: Task, image: Image) -> OpenCase:
     """The case that the scene holds for this picture, or a new one."""
     nodes = [
@@ -74,13 +97,12 @@ def open_case(task: Task, image: Image) -> OpenCase:
             if earlier.source == scan.source and earlier.has_user_work:
                 case, node = earlier, orphan
     if node is None:
-        node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScriptedModuleNode", f"{task.name} case")
-        node.SetAttribute(_TASK, task.name)
-        node.SetParameter("digest", image.digest)
+        node = _new_node(task.name, image)
     for other in _nodes():
         # A picture's scale, fetus and examination are the same for every measurement on it.
         if (
             not case.shapes
+            and other is not node
             and other.GetNodeReference("volume") is image.volume
             and other.GetParameter("digest") == image.digest
         ):

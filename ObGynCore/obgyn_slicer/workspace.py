@@ -79,6 +79,7 @@ class Workspace(slicer.util.VTKObservationMixin):
 
     def _open(self, image: Image) -> None:
         opened = self.opened = open_case(self.task, image)
+        self._histories = {key: each for key, each in self._histories.items() if slicer.mrmlScene.GetNodeByID(key)}
         earlier = self._histories.get(opened.node.GetID())
         if earlier and earlier.case == opened.history.case:
             opened.history = earlier

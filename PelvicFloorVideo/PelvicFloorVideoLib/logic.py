@@ -26,14 +26,14 @@ class PelvicFloorVideoLogic(MeasurementLogic):
 
     def set_interpolation(self, between: str) -> None:
         """Fill the frames between key frames by optical `flow`, or by `linear` interpolation."""
-        case = self.task.check(self._settled().with_inputs(between=between))
+        case = self.task.check(self.settled().with_inputs(between=between))
         self._edited(case, -1, *self.task.edited_organs(case))
 
     def use_frame_as(self, phase: str) -> None:
         """Make the frame in view the `rest` or the `peak` frame."""
         if not self.case.drawing(self.frame):
             raise ObGynError("This frame has no outlines to measure.")
-        self._change(self._settled().edited(details={**self.case.details, f"{phase}_frame": self.frame}))
+        self._change(self.settled().edited(details={**self.case.details, f"{phase}_frame": self.frame}))
 
     def go_to_phase(self, phase: str) -> None:
         self.go_to(self.task.phase_frame(self.case, f"{phase}_frame"))
@@ -58,7 +58,7 @@ class PelvicFloorVideoLogic(MeasurementLogic):
 
     def to_segmentation(self) -> Any:
         """The outlines as a segmentation, which for a sequence follows its browser."""
-        case = self._settled()
+        case = self.settled()
         if not case.shapes or case.state == "rejected":
             raise ObGynError("There are no outlines to convert.")
         return to_segmentation(self.task, case, self._opened.image)

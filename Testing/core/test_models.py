@@ -9,14 +9,16 @@ import torch.nn.functional as F
 
 from obgyn.errors import ModelError
 from obgyn.models.card import SHIPPED, Architecture, read_card
+from obgyn.models.recipes import Schedule
 from obgyn.models.runtime import load_model
-from obgyn.training.__main__ import RECIPES
 from obgyn.training.network import Network
 from obgyn.training.onnx_files import load_network
-from obgyn.training.trainer import Recipe, TorchPredictor, train
+from obgyn.training.shipped import TEACHERS
+from obgyn.training.teacher import Teacher, TorchPredictor
+from obgyn.training.trainer import train
 
 
-@pytest.mark.parametrize("task", RECIPES)
+@pytest.mark.parametrize("task", TEACHERS)
 def test_a_shipped_model_loads_back_into_torch_with_the_same_outputs(task, head):
     model = load_model(task)
     width, height = model.architecture.input_size
@@ -26,11 +28,11 @@ def test_a_shipped_model_loads_back_into_torch_with_the_same_outputs(task, head)
         np.testing.assert_allclose(ours, theirs, atol=2e-3)
 
 
-@pytest.mark.parametrize("task", RECIPES)
+@pytest.mark.parametrize("task", TEACHERS)
 def test_a_shipped_model_is_small_and_its_card_is_whole(task):
     card = read_card(SHIPPED / f"{task}.onnx")
     assert (SHIPPED / f"{task}.onnx").stat().st_size <= 5_000_000
-    assert card.architecture == RECIPES[task].architecture
+    assert card.architecture == TEACHERS[task].architecture
     assert all([card.results, card.limits, card.training_data, card.command])
 
 
@@ -62,9 +64,8 @@ assert seen == ["1"], seen
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
-class BrightHalf(Recipe):
+class BrightHalf(Teacher):
     architecture = Architecture("tu-mobilenetv3_large_100.ra_in1k", (8, 8), ("bright",), ("left",), (64, 64))
-    batch_size, learning_rate = 4, 0.02
 
     def __init__(self, stop_after=None):
         self.stop_after, self.losses = stop_after, []
@@ -82,12 +83,12 @@ class BrightHalf(Recipe):
         return loss + F.binary_cross_entropy_with_logits(scores, batch["left"])
 
 
-def test_training_learns_and_resumes_where_it_stopped(tmp_path, monkeypatch):
-    monkeypatch.setattr("obgyn.training.trainer._CHECKPOINT_STEPS", 15)
+def test_training_learns_and_resumes_where_it_stopped(tmp_path):
+    schedule = Schedule(steps=30, batch_size=4, learning_rate=0.005, check_every=15)
 
     def run(recipe, name):
         torch.manual_seed(0)
-        return train(recipe, Network(recipe.architecture), tmp_path / name, 30).state_dict()
+        return train(recipe, Network(recipe.architecture), tmp_path / name, schedule).state_dict()
 
     whole = BrightHalf()
     unbroken = run(whole, "a.pt")
@@ -97,9 +98,11 @@ def test_training_learns_and_resumes_where_it_stopped(tmp_path, monkeypatch):
     assert whole.losses[-1] < 0.7 * whole.losses[0]
 
 
-@pytest.mark.parametrize("task", RECIPES)
-def test_a_recipe_fine_tunes_its_shipped_model(task, data, tmp_path):
+@pytest.mark.parametrize("task", TEACHERS)
+def test_a_shipped_model_goes_on_learning_from_the_public_data(task, data, tmp_path):
     network = load_network(SHIPPED / f"{task}.onnx")
     before = network.maps.weight.clone()
-    after = train(RECIPES[task](data), network, tmp_path / "checkpoint.pt", 2).maps.weight
+    after = train(
+        TEACHERS[task].public(data), network, tmp_path / "checkpoint.pt", Schedule(steps=2, learning_rate=1e-4)
+    ).maps.weight
     assert 0 < (after - before).abs().max() < 0.01

@@ -20,7 +20,7 @@ from obgyn.tasks.pelvic_floor.measures import rest_and_peak
 from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS
 from obgyn.tasks.registry import TASKS
 from obgyn.training import sources
-from obgyn.training.pelvic_floor import labelled_frames
+from obgyn.training.sources import pelvic_outlines
 
 TASK = TASKS["pelvic-floor"]
 REST = pelvic_anatomy()[1]
@@ -227,7 +227,7 @@ def test_numbered_stills_of_different_women_are_not_one_clip(data, tmp_path):
 
 def test_real_frames_stay_as_accurate_as_documented(data):
     scores = []
-    for path, outlines in list(labelled_frames(data, "val").items())[::3]:
+    for path, outlines in list(pelvic_outlines(data, "val").items())[::3]:
         case = TASK.run(scan := scan_of(sources.grey(path)))
         truth = replace(case, shapes=outlined(scan, [outlines]).shapes)
         scores += [overlap(case, truth, 0, organ) for organ in ORGANS]

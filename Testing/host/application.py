@@ -79,6 +79,7 @@ class Desktop:
         self.view = SliceView(self.logic)
 
     def reset_user(self):
+        QtCore.QSettings().clear()
         self.agrees, self.chosen_path = True, ""
         self.questions, self.install_offers, self.dicom_files = [], [], {}
 
@@ -139,7 +140,7 @@ class Desktop:
         return self.agrees
 
     def _choose(self, parent, caption, start):
-        return str(self.chosen_path)
+        return str(self.chosen_path.pop(0) if isinstance(self.chosen_path, list) else self.chosen_path)
 
     def _pip_ensure(self, requirements, constraints=None, requester=None):
         """The user always declines: a test installs nothing."""

@@ -47,15 +47,23 @@ class Panel:
     def idle(self):
         deadline = time.monotonic() + 120
         slicer.app.processEvents()
-        while self.logic.job:
+        logic = self.logic
+        while logic.job or logic.review.loading or logic.review.proposing or logic.learning.job:
             assert time.monotonic() < deadline, "the background work never ended"
             slicer.app.processEvents(QtCore.QEventLoop.WaitForMoreEvents)
 
-    def choose(self, name, data):
+    def key(self, letter):
+        self.frame.activateWindow()
+        slicer.app.processEvents()
+        QtTest.QTest.keyClick(self.frame, letter)
+        self.idle()
+
+    def choose(self, name, data, wait=True):
         index = self[name].findData(data)
         assert index >= 0
         self[name].setCurrentIndex(index)
-        self.idle()
+        if wait:
+            self.idle()
 
     def text(self, name):
         return self[name].text() if self[name].isVisible() else ""

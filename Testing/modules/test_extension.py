@@ -37,8 +37,11 @@ def test_the_catalogues_pictures_exist():
 
 def test_slicer_is_offered_the_versions_that_pip_installs(desktop):
     from obgyn_slicer.desktop import PACKAGES
+    from obgyn_slicer.processes import EXTRAS
 
-    assert set(PACKAGES) <= set(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert set(PACKAGES) <= set(project["dependencies"])
+    assert all(list(packages) == project["optional-dependencies"][extra] for extra, packages in EXTRAS.items())
 
 
 @pytest.mark.parametrize("name", PANELS)

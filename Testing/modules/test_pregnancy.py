@@ -170,7 +170,7 @@ def test_the_nt_module_takes_the_examinations_crl(panel, open_panel, image, tmp_
 
 def test_installing_the_assist_asks_reports_failure_and_can_be_cancelled(panel, monkeypatch, tmp_path):
     def install(program, wait=True):
-        monkeypatch.setattr("obgyn_slicer.assist_install.commands", lambda folder: [[sys.executable, "-c", program]])
+        monkeypatch.setattr("obgyn_slicer.processes.commands", lambda *_: [[sys.executable, "-c", program]])
         panel.press("installAssist", wait)
 
     panel.choose("task", "sac")
@@ -181,12 +181,14 @@ def test_installing_the_assist_asks_reports_failure_and_can_be_cancelled(panel, 
     assert ("huggingface.co" in panel.desktop.questions[0], started.exists()) == (True, False)
     panel.desktop.agrees = True
     install("raise SystemExit('No route to the hub.')")
-    assert "No route to the hub." in panel.text("message")
+    assert "No route to the hub." in panel.text("learningFailure")
     install(program, wait=False)
 
     def soon(condition):
         return any(condition() or time.sleep(0.05) for _ in range(200))
 
     assert soon(lambda: started.exists() and started.read_text())
-    panel.press("cancel")
+    panel.choose("task", "head", wait=False)
+    assert os.path.exists(f"/proc/{started.read_text()}")  # noqa: PTH110
+    panel.press("cancelLearning")
     assert soon(lambda: not os.path.exists(f"/proc/{started.read_text()}"))  # noqa: PTH110

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import json
 import uuid
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from statistics import fmean
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from obgyn import documents
-from obgyn.errors import DocumentError, ObGynError
-from obgyn.files import replacing
+from obgyn.errors import ObGynError
+from obgyn.files import write_text
 from obgyn.geometry.shapes import Drawing, Shape, Shapes
 from obgyn.scans.calibration import Calibration
 from obgyn.scans.scan import Source
 
 FORMAT_VERSION = 1
+_LISTING_BYTES = 2048
 
 State: TypeAlias = Literal["proposed", "corrected", "approved", "rejected"]
 Details: TypeAlias = Mapping[str, str | int | float | bool]
@@ -47,6 +51,24 @@ class Proposal:
     """From 0 to 1 for each frame. It ranks proposals, and is not a probability."""
 
 
+class Listing(NamedTuple):
+    """What a list shows of a case. It stands first in the file, so that the rest need not be read."""
+
+    file: str
+    state: State
+    reader: str
+    certainty: float | None
+
+    @staticmethod
+    def read(path: Path) -> Listing:
+        with suppress(OSError, ValueError, IndexError, RecursionError), path.open("rb") as file:
+            start = file.read(_LISTING_BYTES).decode(errors="ignore").split('"listing": ', 1)[1]
+            match json.JSONDecoder().raw_decode(start)[0]:
+                case [str() as name, state, str() as reader, float() | None as certainty] if state in get_args(State):
+                    return Listing(name, state, reader, certainty)
+        return Case.load(path).listing
+
+
 @dataclass(frozen=True)
 class Case:
     task: str
@@ -61,6 +83,8 @@ class Case:
     """The shapes that the user drew, moved or removed, by frame."""
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     """Stays the same through edits, so that a later export may replace an earlier one."""
+    reader: str = ""
+    """Who last corrected or reviewed it."""
     coordinates: Literal["column, row; 0, 0 is the centre of the top-left pixel"] = (
         "column, row; 0, 0 is the centre of the top-left pixel"
     )
@@ -72,6 +96,15 @@ class Case:
     @property
     def has_user_work(self) -> bool:
         return self.state != "proposed" or bool(self.key_frames)
+
+    @property
+    def listing(self) -> Listing:
+        proposal, certainty = self.proposal, None
+        if proposal:
+            # A doubt ranks a case below every case that has none.
+            certainty = fmean(proposal.certainty.values() or [1.0]) / 2 + 0.5 * (not proposal.doubts)
+        state = "corrected" if self.has_user_work and self.state == "proposed" else self.state
+        return Listing(self.source.file, state, self.reader, certainty)
 
     def drawing(self, frame: int) -> Drawing:
         return self.shapes.get(frame, {})
@@ -102,27 +135,21 @@ class Case:
         return changed.edited()
 
     def reviewed(self, state: Literal["approved", "rejected"]) -> Case:
-        if not self.shapes:
+        if not self.shapes and state == "approved":
             raise ObGynError("There is nothing to review yet. Measure or draw first.")
         return replace(self, state=state)
 
     def to_json(self, results: object = None) -> str:
         """`results` are written for other readers. We never read them, as they follow from the shapes."""
-        return documents.dumps(self, "case", FORMAT_VERSION, results=results)
+        return documents.dumps(self, "case", FORMAT_VERSION, listing=self.listing, results=results)
 
     @staticmethod
     def from_json(text: str | bytes) -> Case:
         return documents.loads(text, Case, "case", FORMAT_VERSION)
 
     def save(self, path: Path, results: object = None) -> None:
-        with replacing(path, durable=self.has_user_work) as draft:
-            draft.write_text(self.to_json(results), encoding="utf-8")
+        write_text(path, self.to_json(results), durable=self.has_user_work)
 
     @staticmethod
     def load(path: Path) -> Case:
-        try:
-            return Case.from_json(path.read_bytes())
-        except OSError as error:
-            raise DocumentError(f"{path.name} can't be opened: {error.strerror}.") from error
-        except DocumentError as error:
-            raise DocumentError(f"{path.name}: {error}") from error
+        return documents.read(path, Case, "case", FORMAT_VERSION)

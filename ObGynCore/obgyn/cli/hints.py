@@ -11,7 +11,7 @@ from pathlib import Path
 from obgyn.errors import DocumentError, ScaleError
 from obgyn.geometry.shapes import bounds
 from obgyn.scans.calibration import Region
-from obgyn.tables import read_table
+from obgyn.tables import number_in, read_table
 from obgyn.tasks.task import Hint
 
 _COORDINATES = ("x", "y", "x0", "y0", "x1", "y1")
@@ -104,6 +104,4 @@ def _number(name: str, cell: str, where: str) -> float:
         raise DocumentError(
             f"{where}: {name} is {cell}, where the comma could mark decimals or thousands. Leave it out."
         )
-    if not re.fullmatch(r"[+-]?(\d{1,6}([.,]\d*)?|[.,]\d+)([eE][+-]?0?\d)?", text):
-        raise DocumentError(f"{where}: {name} is {cell}, which isn't a number.")
-    return float(text.replace(",", "."))
+    return number_in(text, f"{where}: {name}")

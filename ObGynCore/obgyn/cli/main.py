@@ -7,13 +7,16 @@ import sys
 import warnings
 
 from obgyn import __version__
-from obgyn.cli import info, measure, models, samples
+from obgyn.cli import dataset, evaluate, info, measure, models, samples, train
 from obgyn.errors import ObGynError
 
 _COMMANDS = {
     "measure": (measure, "measure scans and export the results"),
     "info": (info, "show a scan's size, frames and scale"),
-    "models": (models, "install the box assist"),
+    "dataset": (dataset, "export ground truth, or import labels"),
+    "train": (train, "train a model on a dataset"),
+    "evaluate": (evaluate, "test a model on a dataset"),
+    "models": (models, "list, install, compare, choose and remove models"),
     "samples": (samples, "write simulated scans to try the other commands on"),
 }
 
@@ -33,5 +36,5 @@ def main(argv: list[str] | None = None) -> int:
         print(f"obgyn: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("obgyn: Interrupted. The scans that were finished are saved.", file=sys.stderr)
+        print("obgyn: Interrupted. What was finished is saved: the same command goes on from there.", file=sys.stderr)
         return 130

@@ -13,12 +13,13 @@ from pathlib import Path
 from tqdm import tqdm
 
 from obgyn.charts.early import SAC_RULES
+from obgyn.cli.common import add_task
 from obgyn.cli.hints import FileHint, read_hints
 from obgyn.errors import ObGynError, Refusal
-from obgyn.exports.folder import DEFAULT_FORMATS, FORMATS, OutputFolder, stem_of
+from obgyn.exports.folder import DEFAULT_FORMATS, FORMATS, OutputFolder
 from obgyn.parallel import in_order
 from obgyn.scans.calibration import Region, same_scale
-from obgyn.scans.folders import looks_like_clip, open_scan, scans_in, walk
+from obgyn.scans.folders import open_scan, stem_of
 from obgyn.scans.scan import Scan
 from obgyn.tasks.pelvic_floor.parts import ORIENTATIONS
 from obgyn.tasks.registry import TASKS
@@ -28,8 +29,7 @@ log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    automatic = [name for name, task in TASKS.items() if task.has_model]
-    parser.add_argument("task", choices=automatic, metavar="TASK", help=", ".join(automatic))
+    add_task(parser)
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a scan, or a folder of scans")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument("--spacing", type=_spacing, metavar="MM", help="pixel size of the scans that have no scale")
@@ -83,36 +83,13 @@ def _options(args: argparse.Namespace) -> dict[str, str | bool]:
     return given
 
 
-def _inputs(args: argparse.Namespace) -> list[Path]:
-    found = []
-    for given in args.paths:
-        path = given.parent.resolve() / given.name if given.is_file() else given.resolve()
-        if not path.exists():
-            raise ObGynError(f"{given} doesn't exist.")
-        if not path.is_dir():
-            found.append(path)
-        for folder in walk(path) if path.is_dir() else ():
-            files = scans_in(folder)
-            is_clip = (
-                TASKS[args.task].whole_clip and files and (looks_like_clip(files) if args.clip is None else args.clip)
-            )
-            found += [folder] if is_clip and all(map(_is_still, files[:2])) else files
-    if not found:
-        raise ObGynError(f"There are no scans in {', '.join(map(str, args.paths))}.")
-    return list(dict.fromkeys(found))
-
-
-def _is_still(path: Path) -> bool:
-    try:
-        return open_scan(path).source.frames == 1
-    except ObGynError:
-        return False
-
-
 def run(args: argparse.Namespace) -> int:
     """Raises `ObGynError` only for a wrong call. A file's own failure becomes its row."""
     options = _options(args)
-    task, inputs = TASKS[args.task], _inputs(args)
+    task = TASKS[args.task]
+    inputs = [each.path for each in task.inputs(args.paths, args.clip)]
+    if not inputs:
+        raise ObGynError(f"There are no scans in {', '.join(map(str, args.paths))}.")
     hints, unmatched = read_hints(args.hints, inputs) if args.hints else ({}, [])
     if unmatched:
         print(f"{len(unmatched)} hints match no scan, such as {unmatched[0]}.", file=sys.stderr)
@@ -155,8 +132,8 @@ def _start(
         try:
             if scan is None or failure:
                 raise failure or AssertionError
-            if stored and stored.has_user_work:
-                folder.write(stem, scan, stored, save_case=False)
+            if reviewed := folder.readers_work(scan.source) or (stored if stored and stored.has_user_work else None):
+                folder.write(stem, scan, replace(reviewed, source=scan.source), save_case=False)
                 return "kept as reviewed", ""
             hint = replace(given.hint, model=args.model, details={**given.hint.details, **options})
             folder.write(stem, scan, folder.task.run(scan, hint))

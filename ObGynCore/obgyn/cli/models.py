@@ -1,4 +1,4 @@
-"""`obgyn models`: install the box assist."""
+"""`obgyn models`: list, install, compare, choose and remove models."""
 
 from __future__ import annotations
 
@@ -6,18 +6,51 @@ import argparse
 import sys
 from pathlib import Path
 
+from obgyn.cli.common import AUTOMATIC, add_task, checked_dataset, progress_bar
 from obgyn.errors import MissingPackage, ObGynError
-from obgyn.models import assist
+from obgyn.models import assist, library
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    install = parser.add_subparsers(dest="action", required=True).add_parser("install", description=assist.CONSENT)
-    install.add_argument("name", choices=["assist"])
-    install.add_argument("--yes", action="store_true", help="agree to the download")
-    install.add_argument("--from", dest="source", type=Path, metavar="DIR", help="copy a converted assist, offline")
+    actions = parser.add_subparsers(dest="action", required=True)
+    actions.add_parser("list", help="show each task's models; * marks the one in use")
+    install = actions.add_parser("install", help="add a model, without switching to it", description=assist.CONSENT)
+    install.add_argument("name", metavar="FILE", help="an ONNX file with its card beside it, or `assist`")
+    install.add_argument("--yes", action="store_true", help="assist: agree to the download")
+    install.add_argument("--from", dest="source", type=Path, metavar="DIR", help="assist: copy a converted one")
+    use = actions.add_parser("use", help="show a model beside the one in use, then switch to it")
+    remove = actions.add_parser("remove", help="remove an installed model")
+    for action in (use, remove):
+        add_task(action)
+        action.add_argument("name", metavar="NAME", help=f"an installed model, or `{library.DEFAULT}`")
+    use.add_argument("--dataset", type=Path, metavar="DIR", help="compare on its held-back cases")
+    use.add_argument("--yes", action="store_true", help="switch without asking")
 
 
 def run(args: argparse.Namespace) -> int:
+    print({"list": _list, "install": _install, "use": _use, "remove": _remove}[args.action](args))
+    return 0
+
+
+def _list(args: argparse.Namespace) -> str:
+    lines = [
+        f"{'*' if name == library.chosen(task) else ' '} {task:14}{name:26} {library.describe(task, name)}"
+        for task in AUTOMATIC
+        for name in (library.DEFAULT, *library.installed(task))
+    ]
+    return "\n".join([*lines, f"The box assist is {'' if assist.is_installed() else 'not '}installed."])
+
+
+def _install(args: argparse.Namespace) -> str:
+    if args.name == "assist":
+        return _install_assist(args)
+    from obgyn.tasks.installing import install
+
+    task, name = install(Path(args.name))
+    return f"Installed as {name}. To compare it and switch to it: obgyn models use {task} {name}"
+
+
+def _install_assist(args: argparse.Namespace) -> str:
     if args.source:
         where = assist.install_from(args.source)
     elif not args.yes:
@@ -29,5 +62,23 @@ def run(args: argparse.Namespace) -> int:
         except ModuleNotFoundError as error:
             raise MissingPackage(f"Converting needs {error.name}. Install this package's `assist` extra.") from error
         where = convert()
-    print(f"The box assist is in {where}. To use it on another machine, copy that folder and install it with --from.")
-    return 0
+    return f"The box assist is in {where}. To use it on another machine, copy that folder and install it with --from."
+
+
+def _use(args: argparse.Namespace) -> str:
+    from obgyn.evaluation.comparison import compare, recorded
+
+    path = library.path_of(args.task, args.name)
+    if args.name not in (library.DEFAULT, library.chosen(args.task)) or args.dataset:
+        with progress_bar() as progress:
+            shown = compare(checked_dataset(args), path, progress) if args.dataset else recorded(args.task, path)
+        print(shown.text() if shown else "It has not been compared with the model in use. --dataset does that.")
+        if not (args.yes or (sys.stdin.isatty() and input("Switch? [y/N] ").strip().lower() in ("y", "yes"))):
+            raise ObGynError("Nothing was changed. Add --yes to switch.")
+    library.choose(args.task, args.name)
+    return f"The task {args.task} uses {args.name}."
+
+
+def _remove(args: argparse.Namespace) -> str:
+    library.remove(args.task, args.name)
+    return f"Removed. The task {args.task} uses {library.chosen(args.task)}."

@@ -2,31 +2,25 @@
 
 from __future__ import annotations
 
-import re
+import os
 from collections.abc import Collection
 from contextlib import suppress
 from itertools import count
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from obgyn.cases.case import Case
+from obgyn.cases.readers import case_name, key_of, reader_folders
 from obgyn.errors import DocumentError, WouldOverwrite
 from obgyn.exports import clips, pictures
 from obgyn.exports.measurements import COLUMNS, Row, case_rows
 from obgyn.exports.summary import summarise
-from obgyn.scans.read import SUFFIXES
+from obgyn.scans.folders import stem_of
 from obgyn.scans.scan import Scan, Source
 from obgyn.tables import read_table, write_table
 from obgyn.tasks.task import Task
 
 FORMATS = ("csv", "case", "overlay", "mask")
 DEFAULT_FORMATS = ("csv", "case", "overlay")
-
-
-def stem_of(file: str) -> str:
-    """The name without a scan's extension. A DICOM file named by its UID keeps all its digits."""
-    name = PurePath(file).name
-    suffix = next((suffix for suffix in SUFFIXES if name.lower().endswith(suffix)), "")
-    return re.sub(r'[\\/:*?"<>|\x00-\x1f]', "_", name[: len(name) - len(suffix)]).lstrip(".") or "scan"
 
 
 class OutputFolder:
@@ -38,6 +32,7 @@ class OutputFolder:
         self._rows: dict[tuple[str, str], list[Row]] = {}
         self._owners: dict[str, str] = {}
         self._claimed: dict[str, str] = {}
+        self._resolved, self._readers = path.resolve(), reader_folders(path)
         for row in read_table(self.table, "file").values() if self.table.exists() else ():
             if not row.get("output") or not row.get("task"):
                 raise DocumentError(f"{self.table} wasn't written by ObGynBiometry. Move it, or choose another folder.")
@@ -62,6 +57,15 @@ class OutputFolder:
                 self._claimed[stem.casefold()] = file
                 return stem, stored if same else None
         raise AssertionError
+
+    def readers_work(self, source: Source) -> Case | None:
+        """The latest decision that a reader made on a scan in this folder's worklist, or else the latest edit."""
+        name = case_name(key_of(self._resolved, source.file), self.task.name) if self._readers else ""
+        paths = sorted((each / name for each in self._readers if (each / name).exists()), key=os.path.getmtime)
+        cases = [
+            case for case in map(Case.load, reversed(paths)) if case.has_user_work and case.source.same_scan(source)
+        ]
+        return self.task.check(max(cases, key=lambda case: case.state in ("approved", "rejected"))) if cases else None
 
     def export(self, scan: Scan, case: Case, overwrite: bool = False) -> str:
         """Write one case under a stem of its own, and return the stem."""
@@ -129,4 +133,4 @@ class OutputFolder:
             write_table(self.table, list(dict.fromkeys([*COLUMNS, *(name for row in rows for name in row)])), rows)
 
     def _case_path(self, stem: str) -> Path:
-        return self.path / f"{stem}.{self.task.name}.case.json"
+        return self.path / case_name(stem, self.task.name)

@@ -5,7 +5,21 @@ from __future__ import annotations
 from obgyn.cases.case import Case
 from obgyn.exports.summary import Summary
 
-COLUMNS = ("file", "task", "name", "value", "unit", "status", "note", "finding", "frame", "scale", "method", "output")
+COLUMNS = (
+    "file",
+    "task",
+    "name",
+    "value",
+    "unit",
+    "status",
+    "note",
+    "finding",
+    "frame",
+    "scale",
+    "method",
+    "output",
+    "reader",
+)
 
 Row = dict[str, str]
 
@@ -15,7 +29,12 @@ def number(value: float | None) -> str:
 
 
 def case_rows(case: Case, summary: Summary) -> list[Row]:
-    shared = {"status": summary.status, "scale": case.calibration.describe(), "method": summary.method}
+    shared = {
+        "status": summary.status,
+        "scale": case.calibration.describe(),
+        "method": summary.method,
+        "reader": case.reader,
+    }
     remarks = [summary.review, *summary.remarks]
     return [
         {

@@ -91,7 +91,7 @@ class _Look:
 
 
 def outline_clip(
-    predictor: Predictor, scan: Scan, seen: Survey, progress: Progress
+    predictor: Predictor, judge: Predictor, scan: Scan, seen: Survey, progress: Progress
 ) -> tuple[dict[int, Drawing], dict[int, float]]:
     """The outlines and the certainty of each frame that shows the pelvic floor."""
     size = predictor.architecture.input_size
@@ -100,6 +100,8 @@ def outline_clip(
     def look_at(frame: Pixels) -> _Look:
         image = seen.sample(frame, size)
         maps, scores = predictor.predict(image[None])
+        if judge is not predictor:
+            _, scores = judge.predict(seen.sample(frame, judge.architecture.input_size)[None])
         chances = np.exp(maps[0] - maps[0].max(axis=0))
         thumbnail = cv2.resize(image, (40, 32), interpolation=cv2.INTER_AREA).astype(np.float32)
         return _Look(thumbnail, chances / chances.sum(axis=0), float(sigmoid(scores[0, 0])) * bool(image.any()))

@@ -23,7 +23,7 @@ from obgyn.models.predictor import AS_IS, BOTH_WAYS, Predictor, look, sigmoid
 from obgyn.scans.scan import Scan
 from obgyn.tasks.task import Hint, Progress
 
-_POINTS = 32
+POINTS = 32
 _CANDIDATES = 3
 _SURROUNDINGS = 1.5
 
@@ -44,9 +44,11 @@ class _Space:
     sac_probability: float
 
 
-def find_sac(predictor: Predictor, method: Method, scan: Scan, hint: Hint, progress: Progress) -> Sac:
+def find_sac(
+    predictor: Predictor, method: Method, scan: Scan, hint: Hint, progress: Progress, assisted: bool = True
+) -> Sac:
     spaces: list[_Space | None]
-    if hint.box and assist.is_installed():
+    if hint.box and assisted and assist.is_installed():
         place = boxed_place(scan, hint)
         outlines, method = outline_box(place.frame, hint.box, place.pixel)
         readings = [_Space(place, outline, 1.0) for outline, _ in outlines if enclosed_area(outline) > 4]
@@ -152,7 +154,7 @@ def _on_fluid_edge(space: _Space) -> tuple[Floats, float]:
     Also returns the wall's contrast with the fluid, from 0 to 1.
     """
     frame, pixel = space.place.frame, space.place.pixel
-    dense = gaussian_filter1d(resampled(space.outline * pixel, 4 * _POINTS), 1.0, axis=0, mode="wrap")
+    dense = gaussian_filter1d(resampled(space.outline * pixel, 4 * POINTS), 1.0, axis=0, mode="wrap")
     tangent = np.roll(dense, -2, axis=0) - np.roll(dense, 2, axis=0)
     outward = tangent[:, ::-1] * (1, -1) / (np.linalg.norm(tangent, axis=1, keepdims=True) + 1e-9)
     offsets = np.linspace(-1, 1, SAMPLES) * max(0.09 * np.sqrt(enclosed_area(dense) / np.pi), 3 * max(pixel))
@@ -165,4 +167,4 @@ def _on_fluid_edge(space: _Space) -> tuple[Floats, float]:
     shift = np.interp(edge, np.arange(SAMPLES), offsets) * weights
     shift = gaussian_filter1d(shift, 2, mode="wrap") / (gaussian_filter1d(weights, 2, mode="wrap") + 0.01)
     fluid, wall = np.percentile(profiles[:, 0], 30), np.percentile(profiles[:, -1], 70)
-    return resampled(dense + shift[:, None] * outward, _POINTS) / pixel, float((wall - fluid) / (wall + fluid + 10))
+    return resampled(dense + shift[:, None] * outward, POINTS) / pixel, float((wall - fluid) / (wall + fluid + 10))

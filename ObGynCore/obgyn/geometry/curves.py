@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from obgyn.geometry.shapes import Floats, signed_area
+from obgyn.geometry.shapes import Ellipse, Floats, Outline, Polyline, Shape, signed_area
 
 
 def resampled(polygon: Floats, count: int) -> Floats:
@@ -23,6 +23,27 @@ def paired(one: Floats, other: Floats) -> tuple[Floats, Floats]:
     turns = end[(np.arange(4 * count)[:, None] + 4 * np.arange(count)) % (4 * count)]
     best = np.argmax(np.tensordot(turns, start - start.mean(axis=0), 2))
     return start, turns[best]
+
+
+def between(one: Shape, other: Shape, share: float) -> Shape:
+    """The shape that lies a share of the way from one to another, whichever way round each was drawn."""
+    if not share or one == other:
+        return one
+    if len(one.points) == len(other.points) and type(one) is type(other) and not isinstance(one, Ellipse):
+        start, ways = one.array, [other.array, other.array[::-1]]
+        ways = [np.roll(way, turn, axis=0) for way in ways for turn in range(len(start) if one.closed else 1)]
+        end = min(ways, key=lambda way: float(np.var(way - start, axis=0).sum()))
+        return one.of(start + share * (end - start))
+    if one.closed:
+        start, end = paired(*(resampled(each.trace(), max(64, len(each.trace()))) for each in (one, other)))
+        return Outline.of(start + share * (end - start))
+    count = max(len(one.points), len(other.points))
+    lines = (Polyline.of(_along(each.array, count)) for each in (one, other))
+    return between(next(lines), next(lines), share)
+
+
+def _along(line: Floats, count: int) -> Floats:
+    return np.column_stack([np.interp(np.linspace(0, len(line) - 1, count), range(len(line)), each) for each in line.T])
 
 
 def midline(polygon: Floats, shares: tuple[float, ...], toward: Floats) -> Floats:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import os
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from pathlib import Path
 
 from obgyn import documents
 from obgyn.errors import ModelError
-from obgyn.files import replacing
+from obgyn.files import home, replacing
 
 HUB_MODEL = "facebook/sam2.1-hiera-tiny"
 SIDE = 512
@@ -27,10 +26,6 @@ class AssistCard:
     source: str
     side: int
     sha256: Mapping[str, str]
-
-
-def home() -> Path:
-    return Path(os.environ.get("OBGYN_HOME") or Path.home() / ".obgyn")
 
 
 def folder() -> Path:
@@ -55,7 +50,7 @@ def verified(where: Path) -> AssistCard:
     for name in (CARD, *PARTS):
         if not (where / name).is_file():
             raise ModelError(f"{where} holds no converted box assist: {name} is missing.")
-    card = documents.loads((where / CARD).read_bytes(), AssistCard, "assist-card", _VERSION)
+    card = documents.read(where / CARD, AssistCard, "assist-card", _VERSION)
     for name in PARTS:
         if sha256(where / name) != card.sha256.get(name):
             raise ModelError(f"{where / name} is damaged: it doesn't match the SHA-256 on its card.")

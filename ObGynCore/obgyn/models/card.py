@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from obgyn import documents
 from obgyn.errors import ModelError
-from obgyn.files import replacing
+from obgyn.files import write_text
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "shipped"
+
+Family = Literal["compact", "unet", "unet++", "deeplabv3", "resunet", "fpn", "linknet", "dropout-unet", "forest"]
 
 
 @dataclass(frozen=True)
@@ -27,10 +31,19 @@ class Architecture:
     """Labels of the `scores` output, which describe the whole input."""
     input_size: tuple[int, int]
     """Width and height."""
+    family: Family = "compact"
+    """Every family but ours gives maps at the input's size, and looks once at the whole scan."""
+
+    def __post_init__(self) -> None:
+        # timm would go online for a name with a prefix such as `hf-hub:`.
+        if not re.fullmatch(r"[\w.-]*", self.encoder):
+            raise ModelError(f"{self.encoder} isn't the name of an encoder.")
+        if not all(32 <= side <= 2048 and side % 32 == 0 for side in self.input_size) or len(self.decoder_channels) > 5:
+            raise ModelError("An input's sides are multiples of 32 up to 2048, and a decoder has at most 5 blocks.")
 
     @property
     def map_size(self) -> tuple[int, int]:
-        stride = 32 >> len(self.decoder_channels)
+        stride = 32 >> len(self.decoder_channels) if self.family == "compact" else 1
         return self.input_size[0] // stride, self.input_size[1] // stride
 
 
@@ -48,15 +61,21 @@ class Card:
     evidence: str = "not validated on labelled scans"
     results: Mapping[str, float] = field(default_factory=dict)
     limits: tuple[str, ...] = ()
+    refuses: bool = True
+    """Whether it has learned to tell other anatomy. If not, the shipped model does that for it."""
+    patients: tuple[str, ...] = ()
+    """Pseudonyms of the patients that it learned from, so that it is never tested on them."""
+    rival_sha256: str = ""
+    rival_results: Mapping[str, float] = field(default_factory=dict)
+    """Those of the model that was in use when this one was trained, on the same cases as `results`."""
 
 
 def read_card(model: Path) -> Card:
     path = model.with_suffix(".json")
     if not path.is_file():
         raise ModelError(f"The model's card, {path}, is missing. Keep it beside the model.")
-    return documents.loads(path.read_bytes(), Card, "model-card", FORMAT_VERSION)
+    return documents.read(path, Card, "model-card", FORMAT_VERSION)
 
 
 def write_card(card: Card, model: Path) -> None:
-    with replacing(model.with_suffix(".json")) as draft:
-        draft.write_text(documents.dumps(card, "model-card", FORMAT_VERSION, indent=2), encoding="utf-8")
+    write_text(model.with_suffix(".json"), documents.dumps(card, "model-card", FORMAT_VERSION, indent=2))

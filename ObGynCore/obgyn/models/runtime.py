@@ -12,7 +12,8 @@ import numpy as np
 
 from obgyn.errors import ModelError
 from obgyn.geometry.shapes import Floats, Pixels
-from obgyn.models.card import SHIPPED, read_card
+from obgyn.models import library
+from obgyn.models.card import read_card
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -43,26 +44,31 @@ class Model:
                 f"{path.name} doesn't match the SHA-256 on its card: it is damaged, or the card is another's."
             )
         self._session = open_session(content, path.name)
+        width, height = self.architecture.input_size
+        if [(each.name, each.shape[1:]) for each in self._session.get_inputs()] != [("image", [1, height, width])]:
+            raise ModelError(f"{path.name} doesn't take the input that its card describes.")
 
     def predict(self, images: Pixels) -> tuple[Floats, Floats]:
         # One at a time, the maps stay in the CPU's cache.
         outputs = [self._session.run(None, {"image": image[None, None].astype(np.float32)}) for image in images]
-        maps, scores = (np.concatenate(output) for output in zip(*outputs, strict=True))
-        return maps, scores
+        maps, *scores = (np.concatenate(output) for output in zip(*outputs, strict=True))
+        return maps, scores[0] if scores else np.empty((len(maps), 0))
 
 
 def load_model(task: str, path: Path | None = None) -> Model:
-    """The task's shipped model, or the one at `path`."""
-    path = path or SHIPPED / f"{task}.onnx"
+    """The model that is in use for the task, or the one at `path`."""
+    path = path or library.in_use(task)
     if not path.is_file():
         raise ModelError(f"There is no model at {path}.")
     with _loading:
-        model = _load(path, path.stat().st_mtime_ns)
+        model = _load(
+            path, tuple(each.stat().st_mtime_ns for each in (path, path.with_suffix(".json")) if each.exists())
+        )
     if model.card.task != task:
         raise ModelError(f"{path.name} is a model for the task {model.card.task}, not {task}.")
     return model
 
 
 @lru_cache(maxsize=6)
-def _load(path: Path, modified: int) -> Model:
+def _load(path: Path, modified: tuple[int, ...]) -> Model:
     return Model(path)

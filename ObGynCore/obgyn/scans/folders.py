@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from obgyn.errors import ObGynError, ScanError
+from obgyn.files import safe_name
 from obgyn.geometry.shapes import Pixels
 from obgyn.scans.read import SUFFIXES, format_of, read_scan, read_series
 from obgyn.scans.scan import Scan
 
-_OUR_EXPORTS = (".mask.png", ".overlay.jpg", ".overlay.mp4", ".masks")
+REVIEW_FOLDER = "obgyn-review"
+_OUR_EXPORTS = (".mask.png", ".overlay.jpg", ".overlay.mp4", ".masks", ".case.json", REVIEW_FOLDER)
+_SUFFIX = re.compile(f"({'|'.join(map(re.escape, SUFFIXES))})$", re.IGNORECASE)
 _NEXT_FRAME_LIKENESS = 0.8
 
 
@@ -23,22 +27,29 @@ def natural_order(path: Path) -> list[tuple[str, int]]:
     return [(text, int(digits or 0)) for text, digits in re.findall(r"(\D*)(\d*)", path.name.casefold())]
 
 
-def _entries(folder: Path) -> list[Path]:
+def stem_of(file: str) -> str:
+    """The name without a scan's extension. A DICOM file named by its UID keeps all its digits."""
+    name = os.path.basename(file)  # noqa: PTH119  A list of 10,000 can't wait for pathlib.
+    return safe_name(_SUFFIX.sub("", name)) or "scan"
+
+
+def _entries(folder: Path, wanted: Callable[[os.DirEntry[str]], bool]) -> list[Path]:
     try:
-        entries = [p for p in folder.iterdir() if not p.name.startswith(".") and not p.name.endswith(_OUR_EXPORTS)]
+        with os.scandir(folder) as entries:
+            kept = [e.name for e in entries if e.name[0] != "." and not e.name.endswith(_OUR_EXPORTS) and wanted(e)]
     except OSError as error:
         raise ScanError(f"The folder {folder} can't be opened: {error.strerror}.") from error
-    return sorted(entries, key=natural_order)
+    return sorted((folder / name for name in kept), key=natural_order)
 
 
 def scans_in(folder: Path) -> list[Path]:
     """Files that have a scan's extension, or a scan's content under another."""
-    return [path for path in _entries(folder) if path.is_file() and _is_scan(path)]
+    return _entries(folder, lambda entry: entry.is_file() and _is_scan(entry))
 
 
-def _is_scan(path: Path) -> bool:
+def _is_scan(entry: os.DirEntry[str]) -> bool:
     try:
-        return path.name.lower().endswith(SUFFIXES) or (path.name != "DICOMDIR" and format_of(path) is not None)
+        return bool(_SUFFIX.search(entry.name)) or (entry.name != "DICOMDIR" and format_of(Path(entry)) is not None)
     except OSError:
         return True  # It gets a row that says why it can't be read.
 
@@ -46,9 +57,8 @@ def _is_scan(path: Path) -> bool:
 def walk(folder: Path) -> Iterator[Path]:
     """The folder, and every folder below it."""
     yield folder
-    for entry in _entries(folder):
-        if entry.is_dir() and not entry.is_symlink():
-            yield from walk(entry)
+    for each in _entries(folder, lambda entry: entry.is_dir(follow_symlinks=False)):
+        yield from walk(each)
 
 
 def open_scan(path: str | Path) -> Scan:

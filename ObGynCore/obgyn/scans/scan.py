@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -87,6 +88,14 @@ class Frames:
             raise ScanError(f"Frame {index} can't be decoded, so the file is damaged.")
 
 
+class Input(NamedTuple):
+    """Where a scan is."""
+
+    path: Path
+    partner: Path | None = None
+    """A second series that is measured with the first."""
+
+
 @dataclass(frozen=True)
 class Source:
     """Which scan a case belongs to. It names no patient."""
@@ -118,8 +127,15 @@ class Source:
     def box(self) -> Box:
         return (0, 0, self.size[0] - 1, self.size[1] - 1)
 
+    @property
+    def identity(self) -> tuple[str, int, str]:
+        return self.digest, self.frames, self.instance_uid
+
     def same_scan(self, other: Source) -> bool:
-        return (self.digest, self.frames, self.instance_uid) == (other.digest, other.frames, other.instance_uid)
+        return self.identity == other.identity
+
+    def input(self, moved_to: str = "") -> Input:
+        return Input(Path(moved_to or self.file))
 
 
 @dataclass(frozen=True)
@@ -133,6 +149,11 @@ class Scan:
         height, width = frames.first.shape
         digest = hashlib.sha256(frames.first.data).hexdigest()
         return cls(frames, Source(file, (width, height), len(frames), digest, **source), calibration or Calibration())
+
+    def some(self, indices: Sequence[int]) -> Iterator[tuple[int, Pixels]]:
+        """These frames, which are in order, from one pass through the file."""
+        wanted, frames = set(indices), self.frames.between(indices[0], indices[-1] + 1) if indices else ()
+        return (each for each in enumerate(frames, min(wanted, default=0)) if each[0] in wanted)
 
     def calibrated(self, calibration: Calibration) -> Scan:
         return replace(self, calibration=calibration)

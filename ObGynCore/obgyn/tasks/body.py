@@ -35,6 +35,7 @@ class _OneShape(Task):
 
 class AbdomenTask(_OneShape):
     name, measured, plausible_mm = "abdomen", "AC", (30, 480)
+    headline, needs_box = ("AC",), True
     parts = (Part("abdomen", Ellipse, _YELLOW, "Click the skin at both ends of one diameter, then one side.", 1),)
 
     def _propose(self, scan: Scan, hint: Hint, progress: Progress) -> Proposal:

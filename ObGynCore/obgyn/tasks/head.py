@@ -14,7 +14,7 @@ _PLAUSIBLE_MM = {"HC": (30, 420), "BPD": (8, 120), "OFD": (10, 150)}
 
 
 class HeadTask(Task):
-    name = "head"
+    name, headline, takes_others = "head", ("HC",), True
     detail_types = growth.DETAIL_TYPES
     parts = (
         Part("head", Ellipse, (255, 214, 0), "Click both ends of the skull's long axis, then one side.", mask_label=1),
@@ -32,8 +32,14 @@ class HeadTask(Task):
         from obgyn.finders.head import find_head
 
         model, method = self.load_model(hint)
-        frame, skull, doubts = find_head(model, scan, hint, progress)
-        return Proposal(method, {frame: {"head": skull.ellipse}}, doubts, certainty={frame: skull.certainty})
+        judge = self.judge_for(model)
+        frame, skull, doubts = find_head(judge, scan, hint, progress)
+        ellipse = skull.ellipse
+        if judge is not model:
+            from obgyn.finders.other_models import skull_by
+
+            ellipse, doubts = skull_by(model, scan, frame, ellipse, doubts)
+        return Proposal(method, {frame: {"head": ellipse}}, doubts, certainty={frame: skull.certainty})
 
     def guides(self, case: Case, frame: int) -> Drawing:
         head = case.drawing(frame).get("head")

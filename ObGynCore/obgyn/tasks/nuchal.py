@@ -24,7 +24,7 @@ _PAPER = Method("fuzzy level set with HMRF-EM", "1", "tested on 67 readings, wit
 
 
 class NuchalTask(Task):
-    name = "nuchal"
+    name, headline = "nuchal", ("NT",)
     parts = (
         Part(CALIPERS, Ruler, (255, 214, 0), "Click the inner edge of each bright line, at the widest part."),
         Part(BOX, Rectangle, (170, 170, 255), "Click two opposite corners of a box around the nuchal band."),

@@ -31,14 +31,20 @@ def _parts(sac: str, colour: tuple[int, int, int]) -> tuple[Part, ...]:
 
 
 class SacTask(Task):
-    name = "sac"
+    name, headline, takes_others = "sac", ("MSD",), True
     parts = (*_parts("sac", (255, 214, 0)), *_parts("twin sac", (255, 140, 200)))
     detail_types = growth.DETAIL_TYPES
 
     def _propose(self, scan: Scan, hint: Hint, progress: Progress) -> Proposal:
         from obgyn.finders.sac import find_sac
 
-        found = find_sac(*self.load_model(hint), scan, hint, progress)
+        model, method = self.load_model(hint)
+        if (judge := self.judge_for(model)) is model:
+            found = find_sac(model, method, scan, hint, progress)
+        else:
+            from obgyn.finders.other_models import sac_by
+
+            found = sac_by(model, judge, method, scan, hint, progress)
         shapes = {found.frame: {"sac": Curve.of(found.outline.round(3))}}
         return Proposal(found.method, shapes, found.doubts, certainty={found.frame: found.certainty})
 

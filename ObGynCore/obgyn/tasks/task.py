@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
@@ -11,9 +11,13 @@ from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
 
 from obgyn.cases.case import Case, Details, Method, Proposal
 from obgyn.charts.dates import weeks_and_days
-from obgyn.errors import DocumentError, Refusal
+from obgyn.errors import DocumentError, ModelError, Refusal
 from obgyn.geometry.shapes import XY, Box, Drawing, Floats, Shape
-from obgyn.scans.scan import Scan
+from obgyn.models import library
+from obgyn.models.card import Card
+from obgyn.scans.folders import open_scan
+from obgyn.scans.inputs import find_inputs
+from obgyn.scans.scan import Input, Scan
 
 if TYPE_CHECKING:
     from obgyn.models.runtime import Model
@@ -92,6 +96,11 @@ class Task(ABC):
     has_model: ClassVar[bool] = True
     whole_clip: ClassVar[bool] = False
     """Whether shapes lie on every frame, rather than on one chosen frame."""
+    headline: ClassVar[tuple[str, ...]] = ()
+    """The measurements by which two models are compared."""
+    takes_others: ClassVar[bool] = False
+    """Whether it can outline with a model that doesn't refuse."""
+    needs_box: ClassVar[bool] = False
     caveat: ClassVar[str] = ""
     """Said with every result."""
 
@@ -101,6 +110,13 @@ class Task(ABC):
     @abstractmethod
     def measure(self, case: Case) -> list[Measurement]:
         """A pure function of the case's shapes, calibration and details."""
+
+    def inputs(self, paths: Iterable[Path], clips: bool | None = None) -> list[Input]:
+        """What there is to measure in files and folders."""
+        return find_inputs(paths, clips if self.whole_clip else False)
+
+    def open(self, given: Input) -> Scan:
+        return open_scan(given.path)
 
     def propose(self, scan: Scan, hint: Hint | None = None, progress: Progress = ignore_progress) -> Proposal:
         """Find the anatomy, or raise `Refusal` with the reason."""
@@ -115,6 +131,15 @@ class Task(ABC):
         details = {name: value for name, value in (hint or Hint()).details.items() if name in self.detail_types}
         case = Case(self.name, scan.source, scan.calibration, details=details)
         return case.with_proposal(self.propose(scan, hint))
+
+    def sizes(self, case: Case) -> dict[str, Measurement]:
+        """The values that are read off the shapes, without ages and centiles."""
+        physical = ("mm", "px", "mm2", "px2", "deg", "mL")
+        return {m.name: m for m in self.measure(case) if m.value is not None and m.unit in physical}
+
+    def details_from(self, drawing: Drawing) -> Details:
+        """What imported labels show of the picture, such as which way up it is."""
+        return {}
 
     def hint_from(self, case: Case) -> Hint:
         """What the user's work so far tells a new proposal."""
@@ -200,9 +225,27 @@ class Task(ABC):
                 raise DocumentError(f"{name} can't be {value}.")
         return case
 
+    @property
+    def mask_names(self) -> tuple[str, ...]:
+        """The maps of a network that learns the mask."""
+        names = {part.mask_label: part.name for part in reversed(self.parts) if part.mask_label}
+        return ("background",) * (len(names) > 1) + tuple(names[label] for label in sorted(names))
+
+    def can_use(self, card: Card) -> bool:
+        own, shipped = card.architecture, library.shipped_architecture(self.name)
+        if own.family == "compact":
+            return (own.maps, own.scores) == (shipped.maps, shipped.scores) and (card.refuses or self.takes_others)
+        return self.takes_others and own.maps == self.mask_names and not card.refuses
+
+    def judge_for(self, model: Model) -> Model:
+        """The model that says whether a scan shows the anatomy."""
+        return model if model.card.refuses else self.load_model(Hint(model=library.shipped(self.name)))[0]
+
     def load_model(self, hint: Hint) -> tuple[Model, Method]:
         from obgyn.models.runtime import load_model
 
         model = load_model(self.name, hint.model)
         card = model.card
+        if not self.can_use(card):
+            raise ModelError(f"{card.name} marks {', '.join(card.architecture.maps)}, and {self.name} can't use it.")
         return model, Method(f"{card.name} model", card.release, card.evidence, card.sha256)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import logging
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -11,23 +12,15 @@ import torch
 
 from obgyn.errors import ObGynError
 from obgyn.models.card import SHIPPED, Card, write_card
-from obgyn.training.abdomen import AbdomenRecipe
-from obgyn.training.head import HeadRecipe
 from obgyn.training.network import Network
-from obgyn.training.nuchal import NuchalRecipe
 from obgyn.training.onnx_files import load_network, save_onnx
-from obgyn.training.pelvic_floor import PelvicFloorRecipe
-from obgyn.training.sac import SacRecipe
-from obgyn.training.trainer import Recipe, train
-
-RECIPES: dict[str, type[Recipe]] = {
-    recipe.task: recipe for recipe in (HeadRecipe, AbdomenRecipe, SacRecipe, NuchalRecipe, PelvicFloorRecipe)
-}
+from obgyn.training.shipped import TEACHERS
+from obgyn.training.trainer import train
 
 
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m obgyn.training", description=__doc__)
-    parser.add_argument("model", choices=RECIPES)
+    parser.add_argument("model", choices=TEACHERS)
     parser.add_argument("data", type=Path, help="folder of the public data sets")
     parser.add_argument("--out", type=Path, required=True, help="folder for the model, its card and the checkpoint")
     parser.add_argument("--steps", type=int, help="default: as many as the shipped model had")
@@ -38,24 +31,24 @@ def main(argv: list[str] | None = None) -> None:
     cv2.setNumThreads(1)
     torch.manual_seed(args.seed)
     try:
-        recipe = RECIPES[args.model](args.data)
+        teacher = TEACHERS[args.model].public(args.data)
     except ObGynError as error:
         parser.error(str(error))
-    steps = args.steps or recipe.steps
+    steps = args.steps or teacher.schedule.steps
     path = args.out / f"{args.model}.onnx"
-    network = Network(recipe.architecture, pretrained=recipe.start is None)
-    if recipe.start:
-        network.load_state_dict(load_network(SHIPPED / f"{recipe.start}.onnx").state_dict())
-    network = train(recipe, network, path.with_suffix(".pt"), steps, args.seed)
+    network = Network(teacher.architecture, pretrained=teacher.start is None)
+    if teacher.start:
+        network.load_state_dict(load_network(SHIPPED / f"{teacher.start}.onnx").state_dict())
+    network = train(teacher, network, path.with_suffix(".pt"), replace(teacher.schedule, steps=steps), args.seed)
     card = Card(
         name=args.model,
         release="1",
-        task=recipe.task,
-        architecture=recipe.architecture,
+        task=teacher.task,
+        architecture=teacher.architecture,
         sha256=save_onnx(network, path),
         command=f"{parser.prog} {args.model} DATA --out OUT --steps {steps} --seed {args.seed}",
-        training_data=(*recipe.training_data, "Encoder: ImageNet weights from timm, Apache-2.0"),
-        limits=recipe.limits,
+        training_data=(*teacher.training_data, "Encoder: ImageNet weights from timm, Apache-2.0"),
+        limits=teacher.limits,
     )
     write_card(card, path)
 

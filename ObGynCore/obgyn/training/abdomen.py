@@ -1,27 +1,28 @@
-"""The abdomen recipe: the head network, fine-tuned on model-labelled abdomens, to outline the one in a box."""
+"""The abdomen model: the head network, fine-tuned on model-labelled abdomens, to outline the one in a box."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
-from obgyn.geometry.shapes import Ellipse, bounds
+from obgyn.geometry.shapes import Box, Ellipse, Pixels, bounds
+from obgyn.models.recipes import Schedule
 from obgyn.training import sources
-from obgyn.training.head import HeadRecipe, Picture
-from obgyn.training.trainer import TorchPredictor
+from obgyn.training.head import HeadTeacher, Picture
+from obgyn.training.teacher import TorchPredictor
 
 LABELS = Path(__file__).with_name("abdomen_labels.csv")
 """The box of an upright ellipse on each `train` abdomen, as a vision-language model read it off the picture."""
 
 
-class AbdomenRecipe(HeadRecipe):
+class AbdomenTeacher(HeadTeacher):
     task = "abdomen"
-    architecture = replace(HeadRecipe.architecture, maps=("abdomen",), scores=("abdomen plane",))
+    architecture = replace(HeadTeacher.architecture, maps=("abdomen",), scores=("abdomen plane",))
     start = "head"
-    steps = 1500
-    learning_rate = 7e-4
+    schedule = Schedule(steps=1500, learning_rate=7e-4)
     pools = {"labelled": 0.76, "bodies": 0.16, "others": 0.04, "cavities": 0.03, "noise": 0.01}
     training_data = (
         f"{sources.FETAL_PLANES} (84 abdomens with model-labelled ellipses, and heads and femurs as other planes)",
@@ -33,18 +34,26 @@ class AbdomenRecipe(HeadRecipe):
         "It doesn't check that the plane shows stomach and portal sinus, and may take a thorax for an abdomen.",
     )
 
-    def __init__(self, data: Path) -> None:
-        self.labelled = []
+    @classmethod
+    def public(cls, data: Path) -> Self:
+        labelled = []
         for row in sources.rows(LABELS):
             low, high = np.array([[float(row[axis + end]) for axis in "xy"] for end in "01"])
             centre, half = (low + high) / 2, (high - low) / 2
             frame = sources.grey(data / "fetal-planes" / "images" / row["file"])
-            box = bounds([centre - 1.15 * half, centre + 1.15 * half])
-            self.labelled.append(Picture(frame, box, Ellipse.from_axes(centre, half[0], half[1], 0)))
-        self.weights = np.full(len(self.labelled), 1 / len(self.labelled))
-        self.unlabelled = []
-        self.bodies = [Picture.read(path) for path in sources.fetal_planes(data, "train", "head", "femur")]
-        self.others = [Picture.read(path) for path in sources.nuchal_planes(data, "train")[::10]]
+            ellipse = Ellipse.from_axes(centre, half[0], half[1], 0)
+            labelled.append(Picture(frame, cls._first_view(frame, ellipse), ellipse))
+        return cls(
+            labelled,
+            np.ones(len(labelled)),
+            bodies=[Picture.read(path) for path in sources.fetal_planes(data, "train", "head", "femur")],
+            others=[Picture.read(path) for path in sources.nuchal_planes(data, "train")[::10]],
+        )
+
+    @staticmethod
+    def _first_view(frame: Pixels, ellipse: Ellipse) -> Box:
+        """The user's box."""
+        return bounds(ellipse.centre + 1.15 * (ellipse.trace() - ellipse.centre))
 
     def teach(self, predictor: TorchPredictor, progress: float) -> None:
         """It has no unlabelled abdomens to outline."""

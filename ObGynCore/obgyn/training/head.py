@@ -1,10 +1,11 @@
-"""The head recipe: one network outlines the skull, in wide and in close views, and tells heads from other planes."""
+"""The head model's lessons: outline the skull in wide and close views, and tell heads from other planes."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import torch
@@ -13,13 +14,15 @@ from monai.losses.dice import DiceLoss
 from numpy.random import Generator
 from torch import Tensor
 
+from obgyn.datasets.dataset import Dataset, Item
 from obgyn.finders.skull import close_view, glance, look_closer
 from obgyn.geometry.shapes import SQUARE, Box, Ellipse, Floats, Pixels
 from obgyn.geometry.views import View
 from obgyn.models.card import Architecture
+from obgyn.models.recipes import Schedule
 from obgyn.scans.area import scan_area
 from obgyn.training import augment, sources
-from obgyn.training.trainer import Example, Recipe, TorchPredictor
+from obgyn.training.teacher import Example, Lazy, ShippedTeacher, TorchPredictor, squared
 
 _EDGE_PX = 2.0
 """The target logit is the distance inside the outline, in this many input pixels."""
@@ -38,12 +41,12 @@ class Picture:
         return cls(frame, scan_area(frame), ellipse)
 
 
-class HeadRecipe(Recipe):
+class HeadTeacher(ShippedTeacher):
     task = "head"
     architecture = Architecture(
         "tu-mobilenetv3_large_100.ra_in1k", (64, 40, 24), ("head",), ("head plane",), (224, 160)
     )
-    steps = 9000
+    schedule = Schedule(steps=9000)
     pools = {"labelled": 0.61, "unlabelled": 0.11, "bodies": 0.15, "others": 0.06, "cavities": 0.065, "noise": 0.005}
     training_data: ClassVar[tuple[str, ...]] = (
         f"{sources.HC18} (outlines)",
@@ -58,17 +61,45 @@ class HeadRecipe(Recipe):
         "It hasn't been tested on malformed skulls.",
     )
 
-    def __init__(self, data: Path) -> None:
-        heads = sources.hc18(data, "train")
-        self.labelled = [Picture.read(head.path, head.ellipse) for head in heads]
-        # A pixel of a large head is worth more millimetres, so large heads are drawn more often.
-        weights = np.sqrt([head.hc_mm for head in heads])
-        self.weights = weights / weights.sum()
-        self.unlabelled = [Picture.read(path) for path in sources.fetal_planes(data, "train", "head")]
-        self.bodies = [Picture.read(p) for p in sources.fetal_planes(data, "train", "abdomen", "femur", "thorax")]
-        others = sources.nuchal_planes(data, "train")[::2] + sources.pelvic_frames(data, "train")[::5]
-        self.others = [Picture.read(path) for path in others]
+    def __init__(
+        self,
+        labelled: Sequence[Picture] | Lazy[Picture],
+        weights: Floats | None = None,
+        unlabelled: Sequence[Picture] = (),
+        bodies: Sequence[Picture] = (),
+        others: Sequence[Picture] = (),
+    ) -> None:
+        self.labelled, self.unlabelled, self.bodies, self.others = labelled, unlabelled, bodies, others
+        self.weights = None if weights is None else weights / weights.sum()
         self.lessons = 0
+        if not others:
+            self.pools = {"labelled": 1.0}
+
+    @classmethod
+    def public(cls, data: Path) -> Self:
+        heads = sources.hc18(data, "train")
+        others = sources.nuchal_planes(data, "train")[::2] + sources.pelvic_frames(data, "train")[::5]
+        return cls(
+            [Picture.read(head.path, head.ellipse) for head in heads],
+            # A pixel of a large head is worth more millimetres, so large heads are drawn more often.
+            np.sqrt([head.hc_mm for head in heads]),
+            [Picture.read(path) for path in sources.fetal_planes(data, "train", "head")],
+            [Picture.read(path) for path in sources.fetal_planes(data, "train", "abdomen", "femur", "thorax")],
+            [Picture.read(path) for path in others],
+        )
+
+    @classmethod
+    def of(cls, dataset: Dataset, items: Sequence[Item]) -> Self:
+        def load(item: Item) -> Picture:
+            frame, shapes = squared(dataset, item, 1000)
+            ellipse = Ellipse(shapes[cls.task].points)
+            return Picture(frame, cls._first_view(frame, ellipse), ellipse)
+
+        return cls(Lazy(items, load, needs=cls.task))
+
+    @staticmethod
+    def _first_view(frame: Pixels, ellipse: Ellipse) -> Box:
+        return scan_area(frame)
 
     def teach(self, predictor: TorchPredictor, progress: float) -> None:
         """Outline the second site's heads, and find what looks most like a skull on its other planes."""

@@ -1,23 +1,34 @@
-"""The nuchal recipe. In a wide view one network finds the band and the landmarks; in a close one, its borders."""
+"""The nuchal model's lessons: the band and the landmarks in a wide view, and its borders in a close one."""
 
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
+import torch
 import torch.nn.functional as F
 from numpy.random import Generator
 from torch import Tensor
 
+from obgyn.datasets.dataset import Dataset, Item
 from obgyn.finders.nuchal.band import Band, Pose, trace_box
-from obgyn.geometry.shapes import Box, Floats, Pixels
+from obgyn.finders.nuchal.locate import overview
+from obgyn.finders.places import Place
+from obgyn.geometry.shapes import SQUARE, Box, Floats, Pixels
 from obgyn.geometry.views import View
+from obgyn.models import library
 from obgyn.models.card import Architecture
+from obgyn.models.recipes import Schedule
 from obgyn.scans.area import scan_area
+from obgyn.tasks.nuchal import CALIPERS
 from obgyn.training import augment, nuchal_labels, sources
-from obgyn.training.trainer import Example, Recipe
+from obgyn.training.network import Network
+from obgyn.training.onnx_files import load_network
+from obgyn.training.teacher import Example, Lazy, ShippedTeacher, TorchPredictor, seen_through, squared
 
 LANDMARKS = ("thalami", "midbrain", "IT", "CM", "palate", "nasal bone", "nasal skin", "nasal tip")
 _USUAL_LENGTH_PX = 260
@@ -40,7 +51,7 @@ def boxes_by_file(data: Path) -> dict[str, dict[str, Box]]:
     return boxes
 
 
-class NuchalRecipe(Recipe):
+class NuchalTeacher(ShippedTeacher):
     task = "nuchal"
     architecture = Architecture(
         "tu-mobilenetv3_large_100.ra_in1k",
@@ -49,7 +60,7 @@ class NuchalRecipe(Recipe):
         ("sagittal plane", "standard plane", "face down"),
         (224, 160),
     )
-    steps = 6000
+    schedule = Schedule(steps=6000)
     training_data = (
         f"{sources.NUCHAL}. Planes and boxes are the set's own. Borders and caliper places are model-labelled, and "
         "raised NTs are real bands widened by a warp. The 67 images with readings are not trained on",
@@ -63,9 +74,36 @@ class NuchalRecipe(Recipe):
         "Its readings were compared on one scanner.",
     )
 
-    def __init__(self, data: Path) -> None:
+    def __init__(
+        self,
+        standard: Sequence[_Picture] | Lazy[_Picture],
+        non_standard: Sequence[_Picture] = (),
+        others: Sequence[_Picture] = (),
+        anchor: Network | None = None,
+    ) -> None:
+        """A dataset labels no landmarks, so the `anchor` network's own keep them from being forgotten."""
+        self.standard, self.non_standard, self.others, self.anchor = standard, non_standard, others, anchor
+
+    @classmethod
+    def of(cls, dataset: Dataset, items: Sequence[Item]) -> Self:
+        anchor = load_network(library.shipped(cls.task))
+
+        def load(item: Item) -> _Picture:
+            frame, shapes = squared(dataset, item, 1400)
+            whole = (0, 0, frame.shape[1] - 1, frame.shape[0] - 1)
+            if overview(TorchPredictor(anchor), Place(0, frame, whole, scan_area(frame), SQUARE)).face_down:
+                frame, shapes = seen_through(
+                    View.fitting(whole, frame.shape[::-1]).mirrored(False, True), frame, shapes
+                )
+            band = nuchal_labels.through_calipers(frame, shapes)
+            return _Picture(frame, scan_area(frame), band=band, caliper_column=shapes[CALIPERS].array[:, 0].mean())
+
+        return cls(Lazy(items, load, needs=CALIPERS), anchor=anchor)
+
+    @classmethod
+    def public(cls, data: Path) -> Self:
         boxes = boxes_by_file(data)
-        self.standard, self.non_standard = [], []
+        standard, non_standard = [], []
         for row in sources.rows(data / "nuchal" / "planes.csv"):
             if row["split"] != "train":
                 continue
@@ -74,23 +112,24 @@ class NuchalRecipe(Recipe):
             if "NT" in picture.boxes:
                 picture.band = trace_box(frame, picture.boxes["NT"])
                 picture.caliper_column = nuchal_labels.caliper_column(frame, picture.band)
-                self.standard.append(picture)
+                standard.append(picture)
             elif row["plane"] != "standard":
-                self.non_standard.append(picture)
+                non_standard.append(picture)
         others = (
             sources.fetal_planes(data, "train", "head", "abdomen", "femur", "thorax")
             + [head.path for head in sources.hc18(data, "train")[::4]]
             + sources.pelvic_frames(data, "train")[::15]
         )
-        self.others = [_Picture(frame, scan_area(frame)) for frame in map(sources.grey, others)]
+        return cls(standard, non_standard, [_Picture(frame, scan_area(frame)) for frame in map(sources.grey, others)])
 
     def example(self, rng: Generator) -> Example:
-        pool = (self.standard, self.non_standard, self.others)[int(rng.choice(3, p=[0.8, 0.08, 0.12]))]
+        shares = [0.8, 0.08, 0.12] if self.others else [1, 0, 0]
+        pool = (self.standard, self.non_standard, self.others)[int(rng.choice(3, p=shares))]
         picture = pool[int(rng.integers(len(pool)))]
         frame, band, area, column = picture.frame, picture.band, picture.area, picture.caliper_column
         close = band is not None and rng.random() < 0.55
         raised = rng.random() < 0.3
-        if band and column is not None:
+        if band and column is not None and not self.anchor:
             frame = nuchal_labels.without_smudge(rng, frame, band, column)
         if band and raised:
             frame, band = nuchal_labels.widened(rng, frame, band, augment.log_uniform(rng, 6, 110))
@@ -140,6 +179,9 @@ class NuchalRecipe(Recipe):
     def loss(self, maps: Tensor, scores: Tensor, batch: dict[str, Tensor]) -> Tensor:
         traced, close, marked = batch["known"].T
         inside = batch["inside"]
+        if self.anchor:
+            with torch.no_grad():
+                batch["landmarks"] = self.anchor.to(maps.device)(batch["image"][:, None])[0][:, 3:].sigmoid()
         soft, along = inside.sigmoid(), (inside.amax(1, keepdim=True) > -10).float()
 
         def mean(losses: Tensor, weights: Tensor) -> Tensor:

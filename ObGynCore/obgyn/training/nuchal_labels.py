@@ -7,8 +7,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d, median_filter
 
-from obgyn.finders.nuchal.band import Band
-from obgyn.geometry.shapes import Floats, Pixels
+from obgyn.finders.nuchal.band import Band, trace_box
+from obgyn.geometry.shapes import Drawing, Floats, Pixels, bounds
+from obgyn.tasks.nuchal import CALIPERS, LOWER, UPPER
 
 _SMUDGE_HALF_WIDTH = 9
 
@@ -20,6 +21,25 @@ def _rows(band: Band, columns: Floats) -> tuple[Floats, Floats]:
 def _remap(frame: Pixels, x: Floats, y: Floats) -> Pixels:
     x, y = (each.astype(np.float32) for each in np.broadcast_arrays(x, y))
     return np.asarray(cv2.remap(frame, x, y, cv2.INTER_LINEAR))
+
+
+def through_calipers(frame: Pixels, shapes: Drawing) -> Band:
+    """The borders of an approved case, moved onto its calipers. Borders that lie elsewhere are traced again."""
+    top, bottom = sorted(shapes[CALIPERS].array, key=lambda end: end[1])
+    middle, gap = (top + bottom) / 2, float(bottom[1] - top[1])
+    borders = [shapes[name].array[np.argsort(shapes[name].array[:, 0])] for name in (UPPER, LOWER) if name in shapes]
+    band = None
+    if len(borders) == 2 and len(borders[0]) == len(borders[1]):
+        band = Band(*sorted(borders, key=lambda border: border[:, 1].mean()))
+    if band is None or np.linalg.norm(band.middle - middle, axis=1).min() > max(gap / 2, 4):
+        reach = np.array([0.08 * frame.shape[1], max(1.5 * gap, 15)])
+        band = trace_box(frame, bounds([middle - reach, middle + reach]), tuple(middle))
+    upper, lower = (
+        np.add(border, (0, end[1] - np.interp(end[0], *border.T)))
+        for border, end in ((band.upper, top), (band.lower, bottom))
+    )
+    lower[:, 1] = np.maximum(lower[:, 1], upper[:, 1] + 1)
+    return Band(upper, lower)
 
 
 def caliper_column(frame: Pixels, band: Band) -> float | None:

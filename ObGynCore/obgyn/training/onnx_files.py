@@ -15,17 +15,19 @@ from onnx import TensorProto, helper, numpy_helper
 from obgyn.files import replacing
 from obgyn.models.card import read_card
 from obgyn.training.network import Network
+from obgyn.training.paper_networks import PaperNetwork
 
 _INT8_FROM = 20_000
 """Weights with this many values are stored as int8 with a scale a channel, and smaller ones as float16."""
 
 
-def save_onnx(network: Network, path: Path) -> str:
+def save_onnx(network: Network | PaperNetwork, path: Path) -> str:
     """Write the network and return the file's SHA-256.
 
     Weights keep their torch names, and nothing is folded. ONNX Runtime widens and folds them on loading.
     """
     width, height = network.architecture.input_size
+    outputs = ["maps", "scores"][: 1 + bool(network.architecture.scores)]
     exported = io.BytesIO()
     with warnings.catch_warnings():
         # The newer exporter writes the paths of this machine's source files into the model.
@@ -39,8 +41,8 @@ def save_onnx(network: Network, path: Path) -> str:
             do_constant_folding=False,
             training=torch.onnx.TrainingMode.PRESERVE,
             input_names=["image"],
-            output_names=["maps", "scores"],
-            dynamic_axes={name: {0: "batch"} for name in ("image", "maps", "scores")},
+            output_names=outputs,
+            dynamic_axes={name: {0: "batch"} for name in ("image", *outputs)},
         )
     model = onnx.load_from_string(exported.getvalue())
     _shrink(model.graph)

@@ -1,9 +1,10 @@
-"""The pelvic floor recipe: eight organs on an upright frame, the frame's orientation, and other anatomy."""
+"""What the pelvic floor model learns: eight organs on an upright frame, the frame's orientation, and other anatomy."""
 
 from __future__ import annotations
 
-import json
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Self
 
 import cv2
 import numpy as np
@@ -12,27 +13,26 @@ import torch.nn.functional as F
 from numpy.random import Generator
 from torch import Tensor
 
-from obgyn.geometry.shapes import Floats, Pixels
+from obgyn.datasets.dataset import Dataset, Item
+from obgyn.finders.pelvic_floor import Survey
+from obgyn.geometry.shapes import Box, Floats, Pixels
 from obgyn.geometry.views import View
 from obgyn.models.card import Architecture
+from obgyn.models.recipes import Schedule
 from obgyn.scans.area import scan_area
-from obgyn.tasks.pelvic_floor.parts import ORGANS
+from obgyn.tasks.pelvic_floor.parts import ORGANS, UPRIGHT
 from obgyn.training import augment, sources
-from obgyn.training.trainer import Example, Recipe
+from obgyn.training.teacher import Example, Lazy, ShippedTeacher, seen_through
 
 _LABEL_ZOOM = 3
 
 
-def labelled_frames(data: Path, split: str) -> dict[Path, dict[str, Floats]]:
-    """Each frame's outlines, by organ."""
-    folder = data / "pelvic-floor"
-    return {
-        folder / "images" / name: {
-            polygon["label"].lower().removesuffix(" muscle"): np.array(polygon["pol"]) for polygon in label["polygons"]
-        }
-        for name, label in json.loads((folder / "labels.json").read_bytes()).items()
-        if label["split"] == split
-    }
+_Frame = tuple[Pixels, Box, Pixels]
+"""The picture, its scan area, and its labels."""
+
+
+def upright_view(frame: Pixels, item: Item, size: tuple[int, int]) -> View:
+    return Survey(scan_area(frame), item.pixel, str(item.details.get("orientation", UPRIGHT))).view(size)
 
 
 def _label_picture(outlines: dict[str, Floats], shape: tuple[int, ...]) -> Pixels:
@@ -43,7 +43,7 @@ def _label_picture(outlines: dict[str, Floats], shape: tuple[int, ...]) -> Pixel
     return labels
 
 
-class PelvicFloorRecipe(Recipe):
+class PelvicFloorTeacher(ShippedTeacher):
     task = "pelvic-floor"
     architecture = Architecture(
         "tu-mobilenetv3_large_100.ra_in1k",
@@ -52,7 +52,7 @@ class PelvicFloorRecipe(Recipe):
         ("pelvic floor", "mirrored", "upside down"),
         (160, 128),
     )
-    steps = 5000
+    schedule = Schedule(steps=5000)
     training_data = (
         f"{sources.PELVIC_FLOOR}. Frames of 167 x 118 pixels and their sonographers' outlines, both recovered by a "
         "model from the authors' published figures; the outlines to a Dice of about 0.98",
@@ -66,20 +66,35 @@ class PelvicFloorRecipe(Recipe):
         "Two outlinings of one recording agree at a Dice of only 0.78.",
     )
 
-    def __init__(self, data: Path) -> None:
-        self.frames = []
-        for path, outlines in labelled_frames(data, "train").items():
+    def __init__(self, frames: Sequence[_Frame] | Lazy[_Frame], others: Sequence[tuple[Pixels, Box]] = ()) -> None:
+        self.frames, self.others = frames, others
+
+    @classmethod
+    def public(cls, data: Path) -> Self:
+        frames = []
+        for path, outlines in sources.pelvic_outlines(data, "train").items():
             frame = sources.grey(path)
-            self.frames.append((frame, scan_area(frame), _label_picture(outlines, frame.shape)))
+            frames.append((frame, scan_area(frame), _label_picture(outlines, frame.shape)))
         others = (
             sources.fetal_planes(data, "train", "head", "abdomen", "femur", "thorax")
             + sources.nuchal_planes(data, "train")[::8]
             + [head.path for head in sources.hc18(data, "train")[::5]]
         )
-        self.others = [(frame, scan_area(frame)) for frame in map(sources.grey, others)]
+        return cls(frames, [(frame, scan_area(frame)) for frame in map(sources.grey, others)])
+
+    @classmethod
+    def of(cls, dataset: Dataset, items: Sequence[Item]) -> Self:
+        def load(item: Item) -> _Frame:
+            frame = dataset.scan(item).frames.first
+            view = upright_view(frame, item, (200, 160)).warped(np.eye(2) * 1.15)
+            frame, shapes = seen_through(view, frame, item.shapes)
+            outlines = {organ: shapes[organ].array for organ in ORGANS if organ in shapes}
+            return frame, scan_area(frame), _label_picture(outlines, frame.shape)
+
+        return cls(Lazy([item for item in items if item.shapes.keys() & ORGANS], load))
 
     def example(self, rng: Generator) -> Example:
-        is_pelvic, upright = rng.random() < 0.92, rng.random() < 0.9
+        is_pelvic, upright = rng.random() < 0.92 or not self.others, rng.random() < 0.9 or not self.others
         example = self._single(rng, is_pelvic, upright)
         if is_pelvic and upright and rng.random() < 0.5:
             # The frames come from a few dozen women. Blending two keeps the network from learning each by heart.
@@ -91,13 +106,13 @@ class PelvicFloorRecipe(Recipe):
     def _single(self, rng: Generator, is_pelvic: bool, upright: bool) -> Example:
         size = self.architecture.input_size
         if is_pelvic:
-            frame, area, labels = self.frames[rng.integers(len(self.frames))]
+            frame, area, labels = self.frames[int(rng.integers(len(self.frames)))]
         else:
-            frame, area = self.others[rng.integers(len(self.others))]
+            frame, area = self.others[int(rng.integers(len(self.others)))]
             labels = np.zeros((1, 1), np.uint8)
             if rng.random() < 0.5:
                 # Without this, the shape of the fan alone would tell the pelvic floor from the rest.
-                fan, fan_area, _ = self.frames[rng.integers(len(self.frames))]
+                fan, fan_area, _ = self.frames[int(rng.integers(len(self.frames)))]
                 frame = View.fitting(area, fan.shape[::-1]).warped(np.eye(2) * 0.8).sample(frame) * (fan > 3)
                 area = fan_area
         mirrored, upside_down = (

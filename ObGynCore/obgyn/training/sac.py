@@ -1,8 +1,10 @@
-"""The sac recipe. One map marks sacs anywhere; the other outlines the fluid space in the middle of the view."""
+"""The sac model's lessons. One map marks sacs anywhere; the other outlines the fluid space in the middle."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Self
 
 import cv2
 import numpy as np
@@ -10,16 +12,20 @@ import torch.nn.functional as F
 from numpy.random import Generator
 from torch import Tensor
 
+from obgyn.datasets.dataset import Dataset, Item
+from obgyn.geometry.raster import fill
 from obgyn.geometry.shapes import Pixels, bounds
 from obgyn.geometry.views import View
 from obgyn.models.card import Architecture
+from obgyn.models.recipes import Schedule
 from obgyn.scans.area import scan_area
+from obgyn.tasks.sac import SACS
 from obgyn.training import augment, sac_scenes, sources
 from obgyn.training.sac_scenes import Scene
-from obgyn.training.trainer import Example, Recipe
+from obgyn.training.teacher import Example, Lazy, ShippedTeacher, seen_through
 
 
-class SacRecipe(Recipe):
+class SacTeacher(ShippedTeacher):
     task = "sac"
     architecture = Architecture(
         "tu-mobilenetv3_large_100.ra_in1k",
@@ -28,7 +34,7 @@ class SacRecipe(Recipe):
         ("sac in the middle",),
         (160, 160),
     )
-    steps = 4000
+    schedule = Schedule(steps=4000)
     training_data = (
         "Simulated sacs, cysts, bladders and vessels, set into real ultrasound. No real sac or cyst",
         *(
@@ -41,16 +47,36 @@ class SacRecipe(Recipe):
         "It can't tell where a sac lies: an ectopic sac, a pseudosac or a corpus luteum may be outlined as one.",
     )
 
-    def __init__(self, data: Path) -> None:
+    keeps_scores = False  # They were learned on simulated sacs.
+
+    def __init__(self, real: Sequence[Pixels], tissue: Sequence[Pixels], labelled: Lazy[Scene] | None = None) -> None:
+        self.real, self.tissue, self.labelled = real, tissue, labelled
+        self.scenes: dict[int, Scene] = {}
+
+    @classmethod
+    def public(cls, data: Path) -> Self:
         tissue = (
             sources.fetal_planes(data, "train", "abdomen", "femur", "thorax")
             + sources.pelvic_frames(data, "train")[::8]
         )
         others = sources.fetal_planes(data, "train", "head") + sources.nuchal_planes(data, "train")[::10]
         others += [head.path for head in sources.hc18(data, "train")[::6]]
-        self.real = [View.fitting(scan_area(f), sac_scenes.SIZE).sample(f) for f in map(sources.grey, tissue + others)]
-        self.tissue = self.real[: len(tissue)]
-        self.scenes: dict[int, Scene] = {}
+        real = [View.fitting(scan_area(f), sac_scenes.SIZE).sample(f) for f in map(sources.grey, tissue + others)]
+        return cls(real, real[: len(tissue)])
+
+    @classmethod
+    def of(cls, dataset: Dataset, items: Sequence[Item]) -> Self:
+        def load(item: Item) -> Scene:
+            frame = dataset.scan(item).frames.first
+            frame, shapes = seen_through(
+                View.fitting(scan_area(frame), sac_scenes.SIZE, item.pixel), frame, item.shapes
+            )
+            labels, sacs = np.zeros_like(frame), [shapes[name] for name in SACS if name in shapes]
+            for label, sac in enumerate(sacs, 1):
+                fill(labels, sac.trace(), label)
+            return Scene(frame, labels, (True,) * len(sacs))
+
+        return cls((), (), Lazy(items, load))
 
     def _scene(self, number: int) -> Scene:
         """Each scene is made once, from its number alone."""
@@ -68,7 +94,9 @@ class SacRecipe(Recipe):
 
     def example(self, rng: Generator) -> Example:
         size, real = self.architecture.input_size, rng.random() < 0.14
-        if real:
+        if self.labelled:
+            scene = self.labelled[int(rng.integers(len(self.labelled)))]
+        elif real:
             frame = self.real[int(rng.integers(len(self.real)))]
             scene = Scene(frame, np.zeros_like(frame))
         else:
@@ -79,11 +107,11 @@ class SacRecipe(Recipe):
         view = View.fitting((0, 0, *sac_scenes.SIZE), size).warped(
             np.eye(2) * augment.log_uniform(rng, 0.7, 1.4), rng.normal(0, 10, 2)
         )
-        if centred and weights.any():
+        if centred and weights.any() and not real:
             label = 1 + int(rng.choice(len(weights), p=weights / weights.sum()))
             view = self._centred(rng, np.asarray(scene.labels == label, np.uint8))
         elif centred and real:
-            view = View.around(_dark_spot(rng, scene.frame), augment.log_uniform(rng, 0.25, 1.6), size)
+            view = View.around(_dark_spot(rng, scene), augment.log_uniform(rng, 0.25, 1.6), size)
         view = view.warped(augment.jitter(rng, 20, 1.1)).mirrored(rng.random() < 0.5, rng.random() < 0.15)
         frame = scene.frame
         if rng.random() < 0.4:
@@ -122,10 +150,11 @@ class SacRecipe(Recipe):
         )
 
 
-def _dark_spot(rng: Generator, frame: Pixels) -> np.ndarray:
+def _dark_spot(rng: Generator, scene: Scene) -> np.ndarray:
     """A place that is darker than its surroundings, where a false sac would be found."""
-    grey = frame.astype(np.float32)
-    darkness = np.maximum(cv2.blur(grey, (45, 45)) - cv2.blur(grey, (9, 9)), 0).astype(float) ** 3 + 1e-9
+    grey = scene.frame.astype(np.float32)
+    darkness = np.maximum(cv2.blur(grey, (45, 45)) - cv2.blur(grey, (9, 9)), 0).astype(float) ** 3
+    darkness = darkness * (cv2.dilate(scene.labels, np.ones((31, 31), np.uint8)) == 0) + 1e-9
     return np.array(
         np.unravel_index(rng.choice(darkness.size, p=darkness.ravel() / darkness.sum()), darkness.shape)[::-1]
     )

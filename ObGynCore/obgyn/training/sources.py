@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from obgyn.datasets.imports import hc18 as hc18_import
+from obgyn.datasets.imports import pfus1
 from obgyn.errors import DocumentError
-from obgyn.geometry.contours import fit_ellipse
-from obgyn.geometry.shapes import Ellipse, Pixels
+from obgyn.geometry.shapes import Ellipse, Floats, Pixels
 
-HC18 = "HC18: van den Heuvel et al., doi:10.5281/zenodo.1327317, CC BY 4.0"
+HC18, PELVIC_FLOOR = hc18_import.CREDIT, pfus1.CREDIT
 FETAL_PLANES = "Fetal planes: Burgos-Artizzu et al., Zenodo 3904280, CC BY 4.0"
 NUCHAL = "First-trimester sagittal planes: Cui and Dong, doi:10.17632/n2rbrb9t4f.1, CC BY 4.0"
-PELVIC_FLOOR = "PFUS1: doi:10.5281/zenodo.10800787, CC BY 4.0"
 
 
 def rows(table: Path) -> list[dict[str, str]]:
@@ -46,9 +46,7 @@ def hc18(data: Path, split: str) -> list[LabelledHead]:
         if row["split"] == split:
             path = data / "hc18" / "training_set" / row["filename"]
             annotation = path.with_name(f"{path.stem}_Annotation.png")
-            ellipse = fit_ellipse(np.argwhere(grey(annotation) > 127)[:, ::-1].astype(float))
-            if ellipse is None:
-                raise DocumentError(f"{annotation} holds no ellipse.")
+            ellipse = hc18_import.annotated_ellipse(grey(annotation))
             heads.append(
                 LabelledHead(path, ellipse, float(row["pixel size(mm)"]), float(row["head circumference (mm)"]))
             )
@@ -69,7 +67,17 @@ def nuchal_planes(data: Path, split: str) -> list[Path]:
     return [folder / "images" / row["file"] for row in rows(folder / "planes.csv") if row["split"] == split]
 
 
-def pelvic_frames(data: Path, split: str) -> list[Path]:
+def pelvic_outlines(data: Path, split: str) -> dict[Path, dict[str, Floats]]:
+    """Each frame's outlines, by organ."""
     folder = data / "pelvic-floor"
-    labels = json.loads((folder / "labels.json").read_bytes())
-    return [folder / "images" / name for name, label in labels.items() if label["split"] == split]
+    return {
+        folder / "images" / name: {
+            polygon["label"].lower().removesuffix(" muscle"): np.array(polygon["pol"]) for polygon in label["polygons"]
+        }
+        for name, label in json.loads((folder / "labels.json").read_bytes()).items()
+        if label["split"] == split
+    }
+
+
+def pelvic_frames(data: Path, split: str) -> list[Path]:
+    return list(pelvic_outlines(data, split))

@@ -1,119 +1,134 @@
-"""The training loop that every recipe shares: seeded, resumable, on a GPU when there is one."""
+"""The training loop that every network shares: seeded, resumable, on a GPU when there is one."""
 
 from __future__ import annotations
 
 import logging
 import math
 import time
-from abc import ABC, abstractmethod
+from copy import deepcopy
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from numpy.random import Generator
-from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from torch.utils.data import default_collate
 
+from obgyn.errors import ModelError
 from obgyn.files import replacing
-from obgyn.geometry.shapes import Floats, Pixels
-from obgyn.models.card import Architecture
-from obgyn.training.network import Network
+from obgyn.models.curves import CURVE, CurvePoint, write_curve
+from obgyn.models.recipes import Schedule
+from obgyn.training.teacher import Teacher, TorchPredictor
 
 log = logging.getLogger(__name__)
+Net = TypeVar("Net", bound=nn.Module)
 
-Example = dict[str, NDArray[Any]]
-"""`image`, and whatever the recipe's loss compares the outputs with."""
-
-_CHECKPOINT_STEPS = 250
+_STOPPING_EXAMPLES = 96
 
 
-class TorchPredictor:
-    """A network in training, behind the interface that the tasks use."""
+def train(
+    teacher: Teacher,
+    network: Net,
+    checkpoint: Path,
+    schedule: Schedule,
+    seed: int = 0,
+    stopping: Teacher | None = None,
+    fixed_statistics: bool = False,
+) -> Net:
+    """Train, going on from `checkpoint` if it exists. With `stopping`, return the weights that suited it best.
 
-    def __init__(self, network: Network) -> None:
-        self.network = network.eval()
-        self.architecture = network.architecture
-
-    def predict(self, images: Pixels) -> tuple[Floats, Floats]:
-        device = next(self.network.parameters()).device
-        with torch.inference_mode():
-            maps, scores = self.network(torch.from_numpy(images[:, None]).to(device, torch.float32))
-        return maps.cpu().numpy(), scores.cpu().numpy()
-
-
-class Recipe(ABC):
-    """What one model learns from."""
-
-    task: ClassVar[str]
-    architecture: ClassVar[Architecture]
-    start: ClassVar[str | None] = None
-    """The shipped model to start from. Without one, the encoder starts from ImageNet."""
-    steps: ClassVar[int]
-    batch_size: ClassVar[int] = 16
-    learning_rate: ClassVar[float] = 2e-3
-    training_data: ClassVar[tuple[str, ...]]
-    limits: ClassVar[tuple[str, ...]]
-
-    @abstractmethod
-    def __init__(self, data: Path) -> None:
-        """Load the `train` splits under the data folder."""
-
-    @abstractmethod
-    def example(self, rng: Generator) -> Example: ...
-
-    @abstractmethod
-    def loss(self, maps: Tensor, scores: Tensor, batch: dict[str, Tensor]) -> Tensor: ...
-
-    def teach(self, predictor: TorchPredictor, progress: float) -> None:  # noqa: B027
-        """Called at each checkpoint and on resuming: the chance to label images with the network so far."""
-
-
-def train(recipe: Recipe, network: Network, checkpoint: Path, steps: int, seed: int = 0) -> Network:
-    """Train, going on from `checkpoint` if it exists, and return the moving average of the weights."""
+    `fixed_statistics` keeps batch normalisation as it was trained, which a few dozen cases would only upset.
+    """
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     network.to(device).to(memory_format=torch.channels_last)
-    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(1 - min(0.5, 25 / steps)), use_buffers=True)
-    averaged: Network = average.module  # type: ignore[assignment]
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.02, fused=True)
-    parts: dict[str, Any] = {"network": network, "average": average, "optimiser": optimiser}
-    first = 0
-    if checkpoint.exists():
-        saved = torch.load(checkpoint, map_location=device, weights_only=True)
-        first = saved["step"]
-        for name, part in parts.items():
-            part.load_state_dict(saved[name])
+    steps, annealed = schedule.steps, schedule.optimiser == "annealed"
+    decay = 1 - min(0.5, 25 / steps) if annealed else 0
+    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
+    averaged: Any = average.module
+    free = [each for each in network.parameters() if each.requires_grad]
+    optimiser = torch.optim.AdamW(free, schedule.learning_rate, weight_decay=0.02 * annealed, fused=True)
+    best = deepcopy(network)
+    parts: dict[str, Any] = {"network": network, "average": average, "optimiser": optimiser, "best": best}
+    curve = _resume(checkpoint, parts, device) or [
+        CurvePoint(0, steps, None, _stopping_loss(stopping, averaged, schedule, device), 0.0)
+    ]
+    started, losses = time.monotonic() - curve[-1].seconds, []
     network.train()
-    losses, started = [], time.monotonic()
-    for step in range(first, steps):
-        if step and (step == first or step % _CHECKPOINT_STEPS == 0):
-            recipe.teach(TorchPredictor(averaged), step / steps)
+    for layer in network.modules():
+        if fixed_statistics and isinstance(layer, nn.BatchNorm2d):
+            layer.eval()
+    for step in range(curve[-1].step, steps):
+        if step == curve[-1].step:
+            if _is_over(curve, schedule):
+                break
+            teacher.teach(TorchPredictor(averaged), step / steps)
         # Seeding each step makes a resumed run see the same examples as an unbroken one.
         rng = np.random.default_rng([seed, step])
         torch.manual_seed(int(rng.integers(2**31)))
-        batch = default_collate([recipe.example(rng) for _ in range(recipe.batch_size)])
-        batch = {name: values.to(device, torch.float32) for name, values in batch.items()}
-        for group in optimiser.param_groups:
-            group["lr"] = recipe.learning_rate * min((step + 1) / 100, 0.5 + 0.5 * math.cos(math.pi * step / steps))
-        with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
-            maps, scores = network(batch["image"][:, None])
-        loss = recipe.loss(maps, scores, batch)
+        if annealed:
+            share = min((step + 1) / min(100, steps / 10), 0.5 + 0.5 * math.cos(math.pi * step / steps))
+            optimiser.param_groups[0]["lr"] = schedule.learning_rate * share
+        loss = _loss(teacher, network, rng, schedule.batch_size, device)
+        if not loss.isfinite():
+            raise ModelError(f"The loss isn't a number at step {step + 1}. Try a lower learning_rate.")
         optimiser.zero_grad()
         torch.autograd.backward(loss)
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0, foreach=True)
+        torch.nn.utils.clip_grad_norm_(free, 5.0, foreach=True)
         optimiser.step()
         average.update_parameters(network)
         losses.append(loss.item())
-        if (step + 1) % 50 == 0:
-            log.info(
-                "step %d of %d, loss %.4f, %.0f s", step + 1, steps, np.mean(losses[-50:]), time.monotonic() - started
-            )
-        if (step + 1) % _CHECKPOINT_STEPS == 0 or step + 1 == steps:
+        if (step + 1) % schedule.check_every == 0 or step + 1 == steps:
+            score = _stopping_loss(stopping, averaged, schedule, device)
+            curve.append(CurvePoint(step + 1, steps, float(np.mean(losses)), score, time.monotonic() - started))
+            losses.clear()
+            if _checks_since_best(curve) == 0:
+                best.load_state_dict(averaged.state_dict())
             with replacing(checkpoint) as draft:
-                torch.save({"step": step + 1} | {name: part.state_dict() for name, part in parts.items()}, draft)
-    return averaged.cpu().eval()
+                states = {name: part.state_dict() for name, part in parts.items()}
+                torch.save({"curve": list(map(tuple, curve)), **states}, draft)
+            write_curve(checkpoint.with_name(CURVE), curve)
+            log.info("%s", curve[-1].describe())
+    return best.cpu().eval()
+
+
+def _resume(checkpoint: Path, parts: dict[str, Any], device: torch.device) -> list[CurvePoint]:
+    if not checkpoint.exists():
+        return []
+    try:
+        saved = torch.load(checkpoint, map_location=device, weights_only=True)
+        for name, part in parts.items():
+            part.load_state_dict(saved[name])
+        return [CurvePoint(*point) for point in saved["curve"]]
+    except Exception as error:  # torch raises almost any type on a damaged file.
+        raise ModelError(f"{checkpoint} is damaged or another run's. Remove it to start again.") from error
+
+
+def _loss(teacher: Teacher, network: nn.Module, rng: Generator, size: int, device: torch.device) -> Tensor:
+    batch = default_collate([teacher.example(rng) for _ in range(size)])
+    batch = {name: values.to(device, torch.float32) for name, values in batch.items()}
+    with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+        maps, *scores = network(batch["image"][:, None])
+    return teacher.loss(maps.float(), scores[0].float() if scores else maps.new_empty(len(maps), 0), batch)
+
+
+def _stopping_loss(teacher: Teacher | None, network: nn.Module, schedule: Schedule, on: torch.device) -> float | None:
+    """Always on the same examples."""
+    if teacher is None:
+        return None
+    rng, size = np.random.default_rng(0), schedule.batch_size
+    count = min(schedule.check_every, max(1, _STOPPING_EXAMPLES // size))
+    with torch.no_grad():
+        return float(np.mean([_loss(teacher, network.eval(), rng, size, on).item() for _ in range(count)]))
+
+
+def _checks_since_best(curve: list[CurvePoint]) -> int:
+    return int(np.nanargmin([point.stopping_loss or 0.0 for point in reversed(curve)]))
+
+
+def _is_over(curve: list[CurvePoint], schedule: Schedule) -> bool:
+    return 0 < schedule.patience <= _checks_since_best(curve) or 0 < 60 * schedule.minutes <= curve[-1].seconds
 
 
 def _has_bfloat16(device: torch.device) -> bool:

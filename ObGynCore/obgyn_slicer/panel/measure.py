@@ -7,7 +7,7 @@ from slicer.i18n import tr as _
 
 from obgyn.tasks.task import Task
 from obgyn_slicer.logic import MeasurementLogic
-from obgyn_slicer.panel.widgets import Section, asking_before_overwrite, label, row, say
+from obgyn_slicer.panel.widgets import Section, asking_before_overwrite, label, refill, row, say
 
 
 class MeasureSection(Section[MeasurementLogic]):
@@ -37,11 +37,9 @@ class MeasureSection(Section[MeasurementLogic]):
         logic, opened = self.logic, self.logic.workspace.opened
         if logic.task is not self._task:
             self._task, self.measure.visible = logic.task, logic.task.has_model
-            self.parts.clear()
-            for part in logic.task.parts:
-                if part.prompt:
-                    self.parts.addItem(part.name, part.name)
-        self.measure.enabled, self.progress.visible = logic.job is None, logic.job is not None
+            refill(self.parts, [part.name for part in logic.task.parts if part.prompt], "")
+        self.measure.enabled = logic.job is None and not logic.review.blind
+        self.progress.visible = logic.job is not None
         self.progress.value = round(100 * logic.job.share) if logic.job else 0
         say(self.prompt, logic.clicks.prompt if logic.clicks else "")
         self.cancel.visible = logic.can_cancel

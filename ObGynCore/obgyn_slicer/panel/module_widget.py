@@ -14,10 +14,12 @@ from slicer.util import VTKObservationMixin
 from obgyn_slicer import views
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.panel.image import ImageSection
+from obgyn_slicer.panel.learning import AssistSection, LearningSection
 from obgyn_slicer.panel.measure import MeasureSection
 from obgyn_slicer.panel.results import ResultsSection
 from obgyn_slicer.panel.review import ReviewSection
 from obgyn_slicer.panel.widgets import Section, label, say
+from obgyn_slicer.panel.worklist import WorklistSection
 
 
 class MeasurementWidget(ScriptedLoadableModuleWidget):
@@ -35,6 +37,7 @@ class MeasurementWidget(ScriptedLoadableModuleWidget):
         self.message = label(alert=True)
         self.message.objectName = "message"
         kinds: tuple[type[Section[Any]], ...] = (
+            WorklistSection,
             ImageSection,
             *self.before_measure,
             MeasureSection,
@@ -42,6 +45,8 @@ class MeasurementWidget(ScriptedLoadableModuleWidget):
             ResultsSection,
             ReviewSection,
             *self.after_review,
+            AssistSection,
+            LearningSection,
         )
         self.sections = [kind(self.logic, self._report) for kind in kinds]
         for section in self.sections:

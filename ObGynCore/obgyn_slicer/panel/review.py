@@ -24,8 +24,12 @@ class ReviewSection(Section[MeasurementLogic]):
             box = self.formats[name] = qt.QCheckBox(text)
             box.objectName, box.checked = name, name in chosen
         inner.addLayout(row(*self.formats.values()))
+        self.reader = qt.QLineEdit()
+        self.reader.objectName, self._reader = "reader", ""
+        self.reader.connect("editingFinished()", lambda: self.attempt(lambda: self.logic.set_reader(self.reader.text)))
+        self.layout.addLayout(row(label(_("Reader")), self.reader, stretch=1))
         self.layout.addWidget(self.state)
-        self.layout.addLayout(row(self.approve, self.reject, self.button("export", _("Export…"), self._export)))
+        self.decisions = self.group(row(self.approve, self.reject, self.button("export", _("Export…"), self._export)))
         self.layout.addWidget(self.exported)
         self.layout.addWidget(options)
         self._exported: object = None
@@ -47,7 +51,9 @@ class ReviewSection(Section[MeasurementLogic]):
 
     def refresh(self) -> None:
         case = self.logic.workspace.case
-        self.widget.enabled = bool(case and case.shapes)
+        self.decisions.enabled = bool(case and case.shapes)
+        if self._reader != self.logic.reader:
+            self.reader.text = self._reader = self.logic.reader
         say(self.state, REVIEW_WORDS[case.state] if case and case.shapes else "")
         self.approve.enabled = bool(case and case.state != "approved")
         self.reject.enabled = bool(case and case.state != "rejected")

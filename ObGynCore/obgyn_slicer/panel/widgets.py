@@ -87,6 +87,15 @@ def quietly(widget: Any, **properties: object) -> None:
     widget.blockSignals(blocked)
 
 
+def refill(box: Any, names: list[str], current: str) -> None:
+    blocked = box.blockSignals(True)
+    box.clear()
+    for name in names:
+        box.addItem(name, name)
+    box.currentIndex = max(0, box.findData(current))
+    box.blockSignals(blocked)
+
+
 class Section(Generic[Logic]):
     """A part of the panel. It shows the logic's state in `refresh`, and keeps none of its own."""
 
@@ -111,6 +120,16 @@ class Section(Generic[Logic]):
         except ObGynError as error:
             self.report(str(error))
 
+    def group(self, *rows: Any, within: Any = None) -> Any:
+        """Rows that show or hide together."""
+        widget = qt.QWidget()
+        layout = qt.QVBoxLayout(widget)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for each in rows:
+            layout.addLayout(each)
+        (self.layout if within is None else within).addWidget(widget)
+        return widget
+
     def button(self, name: str, text: str, action: Callable[[], object], tip: str = "") -> Any:
         button = qt.QPushButton(text)
         button.objectName, button.toolTip = name, tip
@@ -128,6 +147,10 @@ class Section(Generic[Logic]):
     ) -> Any:
         box = qt.QComboBox()
         box.objectName = name
+        box.setSizeAdjustPolicy(
+            qt.QComboBox.AdjustToMinimumContentsLengthWithIcon
+        )  # A long item can't widen the panel.
+        box.minimumContentsLength = 6
         for text, data in items:
             box.addItem(text, data)
         if action:

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from obgyn.cases.case import Case, Proposal
+from obgyn.cases.case import Case, Details, Proposal
 from obgyn.errors import ObGynError
-from obgyn.geometry.shapes import XY, Drawing, Ruler, Shape
+from obgyn.geometry.shapes import XY, Drawing, Floats, Ruler, Shape
 from obgyn.scans.scan import Scan
 from obgyn.tasks.pelvic_floor import measures
 from obgyn.tasks.pelvic_floor.key_frames import propagate
@@ -34,20 +34,21 @@ class PelvicFloorTask(Task):
         "peak_frame": int,
         "clip": bool,
     }
-    whole_clip = True
+    whole_clip = takes_others = True
     caveat = "These measures have not been validated against clinicians' values."
 
     def _propose(self, scan: Scan, hint: Hint, progress: Progress) -> Proposal:
         from obgyn.finders.pelvic_floor import outline_clip, survey
 
         model, method = self.load_model(hint)
-        seen = survey(model, scan, hint)
+        judge = self.judge_for(model)
+        seen = survey(judge, scan, hint)
         if scan.source.stack and not hint.details.get("clip"):
             raise ObGynError(
                 "These frames could be the slices of a 3D volume. If they are a clip, say so: "
                 "tick 'This stack is a clip', or give --clip."
             )
-        shapes, certainty = outline_clip(model, scan, seen, progress)
+        shapes, certainty = outline_clip(model, judge, scan, seen, progress)
         details: dict[str, str | int] = {"orientation": seen.orientation}
         details |= measures.rest_and_peak(Case(self.name, scan.source, scan.calibration, shapes, details=details))
         doubts = list(seen.doubts)
@@ -59,6 +60,18 @@ class PelvicFloorTask(Task):
             if missing := [organ for organ in ORGANS if organ not in shapes[frame]]:
                 doubts.append(f"Not found on frame {frame}: {', '.join(missing)}.")
         return Proposal(method, shapes, tuple(doubts), details=details, certainty=certainty)
+
+    def details_from(self, drawing: Drawing) -> Details:
+        def middle(*organs: str) -> Floats | None:
+            centres = [drawing[organ].array.mean(axis=0) for organ in organs if organ in drawing]
+            return np.mean(centres, axis=0) if centres else None
+
+        front, back = middle("pubis", "urethra", "bladder"), middle("anus", "rectum", "levator ani")
+        low, high = middle("pubis", "urethra", "vagina", "anus"), middle("bladder", "uterus", "rectum")
+        if front is None or back is None or low is None or high is None:
+            return {}
+        signs = (1 if back[0] > front[0] else -1, 1 if high[1] > low[1] else -1)
+        return {"orientation": next(name for name, own in ORIENTATIONS.items() if own == signs)}
 
     def would_lose_work(self, case: Case) -> bool:
         return case.state in ("approved", "rejected")

@@ -1,0 +1,34 @@
+"""What several commands share."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from tqdm import tqdm
+
+from obgyn.tasks.registry import TASKS
+from obgyn.tasks.task import Progress
+
+if TYPE_CHECKING:
+    from obgyn.datasets.dataset import Dataset
+
+AUTOMATIC = [name for name, task in TASKS.items() if task.has_model]
+
+
+def add_task(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("task", choices=AUTOMATIC, metavar="TASK", help=", ".join(AUTOMATIC))
+
+
+def checked_dataset(args: argparse.Namespace) -> Dataset:
+    from obgyn.datasets.dataset import Dataset
+
+    return Dataset.open(args.dataset).checked(TASKS[args.task])
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    with tqdm(total=1, bar_format="{l_bar}{bar}| {remaining}", disable=None, leave=False) as bar:
+        yield lambda share: bar.update(share - bar.n)

@@ -1,0 +1,1 @@
+"""Importers: each turns a source into readings for `write_dataset`."""

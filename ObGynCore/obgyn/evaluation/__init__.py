@@ -1,0 +1,1 @@
+"""Evaluation: a model against labels, by the same code that measures."""

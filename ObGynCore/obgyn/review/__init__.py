@@ -1,0 +1,1 @@
+"""Reviewing a folder, one case after another."""

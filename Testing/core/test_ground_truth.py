@@ -1,0 +1,130 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+
+from helpers import obgyn, small_head, write_dicom, write_heads, write_picture, write_video
+from obgyn.cases.case import Case
+from obgyn.datasets.dataset import Dataset
+from obgyn.datasets.privacy import blanked
+from obgyn.geometry.shapes import Ellipse
+from obgyn.phantoms.pelvic_floor import pelvic_clip
+from obgyn.review.worklist import Worklist
+from obgyn.scans.read import read_scan
+from obgyn.tasks.registry import TASKS
+
+HEAD = TASKS["head"]
+
+
+def review(folder, reader="one", change=lambda case: case.reviewed("approved"), task=HEAD):
+    worklist = Worklist(folder, task, reader)
+    for entry in worklist.entries:
+        prepared = worklist.prepare(entry)
+        worklist.save(entry, change(prepared.case), prepared.saved)
+
+
+def export(folder, out, *options):
+    assert obgyn("dataset", "export", folder, "--out", out, *options) == 0
+    return Dataset.open(out)
+
+
+def test_only_approved_cases_leave_and_nothing_names_the_patient(tmp_path, capsys):
+    screen = Image.fromarray(small_head(8)[0]).copy()
+    ImageDraw.Draw(screen).text((4, 30), "SECRETNAME", 255, ImageFont.load_default(11))
+    identity = {"PatientName": "SECRETNAME", "PatientID": "SECRETID", "StudyDate": "20190304"}
+    scans = tmp_path / "SECRETFOLDER"
+    path = write_dicom(scans / "SECRETFILE.dcm", np.asarray(screen), mm=(0.3, 0.3), **identity)
+    write_dicom(scans / "SECRETLATER.dcm", small_head(9)[0], mm=(0.3, 0.3), **identity)
+    write_heads(scans, 4)
+    decisions = {
+        "scan1.dcm": lambda c: c,
+        "scan2.dcm": lambda c: c.edited(),
+        "scan3.dcm": lambda c: c.reviewed("rejected"),
+    }
+
+    def decide(case):
+        case = case.with_inputs(lmp="2018-10-11")
+        return decisions.get(case.source.file[-9:], lambda c: c.reviewed("approved"))(case)
+
+    review(scans, "SECRETREADER", decide)
+    dataset = export(scans, tmp_path / "set", "--format", "cvat", "--format", "coco", "--format", "slicer")
+    assert "look through the images" in capsys.readouterr().out
+    assert (len(dataset.items), len({(item.patient, item.split) for item in dataset.items})) == (3, 2)
+    assert {(item.proposed_by, item.corrected, item.mm_per_px) for item in dataset.items} == {
+        ("head model 1", False, (0.3, 0.3))
+    }
+    source = read_scan(path).source
+    secrets = ["SECRET", "20190304", "2018-10-11", source.instance_uid, source.study_uid, source.patient, source.digest]
+    for file in (each for each in dataset.folder.rglob("*") if each.is_file()):
+        assert not any(secret.encode() in str(file).encode() + file.read_bytes() for secret in secrets)
+    assert not any(dataset.scan(item).frames.first[25:45, :60].any() for item in dataset.items)
+    assert export(scans, tmp_path / "again").items == dataset.items
+    assert any("SECRETFILE" in item.source for item in export(scans, tmp_path / "named", "--identified").items)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "kept"),
+    [("RGB_IMAGE", np.s_[:60], 0), ("US1_J2KR", np.s_[:100], 0.8), ("examples_ybr_color", np.s_[-15:], 0.6)],
+)
+def test_a_scanners_banners_are_blanked(data, name, text, kept):
+    scan = read_scan(data / "dicom" / f"{name}.dcm")
+    frame = scan.frames.first
+    clean = blanked(frame, scan.calibration, 0, {})
+    assert (frame[text].max() > 60, clean[text].max(), clean.sum() >= kept * frame.sum()) == (True, 0, True)
+
+
+@pytest.mark.parametrize(("rule", "radii"), [("intersection", (60, 50)), ("mean", (65, 55))])
+def test_readers_are_merged_with_their_agreement(tmp_path, rule, radii):
+    write_heads(tmp_path / "scans", 1)
+    for reader, ellipse in {
+        "a": Ellipse.from_axes((200, 160), 60, 50, 0),
+        "b": Ellipse.from_axes((200, 160), 60, 70, np.pi / 2),
+    }.items():
+        review(tmp_path / "scans", reader, lambda case, e=ellipse: case.with_shape(0, "head", e).reviewed("approved"))
+    (item,) = export(tmp_path / "scans", tmp_path / "set", "--consensus", rule).items
+    assert item.shapes["head"].semi_axes((1, 1)) == pytest.approx(radii, abs=0.4)
+    assert (item.readers, item.corrected) == (2, True)
+    assert item.agreement == pytest.approx({"HC difference, mm": 2 * np.pi * 3, "Dice": 2 * 3000 / 7200}, rel=0.003)
+
+
+def test_a_case_that_another_reader_rejected_stays_out_and_a_dataset_is_not_replaced_unasked(tmp_path, capsys):
+    write_heads(tmp_path / "scans", 2)
+    review(tmp_path / "scans")
+    before = export(tmp_path / "scans", tmp_path / "set")
+    review(tmp_path / "scans", "two", lambda case: case.reviewed("rejected") if "scan0" in case.source.file else case)
+    assert obgyn("dataset", "export", tmp_path / "scans", "--out", tmp_path / "set") == 2
+    assert obgyn("dataset", "export", tmp_path / "scans", "--out", tmp_path / "scans", "--overwrite") == 2
+    assert Dataset.open(tmp_path / "set") == before
+    assert len(export(tmp_path / "scans", tmp_path / "set", "--overwrite").items) == 1
+    assert ("rejected by another" in capsys.readouterr().out, len(list((tmp_path / "set" / "images").iterdir()))) == (
+        True,
+        1,
+    )
+
+
+def test_pictures_in_one_subfolder_are_one_patient_and_exported_cases_count(tmp_path):
+    for n in range(4):
+        write_picture(tmp_path / "scans" / f"woman{n // 2}" / f"{n}.png", small_head(n)[0])
+    obgyn("measure", "head", tmp_path / "scans", "--out", tmp_path / "out")
+    for path in (tmp_path / "out").glob("*.case.json"):
+        replace(Case.load(path), state="approved").save(path)
+    dataset = export(tmp_path / "out", tmp_path / "set")
+    assert sorted(item.split for item in dataset.items) == ["train", "train", "val", "val"]
+    assert {item.mm_per_px for item in dataset.items} == {None}
+
+
+def test_a_clip_gives_an_item_for_each_frame_with_its_orientation(tmp_path):
+    (tmp_path / "scans").mkdir()
+    write_video(tmp_path / "scans" / "clip.mp4", [frame[:, ::-1].copy() for frame in pelvic_clip(4)[0]])
+    review(tmp_path / "scans", task=TASKS["pelvic-floor"])
+    dataset = export(tmp_path / "scans", tmp_path / "set", "--format", "coco")
+    assert len(dataset.items) > 2
+    assert {(i.patient, i.details["orientation"]) for i in dataset.items} == {
+        (dataset.items[0].patient, "probe-top-pubis-right")
+    }
+    assert np.unique(Image.open(dataset.mask(dataset.items[0]))).tolist() == list(range(9))
+    coco = json.loads((dataset.folder / "coco.json").read_text())
+    first = np.reshape(coco["annotations"][0]["segmentation"], (-1, 2))
+    np.testing.assert_allclose(first - 0.5, dataset.items[0].shapes[coco["categories"][0]["name"]].array, atol=1e-3)

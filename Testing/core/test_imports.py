@@ -1,0 +1,197 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageDraw
+
+from helpers import obgyn, small_head, write_labelled, write_picture, write_video
+from obgyn.datasets.dataset import Dataset, Item
+from obgyn.datasets.imports import cvat
+from obgyn.datasets.splits import folds, for_stopping, with_splits
+from obgyn.geometry.raster import fill
+from obgyn.geometry.shapes import Ellipse
+from obgyn.tasks.registry import TASKS
+
+SQUARE = np.array([(20, 20), (40, 20), (40, 40), (20, 40)], float)
+
+
+def noise(seed, shape=(64, 96)):
+    return np.random.default_rng(seed).integers(0, 255, shape, np.uint8)
+
+
+def imported(kind, source, *options):
+    out = source.parent / "set"
+    assert obgyn("dataset", "import", kind, source, "--out", out, "--overwrite", *options) == 0
+    return {item.id: item for item in Dataset.open(out).items}
+
+
+def refused(capsys, kind, source, *options):
+    assert obgyn("dataset", "import", kind, source, "--out", source.parent / "broken", *options) == 2
+    assert not list((source.parent / "broken").glob("*"))
+    return capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "table", ["filename,pixel size(mm),split\n{}", "\ufeffHeads\n\nFileName;Pixel Size (mm);Split\n{}"]
+)
+def test_hc18_keeps_its_splits_and_its_examinations(tmp_path, table, capsys):
+    source, rows = tmp_path / "hc18", [("000_HC", "val"), ("001_HC", "Train"), ("001_2HC", "train")]
+    for seed, (name, _) in enumerate(rows):
+        frame, ellipse = small_head(seed)
+        write_picture(source / "training_set" / f"{name}.png", frame)
+        line = Image.new("L", frame.shape[::-1])
+        ImageDraw.Draw(line).polygon(ellipse.trace(720).round().ravel().tolist(), 255 if seed == 2 else None, 255)
+        line.save(source / "training_set" / f"{name}_Annotation.png")
+    cell = "{}.png;0,3;{}\n" if ";" in table else "{}.png,0.3,{}\n"
+    (source / "training_set_pixel_size_and_HC.csv").write_text(table.format("".join(cell.format(*r) for r in rows)))
+    items = imported("hc18", source)
+    for seed, (name, split) in enumerate(rows):
+        assert (items[name].split, items[name].mm_per_px) == (split.lower(), (0.3, 0.3))
+        assert items[name].shapes["head"].semi_axes((1, 1)) == pytest.approx(
+            small_head(seed)[1].semi_axes((1, 1)), abs=0.7
+        )
+    assert items["001_HC"].patient == items["001_2HC"].patient != items["000_HC"].patient
+    write_picture(source / "training_set" / "001_HC_Annotation.png", np.zeros((320, 420), np.uint8))
+    assert "001_HC.png: its annotation holds no ellipse" in refused(capsys, "hc18", source)
+
+
+def test_pfus1_with_its_quirks(tmp_path, capsys):
+    source = tmp_path / "pfus1"
+    organs = [
+        {"label": "Levator ani muscle", "pol": (SQUARE + 40).tolist()},
+        {"label": "Pubis", "pol": SQUARE.tolist()},
+    ]
+    for patient, frame, seed, shape in [
+        (0, 0, 0, (64, 96)),
+        (0, 1, 1, (70, 90)),
+        (1, 0, 2, (64, 96)),
+        (2, 0, 0, (64, 96)),
+        (2, 1, 3, (64, 96)),
+    ]:
+        path = write_picture(source / "data" / f"P00{patient}" / f"frame_00{frame}.png", noise(seed, shape))
+        path.with_suffix(".json").write_text(json.dumps(organs[:: (-1) ** frame]))
+    items = imported("pfus1", source)
+    assert list(items) == ["P000_frame_000", "P000_frame_001", "P001_frame_000", "P002_frame_001"]
+    assert items["P002_frame_001"].patient == items["P000_frame_000"].patient != items["P001_frame_000"].patient
+    for item in items.values():
+        mask = np.asarray(Image.open(tmp_path / "set" / "masks" / f"{item.id}.png"))
+        assert (mask[30, 30], mask[-1, 70], mask.shape[::-1]) == (1, 8, item.size)
+    path.with_suffix(".json").write_text(json.dumps([{"label": "Spleen", "pol": SQUARE.tolist()}]))
+    assert "P002_frame_001: the label Spleen is none of" in refused(capsys, "pfus1", source)
+    path.with_suffix(".json").write_text('[{"label": "Pubis", "pol": [[1, 2]]}]')
+    assert "P002/frame_001.png: its label" in refused(capsys, "pfus1", source)
+
+
+def test_masks_of_any_kind_with_a_table_of_patients(tmp_path, capsys):
+    source, ellipse = tmp_path / "source", Ellipse.from_axes((48, 30), 30, 20, 0.3)
+    mask = np.zeros((64, 96), np.uint8)
+    fill(mask, ellipse.trace(), 1)
+    for seed, (name, picture) in enumerate(
+        {"a.png": mask, "B_mask.png": mask * 255, "c.jpg": mask * 255, "d.png": mask * 0}.items()
+    ):
+        write_picture(source / "Images" / f"{name[0].lower()}.png", noise(seed))
+        write_picture(source / "masks" / name, picture)
+    write_picture(source / "Images" / "unlabelled.png", noise(9))
+    (source / "cases.csv").write_text("File;Patient;Spacing mm\na.png;x;0,2\nb.png;x;\n")
+    items = imported("masks", source)
+    assert (list(items), items["d"].shapes) == (list("abcd"), {})
+    assert (items["a"].patient, items["b"].patient, items["a"].mm_per_px, items["b"].mm_per_px) == (
+        "x",
+        "x",
+        (0.2, 0.2),
+        None,
+    )
+    for item in Dataset.open(tmp_path / "set").checked(TASKS["head"]).items[:3]:
+        assert np.abs(ellipse.distances(item.shapes["head"].trace())).max() < 0.3
+    write_picture(source / "masks" / "a.png", mask[:50])
+    assert "a.png: the mask is 96 × 50, and its image 96 × 64" in refused(capsys, "masks", source)
+
+
+def polygon(frame, points, outside=0):
+    return f'<polygon frame="{frame}" outside="{outside}" points="{";".join(f"{x},{y}" for x, y in points + 0.5)}"/>'
+
+
+@pytest.mark.parametrize("as_video", [True, False])
+def test_cvat_polygon_tracks_are_interpolated_until_they_are_outside(tmp_path, as_video):
+    source, frames = tmp_path / "source", [noise(n) for n in range(12)]
+    source.mkdir()
+    if as_video:
+        write_video(source / "clip.mp4", frames)
+    for index, frame in enumerate(() if as_video else frames):
+        write_picture(source / "images" / f"frame_{index:06}.PNG", frame)
+    more_points = np.vstack([SQUARE, (20, 30)])
+    bladder = polygon(0, SQUARE) + polygon(4, np.roll(SQUARE[::-1], 1, axis=0) + 8) + polygon(8, more_points + 16)
+    (source / "annotations.xml").write_text(
+        "<annotations><version>1.1</version><meta><task><stop_frame>11</stop_frame></task><source>clip.mp4</source></meta>"
+        f'<track label="Bladder">{bladder}{polygon(9, more_points + 16, 1)}</track>'
+        f'<track label="pubis">{polygon(2, SQUARE / 2)}</track></annotations>'
+    )
+    items = list(imported("cvat", source).values())
+    assert (len(items), len({item.patient for item in items}), Dataset.open(tmp_path / "set").task) == (
+        12,
+        1,
+        "pelvic-floor",
+    )
+    assert ["pubis" in item.shapes for item in items] == [False] * 2 + [True] * 10
+    assert not any("bladder" in item.shapes for item in items[9:])
+    for frame, item in enumerate(items[:9]):
+        np.testing.assert_allclose(item.shapes["bladder"].array.min(axis=0), 20 + 2 * frame, atol=0.2)
+        assert item.shapes["bladder"].area((1, 1)) == pytest.approx(400, rel=0.02)
+
+
+def test_cvats_ellipses_masks_and_our_own_export_come_back(tmp_path, capsys):
+    labelled = [(small_head(n)[0], {"head": small_head(n)[1]}) for n in range(3)]
+    ours = write_labelled(tmp_path / "ours", "head", labelled)
+    assert obgyn("dataset", "convert", "cvat", ours.folder) == 0
+    shutil.rmtree(ours.folder / "masks")
+    for before, after in zip(ours.items, imported("cvat", ours.folder).values(), strict=True):
+        assert before.split == after.split
+        assert np.abs(before.shapes["head"].distances(after.shapes["head"].trace())).max() < 0.06
+    xml = ours.folder / "annotations.xml"
+    page = '<annotations><version>1.1</version><image name="{}" width="{}" height="320">{}</image></annotations>'
+    xml.write_text(
+        page.format(
+            "c0.png",
+            420,
+            '<ellipse label="x" cx="100.5" cy="90.5" rx="40" ry="20" rotation="90"/>'
+            '<mask label="y" rle="0,400" left="5" top="7" width="20" height="20"/>',
+        )
+    )
+    shapes = imported("cvat", ours.folder)["c0"].shapes
+    np.testing.assert_allclose(np.ptp(shapes["x"].trace(), axis=0), (40, 80))
+    np.testing.assert_allclose([shapes["x"].centre, shapes["y"].array.min(axis=0)], [(100, 90), (4.5, 6.5)])
+    box = '<box label="head" xtl="1" ytl="1" xbr="30" ybr="30"/>'
+    for text, message in {
+        page.format("c0.png", 999, box): "labelled at 999 × 320",
+        page.format("../../elsewhere.png", 420, box): "no picture",
+        page.format("c0.png", 420, '<box label="head"/>'): "'xtl' is missing",
+        "<annotations>": "damaged",
+    }.items():
+        xml.write_text(text)
+        assert message in refused(capsys, "cvat", ours.folder)
+
+
+def test_real_cvat_files(data):
+    images, video = (cvat.parse(data / "cvat" / f"for_{kind}.xml") for kind in ("images", "video"))
+    assert [(each.name, list(each.shapes)) for each in images] == [
+        ("img0.jpg", ["label1", ""]),
+        ("img1.jpg", ["", "label2"]),
+    ]
+    assert [(each.frame, [s.kind for s in each.shapes.values()]) for each in video] == [
+        (10, ["rectangle", "polyline"]),
+        (13, ["polyline"]),
+    ]
+
+
+@given(st.lists(st.integers(0, 25), min_size=1, max_size=60), st.integers(2, 5), st.integers(0, 9))
+def test_no_split_divides_a_patient(patients, count, seed):
+    items = with_splits([Item(f"i{n}", f"p{p}", (16, 16), {}) for n, p in enumerate([*patients, *range(30, 35)])])
+    held_back = [[item for item in items if item.split == name] for name in ("train", "val")]
+    pairs = folds(items, count, seed)
+    for one, other in (held_back, for_stopping(items, seed), *pairs):
+        assert (bool(one and other), len(one) + len(other)) == (True, len(items))
+        assert not {item.patient for item in one} & {item.patient for item in other}
+    assert sorted(item.id for _, own in pairs for item in own) == sorted(item.id for item in items)

@@ -1,0 +1,168 @@
+import numpy as np
+import pytest
+import slicer
+
+from helpers import obgyn, row, small_head, write_heads, write_labelled, write_video
+from obgyn.datasets.dataset import Dataset
+from obgyn.errors import ObGynError
+from obgyn.models import library
+from obgyn.phantoms.pelvic_floor import pelvic_clip
+
+
+def start(open_panel, folder, name="GestationalBiometry", blind=False):
+    panel = open_panel(name)
+    panel.desktop.chosen_path = folder
+    panel["startBlind"].setChecked(blind)
+    panel.press("openWorklist")
+    return panel
+
+
+def test_from_proposal_to_a_new_model_that_the_exports_name(open_panel, tmp_path):
+    write_heads(tmp_path / "scans", 6)
+    panel = start(open_panel, tmp_path / "scans")
+    for _ in range(6):
+        ellipse = panel.logic.case.shapes[0]["head"]
+        for handle in range(4):
+            panel.drag("head", handle, (ellipse.centre - ellipse.array[handle]) * 0.08)
+        panel.key("A")
+    assert "has finished: 6 approved" in panel.text("worklistCounts")
+    panel.desktop.chosen_path = tmp_path / "set"
+    panel.press("groundTruth")
+    assert "look through the images" in panel.text("learningStatus")
+    assert all(item.corrected and item.proposed_by for item in Dataset.open(tmp_path / "set").items)
+    (tmp_path / "quick.toml").write_text(
+        '[quick]\nbased_on = "fine-tune"\nsteps = 40\nbatch_size = 4\nlearning_rate = 0.002\ncheck_every = 10'
+    )
+    panel["recipe"].addItem("quick", str(tmp_path / "quick.toml"))
+    panel.choose("recipe", str(tmp_path / "quick.toml"))
+    panel.press("train")
+    assert ("not yet in use" in panel.text("learningStatus"), library.chosen("head")) == (True, "default")
+    panel.press("curves")
+    assert panel.logic.learning.plot.chart_node.GetNumberOfPlotSeriesNodes() == 2
+    panel.press("useModel")
+    before, after = (float(panel["comparison"].item(2, column).text()) for column in (1, 2))
+    assert (after < 0.6 * before, f"{before:g} → {after:g}" in panel.desktop.questions[-1]) == (True, True)
+
+    def measured():
+        panel.logic.measure(overwrite=True)
+        panel.logic.export(tmp_path / "out")
+        return row(tmp_path / "out", "HC")
+
+    panel.logic.open_sample()
+    new = measured()
+    panel.press("defaultModel")
+    old = measured()
+    assert (new["method"][:16], old["method"][:10]) == ("head-quick model", "head model")
+    assert float(new["value"]) < float(old["value"]) - 4
+    panel.press("removeModel")
+    assert library.installed("head") == []
+
+
+def test_the_keyboard_autosave_and_resuming_after_a_crash(open_panel, tmp_path):
+    write_heads(tmp_path, 5)
+    panel = start(open_panel, tmp_path)
+    nodes = slicer.mrmlScene.GetNumberOfNodes()
+    for key in "AXKNP":
+        panel.key(key)
+    assert ("scan3, waiting" in panel.text("worklistCase"), slicer.mrmlScene.GetNumberOfNodes()) == (True, nodes)
+    panel.drag("head", 0, (-12, 0))
+    results, saved = (
+        panel.results(),
+        {path: path.read_bytes() for path in tmp_path.rglob("*.case.json") if "scan3" in path.name},
+    )
+    panel = open_panel("GestationalBiometry")
+    assert all(path.read_bytes() == content for path, content in saved.items())
+    panel.press("resume")
+    assert panel.results() == results
+    assert panel.text("worklistCounts").endswith("1 waiting, 1 begun, 1 approved, 1 rejected, 1 skipped.")
+    panel.press("leastCertainFirst")
+    certainties = [entry.certainty for entry in panel.logic.review.worklist.entries]
+    assert certainties == sorted(certainties)
+    panel["reader"].setText("Second")
+    panel["reader"].editingFinished.emit()
+    assert (panel.text("worklistCounts"), panel.logic.case.state) == ("Second: 5 waiting.", "proposed")
+    panel.press("sample")
+    panel.key("A")
+    assert "isn't the one in view" in panel.text("message")
+
+
+def test_blind_labels_have_no_proposal(open_panel, tmp_path):
+    write_heads(tmp_path / "scans", 1)
+    obgyn("measure", "head", tmp_path / "scans", "--out", tmp_path / "out")
+    panel = start(open_panel, tmp_path / "out", blind=True)
+    assert (panel.results(), panel["measure"].isEnabled(), panel.logic.workspace.markups.nodes) == ({}, False, {})
+    with pytest.raises(ObGynError, match="blind"):
+        panel.logic.measure()
+    panel.logic.draw("head", small_head(0)[1].array[:3])
+    panel.key("A")
+    panel.logic.learning.export_ground_truth(tmp_path / "out", tmp_path / "set")
+    assert [item.proposed_by for item in Dataset.open(tmp_path / "set").items] == [""]
+
+
+def test_a_case_that_cant_be_saved_stays_on_the_screen(open_panel, tmp_path):
+    write_heads(tmp_path, 2)
+    (tmp_path / "scan2.dcm").write_bytes(b"broken")
+    panel = start(open_panel, tmp_path)
+    own = panel.logic.review.worklist.own
+    own.rename(tmp_path / ".aside")
+    own.write_text("A file in the folder's place")
+    panel.drag("head", 0, (-12, 0))
+    results = panel.results()
+    panel.key("N")
+    assert ("Can't write" in panel.text("message"), panel.results()) == (True, results)
+    own.unlink()
+    for key in "NN":
+        panel.key(key)
+    assert (panel.text("message")[:6], panel.results()) == ("scan2:", {})
+    panel["caseNumber"].setValue(1)
+    panel.idle()
+    assert panel.results() == results
+
+
+def test_clips_come_and_go_whole(open_panel, tmp_path):
+    for name, count in (("a", 4), ("b", 5)):
+        write_video(tmp_path / f"{name}.mp4", pelvic_clip(count)[0])
+    panel = start(open_panel, tmp_path, "PelvicFloorVideo")
+    nodes = slicer.mrmlScene.GetNumberOfNodes()
+    panel.logic.drag("bladder", 0, tuple(panel.logic.case.drawing(panel.logic.frame)["bladder"].array[0] + 9))
+    panel.logic.review.next()
+    assert len(panel.logic.case.shapes) == 5
+    panel.key("P")
+    case = panel.logic.case
+    assert slicer.mrmlScene.GetNumberOfNodes() == nodes
+    assert all(case.shapes[n]["bladder"] != case.proposal.shapes[n]["bladder"] for n in range(4))
+
+
+def test_training_reports_a_broken_dataset_and_can_be_cancelled(open_panel, tmp_path):
+    dataset = write_labelled(
+        tmp_path / "set", "head", [(small_head(n)[0], {"head": small_head(n)[1]}) for n in range(4)]
+    )
+    panel = open_panel("GestationalBiometry")
+    panel.desktop.chosen_path = dataset.folder
+    panel.press("chooseDataset")
+    panel.press("train", wait=False)
+    process = panel.logic.learning.job._process
+    panel.press("cancelLearning")
+    assert (process.poll() is not None, panel.text("learningStatus")) == (True, "Cancelled.")
+    dataset.mask(dataset.items[0]).unlink()
+    panel.press("train")
+    assert "c0: its mask is missing" in panel.text("learningFailure")
+    panel.desktop.chosen_path = library.shipped("sac")
+    panel.press("installModel")
+    assert "for the task sac" in panel.text("message")
+
+
+def test_slicer_reads_a_datasets_own_files_where_they_belong(desktop, tmp_path):
+    frame, ellipse = small_head(0)
+    dataset = write_labelled(tmp_path / "set", "head", [(frame, {"head": ellipse})], (0.3, 0.2))
+    obgyn("dataset", "convert", "slicer", dataset.folder)
+    stem = str(dataset.folder / "slicer" / "c0")
+    volume = slicer.modules.volumes.logic().AddArchetypeVolume(f"{stem}.nrrd", "scan")
+    markup = slicer.mrmlScene.GetNodeByID(slicer.modules.markups.logic().LoadMarkups(f"{stem}.mrk.json"))
+    segmentation = slicer.modules.segmentations.logic().LoadSegmentationFromFile(f"{stem}.seg.nrrd")
+    np.testing.assert_array_equal(slicer.util.arrayFromVolume(volume)[0], frame)
+    np.testing.assert_allclose(
+        slicer.util.arrayFromMarkupsControlPoints(markup)[:, :2], ellipse.trace() * (-0.3, -0.2), atol=1e-4
+    )
+    inside = np.argwhere(slicer.util.arrayFromSegmentBinaryLabelmap(segmentation, "head", volume)[0])
+    np.testing.assert_allclose(inside.mean(axis=0)[::-1], ellipse.centre, atol=0.1)
