@@ -37,6 +37,7 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/datasets/imports/hc18.py
   obgyn/datasets/imports/masks.py
   obgyn/datasets/imports/pfus1.py
+  obgyn/datasets/imports/umd.py
   obgyn/datasets/labels.py
   obgyn/datasets/privacy.py
   obgyn/datasets/splits.py
@@ -76,10 +77,17 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/finders/profiles.py
   obgyn/finders/sac.py
   obgyn/finders/skull.py
+  obgyn/finders/uterus/__init__.py
+  obgyn/finders/uterus/anatomy.py
+  obgyn/finders/uterus/assisted.py
+  obgyn/finders/uterus/matching.py
+  obgyn/finders/uterus/outlines.py
+  obgyn/finders/uterus/trained.py
   obgyn/geometry/__init__.py
   obgyn/geometry/contours.py
   obgyn/geometry/curves.py
   obgyn/geometry/overlap.py
+  obgyn/geometry/placement.py
   obgyn/geometry/raster.py
   obgyn/geometry/rectangles.py
   obgyn/geometry/shapes.py
@@ -96,11 +104,13 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/phantoms/__init__.py
   obgyn/phantoms/dicom.py
   obgyn/phantoms/head.py
+  obgyn/phantoms/mr_dicom.py
   obgyn/phantoms/nuchal.py
   obgyn/phantoms/pelvic_floor.py
   obgyn/phantoms/sac.py
   obgyn/phantoms/samples.py
   obgyn/phantoms/ultrasound.py
+  obgyn/phantoms/uterus.py
   obgyn/pregnancy/__init__.py
   obgyn/pregnancy/examination.py
   obgyn/pregnancy/gathering.py
@@ -115,11 +125,14 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/scans/calibration.py
   obgyn/scans/dicom.py
   obgyn/scans/dicom_scale.py
+  obgyn/scans/dicom_series.py
   obgyn/scans/folders.py
   obgyn/scans/inputs.py
   obgyn/scans/pictures.py
   obgyn/scans/read.py
   obgyn/scans/scan.py
+  obgyn/scans/series.py
+  obgyn/scans/studies.py
   obgyn/scans/video.py
   obgyn/scans/volumes.py
   obgyn/tables.py
@@ -138,6 +151,11 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/tasks/registry.py
   obgyn/tasks/sac.py
   obgyn/tasks/task.py
+  obgyn/tasks/uterus/__init__.py
+  obgyn/tasks/uterus/measures.py
+  obgyn/tasks/uterus/parts.py
+  obgyn/tasks/uterus/stance.py
+  obgyn/tasks/uterus/task.py
   obgyn/training/__init__.py
   obgyn/training/__main__.py
   obgyn/training/abdomen.py
@@ -160,6 +178,7 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/training/sources.py
   obgyn/training/teacher.py
   obgyn/training/trainer.py
+  obgyn/training/uterus.py
   obgyn_slicer/__init__.py
   obgyn_slicer/clicks.py
   obgyn_slicer/desktop.py
@@ -188,6 +207,7 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn_slicer/self_test.py
   obgyn_slicer/stored.py
   obgyn_slicer/views.py
+  obgyn_slicer/volumes.py
   obgyn_slicer/workspace.py
   )
 
@@ -197,6 +217,7 @@ set(MODULE_PYTHON_RESOURCES
   Resources/Icons/ObGyn-simulated-nt.png
   Resources/Icons/ObGyn-simulated-raised-nt.png
   Resources/Icons/ObGyn-simulated-sac.png
+  Resources/Icons/ObGyn-simulated-uterus.png
   Resources/Icons/ObGyn-simulated-valsalva.png
   obgyn/models/recipes.toml
   obgyn/models/shipped/abdomen.json

@@ -52,10 +52,11 @@ class ObGynCoreFileReader:
 
     def load(self, properties: dict[str, Any]) -> bool:
         from obgyn.errors import ObGynError
+        from obgyn.scans.scan import Input
         from obgyn_slicer import loading
 
         try:
-            self.parent.loadedNodes = [loading.load(properties["fileName"]).GetID()]
+            self.parent.loadedNodes = [loading.load(Input(Path(properties["fileName"]))).GetID()]
         except ObGynError as error:
             self.parent.userMessages().AddMessage(vtk.vtkCommand.ErrorEvent, str(error))
             return False

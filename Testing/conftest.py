@@ -1,8 +1,12 @@
+import io
+from contextlib import redirect_stderr
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from obgyn.cli.main import main
+from obgyn.models import assist
 from obgyn.phantoms.head import head_phantom
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -10,9 +14,11 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def own_home(tmp_path, monkeypatch):
+def own_home(tmp_path_factory, monkeypatch):
     """No test sees or changes the models that the developer has installed."""
-    monkeypatch.setenv("OBGYN_HOME", str(tmp_path / "home"))
+    home = tmp_path_factory.mktemp("home")
+    (home / "pseudonym.key").write_text("0" * 64)  # Pseudonyms decide the splits.
+    monkeypatch.setenv("OBGYN_HOME", str(home))
 
 
 @pytest.fixture(scope="session")
@@ -27,3 +33,20 @@ def data():
 def head():
     """A simulated head at 0.16 mm/px, and its true ellipse: HC 192.3 mm, BPD 54 mm, OFD 68 mm."""
     return head_phantom()
+
+
+@pytest.fixture(scope="session")
+def converted_assist(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch, redirect_stderr(io.StringIO()) as said:
+        patch.setenv("OBGYN_HOME", str(tmp_path_factory.mktemp("online")))
+        status = main(["models", "install", "assist", "--yes"])
+        if "can't be fetched" in said.getvalue():
+            pytest.skip("the model hub can't be reached")
+        assert status == 0, said.getvalue()
+        return assist.folder()
+
+
+@pytest.fixture
+def with_assist(converted_assist, own_home):
+    assist.folder().parent.mkdir(parents=True)
+    assist.folder().symlink_to(converted_assist)

@@ -33,12 +33,18 @@ def main():
         slicer.mrmlScene.Clear()
         desktop.view.reset()
         panel = Panel(desktop, name)
+        panel.logic.set_reader("radiologist")
         panel.press("sample")
-        panel.press("measure")
+        if name == "UterusKeypoints":  # This one needs the box assist installed.
+            getattr(sys.modules[name], f"{name}Test")().propose(panel.logic)
+        else:
+            panel.press("measure")
         save(panel.screenshot(), ROOT / "Resources" / "Screenshots" / f"{name}.png")
         logic = panel.logic
         pixels = logic.workspace.opened.scan.frames[logic.frame]
-        drawn = overlay(logic.task, logic.case, logic.frame, pixels, Image.new("RGB", (0, 0)), line_width=8)
+        drawn = overlay(
+            logic.task, logic.case, logic.frame, pixels, line_width=8, view=logic.task.shown(logic.case)[0][1]
+        )
         icon = ImageOps.fit(drawn, (128, 128))
         save(icon, ROOT / name / "Resources" / "Icons" / f"{name}.png")
         if name == "GestationalBiometry":

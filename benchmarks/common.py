@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from collections.abc import Iterable, Sequence
+from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,12 +13,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from obgyn.cases.case import Case
+from obgyn.cli.main import main
 from obgyn.errors import Refusal
 from obgyn.geometry.shapes import Pixels
 from obgyn.scans.calibration import Calibration
 from obgyn.scans.scan import Frames, Scan
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Hint
+
+ROOT = Path(__file__).parents[1]
+MODULES = ("GestationalBiometry", "NuchalTranslucency", "PelvicFloorVideo", "UterusKeypoints")
+sys.path += [str(ROOT / name) for name in ("Testing", *MODULES)]
+
+
+def obgyn(*arguments: object) -> None:
+    """Run the command. What it prints goes to standard error, so that the tables stand alone."""
+    with redirect_stdout(sys.stderr):
+        if main(list(map(str, arguments))):
+            raise SystemExit(f"obgyn {arguments[0]} failed")
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:

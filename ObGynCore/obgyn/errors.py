@@ -9,6 +9,10 @@ class ScanError(ObGynError):
     """A file can't be read as a scan."""
 
 
+class GapInSeries(ScanError):
+    """A series' slices aren't evenly spaced."""
+
+
 class ScaleError(ObGynError):
     """A scale is implausible, or a shape has no single one."""
 

@@ -85,6 +85,15 @@ def show_sequence_toolbar(browser: Any) -> None:
     slicer.modules.sequences.showSequenceBrowser(browser)
 
 
+def use_side_by_side_layout() -> None:
+    if manager := slicer.app.layoutManager():
+        manager.setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutSideBySideView)
+
+
+def copy_text(text: str) -> None:
+    qt.QApplication.clipboard().setText(text)
+
+
 def register_sample(name: str, thumbnail: Path, load: Callable[[], object]) -> None:
     import SampleData
 

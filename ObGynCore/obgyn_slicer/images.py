@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from obgyn.errors import ScanError
 from obgyn.geometry.shapes import Floats
 from obgyn.scans.scan import Frames, check_size
+from obgyn.scans.series import windowed
 from obgyn_slicer import views
 
 
@@ -36,23 +38,48 @@ class Image:
         self.volume = volume
         self.browser = slicer.modules.sequences.logic().GetFirstBrowserNodeForProxyNode(volume)
         self.sequence = self.browser.GetSequenceNode(volume) if self.browser else None
-        self.mirror = (1, 1)
-        """-1 for an axis along which Slicer's reader reversed the file's pixels."""
-        self.arrays = self._arrays()
+        self.is_volume = False
+        """Whether its slices share one window, as those of an MR volume do."""
+        self.arrange((1, 1, 1))
+        self.digest = self.current_digest()
+
+    def arrange(self, mirror: Sequence[int], axes: Sequence[int] = (0, 1, 2)) -> None:
+        """Index the pixels like their file. Column, row and frame run along the node's `axes`, backward at -1."""
+        self.mirror, self.axes = tuple(mirror), tuple(axes)
+        volumes = [slicer.util.arrayFromVolume(item) for item in self.items()]
+        if self.sequence and any(each.shape[:3] != (1, *volumes[0].shape[1:3]) for each in volumes):
+            raise ScanError("The items of this sequence aren't 2D pictures of one size.")
+        order, (x, y, z) = [2 - axis for axis in reversed(axes)], mirror
+        self.arrays: list[NDArray[Any]] = [
+            frame for each in volumes for frame in np.moveaxis(each, order, range(3))[::z, ::y, ::x]
+        ]
         self.size = self.arrays[0].shape[1], self.arrays[0].shape[0]
         check_size(*self.size, len(self.arrays))
-        self.digest = self.current_digest()
+
+    @property
+    def arrangement(self) -> str:
+        return ",".join(map(str, (*self._as_reloaded(self.mirror, self.axes), *self.axes)))
+
+    def rearrange(self, arrangement: str) -> None:
+        """Scenes of release 0.1 give only the first two numbers."""
+        numbers = list(map(int, arrangement.split(",")))
+        numbers += [1, 1, 1, 0, 1, 2][len(numbers) :]
+        self.arrange(self._as_reloaded(numbers[:3], numbers[3:]), numbers[3:])
+
+    @property
+    def _will_reverse(self) -> bool:
+        """Slicer reverses the slices of a left-handed volume when it loads one, from a saved scene too."""
+        matrix = vtk.vtkMatrix4x4()
+        self.volume.GetIJKToRASMatrix(matrix)
+        return self.sequence is None and matrix.Determinant() < 0
+
+    def _as_reloaded(self, mirror: Sequence[int], axes: Sequence[int]) -> list[int]:
+        return [-step if axis == 2 and self._will_reverse else step for step, axis in zip(mirror, axes, strict=True)]
 
     def items(self) -> list[Any]:
         if self.sequence is None:
             return [self.volume]
         return [self.sequence.GetNthDataNode(index) for index in range(self.sequence.GetNumberOfDataNodes())]
-
-    def _arrays(self) -> list[NDArray[Any]]:
-        volumes = [slicer.util.arrayFromVolume(item) for item in self.items()]
-        if self.sequence and any(each.shape[:3] != (1, *volumes[0].shape[1:3]) for each in volumes):
-            raise ScanError("The items of this sequence aren't 2D pictures of one size.")
-        return [frame for each in volumes for frame in each]
 
     def current_digest(self) -> str:
         """Changes when the node's pixels are replaced."""
@@ -61,19 +88,19 @@ class Image:
             return ""
         array = slicer.util.arrayFromVolume(node)
         count = self.sequence.GetNumberOfDataNodes() if self.sequence else len(array)
-        return f"{count}-{hashlib.sha256(array[0].tobytes()).hexdigest()}"
+        return f"{count}-{hashlib.sha256(array[-1 if self._will_reverse else 0].tobytes()).hexdigest()}"
 
     def frames(self) -> Frames:
-        x, y = self.mirror
-        return Frames.of([array[::y, ::x] for array in self.arrays])
+        return Frames.of(windowed(np.array(self.arrays)) if self.is_volume else self.arrays)
 
     def pixel_to_ras(self, frame: int) -> Floats:
         """From (column, row, 0, 1) on a frame to the volume's own RAS, before any parent transform."""
         matrix = vtk.vtkMatrix4x4()
         self.volume.GetIJKToRASMatrix(matrix)
-        to_ijk = np.diag([*self.mirror, 1.0, 1.0])
-        to_ijk[:2, 3] = [side - 1 if step < 0 else 0 for side, step in zip(self.size, self.mirror, strict=True)]
-        to_ijk[2, 3] = 0 if self.sequence else frame
+        to_ijk, sides = np.diag([0, 0, 0, 1.0]), (*self.size, len(self.arrays))
+        for column, (axis, step, side) in enumerate(zip(self.axes, self.mirror, sides, strict=True)):
+            to_ijk[axis, column], to_ijk[axis, 3] = step, (side - 1) * (step < 0)
+        to_ijk[:, 3] += to_ijk[:, 2] * (0 if self.sequence else frame)
         return np.asarray(slicer.util.arrayFromVTKMatrix(matrix) @ to_ijk)
 
     def pixel_to_world(self, frame: int) -> Floats:
@@ -100,6 +127,15 @@ class Image:
         else:
             index = 0
         return int(np.clip(index, 0, len(self.arrays) - 1))
+
+    def check_clicks(self, world: Floats) -> None:
+        """A click in another view, or before a change of slice, would be projected onto this slice and look right."""
+        if (
+            self.is_volume
+            and np.abs(np.linalg.solve(self.pixel_to_world(self.frame), np.c_[world, np.ones(len(world))].T)[2]).max()
+            > 0.51
+        ):
+            raise ScanError(f"Those clicks aren't on the slice of {self.volume.GetName()} that is in view. Try again.")
 
     def go_to(self, frame: int) -> None:
         if self.sequence:

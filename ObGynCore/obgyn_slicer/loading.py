@@ -3,32 +3,39 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import slicer
 
+from obgyn.cases.case import Case
 from obgyn.errors import MissingPackage, ScanError
 from obgyn.phantoms.samples import Sample
 from obgyn.scans.folders import open_scan, stem_of
-from obgyn.scans.scan import Frames, Scan, Source
-from obgyn_slicer import desktop, views
+from obgyn.scans.scan import Frames, Input, Scan, Source
+from obgyn.tasks.registry import TASKS
+from obgyn.tasks.task import Task
+from obgyn_slicer import desktop, stored, views
 from obgyn_slicer.images import volume_of
 from obgyn_slicer.markups import remove
 from obgyn_slicer.origins import SOURCE_ATTRIBUTE
+from obgyn_slicer.volumes import add_volume
 
 MAX_SCENE_PIXELS = 4 * 10**9
 
 
-def load(path: str | Path) -> Any:
-    """Load a file, or a folder as one clip, and show it. Returns the volume."""
+def load(given: Input, task: Task | None = None) -> Any:
+    """Load a file, or a folder as one clip or series, and show it. Returns the volume."""
+    read = task.open if task else lambda given: open_scan(given.path)
     try:
-        scan = open_scan(path)
+        scan = read(given)
     except MissingPackage:
         desktop.ensure_packages()
-        scan = open_scan(path)
-    return show(scan)
+        scan = read(given)
+    volumes = show(scan)
+    if task and scan.partner:
+        stored.attach(volumes, Case(task.name, scan.source, scan.calibration))
+    return volumes[0]
 
 
 def _check_memory(source: Source) -> None:
@@ -42,15 +49,28 @@ def decoded(scan: Scan) -> Scan:
     return replace(scan, frames=Frames.of(list(scan.frames)))
 
 
-def unload(volume: Any, source: Source) -> None:
+def unload(volume: Any) -> None:
     browser = slicer.modules.sequences.logic().GetFirstBrowserNodeForProxyNode(volume)
     for node in (browser, browser.GetSequenceNode(volume), volume) if browser else (volume,):
         remove(node)
 
 
-def show(scan: Scan) -> Any:
+def show(scan: Scan) -> list[Any]:
+    """The scan's volume, and its partner's if it has one."""
+    _check_memory(scan.source)
+    volumes = [_picture(each) if each.voxels is None else _volume(each) for each in (scan, scan.partner) if each]
+    views.show(volumes[0])
+    return volumes
+
+
+def _volume(scan: Scan) -> Any:
+    volume = add_volume(scan, slicer.mrmlScene.GenerateUniqueName(stem_of(scan.source.file)))
+    volume.SetAttribute(SOURCE_ATTRIBUTE, scan.source.file)
+    return volume
+
+
+def _picture(scan: Scan) -> Any:
     source = scan.source
-    _check_memory(source)
     name = slicer.mrmlScene.GenerateUniqueName(stem_of(source.file))
     x, y = scan.calibration.mm_per_px or (1.0, scan.calibration.aspect)
     to_ras = slicer.util.vtkMatrixFromArray(np.diag([-x, -y, 1.0, 1.0]))
@@ -68,7 +88,6 @@ def show(scan: Scan) -> Any:
         if source.times_s:
             browser.SetPlaybackRateFps((source.frames - 1) / source.times_s[-1])
         desktop.show_sequence_toolbar(browser)
-    views.show(volume)
     return volume
 
 
@@ -88,4 +107,5 @@ def _sequence(scan: Scan, to_ras: Any, name: str) -> Any:
 
 
 def load_sample(sample: Sample) -> Any:
-    return load(sample.write(desktop.scratch_folder()))
+    task = TASKS[sample.task]
+    return load(task.inputs([sample.write(desktop.scratch_folder())])[0], task)

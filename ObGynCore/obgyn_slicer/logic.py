@@ -19,10 +19,11 @@ from obgyn.exports.folder import DEFAULT_FORMATS, OutputFolder
 from obgyn.exports.summary import Summary, summarise
 from obgyn.geometry.shapes import XY, Floats, Ruler, Shape
 from obgyn.phantoms.samples import SAMPLES
+from obgyn.scans.scan import Input
 from obgyn.tasks.task import Chart, Hint, Progress, Task
 from obgyn_slicer import desktop, loading
 from obgyn_slicer.clicks import Clicks
-from obgyn_slicer.images import to_pixels
+from obgyn_slicer.images import Image, to_pixels
 from obgyn_slicer.jobs import Job, failure_of
 from obgyn_slicer.learning import Learning
 from obgyn_slicer.plots import Plot
@@ -60,7 +61,9 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
         self._plotted: Callable[[], list[Chart]] = list
         self._unsettled: list[tuple[int, str]] = []
         self.review, self.learning = Review(self), Learning(self)
-        self.workspace = Workspace(self.first_task, self.getParameterNode, self.notify, self._leave, self._edited)
+        self.workspace = Workspace(
+            self.first_task, self.getParameterNode, self.notify, self._entered, self._leave, self._edited
+        )
         self.workspace.resume()
 
     @property
@@ -101,14 +104,17 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
                 )
             volume = self.volume
         else:
-            volume = loading.load(case.source.file if case else path)
+            volume = loading.load(case.source.input(), self.task) if case else self._load(Input(Path(path).absolute()))
         self.select(volume)
         if case:
             if not case.source.same_scan(self._opened.scan.source):
                 raise DocumentError(f"{Path(case.source.file).name} is no longer the scan that this case was made on.")
             self._change(case)
-            self.go_to(self.task.main_frame(case))
+            self.show_measured()
         return volume
+
+    def _load(self, given: Input) -> Any:
+        return loading.load(given, self.task)
 
     def _adopt_file(self, case: Case) -> Case:
         return self.task.check(case)
@@ -141,7 +147,11 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
         return self._opened.image.frame
 
     def go_to(self, frame: int) -> None:
-        self._opened.image.go_to(frame)
+        image, index = self._opened.pane_of(frame)
+        image.go_to(index)
+
+    def show_measured(self) -> None:
+        self.go_to(self.task.main_frame(self.case))
 
     # The scale
 
@@ -164,12 +174,12 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
 
     def measure(self, hint: Hint | None = None, overwrite: bool = False, wait: bool = True) -> None:
         """Propose shapes. With `wait=False` it returns at once, and a failure is left in `failure`."""
-        opened, case, task = self._opened, self.settled(), self.task
+        opened, case, task = self._opened, self._current(self.settled()), self.task
         self._guard(overwrite)
         desktop.ensure_packages()
         given = hint or self.task.hint_from(case)
         given = replace(given, details={**case.details, **given.details})
-        scan = opened.scan.calibrated(case.calibration)
+        scan = opened.scan_for(case)
 
         def work(progress: Progress) -> Case:
             proposal = task.propose(scan, given, progress)
@@ -177,7 +187,7 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
 
         def done(measured: Case) -> None:
             self._change(measured)
-            self.go_to(self.task.main_frame(measured))
+            self.show_measured()
 
         self._start(work, done)
         if wait:
@@ -238,9 +248,11 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
         """Draw a part by hand on the frame in view. Without `clicks`, the user makes them."""
         part = self.task.part(name)
         if clicks is None:
-            self._ask(part.shape.clicks, part.shape.clicks or 3, part.prompt, lambda points: self.draw(name, points))
+            self._ask(
+                part.shape.clicks, part.shape.clicks or 3, part.prompt, lambda points: self.draw(name, points), name
+            )
         else:
-            pixel = self.case.calibration.pixel_at(np.mean(np.asarray(clicks), axis=0), self.frame)
+            pixel = self.case.calibration.pixel_at(np.mean(np.asarray(clicks), axis=0), self._frame_for(name))
             self.set_shape(name, part.shape.from_clicks(clicks, pixel))
 
     def set_shape(self, name: str, shape: Shape | None) -> None:
@@ -248,10 +260,12 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
         if shape is not None and not isinstance(shape, self.task.part(name).shape):
             raise ObGynError(f"{name} can't be a {shape.kind}.")
         self.workspace.hidden.discard(name)
-        self._edited(self.task.edit(self.case, self.frame, name, shape), self.frame, name)
+        frame = self._frame_for(name)
+        self._edited(self.task.edit(self.case, frame, name, shape), frame, name)
 
     def drag(self, name: str, handle: int, to: XY) -> None:
-        self._edited(self.workspace.drag(self.case, self.frame, name, handle, to), self.frame, name)
+        frame = self._frame_for(name)
+        self._edited(self.workspace.drag(self.case, frame, name, handle, to), frame, name)
 
     def set_details(self, **details: str | float | None) -> None:
         self._change(self.task.check(self.settled().with_inputs(None, **details)))
@@ -282,7 +296,7 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
     def approve(self) -> None:
         case = self.settled().reviewed("approved")
         measurements = self.task.measure(case)
-        if not any(each.value is not None for each in measurements):
+        if case.shapes and not any(each.value is not None for each in measurements):
             raise ObGynError(" ".join(["There is no value to approve.", *(each.note for each in measurements[:1])]))
         self._change(self._signed(case))
 
@@ -292,16 +306,31 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
     def export(self, folder: str | Path, formats: Collection[str] = DEFAULT_FORMATS, overwrite: bool = False) -> str:
         """Write the case, always, and the other formats. Returns the stem of the files' names."""
         case = self.settled()
-        if not case.shapes:
+        if case.is_blank:
             raise ObGynError("There is nothing to export yet. Measure or draw first.")
         if self.task.whole_clip and case.source.frames > 1 and "overlay" in formats:
             desktop.ensure_packages()
         output = OutputFolder(Path(folder), self.task, {*formats, "case"})
-        stem = output.export(self._opened.scan, case, overwrite)
+        stem = output.export(self._opened.scan_for(case), case, overwrite)
         output.write_table()
         return stem
 
     # What the steps above share
+
+    def _entered(self) -> None:
+        """Called when an image has been selected."""
+
+    def _current(self, case: Case) -> Case:
+        """The case with what the scene now says of its source."""
+        return case
+
+    def _pane(self, name: str) -> tuple[Image, int]:
+        """The image that a part is drawn on, and the number of its first frame."""
+        return self._opened.image, 0
+
+    def _frame_for(self, name: str) -> int:
+        image, first = self._pane(name)
+        return first + image.frame
 
     def _signed(self, case: Case) -> Case:
         return replace(case, reader=self.review.worklist.reader if self.review.worklist else self.reader)
@@ -344,7 +373,7 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
         self._change(case)
         if not self._unsettled:
             return
-        scan, edits = self._opened.scan, list(dict.fromkeys(self._unsettled))
+        scan, edits = self._opened.scan_for(case), list(dict.fromkeys(self._unsettled))
 
         def work(progress: Progress) -> Case:
             settled = case
@@ -375,13 +404,14 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
         self.failure, self.job = None, Job(work, finished, self.notify)
         self.notify()
 
-    def _ask(self, count: int | None, fewest: int, prompt: str, then: Callable[[Floats], None]) -> None:
-        image = self._opened.image
+    def _ask(self, count: int | None, fewest: int, prompt: str, then: Callable[[Floats], None], part: str = "") -> None:
+        image, _ = self._pane(part)
 
         def clicked(world: Floats) -> None:
             self.clicks = None
             try:
                 if len(world) >= fewest:
+                    image.check_clicks(world)
                     then(to_pixels(image.pixel_to_world(image.frame), world))
             except ObGynError as error:
                 self.failure = error

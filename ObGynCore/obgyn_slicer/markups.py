@@ -50,13 +50,17 @@ def new_markup(kind: str, name: str, colour: Colour) -> Any:
     display.SetFillVisibility(False)
     display.SetGlyphType(display.Cross2D if kind == "Line" else display.Sphere3D)
     display.SetGlyphScale({"Line": 2.5, "Fiducial": 1.6}.get(kind, 0.9))
-    display.SetLineThickness(0.1 if kind == "Line" else 0.35)
+    display.SetLineThickness(0.17 if kind == "Line" else 0.35)
     return node
 
 
 def remove(node: Any) -> None:
     """The scene would keep the node's display and storage nodes."""
-    helpers = [node.GetNthDisplayNode(n) for n in range(node.GetNumberOfDisplayNodes())] if node.IsA("vtkMRMLDisplayableNode") else []
+    helpers = (
+        [node.GetNthDisplayNode(n) for n in range(node.GetNumberOfDisplayNodes())]
+        if node.IsA("vtkMRMLDisplayableNode")
+        else []
+    )
     helpers += [node.GetStorageNode()] if node.IsA("vtkMRMLStorableNode") else []
     for each in (node, *helpers):
         if each is not None and each.GetScene():

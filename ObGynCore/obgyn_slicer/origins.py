@@ -22,9 +22,9 @@ _SAME_PICTURE = 0.98
 def scan_of(image: Image) -> Scan:
     """The node's pixels, with the file's identity and scale if the node still holds the file's picture.
 
-    Sets `image.mirror`, so that coordinates are the file's however Slicer loaded it.
+    Arranges `image`, so that coordinates are the file's however Slicer loaded it.
     """
-    paths = _files(image)
+    paths = source_files(image)
     if not paths:
         why = "The image has no source file, so its spacing counts only once confirmed."
         return _unsourced(image, untrusted(tuple(image.volume.GetSpacing()[:2]), why))
@@ -47,7 +47,7 @@ def scan_of(image: Image) -> Scan:
     return _unsourced(image, untrusted(tuple(image.volume.GetSpacing()[:2]), why))
 
 
-def _files(image: Image) -> list[Path]:
+def source_files(image: Image) -> list[Path]:
     holder = image.sequence or image.volume
     if opened := holder.GetAttribute(SOURCE_ATTRIBUTE):
         return [Path(opened)]
@@ -72,14 +72,14 @@ def _align(image: Image, original: Scan) -> bool:
     files = {index: original.frames[index][::step, ::step] for index in (range(count) if per_frame else {0, count - 1})}
 
     def likeness(mirror: tuple[int, int]) -> float:
-        image.mirror = mirror
+        image.arrange((*mirror, 1))
         frames = image.frames()
         return min(abs(correlation(frames[index][::step, ::step], file)) for index, file in files.items())
 
     best = max([(1, 1), (1, -1), (-1, 1), (-1, -1)], key=likeness)
     if likeness(best) >= _SAME_PICTURE:
         return True
-    image.mirror = (1, 1)
+    image.arrange((1, 1, 1))
     return False
 
 

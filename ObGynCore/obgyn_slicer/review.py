@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @dataclass
 class _Shown:
     entry: Entry
-    volume: Any
+    volumes: list[Any]
     case: Case
     saved: bytes
     unsaved: bool = False
@@ -54,7 +54,9 @@ class Review:
     @property
     def in_view(self) -> bool:
         """Whether the module's case is the worklist's."""
-        return bool(self._shown and self._logic.volume is self._shown.volume and self._logic.task is self._list.task)
+        return bool(
+            self._shown and self._logic.volume is self._shown.volumes[0] and self._logic.task is self._list.task
+        )
 
     @property
     def blind(self) -> bool:
@@ -186,11 +188,12 @@ class Review:
     def _leave(self) -> None:
         self._flush()
         shown, self._shown, self._awaited = self._shown, None, None
-        if shown and shown.volume.GetScene():
-            if self._logic.volume is shown.volume:
+        for volume in shown.volumes if shown else ():
+            if self._logic.volume is volume:
                 self._logic.select(None)
-            stored.forget(shown.volume, self._list.task.name)
-            loading.unload(shown.volume, shown.case.source)
+            if volume.GetScene():
+                stored.forget(volume, self._list.task.name)
+                loading.unload(volume)
 
     def _prepare(self, entry: Entry) -> None:
         worklist = self._list
@@ -227,11 +230,11 @@ class Review:
             logic.select(None)
             if logic.task is not worklist.task:
                 logic.workspace.switch(worklist.task)
-            volume = loading.show(prepared.scan)
-            stored.attach(volume, prepared.case)
-            self._shown = _Shown(entry, volume, prepared.case, prepared.saved)
-            logic.select(volume)
-            logic.go_to(worklist.task.main_frame(prepared.case))
+            volumes = loading.show(prepared.scan)
+            stored.attach(volumes, prepared.case)
+            self._shown = _Shown(entry, volumes, prepared.case, prepared.saved)
+            logic.select(volumes[0])
+            logic.show_measured()
             logic.fail(ObGynError(prepared.message) if prepared.message else logic.failure)
         places = {worklist.position + 1, worklist.following()} - {len(worklist.entries)}
         ahead = [worklist.entries[place] for place in places if place is not None]

@@ -21,17 +21,20 @@ class MeasurementTest(ScriptedLoadableModuleTest):
     tolerance: ClassVar[float]
     dragged: ClassVar[str]
 
+    def propose(self, logic: MeasurementLogic) -> None:
+        logic.measure()
+
     def runTest(self) -> None:
         slicer.mrmlScene.Clear()
         logic = self.logic_class()
         logic.workspace.switch(logic.first_task)
         logic.open_sample()
-        logic.measure()
+        self.propose(logic)
         proposed = logic.values()[self.measurement] or 0
         self.assertAlmostEqual(proposed, self.truth, delta=self.tolerance)
         markup = logic.workspace.markups.nodes[self.dragged]
         right, anterior, superior = markup.GetNthControlPointPosition(0)
-        markup.SetNthControlPointPosition(0, right + 3, anterior + 3, superior)
+        markup.SetNthControlPointPosition(0, right + 3, anterior + 3, superior + 3)
         corrected = logic.values()[self.measurement] or 0
         self.assertGreater(abs(corrected - proposed), 0.5)
         logic.approve()

@@ -11,10 +11,13 @@ import slicer
 
 from obgyn.cases.case import Case
 from obgyn.cases.history import History
-from obgyn.scans.scan import Scan
+from obgyn.errors import ObGynError
+from obgyn.scans.scan import Frames, Scan
+from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Task
 from obgyn_slicer.images import Image
 from obgyn_slicer.origins import scan_of
+from obgyn_slicer.volumes import volume_scan_of
 
 _TASK = "ObGynBiometry.task"
 
@@ -25,9 +28,59 @@ class OpenCase:
     scan: Scan
     history: History
     node: Any
+    partner: Image | None = None
+    partner_frames: Frames | None = None
 
     def store(self) -> None:
         store(self.node, self.history.case)
+
+    @property
+    def panes(self) -> list[tuple[Image, int]]:
+        """Each series in the scene, with the number of its first frame."""
+        paired = self.partner and self.history.case.source.partner
+        return [(self.image, 0), *([(self.partner, len(self.image.arrays))] if self.partner and paired else [])]
+
+    def pane_of(self, frame: int) -> tuple[Image, int]:
+        """A frame's image, and its number there."""
+        if frame < len(self.image.arrays):
+            return self.image, frame
+        if self.partner is None:
+            raise ObGynError("That series is no longer in the scene.")
+        return self.partner, frame - len(self.image.arrays)
+
+    def scan_for(self, case: Case) -> Scan:
+        """The pixels, with a case's own source and scale."""
+        other = case.source.partner
+        partner = (
+            Scan(self.partner_frames, other, case.calibration_of(case.source.frames))
+            if other and self.partner_frames
+            else None
+        )
+        return Scan(self.scan.frames, case.source, case.calibration, partner=partner)
+
+    def set_partner(self, image: Image | None) -> None:
+        if image:
+            image.is_volume = True
+            self.node.SetParameter("partner", f"{image.arrangement} {image.digest}")
+        self.partner, self.partner_frames = image, image.frames() if image else None
+        self.node.SetNodeReferenceID("partner", image.volume.GetID() if image else None)
+
+
+def _restored(image: Image, case: Case, node: Any) -> OpenCase:
+    """The source file may be gone, or be the scene's own copy. The case remembers what it said."""
+    image.rearrange(node.GetParameter("mirror"))
+    image.is_volume = _is_volume(case)
+    opened = OpenCase(image, Scan(image.frames(), case.source, case.calibration), History(case), node)
+    if case.source.partner and (volume := node.GetNodeReference("partner")):
+        partner, (arrangement, _, digest) = Image(volume), node.GetParameter("partner").partition(" ")
+        if partner.digest == digest:
+            partner.rearrange(arrangement)
+            opened.set_partner(partner)
+    return opened
+
+
+def _is_volume(case: Case) -> bool:
+    return TASKS[case.task].modality == "MR" and (case.source.stack or case.source.placement is not None)
 
 
 def _nodes() -> list[Any]:
@@ -43,11 +96,6 @@ def stored_cases(tasks: Collection[str]) -> list[tuple[Any, Case]]:
 _parsed = lru_cache(maxsize=512)(Case.from_json)
 
 
-def _mirror(node: Any) -> tuple[int, int]:
-    x, y = map(int, node.GetParameter("mirror").split(","))
-    return x, y
-
-
 def store(node: Any, case: Case) -> None:
     node.SetParameter("case", case.to_json().strip())
 
@@ -61,9 +109,12 @@ def _new_node(task: str, image: Image) -> Any:
     return node
 
 
-def attach(volume: Any, case: Case) -> None:
-    """Give a volume that we have just loaded the case that belongs to its scan."""
-    store(_new_node(case.task, Image(volume)), case)
+def attach(volumes: list[Any], case: Case) -> None:
+    """Give the series that we have just loaded the case that belongs to their scan."""
+    store(node := _new_node(case.task, Image(volumes[0])), case)
+    for partner in map(Image, volumes[1:]):
+        node.SetParameter("partner", f"{partner.arrangement} {partner.digest}")
+        node.SetNodeReferenceID("partner", partner.volume.GetID())
 
 
 def forget(volume: Any, task: str) -> None:
@@ -84,17 +135,14 @@ def open_case(task: Task, image: Image) -> OpenCase:
     ]
     for node in nodes:
         if node.GetNodeReference("volume") is image.volume:
-            # The source file may be gone, or be the scene's own copy. The case remembers what it said.
-            case = task.check(Case.from_json(node.GetParameter("case")))
-            image.mirror = _mirror(node)
-            return OpenCase(image, Scan(image.frames(), case.source, case.calibration), History(case), node)
-    scan = scan_of(image)
+            return _restored(image, task.check(Case.from_json(node.GetParameter("case"))), node)
+    scan = volume_scan_of(image) if task.modality == "MR" else scan_of(image)
     case, node = Case(task.name, scan.source, scan.calibration), None
     for orphan in nodes:
         # Work on a volume that was deleted comes back when the scan is loaded again.
         if orphan.GetNodeReference("volume") is None:
             earlier = task.check(Case.from_json(orphan.GetParameter("case")))
-            if earlier.source == scan.source and earlier.has_user_work:
+            if replace(earlier.source, partner=None) == scan.source and earlier.has_user_work:
                 case, node = earlier, orphan
     if node is None:
         node = _new_node(task.name, image)
@@ -103,6 +151,7 @@ def open_case(task: Task, image: Image) -> OpenCase:
         if (
             not case.shapes
             and other is not node
+            and task.modality == TASKS.get(other.GetAttribute(_TASK), task).modality
             and other.GetNodeReference("volume") is image.volume
             and other.GetParameter("digest") == image.digest
         ):
@@ -110,10 +159,8 @@ def open_case(task: Task, image: Image) -> OpenCase:
             shared = {name: sibling.details[name] for name in ("fetus", "examination") if name in sibling.details}
             calibration = sibling.calibration if sibling.calibration.regions else case.calibration
             case = replace(case, source=sibling.source, calibration=calibration, details={**case.details, **shared})
-            image.mirror = _mirror(other)
-            scan = Scan(image.frames(), case.source, calibration)
+            image.rearrange(other.GetParameter("mirror"))
     node.SetNodeReferenceID("volume", image.volume.GetID())
-    node.SetParameter("mirror", ",".join(map(str, image.mirror)))
-    opened = OpenCase(image, scan, History(case), node)
-    opened.store()
-    return opened
+    node.SetParameter("mirror", image.arrangement)
+    store(node, case)
+    return _restored(image, case, node)

@@ -8,6 +8,7 @@ import numpy as np
 import slicer
 
 from obgyn.geometry.shapes import Floats
+from obgyn_slicer import desktop
 
 
 def slice_logics() -> list[Any]:
@@ -32,6 +33,21 @@ def show(volume: Any) -> None:
     for logic in showing(volume):
         logic.GetSliceNode().RotateToVolumePlane(volume, logic is showing(volume)[0])
         logic.FitSliceToBackground()
+
+
+def side_by_side(volumes: list[Any], planes: list[str]) -> None:
+    """The first series in the Red view and the second in the Yellow, each face on and upright."""
+    if len(volumes) > 1:
+        desktop.use_side_by_side_layout()
+    named = {logic.GetSliceNode().GetLayoutName(): logic for logic in slice_logics()}
+    for name, volume, plane in zip(("Red", "Yellow"), volumes, planes, strict=False):
+        if logic := named.get(name):
+            logic.GetSliceCompositeNode().SetLinkedControl(False)
+            logic.GetSliceCompositeNode().SetBackgroundVolumeID(volume.GetID())
+            logic.GetSliceNode().SetOrientation(plane.capitalize())
+            logic.GetSliceNode().RotateToVolumePlane(volume, False)
+            logic.FitSliceToBackground()
+            logic.SnapSliceOffsetToIJK()
 
 
 def facing(volume: Any, normal: Floats) -> list[Any]:

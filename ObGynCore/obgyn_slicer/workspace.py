@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import slicer
@@ -28,19 +29,22 @@ class Workspace(slicer.util.VTKObservationMixin):
         task: Task,
         parameters: Callable[[], Any],
         changed: Callable[[], None],
+        entered: Callable[[], None],
         leaving: Callable[[], None],
         dragged: Callable[[Case, int, str], None],
     ) -> None:
         super().__init__()
         self.task, self._parameters = task, parameters
-        self._changed, self._leaving, self._dragged = changed, leaving, dragged
+        self._changed, self._entered, self._leaving, self._dragged = changed, entered, leaving, dragged
         self.opened: OpenCase | None = None
         self.problem = ""
         """Why a saved selection couldn't be resumed."""
         self.hidden: set[str] = set()
         self.drag = task.drag
         """What dragging a handle does, which a module may change."""
-        self.markups = Markups(self._on_edit, self._on_release)
+        self.markups, self.partner_markups = (
+            Markups(partial(self._on_edit, pane), self._on_release) for pane in (0, 1)
+        )
         self._drag: tuple[Case, int, str] | None = None
         self._seen: object = None
         self._histories: dict[str, Any] = {}
@@ -56,6 +60,10 @@ class Workspace(slicer.util.VTKObservationMixin):
             return self._drag[0]
         return self.opened.history.case if self.opened else None
 
+    @property
+    def dragging(self) -> bool:
+        return self.markups.dragging or self.partner_markups.dragging
+
     def select(self, node: Any) -> None:
         volume = volume_of(node) if node else None
         if self.opened and volume is self.opened.image.volume:
@@ -65,6 +73,7 @@ class Workspace(slicer.util.VTKObservationMixin):
         try:
             if node:
                 self._open(Image(volume))
+                self._entered()
         finally:
             self._parameters().SetNodeReferenceID(_SELECTED, self.opened.image.volume.GetID() if self.opened else None)
             self.refresh()
@@ -86,19 +95,39 @@ class Workspace(slicer.util.VTKObservationMixin):
         self._histories[opened.node.GetID()] = opened.history
         views.show(image.volume)
         self.addObserver(image.volume, image.volume.ImageDataModifiedEvent, self._on_pixels)
+        self.watch_views()
+
+    def set_partner(self, image: Image | None) -> None:
+        assert self.opened
+        self.partner_markups.clear()
+        self.opened.set_partner(image)
+
+    def watch_views(self) -> None:
+        """Called again when a series or a view has been added."""
+        assert self.opened
+        self.removeObservers(self._on_view)
+        for image in filter(None, (self.opened.image, self.opened.partner)):
+            self._watch(image)
+
+    def _watch(self, image: Image) -> None:
         self.addObserver(image.volume, image.volume.TransformModifiedEvent, self._on_view)
         for each in filter(None, [image.volume, image.browser]):
-            self.addObserver(each, vtk.vtkCommand.ModifiedEvent, self._on_view)
+            self._observe(each)
         for logic in views.slice_logics():
-            self.addObserver(logic.GetSliceCompositeNode(), vtk.vtkCommand.ModifiedEvent, self._on_view)
+            self._observe(logic.GetSliceCompositeNode())
             if len(image.arrays) > 1 and not image.sequence:
-                self.addObserver(logic.GetSliceNode(), vtk.vtkCommand.ModifiedEvent, self._on_view)
+                self._observe(logic.GetSliceNode())
+
+    def _observe(self, node: Any) -> None:
+        if not self.hasObserver(node, vtk.vtkCommand.ModifiedEvent, self._on_view):
+            self.addObserver(node, vtk.vtkCommand.ModifiedEvent, self._on_view)
 
     def _release_image(self) -> None:
         self._leaving()
         self.removeObservers(self._on_view)
         self.removeObservers(self._on_pixels)
         self.markups.clear()
+        self.partner_markups.clear()
         self.opened = self._drag = self._seen = None
 
     def resume(self, *_: object) -> None:
@@ -128,6 +157,10 @@ class Workspace(slicer.util.VTKObservationMixin):
     def _on_node_removed(self, *_: object) -> None:
         if self.opened and not slicer.mrmlScene.IsNodePresent(self.opened.image.volume):
             self.select(None)
+        elif self.opened and self.opened.partner and not slicer.mrmlScene.IsNodePresent(self.opened.partner.volume):
+            self.set_partner(None)
+            self.watch_views()
+            self.refresh()
 
     def _on_pixels(self, *_: object) -> None:
         image = self.opened.image if self.opened else None
@@ -141,25 +174,36 @@ class Workspace(slicer.util.VTKObservationMixin):
         return frame, image.pixel_to_ras(frame).tobytes(), image.volume.GetTransformNodeID(), view_ids
 
     def _on_view(self, *_: object) -> None:
-        if self.opened and self._view_state(self.opened.image) != self._seen:
+        if self.opened and [self._view_state(image) for image, _ in self.opened.panes] != self._seen:
             self.refresh()
 
     def refresh(self) -> None:
         if self.opened and (case := self.case):
-            image = self.opened.image
-            frame, _, transform_id, view_ids = self._seen = self._view_state(image)
-            visible = self.task.visible(case, frame)
-            drawing = {name: shape for name, shape in visible.items() if name not in self.hidden}
-            locks = {"never": (), "while derived": visible.keys() - case.drawing(frame).keys(), "always": visible}
-            locked = [part.name for part in self.task.parts if part.name in locks[part.locked]]
-            self.markups.show(self.task.parts, drawing, locked, image.pixel_to_ras(frame), transform_id, view_ids)
+            panes = self.opened.panes
+            states = self._seen = [self._view_state(image) for image, _ in panes]
+            if len(panes) == 1:
+                self.partner_markups.clear()
+            for markups, (image, first), state in zip(
+                (self.markups, self.partner_markups), panes, states, strict=False
+            ):
+                index, _, transform_id, view_ids = state
+                visible = self.task.visible(case, first + index)
+                drawing = {name: shape for name, shape in visible.items() if name not in self.hidden}
+                locks = {
+                    "never": (),
+                    "while derived": visible.keys() - case.drawing(first + index).keys(),
+                    "always": visible,
+                }
+                locked = [part.name for part in self.task.parts if part.name in locks[part.locked]]
+                markups.show(self.task.parts, drawing, locked, image.pixel_to_ras(index), transform_id, view_ids)
         self._changed()
 
-    def _on_edit(self, edit: Edit) -> None:
+    def _on_edit(self, pane: int, edit: Edit) -> None:
         assert self.opened
-        case, frame = self.opened.history.case, self.opened.image.frame
-        if self.opened.image.browser:
-            self.opened.image.browser.SetPlaybackActive(False)
+        image, first = self.opened.panes[pane]
+        case, frame = self.opened.history.case, first + image.frame
+        if image.browser:
+            image.browser.SetPlaybackActive(False)
         if edit.handle is None:
             case = self.task.edit(case, frame, edit.name, edit.shape)
         else:

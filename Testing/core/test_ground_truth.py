@@ -9,6 +9,7 @@ from helpers import obgyn, small_head, write_dicom, write_heads, write_picture, 
 from obgyn.cases.case import Case
 from obgyn.datasets.dataset import Dataset
 from obgyn.datasets.privacy import blanked
+from obgyn.files import home
 from obgyn.geometry.shapes import Ellipse
 from obgyn.phantoms.pelvic_floor import pelvic_clip
 from obgyn.review.worklist import Worklist
@@ -33,6 +34,7 @@ def export(folder, out, *options):
 def test_only_approved_cases_leave_and_nothing_names_the_patient(tmp_path, capsys):
     screen = Image.fromarray(small_head(8)[0]).copy()
     ImageDraw.Draw(screen).text((4, 30), "SECRETNAME", 255, ImageFont.load_default(11))
+    (home() / "pseudonym.key").unlink()
     identity = {"PatientName": "SECRETNAME", "PatientID": "SECRETID", "StudyDate": "20190304"}
     scans = tmp_path / "SECRETFOLDER"
     path = write_dicom(scans / "SECRETFILE.dcm", np.asarray(screen), mm=(0.3, 0.3), **identity)

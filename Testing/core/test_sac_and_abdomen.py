@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -155,11 +157,8 @@ def test_the_assist_needs_consent(capsys):
     assert "huggingface.co" in capsys.readouterr().err
 
 
-def test_the_assist_converts_outlines_and_copies_to_another_machine(sac, tmp_path, monkeypatch, capsys):
-    if obgyn("models", "install", "assist", "--yes") == 2 and "can't be fetched" in capsys.readouterr().err:
-        pytest.skip("the model hub can't be reached")
-    converted = assist.folder()
-    monkeypatch.setenv("OBGYN_HOME", str(tmp_path / "offline"))
+def test_the_assist_converts_outlines_and_copies_to_another_machine(converted_assist, sac, tmp_path):
+    converted = shutil.copytree(converted_assist, tmp_path / "stick")
     assert obgyn("models", "install", "assist", "--from", converted) == 0
     case = SAC.run(sac, Hint(box=BOX))
     assert ("SAM 2.1" in case.proposal.method.name, diameters(case)) == (True, pytest.approx((26, 16), rel=0.03))

@@ -76,7 +76,7 @@ class Desktop:
         self.reset_user()
         self.logic = self._start_core()
         self._stand_in()
-        self.view = SliceView(self.logic)
+        self.view, self.second_view = SliceView(self.logic), None
 
     def reset_user(self):
         QtCore.QSettings().clear()
@@ -113,6 +113,7 @@ class Desktop:
         slicer.app = SimpleNamespace(
             applicationLogic=lambda: self.logic,
             processEvents=self.qt.processEvents,
+            layoutManager=lambda: SimpleNamespace(setLayout=self._set_layout),
             temporaryPath=self.folder.name,
             connect=lambda signal, slot: {"startupCompleted()": self.startup}[signal].append(slot),
         )
@@ -134,6 +135,11 @@ class Desktop:
             ScriptedLoadableModuleTest,
         )
         _module("slicer.ScriptedLoadableModule", **{base.__name__: base for base in bases})
+
+    def _set_layout(self, layout):
+        """Like Slicer, make a view when a layout first needs it."""
+        assert layout == slicer.vtkMRMLLayoutNode.SlicerLayoutSideBySideView
+        self.second_view = self.second_view or SliceView(self.logic, "Yellow")
 
     def _confirm(self, text, windowTitle=None):
         self.questions.append(text)

@@ -7,7 +7,7 @@ import slicer
 from PIL import Image
 from PyQt5 import QtCore, QtGui, QtTest, QtWidgets
 
-from host import pythonqt
+from host import pythonqt, widgets
 
 
 class Panel:
@@ -24,7 +24,8 @@ class Panel:
 
     def close(self):
         self.widget.cleanup()
-        self["image"].setMRMLScene(None)
+        for selector in self.frame.findChildren(widgets.qMRMLNodeComboBox):
+            selector.setMRMLScene(None)
         self.frame.close()
 
     def __getitem__(self, name):
@@ -105,5 +106,9 @@ class Panel:
         )
         both = Image.new("RGB", (panel.width + self.view.size[0], panel.height))
         both.paste(panel)
-        both.paste(Image.fromarray(self.view.picture()), (panel.width, (panel.height - self.view.size[1]) // 2))
+        picture, (width, height) = self.view.picture(), self.view.size
+        if (opened := self.logic.workspace.opened) and opened.partner:
+            pair = (picture, self.desktop.second_view.picture())
+            picture = np.hstack([each[:, width // 4 : 3 * width // 4] for each in pair])
+        both.paste(Image.fromarray(picture), (panel.width, (panel.height - height) // 2))
         return both

@@ -40,7 +40,8 @@ class SliceView:
         factory = slicer.vtkMRMLSliceViewDisplayableManagerFactory.GetInstance()
         factory.SetMRMLApplicationLogic(application)
         for manager in _MANAGERS:
-            factory.RegisterDisplayableManager(f"vtkMRML{manager}DisplayableManager")
+            if not factory.IsDisplayableManagerRegistered(f"vtkMRML{manager}DisplayableManager"):
+                factory.RegisterDisplayableManager(f"vtkMRML{manager}DisplayableManager")
         self._managers = slicer.vtkMRMLDisplayableManagerGroup()
         self._managers.Initialize(factory, renderer)
         self._managers.SetMRMLDisplayableNode(self.node)

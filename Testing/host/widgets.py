@@ -28,6 +28,7 @@ class ctkCollapsibleButton(QtWidgets.QGroupBox):
 
 class qMRMLNodeComboBox(QtWidgets.QWidget):
     currentNodeChanged = QtCore.pyqtSignal(object)
+    nodeActivated = QtCore.pyqtSignal(object)
     nodeTypes = _stored("QStringList", "nodeTypes", [])
     noneEnabled = _stored(bool, "noneEnabled", False)
     addEnabled = _stored(bool, "addEnabled", True)
@@ -38,10 +39,15 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
         super().__init__()
         self._scene, self._current, self._nodes, self._tags = None, None, [], []
         self._box = QtWidgets.QComboBox()
-        self._box.activated.connect(lambda index: self.setCurrentNode(self._nodes[index]))
+        self._box.activated.connect(lambda index: self.activate(self._nodes[index]))
         layout = QtWidgets.QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self._box)
+
+    def activate(self, node):
+        """The user's choice, for tests. The real widget has no such method."""
+        self.setCurrentNode(node)
+        self.nodeActivated.emit(node)
 
     def setMRMLScene(self, scene):
         for tag in self._tags:

@@ -64,7 +64,10 @@ def test_sample_data_is_registered_and_loads(desktop):
 BARE_SLICER = """
 import sys
 sys.path[:0] = sys.argv[1:3]
-sys.modules.update(dict.fromkeys(["onnxruntime", "cv2", "contourpy", "av", "gdcm", "tqdm", "torch"]))
+import importlib.machinery
+find_spec = importlib.machinery.PathFinder.find_spec
+absent = "onnxruntime cv2 contourpy av gdcm tqdm torch fpdf pynetdicom sklearn distributed".split()
+importlib.machinery.PathFinder.find_spec = lambda name, *rest: None if name in absent else find_spec(name, *rest)
 from host.application import Desktop
 from host.panel import Panel
 import obgyn
@@ -74,11 +77,11 @@ desktop.register("ObGynCore")
 for name in sys.argv[3:]:
     logic = Panel(desktop, name).logic
     logic.open_sample()
-    part = next(part for part in logic.task.parts if part.prompt)
+    part = next(part for part in logic.task.parts if part.prompt and part.shape.clicks != 1)
     logic.draw(part.name, [(200, 200), (300, 200), (250, 240)][: part.shape.clicks])
     logic.approve()
     logic.export(desktop.folder.name, ["csv", "mask"] if logic.task.whole_clip else ["csv", "mask", "overlay"])
-    assert logic.summary().measurements[0].unit.startswith("mm")
+    assert next(each.unit for each in logic.summary().measurements if each.value).startswith("mm")
 print("drawn by hand")
 """
 

@@ -90,12 +90,27 @@ class Case:
     )
 
     def __post_init__(self) -> None:
-        if self.shapes and not 0 <= min(self.shapes) <= max(self.shapes) < self.source.frames:
+        if self.shapes and not 0 <= min(self.shapes) <= max(self.shapes) < self.source.all_frames:
             raise ValueError("shapes lie on a frame that the scan doesn't have")
 
     @property
     def has_user_work(self) -> bool:
         return self.state != "proposed" or bool(self.key_frames)
+
+    @property
+    def is_blank(self) -> bool:
+        """Saying that the anatomy is not observable is a result too."""
+        return not self.shapes and self.details.get("observable") is not False
+
+    def calibration_of(self, frame: int) -> Calibration:
+        """A second series has its header's scale."""
+        series, _ = self.source.series_of(frame)
+        if series is not self.source and series.placement:
+            return Calibration.uniform(series.placement.pixel, "header")
+        return self.calibration
+
+    def found_at(self, file: str) -> Case:
+        return replace(self, source=replace(self.source, file=file))
 
     @property
     def listing(self) -> Listing:
@@ -135,7 +150,7 @@ class Case:
         return changed.edited()
 
     def reviewed(self, state: Literal["approved", "rejected"]) -> Case:
-        if not self.shapes and state == "approved":
+        if self.is_blank and state == "approved":
             raise ObGynError("There is nothing to review yet. Measure or draw first.")
         return replace(self, state=state)
 

@@ -10,7 +10,7 @@ from obgyn.cli.common import progress_bar
 from obgyn.errors import DocumentError, ObGynError, WouldOverwrite
 from obgyn.tasks.registry import TASKS
 
-_IMPORTS = ("hc18", "pfus1", "cvat", "masks")
+_IMPORTS = ("hc18", "pfus1", "cvat", "masks", "umd")
 _OTHER_FORMATS = ("cvat", "coco", "slicer")
 
 

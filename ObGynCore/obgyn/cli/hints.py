@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections import defaultdict
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from obgyn.errors import DocumentError, ScaleError
 from obgyn.geometry.shapes import bounds
 from obgyn.scans.calibration import Region
+from obgyn.scans.scan import Input
 from obgyn.tables import number_in, read_table
 from obgyn.tasks.task import Hint
 
@@ -27,7 +28,7 @@ class FileHint:
     spacing_mm: float | None = None
 
 
-def read_hints(path: Path, inputs: list[Path]) -> tuple[dict[Path, FileHint], list[str]]:
+def read_hints(path: Path, inputs: list[Input]) -> tuple[dict[Path, FileHint], list[str]]:
     """Each input's hint, and the names in the file that match no input.
 
     A row names its scan by file name, with as many folders before it as make it unique.
@@ -36,7 +37,8 @@ def read_hints(path: Path, inputs: list[Path]) -> tuple[dict[Path, FileHint], li
     if rows and not any(column in row for row in rows.values() for column in _COLUMNS):
         raise DocumentError(f"{path.name} has none of the columns {', '.join(_COLUMNS)}.")
     by_name = defaultdict(list)
-    for scan in inputs:
+    owners = _owners(inputs)
+    for scan in owners:
         by_name[_parts(scan.name)[-1]].append(scan)
     hints: dict[Path, FileHint] = {}
     unmatched = []
@@ -54,9 +56,23 @@ def read_hints(path: Path, inputs: list[Path]) -> tuple[dict[Path, FileHint], li
             raise DocumentError(f"{where}: {name} could be {matches[0]} or {matches[1]}. Add its folder.")
         if not matches:
             unmatched.append(name)
-        elif hints.setdefault(matches[0], hint) != hint:
+            continue
+        owner = owners[matches[0]]
+        if hint.hint.frame is None and len(owner.files) > 1 and matches[0] in owner.files:
+            hint = replace(hint, hint=replace(hint.hint, slice_file=matches[0]))
+        if hints.setdefault(owner.path, hint) != hint:
             raise DocumentError(f"{where}: {name} already has a row with other values.")
     return hints, unmatched
+
+
+def _owners(inputs: list[Input]) -> dict[Path, Input]:
+    """A series may also be named by any of its files, or by a folder that holds it and no other input."""
+    series = [each for each in inputs if each.files or each.partner]
+    counts = Counter(folder for each in inputs for folder in each.path.parents) if series else Counter()
+    others = {
+        folder: each for each in series for folder in each.path.parents[:2] if counts[folder] == 1 and folder.name
+    }
+    return others | {path: each for each in inputs for path in (each.path, *each.files)}
 
 
 def _parts(name: str) -> list[str]:

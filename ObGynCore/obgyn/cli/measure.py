@@ -19,11 +19,10 @@ from obgyn.errors import ObGynError, Refusal
 from obgyn.exports.folder import DEFAULT_FORMATS, FORMATS, OutputFolder
 from obgyn.parallel import in_order
 from obgyn.scans.calibration import Region, same_scale
-from obgyn.scans.folders import open_scan, stem_of
-from obgyn.scans.scan import Scan
+from obgyn.scans.folders import stem_of
+from obgyn.scans.scan import Input, Scan
 from obgyn.tasks.pelvic_floor.parts import ORIENTATIONS
 from obgyn.tasks.registry import TASKS
-from obgyn.tasks.task import Hint
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +50,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--method", choices=("default", "paper"), help="nuchal: how to trace the band")
     parser.add_argument("--orientation", choices=ORIENTATIONS, help="pelvic-floor: instead of the one that is found")
     parser.add_argument(
+        "--plane", choices=("sagittal", "axial"), help="uterus: of single pictures (default: the first)"
+    )
+    parser.add_argument("--anterior", choices=("left", "right"), help="uterus: on single pictures (default: the first)")
+    parser.add_argument(
         "--clip",
         action=argparse.BooleanOptionalAction,
         help="pelvic-floor: stacks and folders of pictures are, or are not, the frames of one clip",
@@ -75,7 +78,7 @@ def _formats(text: str) -> list[str]:
 def _options(args: argparse.Namespace) -> dict[str, str | bool]:
     given = {
         name: value
-        for name in ("chart", "sac_rule", "method", "orientation", "clip")
+        for name in ("chart", "sac_rule", "method", "orientation", "clip", "plane", "anterior")
         if (value := getattr(args, name)) is not None
     }
     for name in given.keys() - TASKS[args.task].detail_types.keys():
@@ -87,24 +90,24 @@ def run(args: argparse.Namespace) -> int:
     """Raises `ObGynError` only for a wrong call. A file's own failure becomes its row."""
     options = _options(args)
     task = TASKS[args.task]
-    inputs = [each.path for each in task.inputs(args.paths, args.clip)]
+    inputs = task.inputs(args.paths, args.clip)
     if not inputs:
         raise ObGynError(f"There are no scans in {', '.join(map(str, args.paths))}.")
     hints, unmatched = read_hints(args.hints, inputs) if args.hints else ({}, [])
     if unmatched:
         print(f"{len(unmatched)} hints match no scan, such as {unmatched[0]}.", file=sys.stderr)
-    task.load_model(Hint(model=args.model))
+    task.check_ready(args.model)
     folder = OutputFolder(args.out, task, args.export)
     folder.write_table()  # A folder that can't be written to fails now, not after an hour.
     outcomes: Counter[str] = Counter()
-    started = (_start(folder, path, hints.get(path, FileHint()), args, options) for path in inputs)
+    started = (_start(folder, each, hints.get(each.path, FileHint()), args, options) for each in inputs)
     try:
         # A clip spreads its own frames over the cores, and takes its memory one at a time.
         results = (work() for work in started) if task.whole_clip else in_order(lambda work: work(), started)
-        for path, (outcome, reason) in zip(tqdm(inputs, unit="scan", disable=None), results, strict=True):
+        for each, (outcome, reason) in zip(tqdm(inputs, unit="scan", disable=None), results, strict=True):
             outcomes[outcome] += 1
             if reason:
-                tqdm.write(f"{path.name}: {reason}", file=sys.stderr)
+                tqdm.write(f"{each.path.name}: {reason}", file=sys.stderr)
     finally:
         folder.write_table()
     print(
@@ -114,12 +117,12 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _start(
-    folder: OutputFolder, path: Path, given: FileHint, args: argparse.Namespace, options: dict[str, str | bool]
+    folder: OutputFolder, source: Input, given: FileHint, args: argparse.Namespace, options: dict[str, str | bool]
 ) -> Callable[[], tuple[str, str]]:
     """Read and name a scan, in input order so that names never depend on timing. Returns the rest of its work."""
-    scan, failure = None, None
+    scan, failure, path = None, None, source.path
     try:
-        scan = _calibrated(open_scan(path), given.spacing_mm, args.spacing)
+        scan = _calibrated(folder.task.open(source), given.spacing_mm, args.spacing)
     except ObGynError as error:
         failure = error
     try:
@@ -133,7 +136,7 @@ def _start(
             if scan is None or failure:
                 raise failure or AssertionError
             if reviewed := folder.readers_work(scan.source) or (stored if stored and stored.has_user_work else None):
-                folder.write(stem, scan, replace(reviewed, source=scan.source), save_case=False)
+                folder.write(stem, scan, reviewed.found_at(str(path)), save_case=False)
                 return "kept as reviewed", ""
             hint = replace(given.hint, model=args.model, details={**given.hint.details, **options})
             folder.write(stem, scan, folder.task.run(scan, hint))

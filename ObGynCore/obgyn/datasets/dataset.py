@@ -143,7 +143,7 @@ class Dataset:
                 self._check_pictures(item)
                 if splits.setdefault(item.patient, item.split) != item.split:
                     raise DocumentError(f"its patient is in both {splits[item.patient]} and {item.split}.")
-                items.append(replace(item, shapes=fitted_to(task, item.shapes, item.size, labels)))
+                items.append(replace(item, shapes=fitted_to(task, item.shapes, item.size, item.pixel, labels)))
                 items[-1] = replace(items[-1], details={**task.details_from(items[-1].shapes), **item.details})
                 task.check(items[-1].case(task.name))
             except ObGynError as error:

@@ -19,14 +19,12 @@ from obgyn.datasets.exchange import WRITERS
 from obgyn.datasets.privacy import LOOK_AT_THE_IMAGES, blanked, pseudonymiser
 from obgyn.datasets.writing import Reading, write_dataset
 from obgyn.errors import DocumentError, ScaleError
-from obgyn.geometry.shapes import Pixels
+from obgyn.geometry.shapes import Drawing, Pixels
 from obgyn.review.entries import names_in
 from obgyn.scans.inputs import existing
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Progress, Task, ignore_progress
 
-_SHARED_DETAILS = ("orientation",)
-"""All other details, the dates among them, stay behind."""
 _SAME_SCALE = 0.05
 
 
@@ -122,14 +120,15 @@ class _Exporter:
 
     def items(self, found: _Scan) -> Iterator[tuple[Item, Pixels]]:
         cases = [Case.load(path) for _, path, state in sorted(found.decisions.values()) if state == "approved"]
-        source = cases[0].source
+        source = max((case.source for case in cases), key=lambda each: each.all_frames)
         scan = self.task.open(source.input(found.file))
         if not scan.source.same_scan(source):
             raise DocumentError("It is no longer the scan that was approved.")
         patient = self.pseudonym(source.patient or source.study_uid or found.album or source.digest)
-        frames = sorted({frame for case in cases for frame in case.shapes})
-        for frame, pixels in scan.some(frames):
-            own = [self._item(case, frame, patient) for case in cases if frame in case.shapes]
+        labels = [self.task.labelled(case) for case in cases]
+        for frame, pixels in scan.some(sorted({frame for each in labels for frame in each})):
+            readings = [(case, each[frame]) for case, each in zip(cases, labels, strict=True) if frame in each]
+            own = [self._item(case, frame, drawing, patient) for case, drawing in readings]
             shapes = consensus(self.task, [item.shapes for item in own], self.rule)
             scales = np.array([item.mm_per_px for item in own if item.mm_per_px])
             if shapes is None or (len(scales) and np.ptp(np.log(scales), axis=0).max() > _SAME_SCALE):
@@ -145,22 +144,35 @@ class _Exporter:
                 agreement=agreement(self.task, own),
                 source=found.file if self.identified else "",
             )
-            yield item, pixels if self.identified else blanked(pixels, scan.calibration, frame, shapes)
+            case, drawing = readings[0]
+            if not self.identified:
+                pixels = blanked(pixels, case.calibration_of(frame), frame, drawing)
+            view, _ = self.task.standard_view(case, frame)
+            yield item, view.sample(pixels) if view else pixels
 
-    def _item(self, case: Case, frame: int, patient: str) -> Item:
-        shapes, proposal = case.drawing(frame), case.proposal
+    def _item(self, case: Case, frame: int, shapes: Drawing, patient: str) -> Item:
+        proposal, (view, details) = case.proposal, self.task.standard_view(case, frame)
+        extent = np.vstack([shape.trace() for shape in shapes.values()] or [np.zeros(2)])
         try:
-            scale = case.calibration.scale_for(np.vstack([shape.trace() for shape in shapes.values()]), frame)
+            scale = case.calibration_of(frame).scale_for(extent, frame)
         except ScaleError as error:
             raise DocumentError(f"frame {frame}: {error}") from error
-        details = {name: case.details[name] for name in _SHARED_DETAILS if name in case.details}
+        x, y = np.linalg.norm(view.axes * scale.pixel, axis=1).tolist() if view else scale.pixel
+        # A neighbouring slice carries the measured one's shapes.
+        proposed = (
+            list(proposal.shapes.values())
+            if proposal and view
+            else [proposal.shapes.get(frame, {})]
+            if proposal
+            else []
+        )
         return Item(
             self.pseudonym(f"{case.source.identity}/{frame}"),
             patient,
-            case.source.size,
-            shapes,
-            scale.pixel if scale.unit == "mm" else None,
-            details=details | ({"aspect": scale.pixel[1]} if scale.unit == "px" and scale.pixel[1] != 1 else {}),
+            view.size if view else case.source.size,
+            view.drawing(shapes) if view else shapes,
+            (x, y) if scale.unit == "mm" else None,
+            details={**details, **({"aspect": y / x} if scale.unit == "px" and abs(y / x - 1) > 1e-6 else {})},
             proposed_by=f"{proposal.method.name} {proposal.method.release}" if proposal else "",
-            corrected=bool(proposal and proposal.shapes.get(frame) != shapes),
+            corrected=bool(proposed) and not any(shapes.items() <= each.items() for each in proposed),
         )

@@ -9,7 +9,7 @@ import numpy as np
 
 from obgyn.errors import DocumentError
 from obgyn.geometry.curves import resampled
-from obgyn.geometry.shapes import Curve, Drawing, Ellipse, Outline, Point, Shape, signed_area
+from obgyn.geometry.shapes import XY, Curve, Drawing, Ellipse, Outline, Point, Shape, signed_area
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Part, Task
 
@@ -44,7 +44,7 @@ def _parts(task: Task) -> dict[str, Part]:
     return {str(part.mask_label): part for part in reversed(task.parts) if part.mask_label} | named
 
 
-def fitted_to(task: Task, drawing: Drawing, size: tuple[int, int], labels: Collection[str]) -> Drawing:
+def fitted_to(task: Task, drawing: Drawing, size: tuple[int, int], pixel: XY, labels: Collection[str]) -> Drawing:
     """`labels` are all that the dataset has. If that is one, it is the structure of a task that has only one."""
     parts, fitted = _parts(task), dict[str, Shape]()
     masked = [part for part in task.parts if part.mask_label]
@@ -64,7 +64,7 @@ def fitted_to(task: Task, drawing: Drawing, size: tuple[int, int], labels: Colle
             raise DocumentError(f"it has more shapes labelled {name} than {task.name} can hold.")
         _check(label, shape, size)
         fitted[part.name] = as_kind(shape, part)
-    return fitted
+    return task.completed(fitted, pixel)
 
 
 def _check(label: str, shape: Shape, size: tuple[int, int]) -> None:

@@ -94,7 +94,7 @@ def _write(draft: Dataset, readings: Sequence[Reading], progress: Progress) -> D
         picture = np.zeros(item.size[::-1], np.uint8)
         try:
             if task:
-                item = replace(item, shapes=fitted_to(task, item.shapes, item.size, labels))
+                item = replace(item, shapes=fitted_to(task, item.shapes, item.size, item.pixel, labels))
                 item = replace(item, details={**task.details_from(item.shapes), **item.details})
                 picture = mask(task, item.case(task.name), 0)
         except ObGynError as error:

@@ -9,15 +9,14 @@ from pathlib import Path
 from obgyn.datasets.dataset import Dataset, Item
 from obgyn.errors import DocumentError
 from obgyn.evaluation.scores import Evaluation, evaluate
-from obgyn.models import library
-from obgyn.models.card import read_card
+from obgyn.models import assist, library
 from obgyn.tables import write_table
 from obgyn.tasks.task import Progress, ignore_progress
 
 
-def unseen(items: Sequence[Item], models: Sequence[Path]) -> list[Item]:
+def unseen(dataset: Dataset, items: Sequence[Item], models: Sequence[Path]) -> list[Item]:
     """The cases of patients whom none of the models learned from."""
-    seen = {patient for model in models for patient in read_card(model).patients}
+    seen = {patient for model in models for patient in library.card_of(dataset.task, model).patients}
     kept = [item for item in items if item.patient not in seen]
     if not kept:
         raise DocumentError("The models were trained on every one of these patients, so none can test them.")
@@ -51,14 +50,22 @@ class Comparison:
 def compare(dataset: Dataset, model: Path, progress: Progress = ignore_progress) -> Comparison:
     """The model in use, then `model`, on the held-back cases of a checked dataset."""
     current = library.in_use(dataset.task)
-    items = unseen(dataset.split("val"), [current, model])
-    before = evaluate(dataset, items, current, lambda share: progress(share / 2))
+    items = unseen(dataset, dataset.split("val"), [current, model])
+    before = rival(dataset, items, lambda share: progress(share / 2))
     return Comparison.of([before, evaluate(dataset, items, model, lambda share: progress(0.5 + share / 2))])
+
+
+def rival(dataset: Dataset, items: Sequence[Item], progress: Progress = ignore_progress) -> Evaluation:
+    """The model in use. Where that is the box assist and it isn't installed, it has no results."""
+    current = library.in_use(dataset.task)
+    if not current.exists() and current == library.shipped(dataset.task) and not assist.is_installed():
+        return Evaluation(dataset, library.card_of(dataset.task, current), [])
+    return evaluate(dataset, items, current, progress)
 
 
 def recorded(task: str, model: Path) -> Comparison | None:
     """The comparison that training left on a model's card, if it was with the model that is in use now."""
-    card, current = read_card(model), read_card(library.in_use(task))
-    if card.rival_sha256 != current.sha256:
+    card, current = library.card_of(task, model), library.card_of(task, library.in_use(task))
+    if card.rival_sha256 != current.sha256 or not card.rival_results:
         return None
     return Comparison([current.name, card.name], [card.rival_results, card.results])

@@ -6,7 +6,7 @@ import time
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean, median
@@ -18,8 +18,9 @@ from obgyn.cases.case import Case
 from obgyn.datasets.dataset import Dataset, Item
 from obgyn.errors import Refusal
 from obgyn.evaluation import statistics
-from obgyn.geometry.overlap import overlap
+from obgyn.geometry.overlap import key_point_scores, overlap
 from obgyn.geometry.shapes import Box, bounds
+from obgyn.models import library
 from obgyn.models.card import Card
 from obgyn.parallel import in_order
 from obgyn.tasks.registry import TASKS
@@ -103,12 +104,16 @@ class Evaluation:
 
     def headline(self) -> dict[str, float]:
         """The few figures by which two models are compared."""
+        if not self.results:
+            return {}
         metrics, main = self.metrics, TASKS[self.dataset.task].headline
         found = {"cases": len(self.results), "refused": metrics["cases"]["refused"]}
         for name, own in metrics.items():
             if name.removesuffix("_px") in main and own["mae"] is not None:
                 found[f"{name} mean absolute error, {own['unit']}"] = own["mae"]
-        for figures in list(metrics["overlap"].values())[-1:]:
+        for figures in [own for name, own in metrics["overlap"].items() if name in (MEAN, "key points")] or list(
+            metrics["overlap"].values()
+        )[:1]:
             found |= {title: figures[key] for key, title in (("dice", "mean Dice"), ("oks", "OKS")) if key in figures}
         return found
 
@@ -118,27 +123,34 @@ def evaluate(
 ) -> Evaluation:
     """`dataset` has been checked for its task."""
     task = TASKS[dataset.task]
-    card, results = task.load_model(Hint(model=model))[0].card, []
+    card, results = library.card_of(task.name, model or library.in_use(task.name)), []
+    boxed = task.needs_box(model)
     any_scale = any(item.mm_per_px for item in items)
-    for result in in_order(lambda item: _result(task, dataset, item, model, any_scale), items):
+    for result in in_order(lambda item: _result(task, dataset, item, Hint(model=model), boxed, any_scale), items):
         results.append(result)
         progress(len(results) / len(items))
-    return Evaluation(dataset, card, results, task.needs_box)
+    return Evaluation(dataset, card, results, boxed)
 
 
 def _loose_box(item: Item) -> Box:
     if not item.shapes:
         return bounds(np.outer((0.25, 0.75), item.size))
-    corners = np.reshape(bounds(np.vstack([shape.trace() for shape in item.shapes.values()])), (2, 2))
+    points = np.vstack([shape.trace() for shape in item.shapes.values()])
+    corners = np.reshape(bounds(points), (2, 2))
+    if not any(shape.closed for shape in item.shapes.values()):
+        # Key points lie within an organ's box, and one ruler gives only one of its sides.
+        half = np.maximum(1.1 * np.ptp(points, axis=0), 0.8 * np.ptp(points, axis=0).max()) / 2
+        corners = corners.mean(axis=0) + np.array([-half, half])
     slack = np.random.default_rng(zlib.crc32(item.id.encode())).uniform(0, LOOSENESS, (2, 2))
     return bounds(corners + (corners - corners.mean(axis=0)) * slack)
 
 
-def _result(task: Task, dataset: Dataset, item: Item, model: Path | None, any_scale: bool) -> Result:
+def _result(task: Task, dataset: Dataset, item: Item, hint: Hint, boxed: bool, any_scale: bool) -> Result:
     scan, truth, case, refusal = dataset.scan(item), item.case(task.name), None, ""
+    told = {"plane": item.details["plane"]} if "plane" in item.details else {}
     started = time.perf_counter()
     try:
-        case = task.run(scan, Hint(box=_loose_box(item) if task.needs_box else None, model=model))
+        case = task.run(scan, replace(hint, box=_loose_box(item) if boxed else None, details=told))
     except Refusal as error:
         refusal = str(error)
     seconds, found = time.perf_counter() - started, task.sizes(case) if case else {}
@@ -153,11 +165,14 @@ def _result(task: Task, dataset: Dataset, item: Item, model: Path | None, any_sc
     }
     drawing, overlaps = case.drawing(0) if case else {}, {}
     for part in task.parts:
-        if part.mask_label and part.name in item.shapes:
+        if part.mask_label and part.name in item.shapes and (boxed or not task.key_points):
             overlaps[part.name] = overlap(drawing.get(part.name), item.shapes[part.name], item.size, item.pixel)
             if any_scale and not item.mm_per_px:
                 overlaps[part.name].pop("hausdorff", None)
-    if overlaps and len({part.mask_label for part in task.parts if part.mask_label}) > 1:
+    marks = {name: item.shapes[name] for name in task.key_points if name in item.shapes}
+    if marks:
+        overlaps |= key_point_scores(drawing, marks, item.pixel)
+    elif overlaps and len({part.mask_label for part in task.parts if part.mask_label}) > 1:
         names = dict.fromkeys(name for own in overlaps.values() for name in own)
         overlaps[MEAN] = {name: fmean(own[name] for own in overlaps.values() if name in own) for name in names}
     return Result(item, case, seconds, values, overlaps, refusal)

@@ -94,9 +94,7 @@ class OutputFolder:
         else:
             frame = task.main_frame(case)
             if "overlay" in self.formats:
-                pictures.write_overlay(
-                    task, case, summary, frame, scan.frames[frame], self.path / f"{prefix}.overlay.jpg"
-                )
+                pictures.write_overlay(task, case, summary, scan, self.path / f"{prefix}.overlay.jpg")
             if "mask" in self.formats:
                 pictures.write_mask(task, case, summary, frame, self.path / f"{stem}.mask.png")
         self.record(stem, case.source.file, case_rows(case, summary))

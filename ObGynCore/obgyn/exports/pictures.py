@@ -17,13 +17,16 @@ from obgyn.exports.summary import Summary
 from obgyn.files import replacing
 from obgyn.geometry.raster import fill
 from obgyn.geometry.shapes import Pixels, Point, Ruler
+from obgyn.geometry.views import View
 from obgyn.scans.pictures import scale_stamp
+from obgyn.scans.scan import Scan
 from obgyn.tasks.lengths import CHECK_SCALE
 from obgyn.tasks.task import Colour, Task
 
 _SMALLEST_OVERLAY_SIDE = 600
 _MOST_VALUES = 9
 _WHITE, _AMBER, _GREY = (255, 255, 255), (255, 190, 60), (185, 185, 185)
+_NO_STRIP = Image.new("RGB", (0, 0))
 _typesetting = threading.Lock()
 
 
@@ -55,9 +58,9 @@ def _zoom(case: Case) -> int:
     return -(-_SMALLEST_OVERLAY_SIDE // side) if side < 0.8 * _SMALLEST_OVERLAY_SIDE else 1
 
 
-def caption(case: Case, summary: Summary) -> Image.Image:
+def caption(case: Case, summary: Summary, width: int = 0) -> Image.Image:
     """The strip under an overlay: values, findings, review state, scale and method."""
-    width = case.source.size[0] * _zoom(case)
+    width = width or case.source.size[0] * _zoom(case)
     size = max(13, width // 60)
     shown = [each for each in summary.measurements if each.value is not None][:_MOST_VALUES]
     values = "   ".join(f"{each.name} {each.text()}".replace(" ", "_") for each in shown)
@@ -81,7 +84,11 @@ def caption(case: Case, summary: Summary) -> Image.Image:
 @lru_cache(maxsize=256)
 def _typeset(line: str, size: int) -> Image.Image:
     """Most lines repeat from scan to scan, and setting type costs more than the rest of an overlay."""
-    line = unicodedata.normalize("NFKD", line.replace("×", "x").replace("°", " deg")).encode("ascii", "ignore").decode()
+    line = (
+        unicodedata.normalize("NFKD", line.replace("×", "x").replace("°", " deg").replace("π", "pi"))
+        .encode("ascii", "ignore")
+        .decode()
+    )
     with _typesetting:
         picture = Image.new("L", (size * len(line) + 1, round(size * 1.35)))
         ImageDraw.Draw(picture).text((0, 0), line, 255, font(size))
@@ -93,15 +100,27 @@ def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     return ImageFont.load_default(size)
 
 
-def overlay(task: Task, case: Case, frame: int, pixels: Pixels, strip: Image.Image, line_width: int = 0) -> Image.Image:
-    zoom = _zoom(case)
-    scan = Image.fromarray(pixels)
+def overlay(
+    task: Task,
+    case: Case,
+    frame: int,
+    pixels: Pixels,
+    strip: Image.Image = _NO_STRIP,
+    line_width: int = 0,
+    view: View | None = None,
+) -> Image.Image:
+    zoom, scan, drawing = _zoom(case), Image.fromarray(pixels), task.visible(case, frame)
+    if view:
+        # Pillow's, as a case that was drawn by hand must export without OpenCV.
+        matrix = np.column_stack([*view.axes, view.to_frame((-0.5, -0.5)) + 0.5]).ravel().tolist()
+        scan = scan.transform(view.size, Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC)
+        zoom, drawing = 1, view.drawing(drawing)
     if zoom > 1:
         scan = scan.resize((scan.width * zoom, scan.height * zoom), Image.Resampling.BICUBIC)
     picture = Image.new("RGB", (scan.width, scan.height + strip.height))
     picture.paste(scan)
     pen, width = ImageDraw.Draw(picture), line_width or max(1, round(scan.width / 500))
-    for name, shape in task.visible(case, frame).items() if case.state != "rejected" else ():
+    for name, shape in drawing.items() if case.state != "rejected" else ():
         colour = task.part(name).colour
         points = ((shape.trace() + 0.5) * zoom).tolist()
         pen.line(points + points[:1] if shape.closed else points, colour, width if shape.closed else max(1, width // 2))
@@ -118,8 +137,26 @@ def _crosses(pen: ImageDraw.ImageDraw, points: list[list[float]], colour: Colour
         pen.line([(x, y - arm), (x, y + arm)], colour, width)
 
 
-def write_overlay(task: Task, case: Case, summary: Summary, frame: int, pixels: Pixels, path: Path) -> None:
-    picture = overlay(task, case, frame, pixels, caption(case, summary))
-    stamp = scale_stamp(picture.size, case.calibration) if _zoom(case) == 1 else ""
+def annotated(task: Task, case: Case, scan: Scan, line_width: int = 0) -> list[Image.Image]:
+    """The frames that picture a result, with their shapes."""
+    views = dict(task.shown(case))
+    return [
+        overlay(task, case, frame, pixels, line_width=line_width, view=views[frame])
+        for frame, pixels in scan.some(sorted(views))
+    ]
+
+
+def write_overlay(task: Task, case: Case, summary: Summary, scan: Scan, path: Path) -> None:
+    (frame, view), *_ = task.shown(case)
+    if view is None:
+        picture = overlay(task, case, frame, scan.frames[frame], caption(case, summary))
+    else:
+        panes = annotated(task, case, scan)
+        strip = caption(case, summary, sum(pane.width for pane in panes))
+        picture = Image.new("RGB", (strip.width, view.size[1] + strip.height))
+        for index, pane in enumerate(panes):
+            picture.paste(pane, (index * pane.width, 0))
+        picture.paste(strip, (0, view.size[1]))
+    stamp = scale_stamp(picture.size, case.calibration) if _zoom(case) == 1 and view is None else ""
     with replacing(path) as draft:
         picture.save(draft, quality=90, subsampling=0, comment=f"{stamp} {_description(summary)}")

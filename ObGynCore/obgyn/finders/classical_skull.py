@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from scipy.ndimage import map_coordinates
 
+from obgyn.finders.profiles import best_loop
 from obgyn.geometry.shapes import Floats
 
 _ANGLES = 240
@@ -19,8 +20,7 @@ def skull_points(chances: Floats) -> Floats:
     angles = np.linspace(0, 2 * np.pi, _ANGLES, endpoint=False)
     rays = centre + np.column_stack([np.cos(angles), np.sin(angles)])[:, None] * radii[:, None]
     polar = map_coordinates(chances, [rays[..., 1], rays[..., 0]], order=1)
-    # Going round twice and keeping the middle turn closes the path.
-    path = np.roll(_brightest_path(np.vstack([polar, polar]))[_ANGLES // 2 :][:_ANGLES], _ANGLES // 2)
+    path = best_loop(polar, _STEP_COST)
     along = np.arange(_ANGLES)
     strength = polar[along, path]
     return np.asarray(rays[along, path][strength >= np.percentile(strength, 25)])
@@ -38,17 +38,3 @@ def _hough_circle(chances: Floats) -> tuple[Floats, float]:
         _, most, _, (x, y) = cv2.minMaxLoc(votes)
         best = max(best, (most / radius**0.5, (x, y), radius))
     return (np.array(best[1]) + 0.5) * 4 - 0.5, 4 * best[2]
-
-
-def _brightest_path(polar: Floats) -> np.ndarray:
-    steps = np.arange(-2, 3)
-    origins = np.clip(np.arange(polar.shape[1])[:, None] + steps, 0, polar.shape[1] - 1)
-    totals, came_from = polar[0], []
-    for row in polar[1:]:
-        options = totals[origins] - _STEP_COST * steps**2
-        came_from.append(origins[np.arange(len(row)), options.argmax(axis=1)])
-        totals = row + options.max(axis=1)
-    path = [int(totals.argmax())]
-    for origin in reversed(came_from):
-        path.append(origin[path[-1]])
-    return np.array(path[::-1])

@@ -13,7 +13,7 @@ from obgyn.cases.case import Method
 from obgyn.errors import Refusal
 from obgyn.finders.boxed import outline_box
 from obgyn.finders.places import Place, boxed_place, least_probability, places
-from obgyn.finders.profiles import SAMPLES, rising_edge
+from obgyn.finders.profiles import SAMPLES, outward_normals, rising_edge
 from obgyn.geometry.contours import closed_contours, enclosed_area
 from obgyn.geometry.curves import resampled
 from obgyn.geometry.shapes import Floats, bounds, within
@@ -51,7 +51,7 @@ def find_sac(
     if hint.box and assisted and assist.is_installed():
         place = boxed_place(scan, hint)
         outlines, method = outline_box(place.frame, hint.box, place.pixel)
-        readings = [_Space(place, outline, 1.0) for outline, _ in outlines if enclosed_area(outline) > 4]
+        readings = [_Space(place, outline, 1.0) for outline in outlines if enclosed_area(outline) > 4]
         spaces = [max(readings, key=_fluid_likeness, default=None)]
     elif hint.box:
         spaces = [_close_up(predictor, boxed_place(scan, hint), np.reshape(hint.box, (2, 2)), surroundings=1.25)]
@@ -155,8 +155,7 @@ def _on_fluid_edge(space: _Space) -> tuple[Floats, float]:
     """
     frame, pixel = space.place.frame, space.place.pixel
     dense = gaussian_filter1d(resampled(space.outline * pixel, 4 * POINTS), 1.0, axis=0, mode="wrap")
-    tangent = np.roll(dense, -2, axis=0) - np.roll(dense, 2, axis=0)
-    outward = tangent[:, ::-1] * (1, -1) / (np.linalg.norm(tangent, axis=1, keepdims=True) + 1e-9)
+    outward = outward_normals(dense)
     offsets = np.linspace(-1, 1, SAMPLES) * max(0.09 * np.sqrt(enclosed_area(dense) / np.pi), 3 * max(pixel))
     where = (dense[:, None] + offsets[:, None] * outward[:, None]) / pixel
     profiles = map_coordinates(frame, [where[..., 1], where[..., 0]], np.float32, order=1, mode="nearest")

@@ -1,4 +1,4 @@
-"""How well two closed shapes agree."""
+"""How well two closed shapes, or two sets of key points, agree."""
 
 from __future__ import annotations
 
@@ -7,9 +7,36 @@ from scipy.spatial.distance import directed_hausdorff
 
 from obgyn.geometry.curves import resampled
 from obgyn.geometry.raster import fill
-from obgyn.geometry.shapes import XY, Shape
+from obgyn.geometry.shapes import XY, Drawing, Floats, Shape, bounds
 
 _CURVE_POINTS = 720
+OKS_FALL_OFF = 0.1
+"""The uterus paper gives no constant. With this one, an error of 3 mm on a 70 mm uterus scores 0.91."""
+
+
+def key_point_scores(found: Drawing, truth: Drawing, pixel: XY) -> dict[str, dict[str, float]]:
+    """OKS = exp(−d² / 2s²k²) for each shape and for all, where s is the side of the square around the true points.
+
+    A ruler's ends count either way round. `iou` is that of the two sets' squares.
+    """
+
+    def square(drawing: Drawing) -> tuple[Floats, float]:
+        low, high = np.reshape(bounds(np.vstack([drawing[name].array * pixel for name in truth])), (2, 2))
+        return (low + high) / 2, float((high - low).max())
+
+    (centre, side), scores, iou = square(truth), {}, 0.0
+    for name, shape in truth.items():
+        ways = (found[name].array, found[name].array[::-1]) if name in found else ()
+        squares = (np.square((way - shape.array) * pixel).sum(axis=1) for way in ways)
+        scores[name] = max(
+            (float(np.exp(-each / (2 * (side * OKS_FALL_OFF) ** 2)).mean()) for each in squares), default=0.0
+        )
+    if found.keys() >= truth.keys():
+        other, own = square(found)
+        shared = float(np.prod(np.clip((side + own) / 2 - np.abs(centre - other), 0, min(side, own))))
+        iou = shared / (side**2 + own**2 - shared)
+    mean = np.average(list(scores.values()), weights=[len(shape.points) for shape in truth.values()])
+    return {name: {"oks": score} for name, score in scores.items()} | {"key points": {"oks": float(mean), "iou": iou}}
 
 
 def overlap(found: Shape | None, truth: Shape, size: tuple[int, int], pixel: XY) -> dict[str, float]:

@@ -5,11 +5,10 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from obgyn.geometry.shapes import SQUARE, XY, Box, Floats, Pixels
+from obgyn.geometry.shapes import SQUARE, XY, Box, Drawing, Floats, Pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +55,17 @@ class View:
     def from_frame(self, points: ArrayLike) -> Floats:
         return (np.asarray(points, float) - self.centre) @ np.linalg.inv(self.axes) + self._middle
 
+    def drawing(self, shapes: Drawing) -> Drawing:
+        return {name: shape.of(self.from_frame(shape.array)) for name, shape in shapes.items()}
+
     def grid(self) -> Floats:
         """Where each view pixel lies in the frame, shaped (height, width, 2)."""
         return self.to_frame(np.dstack(np.meshgrid(*map(np.arange, self.size))))
 
     def sample(self, frame: Pixels) -> Pixels:
         """What the view shows, black outside the frame. Shrinking averages, so speckle doesn't alias."""
+        import cv2  # A view can be placed without it.
+
         origin, axes = self.to_frame((0, 0)), self.axes
         while np.linalg.norm(axes, axis=1).min() >= 2 and min(frame.shape) >= 4:
             height, width = frame.shape[0] // 2, frame.shape[1] // 2

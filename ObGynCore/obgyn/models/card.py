@@ -15,7 +15,7 @@ from obgyn.files import write_text
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "shipped"
 
-Family = Literal["compact", "unet", "unet++", "deeplabv3", "resunet", "fpn", "linknet", "dropout-unet", "forest"]
+Family = Literal["compact", "unet", "unet++", "deeplabv3", "resunet", "fpn", "linknet", "dropout-unet", "forest", "vgg"]
 
 
 @dataclass(frozen=True)

@@ -50,9 +50,16 @@ def in_use(task: str) -> Path:
     return path_of(task, chosen(task))
 
 
+def card_of(task: str, model: Path) -> Card:
+    """The uterus ships no model. Its default is the box assist, which learned from none of the user's patients."""
+    if model == shipped(task) and not model.exists():
+        return Card("box assist", "1", task, Architecture("", (), (), (), (512, 512)), "", "", ())
+    return read_card(model)
+
+
 def describe(task: str, name: str) -> str:
     try:
-        card = read_card(path_of(task, name))
+        card = card_of(task, path_of(task, name))
     except ObGynError as error:
         return str(error)
     return f"release {card.release}, {card.evidence}"

@@ -42,6 +42,8 @@ class Recipe(Schedule):
     encoder: str = ""
     pretrained: bool = True
     side: int = 0
+    width: float = 1.0
+    """Scales a VGG's channels."""
     loss: Literal["dice", "jaccard", "bce", "focal-dice"] = "dice"
     rotation_step: float = 0.0
     """Turn by a random multiple of so many degrees."""

@@ -48,6 +48,12 @@ class Model:
         if [(each.name, each.shape[1:]) for each in self._session.get_inputs()] != [("image", [1, height, width])]:
             raise ModelError(f"{path.name} doesn't take the input that its card describes.")
 
+    def run(self, output: str, image: Pixels) -> Floats:
+        """One output of a file that holds several networks, without running the others."""
+        options = onnxruntime.RunOptions()
+        options.only_execute_path_to_fetches = True
+        return self._session.run([output], {"image": image[None, None].astype(np.float32)}, options)[0][0]
+
     def predict(self, images: Pixels) -> tuple[Floats, Floats]:
         # One at a time, the maps stay in the CPU's cache.
         outputs = [self._session.run(None, {"image": image[None, None].astype(np.float32)}) for image in images]

@@ -33,6 +33,14 @@ def with_screen(frame: Pixels, mm_per_px: XY) -> Pixels:
     return np.asarray(picture)
 
 
+def simulated_identity(dataset: Dataset, study: str, series: str = "", index: int = 0) -> None:
+    for level, own in (("Study", ""), ("Series", series), ("SOP", f"{series}{index or ''}")):
+        setattr(dataset, f"{level}InstanceUID", uid.generate_uid(entropy_srcs=[study, level, own]))
+    dataset.Manufacturer, dataset.ImageType = "ObGynBiometry", ["DERIVED", "SECONDARY"]
+    dataset.PatientName, dataset.PatientID = "SIMULATED", f"SIM-{study[:8]}"
+    dataset.StudyDate, dataset.SeriesNumber, dataset.InstanceNumber = "20260601", 1, index + 1
+
+
 def ultrasound_dataset(frames: Sequence[Pixels], mm_per_px: XY | None, frame_time_ms: float = 40) -> Dataset:
     pixels = np.stack(frames)
     count, rows, columns = pixels.shape
@@ -40,14 +48,8 @@ def ultrasound_dataset(frames: Sequence[Pixels], mm_per_px: XY | None, frame_tim
     dataset = Dataset()
     dataset.set_pixel_data(pixels if count > 1 else pixels[0], "MONOCHROME2", 8)
     dataset.SOPClassUID = uid.UltrasoundMultiFrameImageStorage if count > 1 else uid.UltrasoundImageStorage
-    for level in ("SOP", "Series", "Study"):
-        setattr(dataset, f"{level}InstanceUID", uid.generate_uid(entropy_srcs=[seed, level]))
-    dataset.Modality, dataset.Manufacturer = "US", "ObGynBiometry"
-    dataset.ImageType = ["DERIVED", "SECONDARY"]
-    dataset.PatientName, dataset.PatientID = "SIMULATED", f"SIM-{seed[:8]}"
-    dataset.StudyDate = "20260601"
-    dataset.SeriesDescription = "Simulated scan"
-    dataset.SeriesNumber = dataset.InstanceNumber = 1
+    simulated_identity(dataset, seed)
+    dataset.Modality, dataset.SeriesDescription = "US", "Simulated scan"
     if count > 1:
         dataset.FrameTime, dataset.FrameIncrementPointer = frame_time_ms, 0x00181063
     if mm_per_px:

@@ -61,6 +61,26 @@ def _pelvic_floor(mm_per_px: XY) -> list[Pixels]:
     return pelvic_clip()[0]
 
 
+class MrSample(Sample):
+    def write(self, folder: Path) -> Path:
+        """A folder with a sagittal and an axial series."""
+        from obgyn.phantoms.mr_dicom import mr_datasets, write_series
+        from obgyn.phantoms.uterus import Pelvis
+
+        for plane in ("sagittal", "axial"):
+            series = Pelvis().series(plane, 5, self.mm_per_px[0])
+            write_series(folder / self.name / plane, mr_datasets(*series, self.name))
+        return folder / self.name
+
+
+def _uterus(mm_per_px: XY) -> list[Pixels]:
+    """The middle sagittal slice."""
+    from obgyn.phantoms.uterus import Pelvis
+
+    placement, side, count = Pelvis().placement("sagittal", 5, mm_per_px[0])
+    return [(Pelvis().picture(placement, side, count // 2) // 4).astype("uint8")]
+
+
 SAMPLES = (
     Sample("simulated-head", "head", "HC 192.3 mm, BPD 54 mm, OFD 68 mm", (0.16, 0.16), _head(54, 68, 12)),
     Sample("simulated-large-head", "head", "HC 280.6 mm, BPD 80 mm, OFD 98 mm", (0.22, 0.22), _head(80, 98, -8)),
@@ -68,4 +88,5 @@ SAMPLES = (
     Sample("simulated-nt", "nuchal", "NT 1.8 mm", (0.075, 0.075), _nuchal(1.8)),
     Sample("simulated-raised-nt", "nuchal", "NT 4.2 mm", (0.075, 0.075), _nuchal(4.2)),
     Sample("simulated-valsalva", "pelvic-floor", "urethral rotation 22 degrees", (0.25, 0.25), _pelvic_floor),
+    MrSample("simulated-uterus", "uterus", "78 mm along its axis, 38 mm thick, 50 mm wide", (1.0, 1.0), _uterus),
 )

@@ -14,7 +14,6 @@ from obgyn.cases.readers import case_name, plain_name, reader_folder
 from obgyn.errors import Cancelled, DocumentError, ObGynError, Refusal
 from obgyn.files import write_text
 from obgyn.models import library
-from obgyn.models.card import read_card
 from obgyn.review.entries import Entry, Status, entries_in, listing_of, names_in
 from obgyn.scans.folders import REVIEW_FOLDER
 from obgyn.scans.inputs import existing
@@ -126,7 +125,7 @@ class Worklist:
         if own is None and stored and stored.has_user_work and self._is_own(entry):
             own = stored
         if own and (own.has_user_work or not (blind and own.proposal)):
-            return Prepared(scan, replace(own, source=scan.source), saved=saved)
+            return Prepared(scan, own.found_at(entry.file), saved=saved)
         case, message = Case(self.task.name, scan.source, scan.calibration), ""
         if stored:
             # The scale and the dates that a batch run was given hold for every reader.
@@ -148,14 +147,16 @@ class Worklist:
 
     def _is_outdated(self, entry: Entry, proposal: Proposal) -> bool:
         """A batch run's proposal stands. One that the list made itself follows the model in use."""
-        return self._made_here(entry) and proposal.method.sha256 != read_card(library.in_use(self.task.name)).sha256
+        name = self.task.name
+        return self._made_here(entry) and proposal.method.sha256 != library.card_of(name, library.in_use(name)).sha256
 
     def _made_here(self, entry: Entry) -> bool:
         return entry.stored is None or entry.stored.parent != self.folder
 
     def _scan(self, entry: Entry, own: Case | None) -> tuple[Scan, Case | None]:
         stored = self.task.check(Case.load(entry.stored)) if entry.stored else None
-        scan = self.task.open(stored.source.input(entry.file) if stored else Input(Path(entry.file), entry.partner))
+        known = own or stored
+        scan = self.task.open(known.source.input(entry.file) if known else Input(Path(entry.file), entry.partner))
         if stored and not stored.source.same_scan(scan.source):
             stored = None
         if own and not own.source.same_scan(scan.source):

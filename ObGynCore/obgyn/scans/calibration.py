@@ -14,10 +14,11 @@ from obgyn.geometry.shapes import XY, Box, Floats, Ruler, within
 SPACING_RANGE_MM = (0.005, 5.0)
 _SHORTEST_RULER_PX = 20
 
-Origin = Literal["none", "regions", "pixel-spacing", "export", "typed", "ruler", "confirmed"]
+Origin = Literal["none", "regions", "pixel-spacing", "header", "export", "typed", "ruler", "confirmed"]
 _ORIGINS: dict[Origin, str] = {
     "regions": "the scanner's ultrasound region",
     "pixel-spacing": "DICOM PixelSpacing",
+    "header": "the MR volume's header",
     "export": "an ObGynBiometry export",
     "typed": "a typed value",
     "ruler": "two clicks on the depth ruler",

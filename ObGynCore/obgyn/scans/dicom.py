@@ -43,15 +43,17 @@ def read_dicom(path: Path, frames: Frames | None = None) -> Scan:
         str(path),
         calibration_of(header),
         times_s=frame_times_s(header, len(frames)),
-        modality=str(header.get("Modality") or ""),
-        study_uid=str(header.get("StudyInstanceUID") or ""),
-        series_uid=str(header.get("SeriesInstanceUID") or ""),
-        instance_uid=str(header.get("SOPInstanceUID") or ""),
-        patient=_pseudonym(header),
-        study_date=str(header.get("StudyDate") or ""),
+        **identity_of(header),
         note=cut_short(len(frames), expected),
         stack=expected > 1 and header.get("SOPClassUID") == EnhancedUSVolumeStorage,
     )
+
+
+def identity_of(header: Dataset) -> dict[str, Any]:
+    """Fields of a `Source`."""
+    names = {"modality": "Modality", "study_date": "StudyDate", "instance_uid": "SOPInstanceUID"}
+    names |= {"study_uid": "StudyInstanceUID", "series_uid": "SeriesInstanceUID"}
+    return {field: str(header.get(name) or "") for field, name in names.items()} | {"patient": _pseudonym(header)}
 
 
 def _pseudonym(header: Dataset) -> str:

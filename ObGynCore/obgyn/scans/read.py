@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -48,16 +49,15 @@ def format_of(path: Path) -> str | None:
     return next((name for name, signature in _SIGNATURES.items() if re.match(signature, start, re.DOTALL)), None)
 
 
-def read_scan(path: str | Path) -> Scan:
-    """Read a still or a clip. Every failure is an `ObGynError` that names the cause."""
-    path = Path(path).absolute()
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Every failure becomes an `ObGynError` that names the cause."""
     try:
-        size = path.stat().st_size
-        if not size:
+        if path.is_file() and not path.stat().st_size:
             raise ScanError("The file is empty.")
-        if size > MAX_FILE_BYTES:
+        if path.stat().st_size > MAX_FILE_BYTES:
             raise ScanError(f"The file is over the limit of {MAX_FILE_BYTES // 10**9} GB.")
-        return _read(path)
+        yield
     except ObGynError:
         raise
     except ModuleNotFoundError as error:
@@ -67,6 +67,12 @@ def read_scan(path: str | Path) -> Scan:
     except Exception as error:
         # The decoders raise almost any type on a damaged file.
         raise ScanError(f"The file is damaged or cut off: {error}") from error
+
+
+def read_scan(path: str | Path) -> Scan:
+    """Read a still or a clip."""
+    with reading(path := Path(path).absolute()):
+        return _read(path)
 
 
 def _read(path: Path) -> Scan:

@@ -15,12 +15,14 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from obgyn.errors import ScanError
+from obgyn.geometry.placement import Placement
 from obgyn.geometry.shapes import Box, Pixels
 from obgyn.scans.calibration import Calibration
 
 MAX_FRAME_PIXELS = 40_000_000
 MAX_FRAMES = 20_000
 MAX_FILE_BYTES = 16 * 10**9
+MAX_VOXELS = 2 * 10**9
 MIN_SIDE = 16
 
 
@@ -94,6 +96,8 @@ class Input(NamedTuple):
     path: Path
     partner: Path | None = None
     """A second series that is measured with the first."""
+    files: tuple[Path, ...] = ()
+    """A series' own files, by any of which it may be named."""
 
 
 @dataclass(frozen=True)
@@ -117,6 +121,9 @@ class Source:
     note: str = ""
     stack: bool = False
     """Its frames may be the slices of a volume: the file doesn't say that they follow in time."""
+    placement: Placement | None = None
+    partner: Source | None = None
+    """A second series. Its slices are numbered on from this one's."""
 
     def __post_init__(self) -> None:
         check_size(*self.size, self.frames)
@@ -132,10 +139,19 @@ class Source:
         return self.digest, self.frames, self.instance_uid
 
     def same_scan(self, other: Source) -> bool:
-        return self.identity == other.identity
+        partners = {each.partner.identity for each in (self, other) if each.partner}
+        return self.identity == other.identity and len(partners) < 2
+
+    @property
+    def all_frames(self) -> int:
+        return self.frames + (self.partner.frames if self.partner else 0)
+
+    def series_of(self, frame: int) -> tuple[Source, int]:
+        """The series that holds a frame, and the frame's number in it."""
+        return (self.partner, frame - self.frames) if self.partner and frame >= self.frames else (self, frame)
 
     def input(self, moved_to: str = "") -> Input:
-        return Input(Path(moved_to or self.file))
+        return Input(Path(moved_to or self.file), Path(self.partner.file) if self.partner else None)
 
 
 @dataclass(frozen=True)
@@ -143,6 +159,9 @@ class Scan:
     frames: Frames
     source: Source
     calibration: Calibration = field(default_factory=Calibration)
+    voxels: NDArray[Any] | None = field(default=None, compare=False)
+    """An MR volume at its full depth, for display."""
+    partner: Scan | None = None
 
     @classmethod
     def of(cls, frames: Frames, file: str, calibration: Calibration | None = None, **source: Any) -> Scan:
@@ -152,8 +171,13 @@ class Scan:
 
     def some(self, indices: Sequence[int]) -> Iterator[tuple[int, Pixels]]:
         """These frames, which are in order, from one pass through the file."""
-        wanted, frames = set(indices), self.frames.between(indices[0], indices[-1] + 1) if indices else ()
-        return (each for each in enumerate(frames, min(wanted, default=0)) if each[0] in wanted)
+        count = len(self.frames)
+        if own := {index for index in indices if index < count}:
+            yield from (
+                each for each in enumerate(self.frames.between(min(own), max(own) + 1), min(own)) if each[0] in own
+            )
+        if self.partner:
+            yield from ((index, self.partner.frames[index - count]) for index in indices if index >= count)
 
     def calibrated(self, calibration: Calibration) -> Scan:
         return replace(self, calibration=calibration)

@@ -1,34 +1,67 @@
-"""NRRD and NIfTI, as a still or a stack of frames."""
+"""NRRD and NIfTI, as a still, a stack of frames, or a volume that is placed in the patient."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import SimpleITK as sitk
 from numpy.typing import NDArray
 
 from obgyn.errors import ScanError
+from obgyn.geometry.placement import Placement
 from obgyn.scans.calibration import untrusted
-from obgyn.scans.scan import Frames, Scan, check_size
+from obgyn.scans.scan import MAX_VOXELS, Frames, Scan, check_size
+from obgyn.scans.series import slices_last
 
-MAX_VOXELS = 2 * 10**9
 
-
-def read_volume(path: Path, image_io: str) -> Scan:
+@contextmanager
+def _opened(path: Path, image_io: str) -> Iterator[sitk.ImageFileReader]:
+    """A reader that has read the header."""
     reader = sitk.ImageFileReader()
     reader.SetImageIO(image_io)
     reader.SetFileName(str(path))
     try:
         reader.ReadImageInformation()
-        width, height, *rest = reader.GetSize()
-        check_size(width, height, math.prod(rest))
-        if width * height * math.prod(rest) * reader.GetNumberOfComponents() > MAX_VOXELS:
+        if math.prod(reader.GetSize()) * reader.GetNumberOfComponents() > MAX_VOXELS:
             raise ScanError(f"The volume is over the limit of {MAX_VOXELS // 10**9} billion voxels.")
-        image = reader.Execute()
+        yield reader
     except RuntimeError as error:
         raise ScanError(f"The file is damaged or cut off: {str(error).strip().splitlines()[-1]}") from error
+
+
+def _placement(reader: sitk.ImageFileReader) -> Placement | None:
+    if reader.GetDimension() != 3 or min(reader.GetSize()) < 2 or reader.GetNumberOfComponents() > 1:
+        return None
+    spacing = np.array(reader.GetSpacing())
+    steps = np.reshape(reader.GetDirection(), (3, 3)) * spacing
+    return Placement.of(np.column_stack([steps[:, list(slices_last(spacing))], reader.GetOrigin()]))
+
+
+def placement_in(path: Path, image_io: str) -> Placement | None:
+    with _opened(path, image_io) as reader:
+        return _placement(reader)
+
+
+def read_placed(path: Path, image_io: str) -> tuple[NDArray[Any], Placement] | None:
+    """Voxels by slice, row and column. None unless it is one grey volume."""
+    with _opened(path, image_io) as reader:
+        if (placement := _placement(reader)) is None:
+            return None
+        axes = slices_last(np.array(reader.GetSpacing()))
+        check_size(*(reader.GetSize()[axis] for axis in axes))
+        return sitk.GetArrayFromImage(reader.Execute()).transpose([2 - axis for axis in reversed(axes)]), placement
+
+
+def read_volume(path: Path, image_io: str) -> Scan:
+    with _opened(path, image_io) as reader:
+        width, height, *rest = reader.GetSize()
+        check_size(width, height, math.prod(rest))
+        image = reader.Execute()
     channels = image.GetNumberOfComponentsPerPixel()
     frames: NDArray[Any] = sitk.GetArrayFromImage(image).reshape(-1, height, width, channels)
     if channels > 4:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import ClassVar
 
 from obgyn.cases.case import Case, Proposal
@@ -35,8 +36,11 @@ class _OneShape(Task):
 
 class AbdomenTask(_OneShape):
     name, measured, plausible_mm = "abdomen", "AC", (30, 480)
-    headline, needs_box = ("AC",), True
+    headline = ("AC",)
     parts = (Part("abdomen", Ellipse, _YELLOW, "Click the skin at both ends of one diameter, then one side.", 1),)
+
+    def needs_box(self, model: Path | None) -> bool:
+        return True
 
     def _propose(self, scan: Scan, hint: Hint, progress: Progress) -> Proposal:
         from obgyn.finders.abdomen import find_abdomen

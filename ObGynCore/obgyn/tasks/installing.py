@@ -24,7 +24,12 @@ def install(model: Path, task: str | None = None) -> tuple[str, str]:
     loaded, _ = TASKS[task].load_model(Hint(model=model))
     card, architecture = loaded.card, loaded.architecture
     maps, scores = loaded.predict(np.zeros((1, *architecture.input_size[::-1]), np.uint8))
-    described = (1, len(architecture.maps), *architecture.map_size[::-1]), (1, len(architecture.scores))
+    described: tuple[object, object] = (
+        (1, len(architecture.maps), *architecture.map_size[::-1]),
+        (1, len(architecture.scores)),
+    )
+    if architecture.family == "vgg":
+        described = (1, 4 + len(architecture.scores)), (1, 2 * len(architecture.maps) - 2)
     if (maps.shape, scores.shape) != described or not np.isfinite(maps).all():
         raise ModelError(f"{model.name} doesn't give the outputs that its card describes.")
     return card.task, library.add(model, card)

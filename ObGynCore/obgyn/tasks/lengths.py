@@ -24,7 +24,7 @@ def length(
 ) -> Measurement:
     """Measure `size` at the scale that holds where `extent` lies."""
     try:
-        scale = case.calibration.scale_for(extent, frame)
+        scale = case.calibration_of(frame).scale_for(extent, frame)
     except ScaleError as error:
         return Measurement(name, None, "", str(error), frame=frame)
     if size(SQUARE) < 1:

@@ -6,6 +6,17 @@ from obgyn.tasks.nuchal import NuchalTask
 from obgyn.tasks.pelvic_floor.task import PelvicFloorTask
 from obgyn.tasks.sac import SacTask
 from obgyn.tasks.task import Task
+from obgyn.tasks.uterus.task import UterusTask
 
-_ALL = (HeadTask, SacTask, ThirdDiameterTask, CrownRumpTask, AbdomenTask, FemurTask, NuchalTask, PelvicFloorTask)
+_ALL = (
+    HeadTask,
+    SacTask,
+    ThirdDiameterTask,
+    CrownRumpTask,
+    AbdomenTask,
+    FemurTask,
+    NuchalTask,
+    PelvicFloorTask,
+    UterusTask,
+)
 TASKS: dict[str, Task] = {task.name: task() for task in _ALL}

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
 from obgyn.cases.case import Case, Details, Method, Proposal
 from obgyn.charts.dates import weeks_and_days
 from obgyn.errors import DocumentError, ModelError, Refusal
-from obgyn.geometry.shapes import XY, Box, Drawing, Floats, Shape
+from obgyn.geometry.shapes import XY, Box, Drawing, Floats, Shape, Shapes
 from obgyn.models import library
 from obgyn.models.card import Card
 from obgyn.scans.folders import open_scan
@@ -20,6 +20,7 @@ from obgyn.scans.inputs import find_inputs
 from obgyn.scans.scan import Input, Scan
 
 if TYPE_CHECKING:
+    from obgyn.geometry.views import View
     from obgyn.models.runtime import Model
 
 Progress: TypeAlias = Callable[[float], None]
@@ -40,6 +41,8 @@ class Hint:
     frame: int | None = None
     details: Details = field(default_factory=dict)
     model: Path | None = None
+    slice_file: Path | None = None
+    """Names the frame by its own file, in a DICOM series."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +103,9 @@ class Task(ABC):
     """The measurements by which two models are compared."""
     takes_others: ClassVar[bool] = False
     """Whether it can outline with a model that doesn't refuse."""
-    needs_box: ClassVar[bool] = False
+    key_points: ClassVar[tuple[str, ...]] = ()
+    """The shapes that are scored by OKS."""
+    modality: ClassVar[str] = "US"
     caveat: ClassVar[str] = ""
     """Said with every result."""
 
@@ -120,8 +125,9 @@ class Task(ABC):
 
     def propose(self, scan: Scan, hint: Hint | None = None, progress: Progress = ignore_progress) -> Proposal:
         """Find the anatomy, or raise `Refusal` with the reason."""
-        if scan.source.modality in ("MR", "CT", "PT", "CR", "DX", "MG"):
-            raise Refusal(f"The modality is {scan.source.modality}, and this measurement needs ultrasound.")
+        if scan.source.modality in {"US", "MR", "CT", "PT", "CR", "DX", "MG"} - {self.modality}:
+            needed = "ultrasound" if self.modality == "US" else self.modality
+            raise Refusal(f"The modality is {scan.source.modality}, and this measurement needs {needed}.")
         hint = hint or Hint()
         self.check(Case(self.name, scan.source, scan.calibration, details=hint.details))
         return self._propose(scan, hint, progress)
@@ -136,6 +142,25 @@ class Task(ABC):
         """The values that are read off the shapes, without ages and centiles."""
         physical = ("mm", "px", "mm2", "px2", "deg", "mL")
         return {m.name: m for m in self.measure(case) if m.value is not None and m.unit in physical}
+
+    def needs_box(self, model: Path | None) -> bool:
+        return False
+
+    def shown(self, case: Case) -> list[tuple[int, View | None]]:
+        """The frames that picture a result, each with the view that it is turned to, if any."""
+        return [(self.main_frame(case), None)]
+
+    def labelled(self, case: Case) -> Shapes:
+        """The frames that an approved case labels. An empty drawing says that there is nothing to measure."""
+        return case.shapes
+
+    def standard_view(self, case: Case, frame: int) -> tuple[View | None, Details]:
+        """The turn that a frame gets in a dataset, if any, and the details that go with it. No date ever does."""
+        return None, {name: value for name, value in case.details.items() if name == "orientation"}
+
+    def completed(self, drawing: Drawing, pixel: XY) -> Drawing:
+        """Imported labels, with what follows from them."""
+        return drawing
 
     def details_from(self, drawing: Drawing) -> Details:
         """What imported labels show of the picture, such as which way up it is."""
@@ -236,6 +261,10 @@ class Task(ABC):
         if own.family == "compact":
             return (own.maps, own.scores) == (shipped.maps, shipped.scores) and (card.refuses or self.takes_others)
         return self.takes_others and own.maps == self.mask_names and not card.refuses
+
+    def check_ready(self, model: Path | None) -> None:
+        """Fail before a batch, not on each of its scans."""
+        self.load_model(Hint(model=model))
 
     def judge_for(self, model: Model) -> Model:
         """The model that says whether a scan shows the anatomy."""

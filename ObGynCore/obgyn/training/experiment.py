@@ -12,7 +12,7 @@ import cv2
 from obgyn.datasets.dataset import Dataset, Item
 from obgyn.datasets.splits import folds, for_stopping
 from obgyn.errors import ObGynError
-from obgyn.evaluation.comparison import Comparison, unseen
+from obgyn.evaluation.comparison import Comparison, rival, unseen
 from obgyn.evaluation.report import write_evaluation
 from obgyn.evaluation.scores import Evaluation, evaluate
 from obgyn.files import safe_name, write_text
@@ -38,9 +38,9 @@ def run_experiment(
     cv2.setNumThreads(1)
     task, current = dataset.task, library.in_use(dataset.task)
     others = [current, *filter(None, [start])]
-    training, held_back = dataset.split("train"), unseen(dataset.split("val"), others)
+    training, held_back = dataset.split("train"), unseen(dataset, dataset.split("val"), others)
     count = max(recipe.folds for recipe in recipes)
-    pairs = folds(unseen([*training, *dataset.split("val")], others[1:]), count, seed) if count else []
+    pairs = folds(unseen(dataset, [*training, *dataset.split("val")], others[1:]), count, seed) if count else []
     for items in (training, *(pair[0] for pair in pairs)):
         for_stopping(items, seed)
     fittings = {}
@@ -48,7 +48,7 @@ def run_experiment(
         own = recipe.name if recipe.name.startswith(task.partition("-")[0]) else f"{task}-{recipe.name}"
         fitting = Fitting(dataset, recipe, name if name and len(recipes) == 1 else own, seed, start)
         fittings[_claim(out / safe_name(recipe.name), fitting, count)] = fitting
-    rival, models, finals, pooled = evaluate(dataset, held_back, current), [], [], []
+    before, models, finals, pooled = rival(dataset, held_back), [], [], []
     for folder, fitting in fittings.items():
         parts = []
         for number, (rest, own_cases) in enumerate(pairs, 1):
@@ -59,8 +59,8 @@ def run_experiment(
             write_evaluation(pooled[-1], folder / "cross-validation")
         log.info("%s, on %d cases", fitting.name, len(training))
         models.append(fitting.fit(training, folder))
-        finals.append(_tested(dataset, held_back, models[-1], rival))
-    outcome = Outcome(models, Comparison.of([rival, *finals]), Comparison.of(pooled) if pooled else None)
+        finals.append(_tested(dataset, held_back, models[-1], before))
+    outcome = Outcome(models, Comparison.of([before, *finals]), Comparison.of(pooled) if pooled else None)
     outcome.held_back.write(out / "comparison.csv")
     if outcome.cross_validated:
         outcome.cross_validated.write(out / "cross-validation.csv")
@@ -77,14 +77,14 @@ def _claim(folder: Path, fitting: Fitting, fold_count: int) -> Path:
     return folder
 
 
-def _tested(dataset: Dataset, held_back: list[Item], model: Path, rival: Evaluation) -> Evaluation:
+def _tested(dataset: Dataset, held_back: list[Item], model: Path, before: Evaluation) -> Evaluation:
     found = evaluate(dataset, held_back, model)
     card = replace(
         found.card,
         evidence=f"tested on {len(held_back)} held-back scans",
         results=found.headline(),
-        rival_sha256=rival.card.sha256,
-        rival_results=rival.headline(),
+        rival_sha256=before.card.sha256,
+        rival_results=before.headline(),
     )
     write_card(card, model)
     write_evaluation(found := replace(found, card=card), model.parent)

@@ -18,11 +18,13 @@ from obgyn.models import library
 from obgyn.models.card import Card, read_card, write_card
 from obgyn.models.recipes import Recipe
 from obgyn.tasks.registry import TASKS
+from obgyn.training import uterus
+from obgyn.training.network import Network
 from obgyn.training.onnx_files import load_network, save_onnx
 from obgyn.training.paper_networks import PaperNetwork
 from obgyn.training.paper_teacher import PaperTeacher, architecture_of
 from obgyn.training.shipped import TEACHERS
-from obgyn.training.trainer import train
+from obgyn.training.trainer import Net, train
 
 MODEL, CHECKPOINT = "model.onnx", "checkpoint.pt"
 
@@ -39,11 +41,13 @@ class Fitting:
     def fit(self, items: Sequence[Item], folder: Path) -> Path:
         torch.manual_seed(self.seed)
         path = folder / MODEL
-        if not (
-            TASKS[self.dataset.task].takes_others or (self.recipe.family == "compact" and self.recipe.frozen_encoder)
-        ):
-            raise ModelError(f"The task {self.dataset.task} can only be fine-tuned with a frozen encoder.")
-        card = self._fine_tune(items, path) if self.recipe.family == "compact" else self._from_nothing(items, path)
+        task, compact = TASKS[self.dataset.task], self.recipe.family == "compact"
+        if task.key_points:
+            card = self._key_points(items, path)
+        elif not (task.takes_others or (compact and self.recipe.frozen_encoder)):
+            raise ModelError(f"The task {task.name} can only be fine-tuned with a frozen encoder.")
+        else:
+            card = self._fine_tune(items, path) if compact else self._from_nothing(items, path)
         own = f"{len(items)} cases of {len({item.patient for item in items})} patients. {self.dataset.credit}"
         card = replace(
             card,
@@ -79,6 +83,37 @@ class Fitting:
             limits=tuple(f"Before fine-tuning: {limit.removeprefix('Before fine-tuning: ')}" for limit in card.limits),
         )
 
+    def _key_points(self, items: Sequence[Item], path: Path) -> Card:
+        recipe, earlier = self.recipe, read_card(self.start) if self.start else None
+        architecture = uterus.architecture_of(recipe, items)
+        if recipe.family not in ("compact", "vgg") or (
+            earlier and (earlier.architecture != architecture or recipe.family == "vgg")
+        ):
+            raise ModelError(
+                "The uterus takes its own two recipes, and goes on only from a heat-map model like this one."
+            )
+
+        def trained(network: Net, look: uterus.Look, checkpoint: Path) -> Net:
+            parts = for_stopping(items, self.seed)
+            fitted, stopping = (uterus.UterusTeacher(self.dataset, part, recipe, architecture, look) for part in parts)
+            return train(fitted, network, checkpoint, recipe, self.seed, stopping)
+
+        if recipe.family == "vgg":
+            pair = uterus.VggPair(architecture)
+            pair.box = trained(pair.box, "box", path.parent / "box" / CHECKPOINT)
+            pair.points = trained(pair.points, "points", path.with_name(CHECKPOINT))
+            sha256 = save_onnx(pair, path)
+        else:
+            network = load_network(self.start) if self.start else Network(architecture, recipe.pretrained)
+            sha256 = save_onnx(trained(network, "both", path.with_name(CHECKPOINT)), path)
+        card = earlier or Card("", "", "uterus", architecture, "", "", self._encoder_credit())
+        return replace(card, sha256=sha256)
+
+    def _encoder_credit(self) -> tuple[str, ...]:
+        return (f"Encoder: ImageNet weights of {self.recipe.encoder}",) * bool(
+            self.recipe.encoder and self.recipe.pretrained
+        )
+
     def _from_nothing(self, items: Sequence[Item], path: Path) -> Card:
         dataset, recipe = self.dataset, self.recipe
         architecture = architecture_of(dataset.task, recipe)
@@ -93,6 +128,7 @@ class Fitting:
             fitted, stopping = (PaperTeacher(dataset, part, recipe) for part in for_stopping(items, self.seed))
             network = PaperNetwork(architecture, recipe.pretrained)
             sha256 = save_onnx(train(fitted, network, path.with_name(CHECKPOINT), recipe, self.seed, stopping), path)
-        encoder = (f"Encoder: ImageNet weights of {recipe.encoder}",) * bool(recipe.encoder and recipe.pretrained)
         limits = ("It can't tell other anatomy. The shipped model does that for it.",)
-        return Card("", "", dataset.task, architecture, sha256, "", encoder, limits=limits, refuses=False)
+        return Card(
+            "", "", dataset.task, architecture, sha256, "", self._encoder_credit(), limits=limits, refuses=False
+        )

@@ -2,12 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 from segmentation_models_pytorch.decoders.unet.decoder import UnetDecoderBlock
 from segmentation_models_pytorch.encoders import get_encoder
 from torch import Tensor, nn
 
+from obgyn.errors import ModelError
 from obgyn.models.card import Architecture
+
+
+@contextmanager
+def building(encoder: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ModelError(
+            f"The weights of {encoder} can't be fetched. Offline, set pretrained=false. {error}"
+        ) from error
+    except (KeyError, RuntimeError, ValueError, TypeError) as error:
+        raise ModelError(f"This network can't be built on the encoder {encoder}: {str(error)[:200]}") from error
 
 
 class _Float32Conv(nn.Conv2d):
@@ -28,7 +44,8 @@ class Network(nn.Module):
     def __init__(self, architecture: Architecture, pretrained: bool = False) -> None:
         super().__init__()
         self.architecture = architecture
-        self.encoder = get_encoder(architecture.encoder, in_channels=1, weights=pretrained or None)
+        with building(architecture.encoder):
+            self.encoder = get_encoder(architecture.encoder, in_channels=1, weights=pretrained or None)
         for layer in self.encoder.modules():
             if type(layer) is nn.Conv2d and layer.groups > 1 and (layer.stride[0] > 1 or layer.kernel_size[0] > 3):
                 layer.__class__ = _Float32Conv

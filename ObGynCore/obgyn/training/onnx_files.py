@@ -16,18 +16,20 @@ from obgyn.files import replacing
 from obgyn.models.card import read_card
 from obgyn.training.network import Network
 from obgyn.training.paper_networks import PaperNetwork
+from obgyn.training.uterus import VggPair
 
 _INT8_FROM = 20_000
 """Weights with this many values are stored as int8 with a scale a channel, and smaller ones as float16."""
 
 
-def save_onnx(network: Network | PaperNetwork, path: Path) -> str:
+def save_onnx(network: Network | PaperNetwork | VggPair, path: Path) -> str:
     """Write the network and return the file's SHA-256.
 
     Weights keep their torch names, and nothing is folded. ONNX Runtime widens and folds them on loading.
     """
     width, height = network.architecture.input_size
     outputs = ["maps", "scores"][: 1 + bool(network.architecture.scores)]
+    outputs = ["box", "points"] if isinstance(network, VggPair) else outputs
     exported = io.BytesIO()
     with warnings.catch_warnings():
         # The newer exporter writes the paths of this machine's source files into the model.

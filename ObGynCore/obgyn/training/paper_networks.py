@@ -8,8 +8,8 @@ import torch.nn.functional as F
 from monai.networks.nets.basic_unet import BasicUNet
 from torch import Tensor, nn
 
-from obgyn.errors import ModelError
 from obgyn.models.card import Architecture
+from obgyn.training.network import building
 
 _FAMILIES = {
     "unet": smp.Unet,
@@ -50,16 +50,10 @@ class PaperNetwork(nn.Module):
                 if name.startswith(("down", "upcat")):
                     block.register_forward_hook(lambda layer, _, output: F.dropout(output, 0.5, layer.training))
             return
-        try:
+        with building(architecture.encoder):
             self.body = _FAMILIES[family](
                 architecture.encoder, encoder_weights="imagenet" if pretrained else None, in_channels=1, classes=classes
             )
-        except OSError as error:
-            raise ModelError(
-                f"The weights of {architecture.encoder} can't be fetched. Offline, set pretrained=false. {error}"
-            ) from error
-        except (KeyError, RuntimeError, ValueError, TypeError) as error:
-            raise ModelError(f"A {family} can't be built on the encoder {architecture.encoder}.") from error
         if family == "resunet":
             decoder = self.body.get_submodule("decoder")
             decoder.blocks = nn.ModuleList(map(_ResidualBlock, decoder.get_submodule("blocks").children()))

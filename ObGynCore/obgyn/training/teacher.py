@@ -93,7 +93,7 @@ class Lazy(Generic[T]):
 
 
 def seen_through(view: View, frame: Pixels, shapes: Drawing) -> tuple[Pixels, Drawing]:
-    return view.sample(frame), {name: shape.of(view.from_frame(shape.array)) for name, shape in shapes.items()}
+    return view.sample(frame), view.drawing(shapes)
 
 
 def squared(dataset: Dataset, item: Item, longest: int) -> tuple[Pixels, Drawing]:

@@ -73,7 +73,7 @@ class ExaminationSection(Section[PregnancyLogic]):
     def refresh(self) -> None:
         super().refresh()
         logic = self.logic
-        if logic.workspace.markups.dragging or logic.job:
+        if logic.workspace.dragging or logic.job:
             return
         examination = logic.examination() if logic.volume else None
         details, entries = (examination.details, examination.table()) if examination else ({}, [])

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import slicer
 from slicer.i18n import tr as _
@@ -13,22 +15,34 @@ from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.panel.widgets import ALERT_STYLE, Section, folded, label, number_box, quietly, row
 
 
+def volume_selector(name: str, chosen: Callable[[Any], None], signal: str = "currentNodeChanged") -> Any:
+    selector = slicer.qMRMLNodeComboBox()
+    selector.objectName = name
+    selector.nodeTypes = ["vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode"]
+    selector.showChildNodeTypes = selector.addEnabled = selector.removeEnabled = False
+    selector.noneEnabled = True
+    selector.setMRMLScene(slicer.mrmlScene)
+    selector.connect(f"{signal}(vtkMRMLNode*)", chosen)
+    return selector
+
+
+def show_node(selector: Any, node: Any) -> None:
+    if selector.currentNode() is not node:
+        blocked = selector.blockSignals(True)
+        selector.setCurrentNode(node)
+        selector.blockSignals(blocked)
+
+
 class ImageSection(Section[MeasurementLogic]):
     def build(self) -> None:
-        self.selector = selector = slicer.qMRMLNodeComboBox()
-        selector.objectName = "image"
-        selector.nodeTypes = ["vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode"]
-        selector.showChildNodeTypes = selector.addEnabled = selector.removeEnabled = False
-        selector.noneEnabled = True
+        self.selector = selector = volume_selector("image", lambda node: self.attempt(lambda: self.logic.select(node)))
         selector.toolTip = _("A still, a stack of frames, or a sequence")
-        selector.setMRMLScene(slicer.mrmlScene)
-        selector.connect("currentNodeChanged(vtkMRMLNode*)", lambda node: self.attempt(lambda: self.logic.select(node)))
         self.layout.addLayout(row(label(_("Image")), selector, stretch=1))
         self.layout.addLayout(
             row(
                 self.button("open", _("Open…"), self._open_file, _("A scan, a video or an exported case")),
                 self.button(
-                    "openFolder", _("Open frames…"), self._open_folder, _("A folder with the frames of one clip")
+                    "openFolder", _("Open a folder…"), self._open_folder, _("The frames of one clip, or an MR study")
                 ),
                 self.button("sample", _("Sample"), self.logic.open_sample, _("A simulated scan")),
             )
@@ -52,7 +66,7 @@ class ImageSection(Section[MeasurementLogic]):
         self._open(desktop.choose_file(_("Open a scan")))
 
     def _open_folder(self) -> None:
-        self._open(desktop.choose_folder(_("Open a folder of frames"), desktop.setting("ScanFolder")))
+        self._open(desktop.choose_folder(_("Open a folder"), desktop.setting("ScanFolder")))
 
     def _open(self, path: str) -> None:
         if path:
@@ -61,10 +75,7 @@ class ImageSection(Section[MeasurementLogic]):
 
     def refresh(self) -> None:
         volume = self.logic.volume
-        if self.selector.currentNode() is not volume:
-            blocked = self.selector.blockSignals(True)
-            self.selector.setCurrentNode(volume)
-            self.selector.blockSignals(blocked)
+        show_node(self.selector, volume)
         calibration = self.logic.case.calibration if volume else None
         offered = calibration.offered if calibration and not calibration.regions else None
         quietly(

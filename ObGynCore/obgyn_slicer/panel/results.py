@@ -21,7 +21,7 @@ class ResultsSection(Section[MeasurementLogic]):
 
     def refresh(self) -> None:
         case = self.logic.workspace.case
-        self.widget.visible = bool(case and case.shapes)
+        self.widget.visible = bool(case and not case.is_blank)
         if case is None or case is self._shown:
             return
         self._shown, summary = case, self.logic.summary()

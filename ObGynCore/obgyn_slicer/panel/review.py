@@ -51,10 +51,10 @@ class ReviewSection(Section[MeasurementLogic]):
 
     def refresh(self) -> None:
         case = self.logic.workspace.case
-        self.decisions.enabled = bool(case and case.shapes)
+        self.decisions.enabled = bool(case and not case.is_blank)
         if self._reader != self.logic.reader:
             self.reader.text = self._reader = self.logic.reader
-        say(self.state, REVIEW_WORDS[case.state] if case and case.shapes else "")
+        say(self.state, REVIEW_WORDS[case.state] if case and not case.is_blank else "")
         self.approve.enabled = bool(case and case.state != "approved")
         self.reject.enabled = bool(case and case.state != "rejected")
         if case is None or case is not self._exported:

@@ -62,7 +62,7 @@ class WorklistSection(Section[MeasurementLogic]):
     def refresh(self) -> None:
         review, worklist = self.logic.review, self.logic.review.worklist
         self.closed.visible, self.open.visible = worklist is None, worklist is not None
-        if self.logic.workspace.markups.dragging:
+        if self.logic.workspace.dragging:
             return
         if worklist is None:
             self.resume.enabled, self.resume.toolTip = bool(review.last_folder), review.last_folder

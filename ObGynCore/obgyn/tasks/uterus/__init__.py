@@ -1,0 +1,1 @@
+"""The uterus on MRI: its parts, how its slices lie, its measurements, and the task."""
