@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# What the test host needs to render a slice view without a screen.
-DEBIAN_PACKAGES := libosmesa6 libgl1 libegl1 fonts-dejavu-core
+# To render a slice view without a screen; then DICOM validators, a PACS and a PDF reader to test the reports with.
+DEBIAN_PACKAGES := libosmesa6 libgl1 libegl1 fonts-dejavu-core dicom3tools dcmtk orthanc orthanc-dicomweb poppler-utils
 
 .PHONY: demo test lint system-packages
 
@@ -26,7 +26,7 @@ lint: .venv/installed-for-tests
 
 .venv/installed-for-tests: pyproject.toml Testing/requirements.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[train,assist]" --requirement Testing/requirements.txt
+	$(BIN)/pip install --quiet --editable ".[train,assist,cluster]" --requirement Testing/requirements.txt
 	touch $@ .venv/installed
 
 system-packages:

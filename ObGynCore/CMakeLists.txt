@@ -4,6 +4,13 @@ set(MODULE_PYTHON_SCRIPTS
   ObGynCore.py
   obgyn/__init__.py
   obgyn/__main__.py
+  obgyn/batch/__init__.py
+  obgyn/batch/folder.py
+  obgyn/batch/outputs.py
+  obgyn/batch/run.py
+  obgyn/batch/table.py
+  obgyn/batch/work.py
+  obgyn/batch/workers.py
   obgyn/cases/__init__.py
   obgyn/cases/case.py
   obgyn/cases/history.py
@@ -24,7 +31,9 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/cli/main.py
   obgyn/cli/measure.py
   obgyn/cli/models.py
+  obgyn/cli/report.py
   obgyn/cli/samples.py
+  obgyn/cli/send.py
   obgyn/cli/train.py
   obgyn/datasets/__init__.py
   obgyn/datasets/consensus.py
@@ -53,7 +62,6 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/exports/__init__.py
   obgyn/exports/clips.py
   obgyn/exports/examination.py
-  obgyn/exports/folder.py
   obgyn/exports/measurements.py
   obgyn/exports/pictures.py
   obgyn/exports/summary.py
@@ -117,6 +125,21 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/pregnancy/growth.py
   obgyn/pregnancy/viability.py
   obgyn/pregnancy/weight.py
+  obgyn/reports/__init__.py
+  obgyn/reports/examinations.py
+  obgyn/reports/pacs.py
+  obgyn/reports/payload.py
+  obgyn/reports/pdf.py
+  obgyn/reports/pdf_content.py
+  obgyn/reports/report.py
+  obgyn/reports/segmentation.py
+  obgyn/reports/sources.py
+  obgyn/reports/sr/__init__.py
+  obgyn/reports/sr/codes.py
+  obgyn/reports/sr/document.py
+  obgyn/reports/sr/general.py
+  obgyn/reports/sr/items.py
+  obgyn/reports/sr/obstetric.py
   obgyn/review/__init__.py
   obgyn/review/entries.py
   obgyn/review/worklist.py
@@ -182,6 +205,7 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn_slicer/__init__.py
   obgyn_slicer/clicks.py
   obgyn_slicer/desktop.py
+  obgyn_slicer/errands.py
   obgyn_slicer/examinations.py
   obgyn_slicer/images.py
   obgyn_slicer/jobs.py
@@ -203,8 +227,10 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn_slicer/plots.py
   obgyn_slicer/pregnancy_logic.py
   obgyn_slicer/processes.py
+  obgyn_slicer/reopening.py
   obgyn_slicer/review.py
   obgyn_slicer/self_test.py
+  obgyn_slicer/sharing.py
   obgyn_slicer/stored.py
   obgyn_slicer/views.py
   obgyn_slicer/volumes.py
@@ -231,6 +257,8 @@ set(MODULE_PYTHON_RESOURCES
   obgyn/models/shipped/sac.json
   obgyn/models/shipped/sac.onnx
   obgyn/py.typed
+  obgyn/reports/fonts/NOTICE.txt
+  obgyn/reports/fonts/wqy-microhei.ttf
   obgyn/training/abdomen_labels.csv
   )
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from clinic import orthanc
 from obgyn.cli.main import main
 from obgyn.models import assist
 from obgyn.phantoms.head import head_phantom
@@ -50,3 +51,15 @@ def converted_assist(tmp_path_factory):
 def with_assist(converted_assist, own_home):
     assist.folder().parent.mkdir(parents=True)
     assist.folder().symlink_to(converted_assist)
+
+
+@pytest.fixture(scope="session")
+def running_pacs(tmp_path_factory):
+    with orthanc(tmp_path_factory.mktemp("orthanc")) as server:
+        yield server
+
+
+@pytest.fixture
+def pacs(running_pacs):
+    running_pacs.clear()
+    return running_pacs

@@ -25,6 +25,9 @@ class GestationalBiometryLogic(PregnancyLogic):
             raise ObGynError(f"This module measures {', '.join(OWN_TASKS)}, not {name}.")
         self.workspace.switch(TASKS[name])
 
+    def task_names(self) -> tuple[str, ...]:
+        return OWN_TASKS
+
     def _adopt_file(self, case: Case) -> Case:
         self.set_task(case.task)
         return super()._adopt_file(case)

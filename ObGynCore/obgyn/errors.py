@@ -25,6 +25,14 @@ class DocumentError(ObGynError):
     """A case, model card or hints file isn't what it should be."""
 
 
+class WriteError(ObGynError):
+    """A folder is full or read-only."""
+
+
+class NoReport(ObGynError):
+    """One kind of report can't be made of a result, though the others can."""
+
+
 class Refusal(ObGynError):
     """The scan doesn't show the anatomy, so there is no proposal."""
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from obgyn.errors import ObGynError
+from obgyn.errors import ObGynError, WriteError
 
 
 def home() -> Path:
@@ -21,9 +21,24 @@ def safe_name(text: str) -> str:
     return re.sub(r'[\\/:*?"<>|\x00-\x1f]', "_", text).lstrip(".")
 
 
+def names_in(folder: Path) -> list[str]:
+    try:
+        return sorted(os.listdir(folder)) if folder.is_dir() else []  # noqa: PTH208  It is many times faster.
+    except OSError as error:
+        raise ObGynError(f"The folder {folder} can't be opened: {error.strerror}.") from error
+
+
 def write_text(path: Path, text: str, durable: bool = False) -> None:
     with replacing(path, durable) as draft:
         draft.write_text(text, encoding="utf-8")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise WriteError(f"Can't write {path}: {error.strerror or error}.") from error
 
 
 @contextmanager
@@ -34,14 +49,13 @@ def replacing(path: Path, durable: bool = False) -> Iterator[Path]:
     """
     draft = path.with_name(f".{uuid.uuid4().hex[:12]}{path.suffix}")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield draft
-        if durable:
-            with draft.open("rb+") as written:
-                os.fsync(written.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise ObGynError(f"Can't write {path}: {error.strerror or error}.") from error
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            yield draft
+            if durable:
+                with draft.open("rb+") as written:
+                    os.fsync(written.fileno())
+            draft.replace(path)
     finally:
         with suppress(OSError):
             draft.unlink()

@@ -5,8 +5,8 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from obgyn.errors import DocumentError
@@ -18,22 +18,28 @@ _NUMBER = re.compile(r"-?\d+([.,]\d+)?")
 
 
 def read_table(path: Path, key: str, having: str = "") -> dict[int, dict[str, str]]:
-    """The rows under the header that has the column `key`, by line number. Column names come in snake case.
+    """By line number. `having` keeps only the rows with that text in a cell of its own."""
+    if path.is_file() and path.stat().st_size > MAX_TABLE_BYTES:
+        raise DocumentError(f"{path.name} is over {MAX_TABLE_BYTES // 10**6} MB.")
+    return dict(table_rows(path, key, having))
 
-    `having` keeps only the rows with that text in a cell of its own.
-    """
+
+def table_rows(path: Path, key: str, having: str = "") -> Iterator[tuple[int, dict[str, str]]]:
+    """The rows under the header that has the column `key`, with their line numbers. Names come in snake case."""
     try:
-        if path.stat().st_size > MAX_TABLE_BYTES:
-            raise DocumentError(f"{path.name} is over {MAX_TABLE_BYTES // 10**6} MB.")
-        text = path.read_text(encoding="utf-8-sig")
-        for delimiter in ",;\t|":
-            reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-            header = next(
-                (names for row in islice(reader, 50) if key in (names := list(map(_name, row))) and len(names) > 1),
-                None,
-            )
-            if header:
-                return _rows(path, header, ((reader.line_num, row) for row in reader if not having or having in row))
+        with path.open(encoding="utf-8-sig", newline="") as text:
+            for delimiter in ",;\t|":
+                text.seek(0)
+                reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
+                header = next(
+                    (names for row in islice(reader, 50) if key in (names := list(map(_name, row))) and len(names) > 1),
+                    None,
+                )
+                if header:
+                    yield from _rows(
+                        path, header, ((reader.line_num, row) for row in reader if not having or having in row)
+                    )
+                    return
     except OSError as error:
         raise DocumentError(f"{path.name} can't be opened: {error.strerror}.") from error
     except UnicodeDecodeError as error:
@@ -47,20 +53,20 @@ def _name(cell: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", cell.casefold()))
 
 
-def _rows(path: Path, header: list[str], lines: Iterable[tuple[int, list[str]]]) -> dict[int, dict[str, str]]:
+def _rows(
+    path: Path, header: list[str], lines: Iterable[tuple[int, list[str]]]
+) -> Iterator[tuple[int, dict[str, str]]]:
     for name in header:
         if name and header.count(name) > 1:
             raise DocumentError(f"{path.name} has two columns named {name}.")
-    rows = {}
     for line, row in lines:
         cells = [_unguarded(cell.strip()) for cell in row]
         if any(cells[len(header) :]):
             raise DocumentError(
                 f"{path.name}, line {line}: there are more cells than columns. Is there a decimal comma without quotes?"
             )
-        if any(cells) and list(map(_name, cells)) != header:
-            rows[line] = {name: cell for name, cell in zip(header, cells, strict=False) if name}
-    return rows
+        if any(cells) and any(_name(cell) != name for cell, name in zip(cells, header, strict=False)):
+            yield line, {name: cell for name, cell in zip_longest(header, cells, fillvalue="") if name}
 
 
 def number_in(cell: str, name: str) -> float:
@@ -75,6 +81,12 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, 
         writer = csv.writer(text)
         writer.writerow(map(_guarded, columns))
         writer.writerows([_guarded(row.get(column, "")) for column in columns] for row in rows)
+
+
+def pasteable(rows: Iterable[Sequence[str]]) -> str:
+    """For the clipboard."""
+    csv.writer(text := io.StringIO(), "excel-tab", lineterminator="\n").writerows(map(_guarded, row) for row in rows)
+    return text.getvalue()
 
 
 def _guarded(cell: str) -> str:

@@ -6,26 +6,30 @@ import getpass
 import importlib.metadata
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from html import escape
 from pathlib import Path
 from typing import Any
 
+import ctk
 import qt
 import slicer
 
-from obgyn.errors import MissingPackage
+from obgyn.errors import MissingPackage, ObGynError
 
 TITLE = "ObGynBiometry"
 PACKAGES = ("onnxruntime>=1.20", "opencv-python-headless>=4.10", "contourpy>=1.2", "python-gdcm>=3.0.24", "av>=14")
 
 
-def ensure_packages() -> None:
-    """Offer to install what measuring needs, without changing any package that is already there."""
+PDF_PACKAGES, PACS_PACKAGES = ("fpdf2>=2.8.3", "matplotlib>=3.9"), ("pynetdicom>=3", "requests>=2.31")
+
+
+def ensure_packages(packages: Sequence[str] = PACKAGES) -> None:
+    """Offer to install what a step needs, without changing any package that is already there."""
     import slicer.packaging
 
-    missing = [package for package in PACKAGES if not slicer.packaging.pip_check(package)]
+    missing = [package for package in packages if not slicer.packaging.pip_check(package)]
     if any(slicer.packaging.pip_check(f"{other}>=4.10") for other in ("opencv-python", "opencv-contrib-python")):
         # Another extension's OpenCV serves, and a second one would overwrite its files.
         missing = [package for package in missing if not package.startswith("opencv")]
@@ -40,13 +44,25 @@ def ensure_packages() -> None:
             slicer.packaging.pip_ensure(missing, constraints=pins, requester=TITLE)
         except (RuntimeError, subprocess.CalledProcessError) as error:
             raise MissingPackage(
-                f"This needs {', '.join(sorted(wanted))}, not installed. You can still draw by hand."
+                f"This needs {', '.join(sorted(wanted))}, not installed."
+                + " You can still draw by hand." * (packages is PACKAGES)
             ) from error
 
 
 def file_for_instance(uid: str) -> str:
     database = getattr(slicer, "dicomDatabase", None)
     return str(database.fileForInstance(uid)) if database else ""
+
+
+def add_to_dicom_database(paths: Sequence[Path]) -> None:
+    """The database keeps copies."""
+    database = getattr(slicer, "dicomDatabase", None)
+    if not (database and database.isOpen):
+        raise ObGynError("Slicer has no DICOM database yet. Open its DICOM module once.")
+    indexer = ctk.ctkDICOMIndexer()
+    for path in paths:
+        indexer.addFile(database, str(path), True)
+    indexer.waitForImportFinished()
 
 
 def confirm(question: str) -> bool:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,29 +16,22 @@ from obgyn.models.curves import CURVE, CurvePoint, read_curve
 from obgyn.models.recipes import find_recipes
 from obgyn.tasks.task import Chart, Progress
 from obgyn_slicer import desktop, processes
-from obgyn_slicer.jobs import Job, failure_of
+from obgyn_slicer.errands import Errands
 from obgyn_slicer.plots import Plot
 
 if TYPE_CHECKING:
     from obgyn.evaluation.comparison import Comparison
     from obgyn_slicer.logic import MeasurementLogic
 
-T = TypeVar("T")
 
-
-class Learning:
-    """`logic.learning`, for the module's current task. Its work goes on while the user measures."""
+class Learning(Errands):
+    """`logic.learning`, for the module's current task."""
 
     def __init__(self, logic: MeasurementLogic) -> None:
-        self._logic = logic
-        self.job: Job | processes.Processes | None = None
-        self.status = ""
-        self.failure: ObGynError | None = None
+        super().__init__(logic)
         self.curve: list[CurvePoint] = []
         self.plot = Plot()
         self.comparison: Comparison | None = None
-        self.revision = 0
-        """Counts the changes to the dataset, the models and the comparison."""
         self.newest = ""
         """The model that was last installed."""
 
@@ -122,7 +114,7 @@ class Learning:
             self.comparison = recorded(task, library.path_of(task, self.newest))
             self.status = f"{self.newest} is installed, and not yet in use. Its report is {run / 'report.html'}."
 
-        self.curve = []
+        self.curve, self.comparison = [], None
         arguments = ["train", task, self.dataset, "--recipe", recipe or chosen.name, "--steps", str(chosen.steps)]
         self._in_process("Training…", "train", [*arguments, "--out", str(out)], tick, done, wait)
 
@@ -168,6 +160,7 @@ class Learning:
             self._changed()
             then()
 
+        self.comparison = None
         self._in_thread("Comparing…", work, done, wait)
 
     def use(self, name: str) -> None:
@@ -191,22 +184,6 @@ class Learning:
             arguments = ["models", "install", "assist", "--yes"]
             self._in_process("Installing the box assist…", "assist", arguments, lambda: None, lambda: None, wait)
 
-    def _changed(self) -> None:
-        self.revision += 1
-        self._logic.notify()
-
-    def cancel(self) -> None:
-        if self.job:
-            self.job.cancel()
-            self.job, self.status = None, "Cancelled."
-            self._changed()
-
-    def _in_thread(self, status: str, work: Callable[[Progress], T], done: Callable[[T], None], wait: bool) -> None:
-        def finished(future: Future[T]) -> None:
-            self._finished(failure_of(future), lambda: done(future.result()))
-
-        self._begin(status, lambda: Job(work, finished, self._logic.notify), wait)
-
     def _in_process(
         self,
         status: str,
@@ -220,22 +197,3 @@ class Learning:
             self._finished(ModelError(failure) if failure else None, done)
 
         self._begin(status, lambda: processes.Processes(processes.commands(extra, arguments), finished, tick), wait)
-
-    def _begin(self, status: str, start: Callable[[], Job | processes.Processes], wait: bool) -> None:
-        if self.job:
-            raise ObGynError("Other work on models is still running. Wait for it, or cancel it.")
-        self.status, self.failure, self.comparison, self.job = status, None, None, start()
-        self._changed()
-        if wait and self.job:
-            self.job.finish()
-            if self.failure:
-                raise self.failure
-
-    def _finished(self, failure: ObGynError | None, done: Callable[[], None]) -> None:
-        self.job, self.status, self.failure = None, "", failure
-        try:
-            if not failure:
-                done()
-        except ObGynError as error:
-            self.failure = error
-        self._changed()

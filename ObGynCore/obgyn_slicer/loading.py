@@ -24,14 +24,18 @@ from obgyn_slicer.volumes import add_volume
 MAX_SCENE_PIXELS = 4 * 10**9
 
 
-def load(given: Input, task: Task | None = None) -> Any:
-    """Load a file, or a folder as one clip or series, and show it. Returns the volume."""
-    read = task.open if task else lambda given: open_scan(given.path)
+def read(given: Input, task: Task | None = None) -> Scan:
+    open_it = task.open if task else lambda given: open_scan(given.path)
     try:
-        scan = read(given)
+        return open_it(given)
     except MissingPackage:
         desktop.ensure_packages()
-        scan = read(given)
+        return open_it(given)
+
+
+def load(given: Input, task: Task | None = None) -> Any:
+    """Load a file, or a folder as one clip or series, and show it. Returns the volume."""
+    scan = read(given, task)
     volumes = show(scan)
     if task and scan.partner:
         stored.attach(volumes, Case(task.name, scan.source, scan.calibration))

@@ -13,21 +13,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
-from obgyn.cases.case import Case
+from obgyn.batch.outputs import DEFAULT_FORMATS
+from obgyn.cases.case import Case, Details
 from obgyn.errors import DocumentError, ObGynError, WouldOverwrite
-from obgyn.exports.folder import DEFAULT_FORMATS, OutputFolder
 from obgyn.exports.summary import Summary, summarise
 from obgyn.geometry.shapes import XY, Floats, Ruler, Shape
 from obgyn.phantoms.samples import SAMPLES
-from obgyn.scans.scan import Input
+from obgyn.pregnancy.examination import Examination
+from obgyn.scans.scan import Input, Scan
+from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Chart, Hint, Progress, Task
-from obgyn_slicer import desktop, loading
+from obgyn_slicer import desktop, loading, reopening, stored
 from obgyn_slicer.clicks import Clicks
 from obgyn_slicer.images import Image, to_pixels
 from obgyn_slicer.jobs import Job, failure_of
 from obgyn_slicer.learning import Learning
 from obgyn_slicer.plots import Plot
 from obgyn_slicer.review import Review
+from obgyn_slicer.sharing import Sharing
 from obgyn_slicer.stored import OpenCase
 from obgyn_slicer.workspace import Workspace
 
@@ -60,7 +63,7 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
         self.plot = Plot()
         self._plotted: Callable[[], list[Chart]] = list
         self._unsettled: list[tuple[int, str]] = []
-        self.review, self.learning = Review(self), Learning(self)
+        self.review, self.learning, self.sharing = Review(self), Learning(self), Sharing(self)
         self.workspace = Workspace(
             self.first_task, self.getParameterNode, self.notify, self._entered, self._leave, self._edited
         )
@@ -87,6 +90,8 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
 
     def close(self) -> None:
         self.learning.cancel()
+        if self.sharing.job:
+            self.sharing.job.finish()
         with suppress(ObGynError):  # A case that can't be saved stays in the scene.
             self.review.close()
         self.workspace.close()
@@ -95,23 +100,48 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
     # The image
 
     def open(self, path: str | Path) -> Any:
-        """Load a scan, a folder of frames, or an exported case with its scan. Returns the volume."""
-        case = self._adopt_file(Case.load(Path(path))) if str(path).endswith(".json") else None
-        if case and not Path(case.source.file).exists():
-            if not (self.volume and case.source.same_scan(self._opened.scan.source)):
-                raise DocumentError(
-                    f"The case's scan is no longer at {case.source.file}. Open the scan, then the case."
-                )
-            volume = self.volume
+        """Load a scan or a folder; or an exported case or one of our SRs, with its scans. Returns the volume."""
+        path = Path(path).absolute()
+        if not reopening.is_stored_work(path):
+            self.select(volume := self._load(Input(path)))
+            return volume
+        cases, details = reopening.read_work(path)
+        own = [case for case in cases if case.task in self.task_names()] or cases[:1]
+        for case in (case for case in cases if case not in own and case.task in TASKS):
+            if Path(case.source.file).exists():  # Another module's part of the same examination.
+                stored.attach(loading.show(self._scan_of(TASKS[case.task].check(case))), case)
+        for case in own:
+            self._open_case(self._adopt_file(case))
+        self._adopt_details(details)
+        return self.volume
+
+    def _scan_of(self, case: Case) -> Scan:
+        scan = loading.read(case.source.input(), TASKS[case.task])
+        if not case.source.same_scan(scan.source):
+            raise DocumentError(f"{Path(case.source.file).name} is no longer the scan that this case was made on.")
+        return scan
+
+    def _open_case(self, case: Case) -> None:
+        if Path(case.source.file).exists():
+            volumes = loading.show(scan := self._scan_of(case))
+            stored.attach(volumes, Case(case.task, scan.source, scan.calibration))
+            self.select(volumes[0])
+        elif (
+            self.volume
+            and case.source.same_scan(self.case.source)
+            and case.source.all_frames <= self.case.source.all_frames
+        ):
+            case = replace(case, source=self.case.source)
         else:
-            volume = loading.load(case.source.input(), self.task) if case else self._load(Input(Path(path).absolute()))
-        self.select(volume)
-        if case:
-            if not case.source.same_scan(self._opened.scan.source):
-                raise DocumentError(f"{Path(case.source.file).name} is no longer the scan that this case was made on.")
-            self._change(case)
-            self.show_measured()
-        return volume
+            raise DocumentError(f"The case's scan is no longer at {case.source.file}. Open the scan, then the case.")
+        self._change(case)
+        self.show_measured()
+
+    def task_names(self) -> Collection[str]:
+        return (self.task.name,)
+
+    def _adopt_details(self, details: Details) -> None:
+        """Called with the details of the examination that a report was made of."""
 
     def _load(self, given: Input) -> Any:
         return loading.load(given, self.task)
@@ -303,17 +333,15 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
     def reject(self) -> None:
         self._change(self._signed(self.settled().reviewed("rejected")))
 
-    def export(self, folder: str | Path, formats: Collection[str] = DEFAULT_FORMATS, overwrite: bool = False) -> str:
+    def export(
+        self, folder: str | Path, formats: Collection[str] = DEFAULT_FORMATS, overwrite: bool = False, wait: bool = True
+    ) -> str:
         """Write the case, always, and the other formats. Returns the stem of the files' names."""
-        case = self.settled()
-        if case.is_blank:
-            raise ObGynError("There is nothing to export yet. Measure or draw first.")
-        if self.task.whole_clip and case.source.frames > 1 and "overlay" in formats:
-            desktop.ensure_packages()
-        output = OutputFolder(Path(folder), self.task, {*formats, "case"})
-        stem = output.export(self._opened.scan_for(case), case, overwrite)
-        output.write_table()
-        return stem
+        return self.sharing.export(Path(folder), formats, overwrite, wait)
+
+    def examination_and_scans(self) -> tuple[Examination | None, Callable[[Case], Scan]]:
+        """The examination that a report spans, if any, and each case's pixels. Neither needs the main thread."""
+        return None, self._opened.scan_for
 
     # What the steps above share
 

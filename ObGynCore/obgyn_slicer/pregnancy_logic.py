@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Collection
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from obgyn.cases.case import Case
+from obgyn.cases.case import Case, Details
 from obgyn.errors import DocumentError, ObGynError
-from obgyn.exports.examination import write_examination
-from obgyn.exports.folder import DEFAULT_FORMATS
 from obgyn.pregnancy.examination import Examination
 from obgyn.pregnancy.gathering import examination_key
+from obgyn.reports.examinations import SHARED
+from obgyn.scans.scan import Scan
 from obgyn.tasks.task import Chart
 from obgyn_slicer import examinations, stored
 from obgyn_slicer.logic import MeasurementLogic
 
 _CHARTS = ("chart", "sac_rule")
-_SHARED = ("lmp", "scan_date", "ga_days", "transvaginal", *_CHARTS)
 
 
 class PregnancyLogic(MeasurementLogic):
@@ -34,13 +31,13 @@ class PregnancyLogic(MeasurementLogic):
     def set_examination(self, **details: str | float | None) -> None:
         """Set `lmp`, `scan_date`, `ga_days`, `chart`, `sac_rule` or `transvaginal`, and for this image's fetus
         `embryo` and `heartbeat`. None removes one. No approval is taken back: no measurement changes."""
-        if unknown := details.keys() - {*_SHARED, "embryo", "heartbeat"}:
+        if unknown := details.keys() - {*SHARED, "embryo", "heartbeat"}:
             raise DocumentError(f"An examination has no {unknown.pop()}.")
         self.task.check(
             replace(self.case, details={name: value for name, value in details.items() if value is not None})
         )
         key = examination_key(self.settled())
-        given = {name if name in _SHARED else f"{self.fetus}.{name}": value for name, value in details.items()}
+        given = {name if name in SHARED else f"{self.fetus}.{name}": value for name, value in details.items()}
         merged = {**examinations.details_of(key), **given}
         examinations.set_details(key, {name: value for name, value in merged.items() if value is not None})
         self._opened.history.case = self._completed(self.case)
@@ -104,10 +101,15 @@ class PregnancyLogic(MeasurementLogic):
         chart()
         self._plot(charts)
 
-    def export(self, folder: str | Path, formats: Collection[str] = DEFAULT_FORMATS, overwrite: bool = False) -> str:
-        """With the table comes the whole examination's, in a file of its own."""
-        stem = super().export(folder, formats, overwrite)
-        if "csv" in formats:
-            name = hashlib.sha256(examination_key(self.case).encode()).hexdigest()[:10]
-            write_examination(self.examination(), Path(folder) / f"examination-{name}.csv")
-        return stem
+    def examination_and_scans(self) -> tuple[Examination, Callable[[Case], Scan]]:
+        examination = self.examination()
+        ids = {case.id for case in examination.cases}
+        frames = {case.id: stored.frames_of(node) for node, case in examinations.cases() if case.id in ids}
+        return examination, lambda case: Scan(frames[case.id], case.source, case.calibration)
+
+    def _adopt_details(self, details: Details) -> None:
+        """What the user has entered in this scene stands."""
+        if details:
+            key = examination_key(self.case)
+            examinations.set_details(key, {**details, **examinations.details_of(key)})
+            self._publish()

@@ -79,6 +79,12 @@ def _restored(image: Image, case: Case, node: Any) -> OpenCase:
     return opened
 
 
+def frames_of(node: Any) -> Frames:
+    image = Image(node.GetNodeReference("volume"))
+    image.rearrange(node.GetParameter("mirror"))
+    return image.frames()
+
+
 def _is_volume(case: Case) -> bool:
     return TASKS[case.task].modality == "MR" and (case.source.stack or case.source.placement is not None)
 

@@ -12,6 +12,7 @@ from obgyn.cases.case import Case
 from obgyn.cli.hints import read_hints
 from obgyn.errors import DocumentError
 from obgyn.scans.read import read_scan
+from obgyn.scans.scan import Input
 from obgyn.tasks.registry import TASKS
 
 HC_MM = pytest.approx(192.3, rel=0.025)
@@ -145,7 +146,7 @@ def test_a_wrong_call_exits_with_2_and_writes_nothing(scans, out, wrong):
 )
 def test_hints_as_people_save_them(scans, tmp_path, text):
     (tmp_path / "hints.csv").write_text(text, encoding="utf-8")
-    hints, unmatched = read_hints(tmp_path / "hints.csv", [scans / "b.png"])
+    hints, unmatched = read_hints(tmp_path / "hints.csv", [Input(scans / "b.png")])
     assert (hints[scans / "b.png"].spacing_mm, hints[scans / "b.png"].hint.click, unmatched) == (0.16, (400, 300), [])
 
 
@@ -163,7 +164,7 @@ def test_hints_as_people_save_them(scans, tmp_path, text):
 def test_an_ambiguous_hint_names_its_line(scans, tmp_path, rows, cause):
     (tmp_path / "hints.csv").write_text(f"file,spacing_mm,x,y\n{rows}\n")
     with pytest.raises(DocumentError, match=rf"line \d.*{cause}"):
-        read_hints(tmp_path / "hints.csv", [scans / "b.png", scans / "a.dcm", tmp_path / "a.dcm"])
+        read_hints(tmp_path / "hints.csv", [*map(Input, (scans / "b.png", scans / "a.dcm", tmp_path / "a.dcm"))])
 
 
 def test_info_as_a_process(scans):
@@ -181,5 +182,6 @@ def test_every_sample_goes_through_its_default_model(tmp_path):
     for task in tasks:
         assert obgyn("measure", task, tmp_path / "samples" / task, "--out", tmp_path / "out") == 0
     assert {(each["task"], each["status"]) for each in table(tmp_path / "out")} == {
-        (task, "proposed") for task in tasks
+        (task, "refused" if task == "uterus" else "proposed")  # It needs a box.
+        for task in tasks
     }

@@ -2,11 +2,13 @@
 
 import importlib
 import importlib.metadata
+import shutil
 import sys
 import tempfile
 import unittest
 from types import ModuleType, SimpleNamespace
 
+import pydicom
 import slicer
 import vtk
 from packaging.requirements import Requirement
@@ -118,13 +120,18 @@ class Desktop:
             connect=lambda signal, slot: {"startupCompleted()": self.startup}[signal].append(slot),
         )
         slicer.selfTests = {}
-        slicer.dicomDatabase = SimpleNamespace(fileForInstance=lambda uid: self.dicom_files.get(uid, ""))
+        slicer.dicomDatabase = SimpleNamespace(isOpen=True, fileForInstance=lambda uid: self.dicom_files.get(uid, ""))
         slicer.modules.sequences.showSequenceBrowser = lambda browser: None
         slicer.qMRMLNodeComboBox = pythonqt.wrapper_class(widgets.qMRMLNodeComboBox)
         slicer.util.confirmOkCancelDisplay = self._confirm
         pythonqt.QFileDialog = SimpleNamespace(getOpenFileName=self._choose, getExistingDirectory=self._choose)
         sys.modules["qt"] = pythonqt
-        _module("ctk", ctkCollapsibleButton=pythonqt.wrapper_class(widgets.ctkCollapsibleButton))
+        indexer = SimpleNamespace(addFile=self._index, waitForImportFinished=lambda: None)
+        _module(
+            "ctk",
+            ctkDICOMIndexer=lambda: indexer,
+            ctkCollapsibleButton=pythonqt.wrapper_class(widgets.ctkCollapsibleButton),
+        )
         _module("slicer.i18n", tr=lambda text: text, translate=lambda context, text: text)
         _module("slicer.packaging", pip_check=_pip_check, pip_ensure=self._pip_ensure)
         _module("SampleData", SampleDataLogic=SimpleNamespace(registerCustomSampleDataSource=self._register_sample))
@@ -140,6 +147,10 @@ class Desktop:
         """Like Slicer, make a view when a layout first needs it."""
         assert layout == slicer.vtkMRMLLayoutNode.SlicerLayoutSideBySideView
         self.second_view = self.second_view or SliceView(self.logic, "Yellow")
+
+    def _index(self, database, path, copy):
+        uid = pydicom.dcmread(path).SOPInstanceUID
+        self.dicom_files[uid] = shutil.copy(path, f"{self.folder.name}/{uid}") if copy else path
 
     def _confirm(self, text, windowTitle=None):
         self.questions.append(text)

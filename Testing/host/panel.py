@@ -49,7 +49,7 @@ class Panel:
         deadline = time.monotonic() + 120
         slicer.app.processEvents()
         logic = self.logic
-        while logic.job or logic.review.loading or logic.review.proposing or logic.learning.job:
+        while logic.job or logic.review.loading or logic.review.proposing or logic.learning.job or logic.sharing.job:
             assert time.monotonic() < deadline, "the background work never ended"
             slicer.app.processEvents(QtCore.QEventLoop.WaitForMoreEvents)
 

@@ -36,11 +36,11 @@ def test_the_catalogues_pictures_exist():
 
 
 def test_slicer_is_offered_the_versions_that_pip_installs(desktop):
-    from obgyn_slicer.desktop import PACKAGES
+    from obgyn_slicer.desktop import PACKAGES, PACS_PACKAGES, PDF_PACKAGES
     from obgyn_slicer.processes import EXTRAS
 
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    assert set(PACKAGES) <= set(project["dependencies"])
+    assert {*PACKAGES, *PDF_PACKAGES, *PACS_PACKAGES} <= set(project["dependencies"])
     assert all(list(packages) == project["optional-dependencies"][extra] for extra, packages in EXTRAS.items())
 
 

@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
@@ -85,6 +86,8 @@ class Case:
     """Stays the same through edits, so that a later export may replace an earlier one."""
     reader: str = ""
     """Who last corrected or reviewed it."""
+    decided_at: str = ""
+    """When it was last approved or rejected, in local time."""
     coordinates: Literal["column, row; 0, 0 is the centre of the top-left pixel"] = (
         "column, row; 0, 0 is the centre of the top-left pixel"
     )
@@ -152,7 +155,7 @@ class Case:
     def reviewed(self, state: Literal["approved", "rejected"]) -> Case:
         if self.is_blank and state == "approved":
             raise ObGynError("There is nothing to review yet. Measure or draw first.")
-        return replace(self, state=state)
+        return replace(self, state=state, decided_at=datetime.now().isoformat(timespec="seconds"))
 
     def to_json(self, results: object = None) -> str:
         """`results` are written for other readers. We never read them, as they follow from the shapes."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -26,6 +26,13 @@ def checked_dataset(args: argparse.Namespace) -> Dataset:
     from obgyn.datasets.dataset import Dataset
 
     return Dataset.open(args.dataset).checked(TASKS[args.task])
+
+
+def format_list(known: Sequence[str], text: str) -> list[str]:
+    formats = [name.strip().lower() for name in text.split(",") if name.strip()]
+    if not formats or not set(formats) <= set(known):
+        raise argparse.ArgumentTypeError(f"{text!r} isn't a list of {', '.join(known)}")
+    return formats
 
 
 @contextmanager

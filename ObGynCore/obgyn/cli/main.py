@@ -7,11 +7,13 @@ import sys
 import warnings
 
 from obgyn import __version__
-from obgyn.cli import dataset, evaluate, info, measure, models, samples, train
+from obgyn.cli import dataset, evaluate, info, measure, models, report, samples, send, train
 from obgyn.errors import ObGynError
 
 _COMMANDS = {
     "measure": (measure, "measure scans and export the results"),
+    "report": (report, "gather a folder's cases into a report for each examination"),
+    "send": (send, "send reports to a PACS"),
     "info": (info, "show a scan's size, frames and scale"),
     "dataset": (dataset, "export ground truth, or import labels"),
     "train": (train, "train a model on a dataset"),
@@ -29,7 +31,7 @@ def main(argv: list[str] | None = None) -> int:
         module.add_arguments(commands.add_parser(name, help=summary, description=summary))
     args = parser.parse_args(argv)
     # Their warnings quote header values, which may identify a patient.
-    warnings.filterwarnings("ignore", module="pydicom|PIL")
+    warnings.filterwarnings("ignore", module="pydicom|PIL|highdicom")
     try:
         return int(_COMMANDS[args.command][0].run(args))
     except ObGynError as error:

@@ -3,28 +3,32 @@
 from __future__ import annotations
 
 import argparse
-import logging
 import sys
 from collections import Counter
-from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from tqdm import tqdm
 
+from obgyn.batch.folder import OutputFolder
+from obgyn.batch.outputs import DEFAULT_FORMATS, FORMATS, Outputs
+from obgyn.batch.run import run_batch
+from obgyn.batch.work import Order
+from obgyn.cases.readers import reader_folders
 from obgyn.charts.early import SAC_RULES
-from obgyn.cli.common import add_task
+from obgyn.cli.common import add_task, format_list
 from obgyn.cli.hints import FileHint, read_hints
-from obgyn.errors import ObGynError, Refusal
-from obgyn.exports.folder import DEFAULT_FORMATS, FORMATS, OutputFolder
-from obgyn.parallel import in_order
-from obgyn.scans.calibration import Region, same_scale
-from obgyn.scans.folders import stem_of
-from obgyn.scans.scan import Input, Scan
+from obgyn.errors import ObGynError
+from obgyn.models import library
+from obgyn.scans.calibration import Region
+from obgyn.scans.scan import Input
 from obgyn.tasks.pelvic_floor.parts import ORIENTATIONS
 from obgyn.tasks.registry import TASKS
 
-log = logging.getLogger(__name__)
+_PROGRESS_EVERY = 250
+"""Scans between lines of progress in a log, where a bar would be of no use."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,11 +41,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--export",
-        type=_formats,
+        type=partial(format_list, FORMATS),
         default=DEFAULT_FORMATS,
         metavar="LIST",
         help=f"any of {','.join(FORMATS)} (default: {','.join(DEFAULT_FORMATS)})",
     )
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on a Dask cluster, such as tcp://host:8786")
     parser.add_argument("--model", type=Path, metavar="FILE", help="an ONNX model with its card beside it")
     parser.add_argument(
         "--chart", choices=("intergrowth", "hadlock"), help="for ages and centiles (default: the first)"
@@ -68,13 +73,6 @@ def _spacing(text: str) -> float:
         raise argparse.ArgumentTypeError(str(error)) from error
 
 
-def _formats(text: str) -> list[str]:
-    formats = [name.strip().lower() for name in text.split(",") if name.strip()]
-    if not formats or not set(formats) <= set(FORMATS):
-        raise argparse.ArgumentTypeError(f"{text!r} isn't a list of {', '.join(FORMATS)}")
-    return formats
-
-
 def _options(args: argparse.Namespace) -> dict[str, str | bool]:
     given = {
         name: value
@@ -96,67 +94,28 @@ def run(args: argparse.Namespace) -> int:
     hints, unmatched = read_hints(args.hints, inputs) if args.hints else ({}, [])
     if unmatched:
         print(f"{len(unmatched)} hints match no scan, such as {unmatched[0]}.", file=sys.stderr)
+    if "seg" in args.export and task.name != "pelvic-floor":
+        raise ObGynError("seg is only for the task pelvic-floor.")
     task.check_ready(args.model)
-    folder = OutputFolder(args.out, task, args.export)
-    folder.write_table()  # A folder that can't be written to fails now, not after an hour.
-    outcomes: Counter[str] = Counter()
-    started = (_start(folder, each, hints.get(each.path, FileHint()), args, options) for each in inputs)
-    try:
-        # A clip spreads its own frames over the cores, and takes its memory one at a time.
-        results = (work() for work in started) if task.whole_clip else in_order(lambda work: work(), started)
-        for each, (outcome, reason) in zip(tqdm(inputs, unit="scan", disable=None), results, strict=True):
-            outcomes[outcome] += 1
-            if reason:
-                tqdm.write(f"{each.path.name}: {reason}", file=sys.stderr)
-    finally:
-        folder.write_table()
-    print(
-        f"{', '.join(f'{n} {outcome}' for outcome, n in outcomes.items())}. Results are in {args.out}", file=sys.stderr
-    )
+    out, outcomes = args.out.resolve(), Counter[str]()
+    # Every worker gets the model that was chosen here, whatever its own machine has chosen.
+    model = args.model.resolve() if args.model else library.in_use(task.name)
+    readers = tuple(reader_folders(out))
+
+    def order_for(source: Input, outputs: Outputs) -> Order:
+        given = hints.get(source.path, FileHint())
+        own = replace(given.hint, model=model, details={**given.hint.details, **options})
+        return Order(source, outputs, own, given.spacing_mm, args.spacing, readers)
+
+    folder = OutputFolder(out, task, args.export, journalled=True)
+    results = run_batch(folder, inputs, order_for, library.card_of(task.name, model).sha256, args.scheduler)
+    with closing(results):
+        for done, source in zip(tqdm(results, total=len(inputs), unit="scan", disable=None), inputs, strict=True):
+            outcomes[done.outcome] += 1
+            for message in done.messages:
+                tqdm.write(f"{source.path.name}: {message}", file=sys.stderr)
+            if not sys.stderr.isatty() and outcomes.total() % _PROGRESS_EVERY == 0:
+                print(f"{outcomes.total()} of {len(inputs)} scans", file=sys.stderr, flush=True)
+    summary = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items())
+    print(f"{summary}. Results are in {args.out}", file=sys.stderr)
     return 1 if outcomes["error"] else 0
-
-
-def _start(
-    folder: OutputFolder, source: Input, given: FileHint, args: argparse.Namespace, options: dict[str, str | bool]
-) -> Callable[[], tuple[str, str]]:
-    """Read and name a scan, in input order so that names never depend on timing. Returns the rest of its work."""
-    scan, failure, path = None, None, source.path
-    try:
-        scan = _calibrated(folder.task.open(source), given.spacing_mm, args.spacing)
-    except ObGynError as error:
-        failure = error
-    try:
-        stem, stored = folder.claim(str(path), scan.source if scan else None)
-    except ObGynError as error:
-        stem, stored, failure = stem_of(str(path)), None, error
-    folder.record(stem, str(path), [{"status": "error", "note": "The run was interrupted."}])
-
-    def work() -> tuple[str, str]:
-        try:
-            if scan is None or failure:
-                raise failure or AssertionError
-            if reviewed := folder.readers_work(scan.source) or (stored if stored and stored.has_user_work else None):
-                folder.write(stem, scan, reviewed.found_at(str(path)), save_case=False)
-                return "kept as reviewed", ""
-            hint = replace(given.hint, model=args.model, details={**given.hint.details, **options})
-            folder.write(stem, scan, folder.task.run(scan, hint))
-            return "measured", ""
-        except ObGynError as error:
-            status, reason = "refused" if isinstance(error, Refusal) else "error", str(error)
-        except Exception as error:
-            log.exception("Measuring failed unexpectedly")
-            status, reason = "error", f"Measuring failed unexpectedly: {error!r}"
-        folder.record_failure(stem, str(path), status, reason)
-        return status, reason
-
-    return work
-
-
-def _calibrated(scan: Scan, hinted_mm: float | None, default_mm: float | None) -> Scan:
-    """A hint is about this one file, and replaces its scale. `--spacing` is about many, and never does."""
-    own, spacing = scan.calibration, hinted_mm or default_mm
-    if spacing is None or (own.mm_per_px and same_scale(own.mm_per_px, (spacing, spacing * own.aspect))):
-        return scan
-    if own.regions and (hinted_mm is None or own.protected):
-        return scan.calibrated(replace(own, note=f"{own.note} The given {spacing:g} mm/px is not used.".strip()))
-    return scan.calibrated(own.typed(spacing))

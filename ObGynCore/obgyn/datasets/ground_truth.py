@@ -19,8 +19,8 @@ from obgyn.datasets.exchange import WRITERS
 from obgyn.datasets.privacy import LOOK_AT_THE_IMAGES, blanked, pseudonymiser
 from obgyn.datasets.writing import Reading, write_dataset
 from obgyn.errors import DocumentError, ScaleError
+from obgyn.files import names_in
 from obgyn.geometry.shapes import Drawing, Pixels
-from obgyn.review.entries import names_in
 from obgyn.scans.inputs import existing
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Progress, Task, ignore_progress

@@ -25,6 +25,11 @@ def examination_key(case: Case) -> str:
     return str(case.details.get("examination") or source.digest)
 
 
+def fetus_of(case: Case, measurement: str) -> str:
+    """A twin sac counts for the next letter."""
+    return FETUSES[FETUSES.index(str(case.details.get("fetus", "A"))) + measurement.endswith("_twin")]
+
+
 @dataclass
 class Size:
     mm: float
@@ -40,7 +45,7 @@ def gather(cases: Iterable[Case]) -> dict[str, dict[str, Size]]:
         for each in TASKS[case.task].measure(case) if case.state != "rejected" else ():
             name = each.name.removesuffix("_twin")
             if name in GATHERED and each.unit == "mm" and each.value:
-                fetus = FETUSES[FETUSES.index(str(case.details.get("fetus", "A"))) + (name != each.name)]
+                fetus = fetus_of(case, each.name)
                 found[fetus, name].append((each.value, case.state == "approved", (case.source.digest, each.frame or 0)))
     sizes: dict[str, dict[str, Size]] = defaultdict(dict)
     for fetus, name in sorted(found, key=lambda key: (key[0], GATHERED.index(key[1]))):

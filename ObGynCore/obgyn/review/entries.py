@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -10,6 +9,7 @@ from typing import Literal, TypeAlias
 from obgyn.cases.case import Listing
 from obgyn.cases.readers import case_name, key_of
 from obgyn.errors import DocumentError
+from obgyn.files import names_in
 from obgyn.scans.folders import REVIEW_FOLDER, stem_of
 from obgyn.tables import read_table
 from obgyn.tasks.task import Task
@@ -36,13 +36,6 @@ class Entry:
     @property
     def certainty(self) -> float | None:
         return 0.0 if self.refused else self.listing.certainty if self.listing else None
-
-
-def names_in(folder: Path) -> list[str]:
-    try:
-        return sorted(os.listdir(folder)) if folder.exists() else []  # noqa: PTH208  It is many times faster.
-    except OSError as error:
-        raise DocumentError(f"The folder {folder} can't be opened: {error.strerror}.") from error
 
 
 def listing_of(path: Path) -> Listing | None:

@@ -12,9 +12,9 @@ from obgyn import documents
 from obgyn.cases.case import Case, Proposal
 from obgyn.cases.readers import case_name, plain_name, reader_folder
 from obgyn.errors import Cancelled, DocumentError, ObGynError, Refusal
-from obgyn.files import write_text
+from obgyn.files import names_in, write_text
 from obgyn.models import library
-from obgyn.review.entries import Entry, Status, entries_in, listing_of, names_in
+from obgyn.review.entries import Entry, Status, entries_in, listing_of
 from obgyn.scans.folders import REVIEW_FOLDER
 from obgyn.scans.inputs import existing
 from obgyn.scans.scan import Input, Scan

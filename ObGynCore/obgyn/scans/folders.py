@@ -13,11 +13,15 @@ from PIL import Image
 from obgyn.errors import ObGynError, ScanError
 from obgyn.files import safe_name
 from obgyn.geometry.shapes import Pixels
-from obgyn.scans.read import SUFFIXES, format_of, read_scan, read_series
+from obgyn.scans.read import PICTURE_SUFFIXES, SUFFIXES, format_of, read_scan, read_series
 from obgyn.scans.scan import Scan
 
 REVIEW_FOLDER = "obgyn-review"
 _OUR_EXPORTS = (".mask.png", ".overlay.jpg", ".overlay.mp4", ".masks", ".case.json", REVIEW_FOLDER)
+_NO_PICTURE = re.compile(
+    rb"DICM.*?1\.2\.840\.10008\.(1\.3\.10|5\.1\.4\.1\.1\.(9|11|66|88|104|481\.[2-9]))[.\0\2]", re.DOTALL
+)
+"""DICOM directories, waveforms, presentation states, segmentations, reports, PDFs and radiotherapy plans."""
 _SUFFIX = re.compile(f"({'|'.join(map(re.escape, SUFFIXES))})$", re.IGNORECASE)
 _NEXT_FRAME_LIKENESS = 0.8
 
@@ -49,7 +53,12 @@ def scans_in(folder: Path) -> list[Path]:
 
 def _is_scan(entry: os.DirEntry[str]) -> bool:
     try:
-        return bool(_SUFFIX.search(entry.name)) or (entry.name != "DICOMDIR" and format_of(Path(entry)) is not None)
+        if entry.name.lower().endswith(PICTURE_SUFFIXES):
+            return True
+        with open(entry, "rb") as file:  # noqa: PTH123
+            if _NO_PICTURE.match(file.read(300), 128):
+                return False
+        return bool(_SUFFIX.search(entry.name)) or format_of(Path(entry)) is not None
     except OSError:
         return True  # It gets a row that says why it can't be read.
 

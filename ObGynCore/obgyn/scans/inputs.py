@@ -15,7 +15,7 @@ def existing(paths: Iterable[Path]) -> Iterator[Path]:
         path = given.parent.resolve() / given.name if given.is_file() else given.resolve()
         if not path.exists():
             raise ObGynError(f"{given} doesn't exist.")
-        yield path
+        yield path.parent if path.name.upper() == "DICOMDIR" else path
 
 
 def find_inputs(paths: Iterable[Path], clips: bool | None = False) -> list[Input]:

@@ -122,6 +122,9 @@ class NuchalTask(Task):
         borders = self._borders(case, frame)
         return [] if borders is None else [(Outline.of(np.vstack([borders[0], borders[1, ::-1]])), 1)]
 
+    def shapes_of(self, measurement: str) -> tuple[str, ...]:
+        return (UPPER, LOWER) if measurement.startswith("band") else (CALIPERS,)
+
     def measure(self, case: Case) -> list[Measurement]:
         frame = self.main_frame(case)
         calipers = case.drawing(frame).get(CALIPERS)

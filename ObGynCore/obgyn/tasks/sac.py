@@ -86,6 +86,11 @@ class SacTask(Task):
             guides |= {f"{sac} rectangle": rectangle, f"{sac} long": long, f"{sac} short": short}
         return guides
 
+    def shapes_of(self, measurement: str) -> tuple[str, ...]:
+        sac = "twin sac" if measurement.endswith("_twin") else "sac"
+        sides = [side for side in ("long", "short") if side in measurement or measurement.startswith("MSD")]
+        return tuple(f"{sac} {side}" for side in sides) + (sac,) * (len(sides) != 1)
+
     def measure(self, case: Case) -> list[Measurement]:
         frame = self.main_frame(case)
         visible, found = self.visible(case, frame), []

@@ -143,6 +143,15 @@ class Task(ABC):
         physical = ("mm", "px", "mm2", "px2", "deg", "mL")
         return {m.name: m for m in self.measure(case) if m.value is not None and m.unit in physical}
 
+    def evidence(self, case: Case, measurement: Measurement) -> list[tuple[int, Shape]]:
+        """The shapes that a value was read from, with their frames."""
+        frame = self.main_frame(case) if measurement.frame is None else measurement.frame
+        visible = self.visible(case, frame)
+        return [(frame, visible[name]) for name in self.shapes_of(measurement.name) if name in visible]
+
+    def shapes_of(self, measurement: str) -> tuple[str, ...]:
+        return (measurement if any(part.name == measurement for part in self.parts) else self.parts[0].name,)
+
     def needs_box(self, model: Path | None) -> bool:
         return False
 

@@ -44,8 +44,9 @@ class PaperNetwork(nn.Module):
         super().__init__()
         self.architecture, family, classes = architecture, architecture.family, len(architecture.maps)
         if family == "dropout-unet":
+            # Instance normalisation is ours. Batch statistics that were learned under dropout don't hold without it.
             widths = (16, 32, 64, 128, 256, 16)
-            self.body = BasicUNet(2, 1, classes, widths, act="relu", norm="batch")
+            self.body = BasicUNet(2, 1, classes, widths, act="relu")
             for name, block in self.body.named_children():
                 if name.startswith(("down", "upcat")):
                     block.register_forward_hook(lambda layer, _, output: F.dropout(output, 0.5, layer.training))

@@ -20,6 +20,7 @@ class ExaminationSection(Section[PregnancyLogic]):
         self.fetus = self.choice(
             "fetus", ((_("Fetus {name}").format(name=name), name) for name in "ABC"), logic.set_fetus
         )
+        self._volume: Any = None
         self._joinable: dict[str, Any] = {}
         self.join = self.choice("join", (), lambda key: logic.join(self._joinable.get(key)))
         self.dates = {name: self._date(name) for name in ("lmp", "scan_date")}
@@ -59,9 +60,8 @@ class ExaminationSection(Section[PregnancyLogic]):
         self.layout.addWidget(self.alerts)
 
     def _date(self, name: str) -> Any:
-        field = qt.QLineEdit()
-        field.objectName, field.placeholderText = name, _("year-month-day")
-        field.connect("editingFinished()", lambda: self.attempt(partial(self._set, name, field.text.strip() or None)))
+        field = self.field(name, lambda text: self._set(name, text or None))
+        field.placeholderText = _("year-month-day")
         return field
 
     def _set(self, name: str, value: str | float | None) -> None:
@@ -73,8 +73,9 @@ class ExaminationSection(Section[PregnancyLogic]):
     def refresh(self) -> None:
         super().refresh()
         logic = self.logic
-        if logic.workspace.dragging or logic.job:
+        if logic.workspace.dragging or (logic.job and logic.volume is self._volume):
             return
+        self._volume = logic.volume
         examination = logic.examination() if logic.volume else None
         details, entries = (examination.details, examination.table()) if examination else ({}, [])
         fetus, study_date = (logic.fetus, examination.study_date) if examination else ("A", "")

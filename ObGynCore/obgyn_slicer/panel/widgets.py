@@ -136,6 +136,12 @@ class Section(Generic[Logic]):
         button.connect("clicked()", lambda: self.attempt(action))
         return button
 
+    def field(self, name: str, action: Callable[[str], object]) -> Any:
+        field = qt.QLineEdit()
+        field.objectName = name
+        field.connect("editingFinished()", lambda: self.attempt(lambda: action(field.text.strip())))
+        return field
+
     def check_box(self, name: str, text: str, action: Callable[[bool], object]) -> Any:
         box = qt.QCheckBox(text)
         box.objectName = name

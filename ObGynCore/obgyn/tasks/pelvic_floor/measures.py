@@ -22,7 +22,7 @@ HEIGHTS = {
     "ampulla_height": "ampulla",
 }
 _DISTANCES = {"pubis_to_fundus": "fundus", "hiatal_ap_diameter": "puborectalis"}
-_CHANGES = {
+CHANGES = {
     "bladder_neck_descent": ("bladder_neck_height", -1),
     "urethral_rotation": ("urethral_inclination", 1),
     "pubis_to_fundus_change": ("pubis_to_fundus", -1),
@@ -101,6 +101,17 @@ def on_frame(case: Case, frame: int) -> dict[str, Measurement]:
     }
 
 
+def shapes_of(name: str) -> tuple[str, ...]:
+    name = CHANGES[name][0] if name in CHANGES else name.removesuffix("_rest").removesuffix("_valsalva")
+    if name in HEIGHTS or name in _DISTANCES:
+        return (HEIGHTS[name], REFERENCE_LINE) if name in HEIGHTS else (_DISTANCES[name], ORIGIN)
+    return {
+        "urethral_inclination": ("bladder neck", "proximal urethra"),
+        "retrovesical_angle": ("proximal urethra", "bladder neck", "trigone"),
+        "anorectal_angle": ("anal axis", "rectal wall"),
+    }.get(name, (name.removesuffix("_area").replace("_", " "),))
+
+
 def _unit(line: Floats) -> Floats:
     return np.asarray((line[1] - line[0]) / (math.dist(*line) or 1))
 
@@ -115,7 +126,7 @@ def _turn(start: Floats, end: Floats) -> float:
 def manoeuvre(case: Case, rest: int, peak: int) -> list[Measurement]:
     before, after = on_frame(case, rest), on_frame(case, peak)
     found = []
-    for name, (of, sign) in _CHANGES.items():
+    for name, (of, sign) in CHANGES.items():
         start, end = before.get(of), after.get(of)
         if start and end and start.value is not None and end.value is not None and start.unit == end.unit:
             change = sign * (end.value - start.value)

@@ -9,6 +9,7 @@ import numpy as np
 from obgyn.cases.case import Case, Details, Proposal
 from obgyn.errors import ObGynError
 from obgyn.geometry.shapes import XY, Drawing, Floats, Ruler, Shape
+from obgyn.geometry.views import View
 from obgyn.scans.scan import Scan
 from obgyn.tasks.pelvic_floor import measures
 from obgyn.tasks.pelvic_floor.key_frames import propagate
@@ -128,6 +129,19 @@ class PelvicFloorTask(Task):
         rest, peak = self.phase_frame(case, "rest_frame"), self.phase_frame(case, "peak_frame")
         # The cut-offs hold on Valsalva, which one frame can't be known to show.
         return list(self.measure_frame(case, peak)) if rest == peak else measures.manoeuvre(case, rest, peak)
+
+    def evidence(self, case: Case, measurement: Measurement) -> list[tuple[int, Shape]]:
+        own = super().evidence(case, measurement)
+        at_rest = replace(measurement, frame=self.phase_frame(case, "rest_frame"))
+        return super().evidence(case, at_rest) + own if measurement.name in measures.CHANGES else own
+
+    def shapes_of(self, measurement: str) -> tuple[str, ...]:
+        return measures.shapes_of(measurement)
+
+    def shown(self, case: Case) -> list[tuple[int, View | None]]:
+        return [
+            (frame, None) for frame in sorted({self.phase_frame(case, f"{each}_frame") for each in ("rest", "peak")})
+        ]
 
     def checks(self, case: Case) -> list[str]:
         if measures.trigone_is_checked(case, self.main_frame(case)):

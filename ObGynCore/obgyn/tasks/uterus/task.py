@@ -79,6 +79,16 @@ class UterusTask(Task):
     def measure(self, case: Case) -> list[Measurement]:
         return measures.measure(case)
 
+    def evidence(self, case: Case, measurement: Measurement) -> list[tuple[int, Shape]]:
+        name = measurement.name
+        names: tuple[str, ...] = (
+            ("body", "cervix") if name.endswith(("3pt", "flexion")) else (name.replace("volume", "length"),)
+        )
+        names += (THICKNESS, WIDTH) if name.startswith("volume") else ()
+        return [
+            (frame, shape) for frame in case.shapes for key, shape in self.visible(case, frame).items() if key in names
+        ]
+
     def guides(self, case: Case, frame: int) -> Drawing:
         drawing = case.drawing(frame)
         return {

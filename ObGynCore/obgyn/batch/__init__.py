@@ -1,0 +1,1 @@
+"""Writing results into a folder, for one scan or for a whole archive."""

@@ -1,0 +1,74 @@
+"""Where a batch runs: on threads, on a process for each core, or on a Dask cluster."""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+import signal
+import tempfile
+import threading
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+from obgyn.errors import MissingPackage, ObGynError
+from obgyn.parallel import CORES, WORKERS
+from obgyn.tasks.task import Task
+
+_SCANS_FOR_A_PROCESS = 100
+"""With fewer, starting it takes longer than it saves."""
+_CLIP_CORES = 4
+
+
+@contextmanager
+def workers(task: Task, count: int, out: Path, scheduler: str | None = None) -> Iterator[tuple[Executor, int]]:
+    """An executor, and how many scans to keep waiting in it."""
+    if scheduler:
+        with _cluster(scheduler, out) as found:
+            yield found
+        return
+    # A clip spreads its own frames over a few cores.
+    processes = min(CORES // _CLIP_CORES, count) if task.whole_clip else min(CORES, count // _SCANS_FOR_A_PROCESS, 60)
+    threads = 1 if task.whole_clip else WORKERS
+    pool: Executor = ThreadPoolExecutor(threads)
+    if processes > 1 and processes >= threads:
+        pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _follow_parent)
+    try:
+        yield pool, 4 * max(processes, threads)
+    except BrokenExecutor as error:
+        raise ObGynError("A process died, perhaps for lack of memory. The same command goes on from there.") from error
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl+C to the parent, and end when it does, even if it was killed."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _cluster(address: str, out: Path) -> Iterator[tuple[Executor, int]]:
+    try:
+        from distributed import Client, KilledWorker
+    except ModuleNotFoundError as error:
+        raise MissingPackage("--scheduler needs Dask. Install this package's `cluster` extra.") from error
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ObGynError(f"The scheduler {address} can't be reached: {error}") from error
+    with client, tempfile.NamedTemporaryFile(dir=out, prefix=".") as token:
+        threads = sum(client.nthreads().values())
+        if not threads or not all(client.run(os.path.exists, token.name).values()):
+            raise ObGynError(f"The cluster needs workers, and each must see the scans and {out} under the same paths.")
+        try:
+            yield client.get_executor(pure=False), 4 * threads
+        except KilledWorker as error:
+            raise ObGynError("A worker died. The same command goes on from there.") from error
