@@ -4,7 +4,7 @@ set(MODULE_PYTHON_SCRIPTS
   GestationalBiometry.py
   GestationalBiometryLib/__init__.py
   GestationalBiometryLib/logic.py
-  GestationalBiometryLib/sections.py
+  GestationalBiometryLib/panel.py
   )
 
 set(MODULE_PYTHON_RESOURCES

@@ -4,7 +4,7 @@ set(MODULE_PYTHON_SCRIPTS
   NuchalTranslucency.py
   NuchalTranslucencyLib/__init__.py
   NuchalTranslucencyLib/logic.py
-  NuchalTranslucencyLib/section.py
+  NuchalTranslucencyLib/panel.py
   )
 
 set(MODULE_PYTHON_RESOURCES

@@ -150,6 +150,7 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/scans/dicom_scale.py
   obgyn/scans/dicom_series.py
   obgyn/scans/folders.py
+  obgyn/scans/formats.py
   obgyn/scans/inputs.py
   obgyn/scans/pictures.py
   obgyn/scans/read.py
@@ -205,6 +206,7 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn_slicer/__init__.py
   obgyn_slicer/clicks.py
   obgyn_slicer/desktop.py
+  obgyn_slicer/entry.py
   obgyn_slicer/errands.py
   obgyn_slicer/examinations.py
   obgyn_slicer/images.py
@@ -213,15 +215,16 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn_slicer/loading.py
   obgyn_slicer/logic.py
   obgyn_slicer/markups.py
+  obgyn_slicer/messages.py
   obgyn_slicer/origins.py
   obgyn_slicer/panel/__init__.py
   obgyn_slicer/panel/examination.py
   obgyn_slicer/panel/image.py
   obgyn_slicer/panel/learning.py
   obgyn_slicer/panel/measure.py
-  obgyn_slicer/panel/module_widget.py
   obgyn_slicer/panel/results.py
   obgyn_slicer/panel/review.py
+  obgyn_slicer/panel/whole.py
   obgyn_slicer/panel/widgets.py
   obgyn_slicer/panel/worklist.py
   obgyn_slicer/plots.py
@@ -232,6 +235,7 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn_slicer/self_test.py
   obgyn_slicer/sharing.py
   obgyn_slicer/stored.py
+  obgyn_slicer/translation.py
   obgyn_slicer/views.py
   obgyn_slicer/volumes.py
   obgyn_slicer/workspace.py

@@ -9,19 +9,21 @@ from typing import Any
 import slicer
 import vtk
 from slicer.i18n import tr as _
-from slicer.i18n import translate
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule
+
+from obgyn.errors import ObGynError
+from obgyn.phantoms.samples import SAMPLES, Sample
+from obgyn.scans.formats import VIDEO_SUFFIXES
+from obgyn_slicer import desktop
+from obgyn_slicer.entry import describe
+from obgyn_slicer.translation import translated
 
 
 class ObGynCore(ScriptedLoadableModule):
     def __init__(self, parent: Any) -> None:
         super().__init__(parent)
-        parent.title = _("ObGynBiometry core")
-        parent.categories = [translate("qSlicerAbstractCoreModule", "Ultrasound")]
+        describe(parent, _("ObGynBiometry core"), _("What the ObGynBiometry modules share."), "")
         parent.dependencies = ["Markups", "Plots", "SampleData", "Segmentations", "Sequences"]
-        parent.contributors = ["ObGynBiometry contributors"]
-        parent.helpText = _("What the ObGynBiometry modules share.")
-        parent.acknowledgementText = ""
         parent.hidden = True
         # It has no test of its own: each module's self-test goes through it.
         slicer.selfTests.pop(self.moduleName, None)
@@ -41,32 +43,32 @@ class ObGynCoreFileReader:
         return "ObGynVideo"
 
     def extensions(self) -> list[str]:
-        from obgyn.scans.read import VIDEO_SUFFIXES
-
         return [f"{self.description()} (*{suffix})" for suffix in VIDEO_SUFFIXES]
 
     def canLoadFile(self, path: str) -> bool:
-        from obgyn.scans.read import VIDEO_SUFFIXES
-
         return path.lower().endswith(VIDEO_SUFFIXES)
 
     def load(self, properties: dict[str, Any]) -> bool:
-        from obgyn.errors import ObGynError
-        from obgyn.scans.scan import Input
+        from obgyn.scans.folders import open_scan
         from obgyn_slicer import loading
 
         try:
-            self.parent.loadedNodes = [loading.load(Input(Path(properties["fileName"]))).GetID()]
+            desktop.ensure_packages()
+            self.parent.loadedNodes = [loading.show(open_scan(Path(properties["fileName"])))[0].GetID()]
         except ObGynError as error:
-            self.parent.userMessages().AddMessage(vtk.vtkCommand.ErrorEvent, str(error))
+            self.parent.userMessages().AddMessage(vtk.vtkCommand.ErrorEvent, translated(str(error)))
             return False
         return True
 
 
 def register_samples() -> None:
-    from obgyn.phantoms.samples import SAMPLES
-    from obgyn_slicer import desktop, loading
-
     icons = Path(__file__).parent / "Resources" / "Icons"
     for sample in SAMPLES:
-        desktop.register_sample(sample.name, icons / f"ObGyn-{sample.name}.png", partial(loading.load_sample, sample))
+        desktop.register_sample(sample.name, icons / f"ObGyn-{sample.name}.png", partial(_load_sample, sample))
+
+
+def _load_sample(sample: Sample) -> Any:
+    from obgyn.tasks.registry import TASKS
+    from obgyn_slicer import loading
+
+    return loading.load(loading.sample_scan(sample, desktop.scratch_folder()), TASKS[sample.task])

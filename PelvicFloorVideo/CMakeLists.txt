@@ -4,7 +4,7 @@ set(MODULE_PYTHON_SCRIPTS
   PelvicFloorVideo.py
   PelvicFloorVideoLib/__init__.py
   PelvicFloorVideoLib/logic.py
-  PelvicFloorVideoLib/section.py
+  PelvicFloorVideoLib/panel.py
   PelvicFloorVideoLib/segmentation.py
   )
 

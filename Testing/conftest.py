@@ -1,12 +1,12 @@
-import io
-from contextlib import redirect_stderr
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from clinic import orthanc
-from obgyn.cli.main import main
 from obgyn.models import assist
 from obgyn.phantoms.head import head_phantom
 
@@ -38,13 +38,14 @@ def head():
 
 @pytest.fixture(scope="session")
 def converted_assist(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch, redirect_stderr(io.StringIO()) as said:
-        patch.setenv("OBGYN_HOME", str(tmp_path_factory.mktemp("online")))
-        status = main(["models", "install", "assist", "--yes"])
-        if "can't be fetched" in said.getvalue():
-            pytest.skip("the model hub can't be reached")
-        assert status == 0, said.getvalue()
-        return assist.folder()
+    """In a process of its own, as from Slicer: torch's LLVM and the renderer's crash together."""
+    home = tmp_path_factory.mktemp("online")
+    command = [sys.executable, "-m", "obgyn", "models", "install", "assist", "--yes"]
+    result = subprocess.run(command, env={**os.environ, "OBGYN_HOME": str(home)}, capture_output=True, text=True)
+    if "can't be fetched" in result.stderr:
+        pytest.skip("the model hub can't be reached")
+    assert result.returncode == 0, result.stderr
+    return home / "models" / "assist"
 
 
 @pytest.fixture

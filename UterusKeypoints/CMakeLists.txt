@@ -4,7 +4,7 @@ set(MODULE_PYTHON_SCRIPTS
   UterusKeypoints.py
   UterusKeypointsLib/__init__.py
   UterusKeypointsLib/logic.py
-  UterusKeypointsLib/sections.py
+  UterusKeypointsLib/panel.py
   )
 
 set(MODULE_PYTHON_RESOURCES

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +16,7 @@ from numpy.typing import ArrayLike
 from obgyn.cases.case import Case
 from obgyn.cli.main import main
 from obgyn.errors import Refusal
-from obgyn.geometry.shapes import Pixels
+from obgyn.geometry.shapes import Ellipse, Pixels
 from obgyn.scans.calibration import Calibration
 from obgyn.scans.scan import Frames, Scan
 from obgyn.tasks.registry import TASKS
@@ -56,6 +57,25 @@ def value(case: Case | None, name: str) -> float:
     """NaN for a refusal."""
     found = {each.name: each.value for each in TASKS[case.task].measure(case)}.get(name) if case else None
     return np.nan if found is None else found
+
+
+def landmark_ellipse(row: dict[str, str]) -> Ellipse:
+    """The second site's head: an ellipse with its two marked diameters, along the OFD."""
+    ofd, bpd = (np.array([[float(row[f"{axis}_{end}_{c}"]) for c in "xy"] for end in "12"]) for axis in ("ofd", "bpd"))
+    along, across = ofd[1] - ofd[0], bpd[1] - bpd[0]
+    normal = np.array([-along[1], along[0]]) / np.hypot(*along)
+    centre = ofd.mean(axis=0) + normal * (normal @ (bpd.mean(axis=0) - ofd.mean(axis=0)))
+    return Ellipse.from_axes(centre, np.hypot(*along) / 2, np.hypot(*across) / 2, np.arctan2(along[1], along[0]))
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def ms(time_s: float) -> str:
+    return f"{1000 * time_s:,.{int(time_s < 0.02)}f}"
 
 
 def dice(one: np.ndarray, other: np.ndarray) -> float:

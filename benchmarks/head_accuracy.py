@@ -9,10 +9,10 @@ import numpy as np
 from PIL import Image
 from scipy.spatial.distance import directed_hausdorff
 
-from common import dice, parser, run, share, spread, table, value
+from common import dice, landmark_ellipse, parser, run, share, spread, table, value
 from obgyn.cases.case import Case
 from obgyn.geometry.raster import fill
-from obgyn.geometry.shapes import SQUARE, Ellipse, Pixels, Ruler
+from obgyn.geometry.shapes import Ellipse, Pixels
 from obgyn.tasks.task import Hint
 from obgyn.training import sources
 
@@ -62,11 +62,7 @@ def second_site(data: Path, hint: Hint) -> None:
     errors, doubts = [], []
     for row in sources.rows(data / "fetal-planes" / "head_landmarks.csv"):
         spacing = float(row["spacing_mm"])
-        axes = (
-            Ruler.of([[float(row[f"{axis}_{end}_{c}"]) for c in "xy"] for end in "12"]).length(SQUARE) * spacing / 2
-            for axis in ("ofd", "bpd")
-        )
-        truth = Ellipse.from_axes((0, 0), next(axes), next(axes), 0).circumference(SQUARE)
+        truth = landmark_ellipse(row).circumference((spacing, spacing))
         case = run("head", sources.grey(data / "fetal-planes" / "images" / row["file"]), spacing, hint)
         errors.append(value(case, "HC") - truth)
         doubts.append(doubted(case))

@@ -1,168 +1,147 @@
-"""The figures of docs/performance.md. Run it on an idle machine, under Linux."""
+"""The figures of docs/performance.md. Run it on an idle machine, under Linux, with the box assist installed."""
 
 from __future__ import annotations
 
+import csv
 import os
-import shutil
+import pickle
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from itertools import cycle, islice
+import zlib
+from contextlib import suppress
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 
-import numpy as np
-from PIL import Image
-
-from common import parser, run, table
-from obgyn.phantoms.pelvic_floor import pelvic_clip
-from obgyn.phantoms.sac import sac_phantom
-from obgyn.scans.read import read_scan
+import speed_modules
+import workloads
+from common import ms, parser, seconds, table
+from helpers import write_dicom
+from host.application import Desktop
+from obgyn.errors import Refusal
+from obgyn.reports.examinations import write_report
+from obgyn.reports.report import Report
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Hint
 from obgyn.training import sources
+from workloads import Workload
 
-ROOT = Path(__file__).parents[1]
-sys.path += [str(ROOT / name) for name in ("Testing", "GestationalBiometry", "NuchalTranslucency", "PelvicFloorVideo")]
-Rows = list[list[str]]
-
-_BASELINE = """
-import statistics, timeit, torch, segmentation_models_pytorch as smp
-network, image = smp.{}.eval(), torch.rand(1, 3, {size}, {size})
-with torch.inference_mode():
-    print(statistics.median(timeit.repeat(lambda: network(image), number=1, repeat=15)[3:]))
-"""
 _WITH_PEAK_MEMORY = """
-import re, sys
+import re, resource, sys
 from obgyn.cli.main import main
 main(sys.argv[1:])
-print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+own = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+print(max(own, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss))
 """
 
 
-def seconds(work: Callable[[], object]) -> float:
+def command(task: str, scans: dict[Path, Hint], out: Path, *options: object) -> tuple[float, int]:
+    """Wall time from a cold start, and the peak memory of the largest process, in MB."""
+    out.mkdir()
+    with (out / "hints.txt").open("w", newline="") as file:
+        rows = ([path, *(h.click or [""] * 2), *(h.box or [""] * 4), h.frame] for path, h in scans.items())
+        csv.writer(file).writerows([["file", "x", "y", "x0", "y0", "x1", "y1", "slice"], *rows])
+    first = next(iter(scans))
+    arguments = "measure", task, first.parent if len(scans) > 1 else first, "--out", out, "--hints", out / "hints.txt"
     start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+    call = [sys.executable, "-c", _WITH_PEAK_MEMORY, *map(str, (*arguments, *options))]
+    peak_kb = int(subprocess.check_output(call, stderr=subprocess.DEVNULL))
+    return time.perf_counter() - start, peak_kb // 1000
 
 
-def baseline(network: str, size: int) -> float:
-    return float(subprocess.check_output([sys.executable, "-c", _BASELINE.format(network, size=size)]))
+def repeated(scans: dict[Path, Hint], count: int, folder: Path) -> dict[Path, Hint]:
+    folder.mkdir()
+    found = {}
+    for index, (path, hint) in zip(range(count), cycle(scans.items())):
+        (own := folder / f"{index}{path.suffix}").hardlink_to(path)
+        found[own] = hint
+    return found
 
 
-def command(*arguments: object) -> tuple[float, str]:
-    """Wall time from a cold start, and peak memory."""
-    with tempfile.TemporaryDirectory() as out:
-        call = [sys.executable, "-c", _WITH_PEAK_MEMORY, "measure", *map(str, arguments), "--out", out]
-        start = time.perf_counter()
-        peak_kb = int(subprocess.check_output(call, stderr=subprocess.DEVNULL))
-        return time.perf_counter() - start, f"{peak_kb / 1000:.0f} MB"
+def through_api(workload: Workload) -> float:
+    task, times = TASKS[workload.task], []
+    for path, hint in workload.scans.items():
+        with suppress(Refusal):
+            times.append(seconds(lambda: task.measure(task.run(task.open(task.inputs([path])[0]), hint))))
+    return median(times)
 
 
-def ms(time_s: float, against: float = 0) -> str:
-    return f"{1000 * time_s:.1f} ms" + (f", {against / time_s:.1f} times faster" if against else "")
+def interfaces(desktop: Desktop, workload: Workload, folder: Path) -> list[object]:
+    folder.mkdir()
+    scans = workload.scans
+    cold, _ = command(workload.task, dict([next(iter(scans.items()))]), folder / "one")
+    scans = repeated(scans, 300, folder / "scans") if len(scans) == workloads.STILLS else scans
+    whole, memory = command(workload.task, scans, folder / "all")
+    times = through_api(workload), speed_modules.open_and_measure(desktop, workload), whole / len(scans), cold
+    return [f"`{workload.task}`, {workload.size}", *map(ms, times), memory]
 
 
-def stills(data: Path, scratch: Path) -> Rows:
-    unet = baseline('Unet("resnet50", encoder_weights=None)', 512)
-    rows = [["ResNet-50 U-Net, 512 × 512, eager torch", ms(unet), ""]]
-    heads, necks = (
-        sorted((data / "hc18" / "training_set").glob("*.jpg")),
-        sorted((data / "nuchal" / "thickness").iterdir()),
-    )
-    sac = scratch / "sac.jpg"
-    Image.fromarray(sac_phantom()).save(sac, quality=90)
-    for task, paths, count in (("head", heads, 1000), ("nuchal", necks, 200), ("sac", [sac], 200)):
-        (scratch / task).mkdir()
-        for index, path in enumerate(islice(cycle(paths), count)):
-            shutil.copy(path, scratch / task / f"{index}{path.suffix}")
-        cold = median(command(task, paths[0])[0] for _ in range(3))
-        rows.append([f"{task}: first result from a cold command", f"{cold:.2f} s", ""])
-        for formats in ("csv", "csv,case,overlay"):
-            whole, memory = command(task, scratch / task, "--export", formats)
-            rows.append(
-                [f"{task}: a file of {count}, to {formats}", ms(whole / count, unet * (task != "nuchal")), memory]
-            )
-        frames = list(map(sources.grey, islice(cycle(paths), 40)))
-        large = [np.asarray(Image.fromarray(frame).resize(np.multiply(frame.shape[::-1], 4))) for frame in frames[:10]]
-        calls = [("one image", frames, Hint()), ("one image of 16 times the pixels", large, Hint())]
-        calls += [("the paper's method", frames, Hint(details={"method": "paper"}))] * (task == "nuchal")
-        for name, images, hint in calls:
-            times = [seconds(lambda: run(task, image, None, hint)) for image in images]
-            rows.append([f"{task}: Python API, {name}", ms(median(times)), ""])
+def archives(heads: Workload, folder: Path) -> list[list[str]]:
+    rows = []
+    for count in (1000, 10_000):
+        whole, memory = command("head", repeated(heads.scans, count, folder / f"in{count}"), folder / f"out{count}")
+        rows.append([f"{count:,} heads on the command line", f"{whole:.1f} s, {memory} MB"])
     return rows
 
 
-def write_clip(path: Path, count: int) -> Path:
-    from helpers import write_video
-
-    rng, frames = np.random.default_rng(0), []
-    for frame in pelvic_clip(50)[0]:
-        noisy = np.clip(frame * rng.normal(1, 0.08, frame.shape), 0, 255).astype(np.uint8)
-        frames.append(np.pad(noisy, ((134, 134), (160, 160))))
-    return write_video(
-        path, list(islice(cycle(frames + frames[::-1]), count)), codec="libx264", options={"preset": "veryfast"}
-    )
-
-
-def clips(scratch: Path) -> Rows:
-    task, fpn = TASKS["pelvic-floor"], baseline('FPN("resnet50", encoder_weights=None, classes=9)', 128)
-    short, long = write_clip(scratch / "short.mp4", 300), write_clip(scratch / "long.mp4", 3000)
-    each = median(seconds(lambda: task.propose(read_scan(short))) for _ in range(3)) / 300
-    rows = [["ResNet-50 FPN, 128 × 128, eager torch", ms(fpn), ""]]
-    rows.append(
-        [
-            "pelvic-floor: a frame of 300 at 960 × 720, decoding to outlines",
-            f"{ms(each, fpn)} ({1 / each:.0f} frames/s)",
-            "",
-        ]
-    )
-    for count, path in ((300, short), (3000, long)):
-        whole, memory = command("pelvic-floor", path)
-        rows.append([f"pelvic-floor: command on {count} frames, with the overlay video", f"{whole:.1f} s", memory])
+def reports(heads: Workload, folder: Path) -> list[list[str]]:
+    task = TASKS["head"]
+    scan = task.open(task.inputs([write_dicom(folder / "head.dcm", sources.grey(next(iter(heads.scans))))])[0])
+    report, rows = Report.of(task.run(scan, Hint(details={"ga_days": 140}))), []
+    for kind in ("sr", "pdf"):
+        first, *later = (seconds(lambda: write_report(report, kind, folder / kind, lambda _: scan)) for _ in range(6))
+        rows.append(
+            [f"A head's {kind.upper()}; the first, with its imports", f"{ms(median(later))} ms; {ms(first)} ms"]
+        )
     return rows
 
 
-def modules(scratch: Path) -> Rows:
-    """The module's own time, with the panel open and without rendering."""
-    from host.application import Desktop
-    from host.panel import Panel
+def refusal(folder: Path) -> list[list[str]]:
+    def chunk(kind: bytes, body: bytes) -> bytes:
+        return len(body).to_bytes(4) + kind + body + zlib.crc32(kind + body).to_bytes(4)
 
-    desktop, rows = Desktop(), []
-    for name, part in (("GestationalBiometry", "head"), ("NuchalTranslucency", "NT"), ("PelvicFloorVideo", "bladder")):
-        panel = Panel(desktop, name)
-        logic, is_clip = panel.logic, name == "PelvicFloorVideo"
-        logic.open(scratch / "short.mp4") if is_clip else logic.open_sample()
-        logic.measure()
-        rows.append([f"{name}: measure", ms(seconds(logic.measure)), ""])
-        if is_clip:
-            rows.append([f"{name}: step a frame", ms(median(seconds(lambda: logic.go_to(n)) for n in range(60))), ""])
-        node = panel.markup(part)
-        for edit in ("first", "second")[: 1 + is_clip]:
-            node.InvokeEvent(node.PointStartInteractionEvent)
-            start = np.array(node.GetNthControlPointPosition(0))
-            moves = [
-                seconds(lambda: node.SetNthControlPointPosition(0, start + np.array([n / 20, 0, 0])))
-                for n in range(1, 40)
-            ]
-            release = seconds(lambda: (node.InvokeEvent(node.PointEndInteractionEvent), logic.wait()))
-            if edit == "first":
-                rows.append([f"{name}: update during a drag", ms(median(moves)), ""])
-            if is_clip:
-                rows.append([f"{name}: propagate the {edit} edit through 300 frames", ms(release), ""])
-                logic.go_to(200)
-        panel.close()
-    return rows
+    packer = zlib.compressobj(1)
+    pixels = b"".join(packer.compress(bytes(30_001)) for _ in range(30_000)) + packer.flush()
+    chunks = chunk(b"IHDR", (30_000).to_bytes(4) * 2 + b"\x08\0\0\0\0"), chunk(b"IDAT", pixels), chunk(b"IEND", b"")
+    (folder / "huge.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(chunks))
+    whole, memory = command("head", {folder / "huge.png": Hint()}, folder / "refused")
+    return [["A PNG of 30,000 × 30,000 is refused", f"{whole:.2f} s, {memory} MB"]]
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.description += " --model is a trained uterus model to time as well."
+    arguments.add_argument("--only", choices=("papers", "interfaces", "holds", "others"))
+    arguments.add_argument("--work", type=Path, default=Path("runs/speed"), help="keeps the scans between runs")
+    args = arguments.parse_args()
+    print(f"{os.cpu_count()} cores\n", flush=True)
+    if args.only in (None, "papers"):  # In a process of its own: torch and the test host's renderer crash together.
+        subprocess.run([sys.executable, Path(__file__).with_name("speed_papers.py")], check=True)
+    work, desktop = args.work.resolve(), Desktop()
+    if not (work / "list").exists():
+        found = workloads.write(args.data, work)
+        (work / "list").write_bytes(pickle.dumps(found))
+    found = pickle.loads((work / "list").read_bytes())
+    with tempfile.TemporaryDirectory(dir=work) as name:
+        folder, heads, studies = Path(name), found[0], found[-2:]
+        if args.only in (None, "holds"):
+            speed_modules.print_holds(desktop, found, folder)
+        if args.only in (None, "interfaces"):
+            header = ["A scan, ms", "Python API", "Module", "Command, in a folder", "Command, alone", "Its memory, MB"]
+            table(header, (interfaces(desktop, each, folder / str(n)) for n, each in enumerate(found)))
+        if args.only in (None, "others"):
+            rows = speed_modules.start_up() + archives(heads, folder) + reports(heads, folder) + refusal(folder)
+            rows += speed_modules.worklist(desktop, heads, folder / "out10000", folder / "review")
+            for each in studies:
+                rows += speed_modules.after_the_box(desktop, each)
+                if args.model:
+                    scans = [TASKS["uterus"].open(TASKS["uterus"].inputs([path])[0]) for path in each.scans]
+                    times = [seconds(lambda: TASKS["uterus"].run(scan, Hint(model=args.model))) for scan in scans * 2]
+                    rows.append([f"Uterus, {each.size}: by a trained model", f"{ms(median(times))} ms"])
+            table(["What", "Result"], rows)
 
 
 if __name__ == "__main__":
-    arguments = parser(__doc__)
-    arguments.add_argument("--only", choices=("stills", "clips"))
-    args = arguments.parse_args()
-    print(f"{os.cpu_count()} cores\n")
-    with tempfile.TemporaryDirectory() as folder:
-        found = stills(args.data, Path(folder)) if args.only != "clips" else []
-        found += clips(Path(folder)) + modules(Path(folder)) if args.only != "stills" else []
-        table(["What", "Time", "Peak memory"], found)
+    main()

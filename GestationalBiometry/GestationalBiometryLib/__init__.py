@@ -1,1 +1,1 @@
-"""The logic and the panel sections of GestationalBiometry."""
+"""The logic and the panel of GestationalBiometry."""

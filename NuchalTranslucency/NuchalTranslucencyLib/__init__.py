@@ -1,1 +1,1 @@
-"""The logic and the panel section of NuchalTranslucency."""
+"""The logic and the panel of NuchalTranslucency."""

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from obgyn.errors import DocumentError, ObGynError
+from obgyn.files import printable
 
 T = TypeVar("T")
 
@@ -25,7 +26,7 @@ _POINTS = tuple[tuple[float, float], ...]
 
 def dumps(document: Any, kind: str, version: int, indent: int | None = None, **beside: Any) -> str:
     body = {"format": f"obgyn-{kind}", "version": version, **beside, **_fields(document)}
-    return json.dumps(body, default=_fields, indent=indent, ensure_ascii=False, allow_nan=False) + "\n"
+    return printable(json.dumps(body, default=_fields, indent=indent, ensure_ascii=False, allow_nan=False)) + "\n"
 
 
 def loads(text: str | bytes, cls: type[T], kind: str, version: int) -> T:

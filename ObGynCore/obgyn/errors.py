@@ -17,6 +17,10 @@ class ScaleError(ObGynError):
     """A scale is implausible, or a shape has no single one."""
 
 
+class ShapeError(ObGynError, ValueError):
+    """Points make no shape of this kind."""
+
+
 class ModelError(ObGynError):
     """A model is missing, damaged or made for another task."""
 

@@ -21,6 +21,11 @@ def safe_name(text: str) -> str:
     return re.sub(r'[\\/:*?"<>|\x00-\x1f]', "_", text).lstrip(".")
 
 
+def printable(text: str) -> str:
+    """A path that isn't UTF-8 holds lone surrogates, which become escapes."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def names_in(folder: Path) -> list[str]:
     try:
         return sorted(os.listdir(folder)) if folder.is_dir() else []  # noqa: PTH208  It is many times faster.

@@ -77,7 +77,7 @@ def number_in(cell: str, name: str) -> float:
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, str]]) -> None:
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="replace", newline="") as text:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as text:
         writer = csv.writer(text)
         writer.writerow(map(_guarded, columns))
         writer.writerows([_guarded(row.get(column, "")) for column in columns] for row in rows)

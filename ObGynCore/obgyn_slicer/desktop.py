@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import getpass
-import importlib.metadata
 import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
@@ -17,6 +16,7 @@ import qt
 import slicer
 
 from obgyn.errors import MissingPackage, ObGynError
+from obgyn_slicer.translation import translated
 
 TITLE = "ObGynBiometry"
 PACKAGES = ("onnxruntime>=1.20", "opencv-python-headless>=4.10", "contourpy>=1.2", "python-gdcm>=3.0.24", "av>=14")
@@ -27,6 +27,8 @@ PDF_PACKAGES, PACS_PACKAGES = ("fpdf2>=2.8.3", "matplotlib>=3.9"), ("pynetdicom>
 
 def ensure_packages(packages: Sequence[str] = PACKAGES) -> None:
     """Offer to install what a step needs, without changing any package that is already there."""
+    import importlib.metadata
+
     import slicer.packaging
 
     missing = [package for package in packages if not slicer.packaging.pip_check(package)]
@@ -67,7 +69,7 @@ def add_to_dicom_database(paths: Sequence[Path]) -> None:
 
 def confirm(question: str) -> bool:
     # Qt would take a file name that looks like markup for markup.
-    lines = "<br>".join(map(escape, question.splitlines()))
+    lines = "<br>".join(map(escape, translated(question).splitlines()))
     return bool(slicer.util.confirmOkCancelDisplay(f"<p>{lines}</p>", windowTitle=TITLE))
 
 

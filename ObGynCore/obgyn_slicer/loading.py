@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import slicer
 
-from obgyn.cases.case import Case
-from obgyn.errors import MissingPackage, ScanError
+from obgyn.errors import ScanError
 from obgyn.phantoms.samples import Sample
-from obgyn.scans.folders import open_scan, stem_of
-from obgyn.scans.scan import Frames, Input, Scan, Source
+from obgyn.scans.folders import stem_of
+from obgyn.scans.scan import Frames, Scan, Source
 from obgyn.tasks.registry import TASKS
-from obgyn.tasks.task import Task
+from obgyn.tasks.task import Progress, Task
 from obgyn_slicer import desktop, stored, views
 from obgyn_slicer.images import volume_of
 from obgyn_slicer.markups import remove
@@ -24,21 +24,10 @@ from obgyn_slicer.volumes import add_volume
 MAX_SCENE_PIXELS = 4 * 10**9
 
 
-def read(given: Input, task: Task | None = None) -> Scan:
-    open_it = task.open if task else lambda given: open_scan(given.path)
-    try:
-        return open_it(given)
-    except MissingPackage:
-        desktop.ensure_packages()
-        return open_it(given)
-
-
-def load(given: Input, task: Task | None = None) -> Any:
-    """Load a file, or a folder as one clip or series, and show it. Returns the volume."""
-    scan = read(given, task)
+def load(scan: Scan, task: Task) -> Any:
+    """Show a scan, with its case for a task. Returns the volume."""
     volumes = show(scan)
-    if task and scan.partner:
-        stored.attach(volumes, Case(task.name, scan.source, scan.calibration))
+    stored.attach_scan(volumes, task, scan)
     return volumes[0]
 
 
@@ -47,10 +36,14 @@ def _check_memory(source: Source) -> None:
         raise ScanError(f"The clip needs over {MAX_SCENE_PIXELS // 10**9} GB of memory. Use the command line for it.")
 
 
-def decoded(scan: Scan) -> Scan:
+def decoded(scan: Scan, progress: Progress) -> Scan:
     """The slow half of `show`, which may run on any thread."""
     _check_memory(scan.source)
-    return replace(scan, frames=Frames.of(list(scan.frames)))
+    frames = []
+    for frame in scan.frames:
+        frames.append(frame)
+        progress(len(frames) / len(scan.frames))
+    return replace(scan, frames=Frames.of(frames))
 
 
 def unload(volume: Any) -> None:
@@ -110,6 +103,6 @@ def _sequence(scan: Scan, to_ras: Any, name: str) -> Any:
     return slicer.mrmlScene.AddNode(sequence)
 
 
-def load_sample(sample: Sample) -> Any:
+def sample_scan(sample: Sample, folder: Path) -> Scan:
     task = TASKS[sample.task]
-    return load(task.inputs([sample.write(desktop.scratch_folder())])[0], task)
+    return task.open(task.inputs([sample.write(folder)])[0])

@@ -15,7 +15,7 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
 from obgyn.batch.outputs import DEFAULT_FORMATS
 from obgyn.cases.case import Case, Details
-from obgyn.errors import DocumentError, ObGynError, WouldOverwrite
+from obgyn.errors import Cancelled, DocumentError, MissingPackage, ObGynError, WouldOverwrite
 from obgyn.exports.summary import Summary, summarise
 from obgyn.geometry.shapes import XY, Floats, Ruler, Shape
 from obgyn.phantoms.samples import SAMPLES
@@ -59,6 +59,7 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
         self.failure: ObGynError | None = None
         """What the last background work ended in."""
         self.job: Job | None = None
+        self._measuring: Job | None = None
         self.clicks: Clicks | None = None
         self.plot = Plot()
         self._plotted: Callable[[], list[Chart]] = list
@@ -99,32 +100,62 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
 
     # The image
 
-    def open(self, path: str | Path) -> Any:
+    def open(self, path: str | Path, wait: bool = True) -> Any:
         """Load a scan or a folder; or an exported case or one of our SRs, with its scans. Returns the volume."""
-        path = Path(path).absolute()
-        if not reopening.is_stored_work(path):
-            self.select(volume := self._load(Input(path)))
+        path, task = Path(path).absolute(), self.task
+        if reopening.is_stored_work(path):
+            return self._read(reopening.reader_of(path), self._show_work, wait)
+        return self._read_scan(lambda: task.open(self._input(path)), wait)
+
+    def open_sample(self, wait: bool = True) -> Any:
+        sample = next((each for each in SAMPLES if each.task == self.task.name), SAMPLES[0])
+        folder = desktop.scratch_folder()
+        return self._read_scan(lambda: loading.sample_scan(sample, folder), wait)
+
+    def _read_scan(self, read: Callable[[], Scan], wait: bool) -> Any:
+        def show(scan: Scan) -> Any:
+            self.select(volume := loading.load(scan, self.task))
             return volume
-        cases, details = reopening.read_work(path)
-        own = [case for case in cases if case.task in self.task_names()] or cases[:1]
-        for case in (case for case in cases if case not in own and case.task in TASKS):
-            if Path(case.source.file).exists():  # Another module's part of the same examination.
-                stored.attach(loading.show(self._scan_of(TASKS[case.task].check(case))), case)
-        for case in own:
-            self._open_case(self._adopt_file(case))
-        self._adopt_details(details)
+
+        return self._read(lambda progress: loading.decoded(read(), progress), show, wait)
+
+    def _read(self, work: Callable[[Progress], T], show: Callable[[T], Any], wait: bool) -> Any:
+        """Files are read in the background. If that needs a package, it is offered, and they are read again."""
+        shown = []
+
+        def attempt(progress: Progress) -> T | None:
+            with suppress(MissingPackage):
+                return work(progress)
+            return None
+
+        def done(found: T | None) -> None:
+            if found is None:
+                desktop.ensure_packages()
+                self._start(work, done)
+            else:
+                shown.append(show(found))
+
+        if self._unsettled:
+            self.settled()
+        self.cancel()
+        self._start(attempt, done)
+        if wait:
+            self.wait()
+        return shown[0] if shown else None
+
+    def _show_work(self, work: reopening.Work) -> Any:
+        own = [each for each in work.cases if each[0].task in self.task_names()] or work.cases[:1]
+        for case, scan in work.cases:
+            if scan and (case, scan) not in own:  # Another module's part of the same examination.
+                stored.attach(loading.show(scan), TASKS[case.task].check(case))
+        for case, scan in own:
+            self._show_case(self._adopt_file(case), scan)
+        self._adopt_details(work.details)
         return self.volume
 
-    def _scan_of(self, case: Case) -> Scan:
-        scan = loading.read(case.source.input(), TASKS[case.task])
-        if not case.source.same_scan(scan.source):
-            raise DocumentError(f"{Path(case.source.file).name} is no longer the scan that this case was made on.")
-        return scan
-
-    def _open_case(self, case: Case) -> None:
-        if Path(case.source.file).exists():
-            volumes = loading.show(scan := self._scan_of(case))
-            stored.attach(volumes, Case(case.task, scan.source, scan.calibration))
+    def _show_case(self, case: Case, scan: Scan | None) -> None:
+        if scan:
+            stored.attach(volumes := loading.show(scan), Case(case.task, scan.source, scan.calibration))
             self.select(volumes[0])
         elif (
             self.volume
@@ -140,19 +171,15 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
     def task_names(self) -> Collection[str]:
         return (self.task.name,)
 
-    def _adopt_details(self, details: Details) -> None:
-        """Called with the details of the examination that a report was made of."""
-
-    def _load(self, given: Input) -> Any:
-        return loading.load(given, self.task)
+    def _input(self, path: Path) -> Input:
+        """Called on any thread."""
+        return Input(path)
 
     def _adopt_file(self, case: Case) -> Case:
         return self.task.check(case)
 
-    def open_sample(self) -> Any:
-        volume = loading.load_sample(next((sample for sample in SAMPLES if sample.task == self.task.name), SAMPLES[0]))
-        self.select(volume)
-        return volume
+    def _adopt_details(self, details: Details) -> None:
+        """Called with the details of the examination that a report was made of."""
 
     def select(self, node: Any) -> None:
         """Work on a volume or a sequence of the scene, or on none."""
@@ -220,6 +247,7 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
             self.show_measured()
 
         self._start(work, done)
+        self._measuring = self.job
         if wait:
             self.wait()
 
@@ -235,7 +263,7 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
 
     def wait(self) -> None:
         """Finish the background work, and raise its failure."""
-        if self.job:
+        while self.job:
             self.job.finish()
             if self.failure:
                 raise self.failure
@@ -261,15 +289,15 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
         return {each.name: each.value for each in self.summary().measurements}
 
     def show_chart(self, index: int = 0) -> None:
-        charts = self.task.charts(self.settled())
-        if not charts:
-            raise ObGynError("There is nothing to plot yet. Measure first.")
+        self.settled()
         self._plot(lambda: self.task.charts(self.case)[index:][:1])
 
     def _plot(self, charts: Callable[[], list[Chart]]) -> None:
         """Show a chart, and keep it up to date for as long as there is one."""
+        if not (found := charts()):
+            raise ObGynError("There is nothing to plot yet. Measure first.")
         self._plotted = charts
-        self.plot.update(charts()[0])
+        self.plot.update(found[0])
         self.plot.show()
 
     # Correcting
@@ -452,8 +480,9 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
     def _leave(self) -> None:
         if self._unsettled:
             self.settled()
+        was_measuring = self.job is not None and self.job is self._measuring
         self.cancel()
-        self.failure = None
+        self.failure = Cancelled("Measuring was stopped, as its image was closed or left.") if was_measuring else None
         self.plot.clear()
 
     def fail(self, error: ObGynError | None) -> None:

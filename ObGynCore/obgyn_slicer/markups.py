@@ -14,6 +14,7 @@ from vtk.util.numpy_support import numpy_to_vtk
 from obgyn.geometry.shapes import XY, Curve, Drawing, Ellipse, Floats, Outline, Point, Polyline, Rectangle, Ruler, Shape
 from obgyn.tasks.task import Colour, Part
 from obgyn_slicer.images import to_pixels, to_ras
+from obgyn_slicer.translation import translated
 
 _NODE_KINDS: dict[type, str] = {
     Point: "Fiducial",
@@ -24,7 +25,7 @@ _NODE_KINDS: dict[type, str] = {
     Rectangle: "ClosedCurve",
     Ellipse: "Fiducial",
 }
-_MOVED_PX = 1e-3
+_MOVED_PX, _FURTHEST_PX = 1e-3, 1e5
 
 
 def new_markup(kind: str, name: str, colour: Colour) -> Any:
@@ -157,7 +158,7 @@ class Markups:
         if node is not None and node.GetScene():
             return node
         self._forget(name)
-        node = self.nodes[name] = new_markup(kind, name, part.colour)
+        node = self.nodes[name] = new_markup(kind, translated(name), part.colour)
         if part.shape is Curve:
             node.SetCurveTypeToCardinalSpline()
             node.SetNumberOfPointsPerInterpolatingSegment(8)
@@ -186,6 +187,7 @@ class Markups:
         if self._updating or shape is None:
             return
         now, before = to_pixels(self._matrix, positions(self.nodes[name])), shape.handles()
+        now = np.nan_to_num(now).clip(-_FURTHEST_PX, _FURTHEST_PX)
         if len(now) != len(before):
             edit = Edit(name, shape=shape.of(now) if len(now) >= shape.point_range[0] else None)
         else:

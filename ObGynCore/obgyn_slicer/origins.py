@@ -10,7 +10,8 @@ import numpy as np
 from obgyn.errors import MissingPackage, ObGynError
 from obgyn.scans.calibration import Calibration, untrusted
 from obgyn.scans.folders import correlation, open_scan
-from obgyn.scans.read import format_of, read_series
+from obgyn.scans.formats import format_of
+from obgyn.scans.read import read_series
 from obgyn.scans.scan import Scan
 from obgyn_slicer import desktop
 from obgyn_slicer.images import Image

@@ -8,6 +8,7 @@ import numpy as np
 import slicer
 
 from obgyn.tasks.task import Chart
+from obgyn_slicer.translation import translated
 
 _COLOURS = ((0.0, 0.45, 0.7), (0.9, 0.6, 0.0), (0.0, 0.6, 0.5), (0.8, 0.4, 0.7), (0.8, 0.35, 0.0), (0.35, 0.7, 0.9))
 
@@ -22,9 +23,9 @@ class Plot:
             self.clear()
             self.chart_node = _add("vtkMRMLPlotChartNode")
         node = self.chart_node
-        node.SetTitle(chart.title)
-        node.SetXAxisTitle(chart.x_label)
-        node.SetYAxisTitle(chart.y_label)
+        node.SetTitle(translated(chart.title))
+        node.SetXAxisTitle(translated(chart.x_label))
+        node.SetYAxisTitle(translated(chart.y_label))
         node.RemoveAllPlotSeriesNodeIDs()
         for index, (name, values) in enumerate(chart.curves.items()):
             if index == len(self._series):
@@ -32,7 +33,7 @@ class Plot:
             table, series = self._series[index]
             known = np.isfinite(values)
             slicer.util.updateTableFromArray(table, np.column_stack([chart.x[known], values[known]]), ["x", "y"])
-            series.SetName(name)
+            series.SetName(translated(name))
             series.SetAndObserveTableNodeID(table.GetID())
             series.SetXColumnName("x")
             series.SetYColumnName("y")

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 from obgyn.cases.case import Case, Details
+from obgyn.errors import DocumentError
 from obgyn.scans.folders import scans_in, walk
-from obgyn.scans.read import format_of
-from obgyn.scans.scan import Source
-from obgyn_slicer import desktop
+from obgyn.scans.formats import format_of
+from obgyn.scans.scan import Scan, Source
+from obgyn.tasks.registry import TASKS
+from obgyn.tasks.task import Progress
+from obgyn_slicer import desktop, loading
 
 _MOST_FILES_SEARCHED = 2000
 
@@ -24,10 +28,36 @@ def is_stored_work(path: Path) -> bool:
         return b"1.2.840.10008.5.1.4.1.1.88." in file.read(300)
 
 
-def read_work(path: Path) -> tuple[list[Case], Details]:
-    """The cases, and their examination's details. An SR holds no paths, so its images are found by their UIDs."""
-    if path.suffix.lower() == ".json":
-        return [Case.load(path)], {}
+@dataclass(frozen=True)
+class Work:
+    cases: list[tuple[Case, Scan | None]]
+    """Each with its scan, if that is still where it was."""
+    details: Details
+    """Those of their examination."""
+
+
+def reader_of(path: Path) -> Callable[[Progress], Work]:
+    """What reads a case file or an SR with its scans, on any thread."""
+    report = None if path.suffix.lower() == ".json" else _report(path)
+
+    def read(progress: Progress) -> Work:
+        cases, details = report or ([Case.load(path)], {})
+        return Work([(case, _scan_of(case, progress)) for case in cases], details)
+
+    return read
+
+
+def _scan_of(case: Case, progress: Progress) -> Scan | None:
+    if case.task not in TASKS or not Path(case.source.file).exists():
+        return None
+    scan = TASKS[case.task].open(case.source.input())
+    if not case.source.same_scan(scan.source):
+        raise DocumentError(f"{Path(case.source.file).name} is no longer the scan that this case was made on.")
+    return loading.decoded(scan, progress)
+
+
+def _report(path: Path) -> tuple[list[Case], Details]:
+    """An SR holds no paths, so its images are found by their UIDs."""
     from obgyn.reports.payload import Payload
 
     payload = Payload.read(path)

@@ -200,7 +200,7 @@ class Review:
 
         def work(progress: Progress) -> Prepared:
             prepared = worklist.prepare(entry, progress)
-            return replace(prepared, scan=loading.decoded(prepared.scan))
+            return replace(prepared, scan=loading.decoded(prepared.scan, progress))
 
         def done(future: Future[Prepared]) -> None:
             del self._preparing[entry.key]

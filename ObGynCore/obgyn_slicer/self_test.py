@@ -5,16 +5,18 @@ from __future__ import annotations
 import csv
 import tempfile
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import slicer
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleTest
 
-from obgyn_slicer.logic import MeasurementLogic
+from obgyn_slicer.entry import class_of
+
+if TYPE_CHECKING:
+    from obgyn_slicer.logic import MeasurementLogic
 
 
 class MeasurementTest(ScriptedLoadableModuleTest):
-    logic_class: ClassVar[type[MeasurementLogic]]
     measurement: ClassVar[str]
     unit: ClassVar[str]
     truth: ClassVar[float]
@@ -26,7 +28,7 @@ class MeasurementTest(ScriptedLoadableModuleTest):
 
     def runTest(self) -> None:
         slicer.mrmlScene.Clear()
-        logic = self.logic_class()
+        logic = class_of(type(self).__name__.removesuffix("Test"), "Logic")()
         logic.workspace.switch(logic.first_task)
         logic.open_sample()
         self.propose(logic)

@@ -12,7 +12,7 @@ import slicer
 from obgyn.cases.case import Case
 from obgyn.cases.history import History
 from obgyn.errors import ObGynError
-from obgyn.scans.scan import Frames, Scan
+from obgyn.scans.scan import Frames, Scan, Source
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Task
 from obgyn_slicer.images import Image
@@ -59,11 +59,11 @@ class OpenCase:
         return Scan(self.scan.frames, case.source, case.calibration, partner=partner)
 
     def set_partner(self, image: Image | None) -> None:
+        self.node.SetNodeReferenceID("partner", None)
         if image:
             image.is_volume = True
-            self.node.SetParameter("partner", f"{image.arrangement} {image.digest}")
+            _link_partner(self.node, image)
         self.partner, self.partner_frames = image, image.frames() if image else None
-        self.node.SetNodeReferenceID("partner", image.volume.GetID() if image else None)
 
 
 def _restored(image: Image, case: Case, node: Any) -> OpenCase:
@@ -110,7 +110,7 @@ def _new_node(task: str, image: Image) -> Any:
     node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScriptedModuleNode", f"{task} case")
     node.SetAttribute(_TASK, task)
     node.SetParameter("digest", image.digest)
-    node.SetParameter("mirror", "1,1")
+    node.SetParameter("mirror", image.arrangement)
     node.SetNodeReferenceID("volume", image.volume.GetID())
     return node
 
@@ -119,8 +119,28 @@ def attach(volumes: list[Any], case: Case) -> None:
     """Give the series that we have just loaded the case that belongs to their scan."""
     store(node := _new_node(case.task, Image(volumes[0])), case)
     for partner in map(Image, volumes[1:]):
-        node.SetParameter("partner", f"{partner.arrangement} {partner.digest}")
-        node.SetNodeReferenceID("partner", partner.volume.GetID())
+        _link_partner(node, partner)
+
+
+def attach_scan(volumes: list[Any], task: Task, scan: Scan) -> None:
+    attach(volumes, _reclaimed(task, scan.source) or Case(task.name, scan.source, scan.calibration))
+
+
+def _link_partner(node: Any, partner: Image) -> None:
+    node.SetParameter("partner", f"{partner.arrangement} {partner.digest}")
+    node.SetNodeReferenceID("partner", partner.volume.GetID())
+
+
+def _reclaimed(task: Task, source: Source) -> Case | None:
+    """Work on a volume that was deleted comes back when its scan is loaded again."""
+    for node in reversed(_nodes()):
+        if node.GetAttribute(_TASK) == task.name and node.GetNodeReference("volume") is None:
+            earlier = task.check(_parsed(node.GetParameter("case")))
+            same = replace(earlier.source, partner=None) == replace(source, partner=None)
+            if same and earlier.source.same_scan(source) and earlier.has_user_work:
+                slicer.mrmlScene.RemoveNode(node)
+                return replace(earlier, source=source) if source.partner else earlier
+    return None
 
 
 def forget(volume: Any, task: str) -> None:
@@ -134,39 +154,24 @@ def forget(volume: Any, task: str) -> None:
 
 def open_case(task: Task, image: Image) -> OpenCase:
     """The case that the scene holds for this picture, or a new one."""
-    nodes = [
-        node
-        for node in _nodes()
-        if node.GetAttribute(_TASK) == task.name and node.GetParameter("digest") == image.digest
-    ]
-    for node in nodes:
-        if node.GetNodeReference("volume") is image.volume:
-            return _restored(image, task.check(Case.from_json(node.GetParameter("case"))), node)
-    scan = volume_scan_of(image) if task.modality == "MR" else scan_of(image)
-    case, node = Case(task.name, scan.source, scan.calibration), None
-    for orphan in nodes:
-        # Work on a volume that was deleted comes back when the scan is loaded again.
-        if orphan.GetNodeReference("volume") is None:
-            earlier = task.check(Case.from_json(orphan.GetParameter("case")))
-            if replace(earlier.source, partner=None) == scan.source and earlier.has_user_work:
-                case, node = earlier, orphan
-    if node is None:
-        node = _new_node(task.name, image)
-    for other in _nodes():
+    nodes = {
+        node.GetAttribute(_TASK): node
+        for node in reversed(_nodes())
+        if node.GetNodeReference("volume") is image.volume and node.GetParameter("digest") == image.digest
+    }
+    if node := nodes.get(task.name):
+        return _restored(image, task.check(Case.from_json(node.GetParameter("case"))), node)
+    case = None
+    for other in (node for name, node in reversed(nodes.items()) if TASKS.get(name, task).modality == task.modality):
         # A picture's scale, fetus and examination are the same for every measurement on it.
-        if (
-            not case.shapes
-            and other is not node
-            and task.modality == TASKS.get(other.GetAttribute(_TASK), task).modality
-            and other.GetNodeReference("volume") is image.volume
-            and other.GetParameter("digest") == image.digest
-        ):
-            sibling = _parsed(other.GetParameter("case"))
-            shared = {name: sibling.details[name] for name in ("fetus", "examination") if name in sibling.details}
-            calibration = sibling.calibration if sibling.calibration.regions else case.calibration
-            case = replace(case, source=sibling.source, calibration=calibration, details={**case.details, **shared})
-            image.rearrange(other.GetParameter("mirror"))
-    node.SetNodeReferenceID("volume", image.volume.GetID())
-    node.SetParameter("mirror", image.arrangement)
-    store(node, case)
+        sibling = _parsed(other.GetParameter("case"))
+        shared = {name: sibling.details[name] for name in ("fetus", "examination") if name in sibling.details}
+        calibration = case.calibration if case and not sibling.calibration.regions else sibling.calibration
+        case = Case(task.name, sibling.source, calibration, details={**(case.details if case else {}), **shared})
+        image.rearrange(other.GetParameter("mirror"))
+    if case is None:
+        scan = volume_scan_of(image) if task.modality == "MR" else scan_of(image)
+        case = Case(task.name, scan.source, scan.calibration)
+    case = _reclaimed(task, case.source) or case
+    store(node := _new_node(task.name, image), case)
     return _restored(image, case, node)

@@ -1,1 +1,1 @@
-"""The logic and the panel section of PelvicFloorVideo."""
+"""The logic and the panel of PelvicFloorVideo."""

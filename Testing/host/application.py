@@ -6,6 +6,8 @@ import shutil
 import sys
 import tempfile
 import unittest
+from functools import cache
+from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
 import pydicom
@@ -42,6 +44,7 @@ class ScriptedLoadableModule:
 class ScriptedLoadableModuleWidget:
     def __init__(self, parent):
         self.parent, self.layout = parent, parent.layout()
+        self.moduleName = type(self).__name__.removesuffix("Widget")
 
     def setup(self):
         pass
@@ -132,7 +135,7 @@ class Desktop:
             ctkDICOMIndexer=lambda: indexer,
             ctkCollapsibleButton=pythonqt.wrapper_class(widgets.ctkCollapsibleButton),
         )
-        _module("slicer.i18n", tr=lambda text: text, translate=lambda context, text: text)
+        _module("slicer.i18n", tr=_tr, translate=QtCore.QCoreApplication.translate)
         _module("slicer.packaging", pip_check=_pip_check, pip_ensure=self._pip_ensure)
         _module("SampleData", SampleDataLogic=SimpleNamespace(registerCustomSampleDataSource=self._register_sample))
         bases = (
@@ -173,7 +176,23 @@ class Desktop:
         """Load a module as the application does, and return its Python module."""
         module = importlib.import_module(name)
         getattr(module, name)(SimpleNamespace(path=module.__file__))
+        found = {
+            kind: getattr(module, name + kind, None) for kind in ("Widget", "FileDialog", "FileWriter", "FileReader")
+        }
+        if found["FileReader"]:
+            found["FileReader"](None).extensions()
         return module
+
+
+def _tr(text):
+    """The context is the calling file's name, after that of its package if it has one."""
+    return QtCore.QCoreApplication.translate(_context(sys._getframe(1).f_code.co_filename), text)
+
+
+@cache
+def _context(file):
+    path = Path(file)
+    return f"{path.parent.name}.{path.stem}" if path.with_name("__init__.py").exists() else path.stem
 
 
 def _pip_check(requirement):

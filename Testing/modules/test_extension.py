@@ -1,5 +1,6 @@
 """The extension as CMake packages it."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -11,14 +12,11 @@ import pytest
 import slicer
 from PyQt5 import QtWidgets
 
+from package import listed, modules
+
 ROOT = Path(__file__).parents[2]
-MODULES = re.findall(r"add_subdirectory\((\w+)\)", (ROOT / "CMakeLists.txt").read_text())
+MODULES = modules()
 PANELS = [name for name in MODULES if name != "ObGynCore"]
-
-
-def listed(module):
-    lists = re.findall(r"set\(MODULE_PYTHON_\w+\s+(.*?)\)", (ROOT / module / "CMakeLists.txt").read_text(), re.DOTALL)
-    return " ".join(lists).split()
 
 
 def test_cmake_lists_every_module_and_every_file_once():
@@ -66,19 +64,29 @@ import sys
 sys.path[:0] = sys.argv[1:3]
 import importlib.machinery
 find_spec = importlib.machinery.PathFinder.find_spec
-absent = "onnxruntime cv2 contourpy av gdcm tqdm torch fpdf pynetdicom sklearn distributed".split()
+absent = "onnxruntime cv2 contourpy av gdcm tqdm torch fpdf pynetdicom sklearn distributed matplotlib".split()
 importlib.machinery.PathFinder.find_spec = lambda name, *rest: None if name in absent else find_spec(name, *rest)
 from host.application import Desktop
 from host.panel import Panel
-import obgyn
-assert obgyn.__file__.startswith(sys.argv[1])
 desktop = Desktop()
-desktop.register("ObGynCore")
+import slicer.packaging
+slicer.packaging.pip_check = lambda requirement: False
+for name in ("ObGynCore", *sys.argv[3:]):
+    desktop.register(name)
+desktop.startup.pop()()
+assert len([name for name in sys.modules if "obgyn" in name]) < 15, "Slicer's start is slowed"
+import obgyn.errors
+assert obgyn.__file__.startswith(sys.argv[1])
 for name in sys.argv[3:]:
-    logic = Panel(desktop, name).logic
+    panel = Panel(desktop, name)
+    logic = panel.logic
+    assert type(logic) is getattr(sys.modules[name], f"{name}Logic")
     logic.open_sample()
+    if name != "UterusKeypoints":
+        panel.press("measure")
+        assert "onnxruntime>=1.20" in desktop.install_offers.pop()[0] and "draw by hand" in panel.text("message")
     part = next(part for part in logic.task.parts if part.prompt and part.shape.clicks != 1)
-    logic.draw(part.name, [(200, 200), (300, 200), (250, 240)][: part.shape.clicks])
+    logic.draw(part.name, [(150, 150), (230, 150), (190, 190)][: part.shape.clicks])
     logic.approve()
     logic.export(desktop.folder.name, ["csv", "mask"] if logic.task.whole_clip else ["csv", "mask", "overlay"])
     assert next(each.unit for each in logic.summary().measurements if each.value).startswith("mm")
@@ -86,12 +94,14 @@ print("drawn by hand")
 """
 
 
-def test_the_packaged_tree_draws_by_hand_with_only_what_slicer_bundles(tmp_path):
-    for module in MODULES:
-        for name in listed(module):
-            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / module / name, tmp_path / name)
-    command = [sys.executable, "-c", BARE_SLICER, tmp_path, ROOT / "Testing", *PANELS]
+def test_the_packaged_tree_draws_by_hand_and_offers_what_slicer_lacks(tmp_path):
+    repository = "https://example.org/ObGynBiometry.git"
+    subprocess.run(
+        [sys.executable, ROOT / "scripts" / "package.py", "--out", tmp_path, "--repository", repository], check=True
+    )
+    assert json.loads((tmp_path / "ObGynBiometry.json").read_text())["scm_url"] == repository
+    shutil.unpack_archive(tmp_path / "ObGynBiometry.zip", tmp_path)
+    command = [sys.executable, "-c", BARE_SLICER, tmp_path / "ObGynBiometry", ROOT / "Testing", *PANELS]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert "drawn by hand" in result.stdout, result.stderr
     assert "Traceback" not in result.stderr

@@ -1,1 +1,1 @@
-"""The logic and the panel sections of UterusKeypoints."""
+"""The logic and the panel of UterusKeypoints."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ from obgyn.tasks.uterus import measures
 from obgyn.tasks.uterus.parts import BOX, MARKED, POINTS, WIDTH
 from obgyn.tasks.uterus.stance import Stance
 from obgyn.tasks.uterus.task import UterusTask
-from obgyn_slicer import loading, views, volumes
+from obgyn_slicer import views, volumes
 from obgyn_slicer.images import Image, to_ras
 from obgyn_slicer.jobs import Job
 from obgyn_slicer.logic import MeasurementLogic
@@ -44,16 +45,12 @@ class UterusKeypointsLogic(MeasurementLogic):
         opened = self.workspace.opened
         return opened.partner.volume if opened and opened.partner else None
 
-    def _load(self, given: Input) -> Any:
-        """A folder opens with both its series. An axial series joins the sagittal one that is open."""
-        if given.partner is None and given.path.is_dir():
-            found = self.task.inputs([given.path])
-            if len(found) != 1:
-                raise ObGynError(
-                    f"{given.path.name} holds {len(found)} sagittal series. Open one's folder, or one of its files."
-                )
-            given = found[0]
-        return loading.load(given, self.task)
+    def _input(self, path: Path) -> Input:
+        """A folder opens with both its series."""
+        found = self.task.inputs([path]) if path.is_dir() else [Input(path)]
+        if len(found) != 1:
+            raise ObGynError(f"{path.name} holds {len(found)} sagittal series. Open one's folder, or one of its files.")
+        return found[0]
 
     def select(self, node: Any) -> None:
         if node is not None and node is self.axial:

@@ -12,7 +12,7 @@ from obgyn.batch.table import Table
 from obgyn.cases.case import Case, Listing
 from obgyn.cases.readers import case_name
 from obgyn.errors import WouldOverwrite
-from obgyn.files import names_in
+from obgyn.files import names_in, printable
 from obgyn.scans.folders import stem_of
 from obgyn.scans.scan import Scan, Source
 from obgyn.tasks.task import Task
@@ -42,7 +42,7 @@ class OutputFolder:
 
         `source` reads the scan, and is called only when a stored case might be another scan's.
         """
-        base = stem_of(file)
+        base = re.sub("[\\ud800-\\udfff]", "_", stem_of(file))
         key, stem = base.casefold(), None
         if stems := self._stems.get(key):
             namesakes = self._namesakes.get(key) or _Namesakes(
@@ -80,16 +80,16 @@ class _Namesakes:
     def __init__(self, owners: dict[str, str | Path]) -> None:
         """Each stem's scan, or the path of its case."""
         self._cases = {stem: owner for stem, owner in owners.items() if isinstance(owner, Path)}
-        self._by_file = {owner: (stem, False) for stem, owner in owners.items() if isinstance(owner, str)}
+        self._by_file = {printable(owner): (stem, False) for stem, owner in owners.items() if isinstance(owner, str)}
         self._by_scan: dict[object, str] | None = None
         for stem, path in self._cases.items():
             listing = Listing.read(path)
-            if listing.state == "proposed" or listing.file not in self._by_file:
-                self._by_file[listing.file] = stem, listing.state != "proposed"
+            if listing.state == "proposed" or printable(listing.file) not in self._by_file:
+                self._by_file[printable(listing.file)] = stem, listing.state != "proposed"
 
     def find(self, file: str, source: Callable[[], Source | None]) -> str | None:
         """The stem of this file, or of this scan wherever it lay before. Never that of work on another scan."""
-        stem, reviewed = self._by_file.get(file, (None, False))
+        stem, reviewed = self._by_file.get(printable(file), (None, False))
         if (stem and not reviewed) or not self._cases or (found := source()) is None:
             return None if reviewed else stem
         if stem and Case.load(self._cases[stem]).source.same_scan(found):

@@ -52,6 +52,10 @@ class Proposal:
     """From 0 to 1 for each frame. It ranks proposals, and is not a probability."""
 
 
+def that_apply(doubts: Mapping[str, object]) -> tuple[str, ...]:
+    return tuple(doubt for doubt, applies in doubts.items() if applies)
+
+
 class Listing(NamedTuple):
     """What a list shows of a case. It stands first in the file, so that the rest need not be read."""
 

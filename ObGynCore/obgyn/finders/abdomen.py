@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from obgyn.cases.case import that_apply
 from obgyn.errors import Refusal
 from obgyn.finders.places import boxed_place
 from obgyn.finders.skull import glance, look_closer
@@ -31,4 +32,4 @@ def find_abdomen(predictor: Predictor, scan: Scan, hint: Hint) -> tuple[int, Ell
         "The ellipse is far from round: the plane may be oblique.": minor < 0.72 * major,
         "The ellipse doesn't match the box.": size.min() < 0.6 or size.max() > 1.08,
     }
-    return place.index, found.ellipse, tuple(doubt for doubt, applies in doubts.items() if applies)
+    return place.index, found.ellipse, that_apply(doubts)

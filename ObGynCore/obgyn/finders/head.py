@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from obgyn.cases.case import that_apply
 from obgyn.errors import Refusal
 from obgyn.finders.places import Place, hinted_point, least_probability, places
 from obgyn.finders.skull import Skull, glance, look_closer
@@ -58,7 +59,7 @@ def _doubts(skull: Skull, place: Place, hinted: bool) -> tuple[str, ...]:
         "The ellipse is narrower than heads usually are.": minor < 0.62 * major,
         "There may be a second head in the picture.": skull.rival and not hinted,
     }
-    return tuple(doubt for doubt, applies in doubts.items() if applies)
+    return that_apply(doubts)
 
 
 def _leaves_image(skull: Skull, place: Place) -> bool:

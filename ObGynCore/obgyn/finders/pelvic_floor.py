@@ -10,6 +10,7 @@ from itertools import chain
 import cv2
 import numpy as np
 
+from obgyn.cases.case import that_apply
 from obgyn.errors import Refusal
 from obgyn.finders.places import Place, hinted_point, places_on
 from obgyn.geometry.contours import closed_contours
@@ -79,7 +80,7 @@ def survey(predictor: Predictor, scan: Scan, hint: Hint) -> Survey:
         f"The picture looks {found}, not {orientation}.": orientation != found,
     }
     area = bounds(np.reshape(areas, (-1, 2)))
-    return Survey(area, kept[0].pixel, orientation, tuple(doubt for doubt, applies in doubts.items() if applies))
+    return Survey(area, kept[0].pixel, orientation, that_apply(doubts))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, map_coordinates
 
-from obgyn.cases.case import Method
+from obgyn.cases.case import Method, that_apply
 from obgyn.errors import Refusal
 from obgyn.finders.boxed import outline_box
 from obgyn.finders.places import Place, boxed_place, least_probability, places
@@ -79,9 +79,7 @@ def find_sac(
             other.place.index == best.place.index and not within(middle, bounds(curve)) for other, curve, _ in found[1:]
         ),
     }
-    return Sac(
-        best.place.index, outline, method, best.sac_probability, tuple(d for d, applies in doubts.items() if applies)
-    )
+    return Sac(best.place.index, outline, method, best.sac_probability, that_apply(doubts))
 
 
 def _fluid_likeness(space: _Space) -> float:

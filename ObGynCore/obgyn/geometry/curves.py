@@ -16,6 +16,14 @@ def resampled(polygon: Floats, count: int) -> Floats:
     return np.interp(np.arange(count) * (along[-1] / count), along, ring).view(float).reshape(count, 2)
 
 
+def crosses_itself(polygon: Floats) -> bool:
+    sides = (np.roll(polygon, -1, axis=0) - polygon) @ (1, 1j)
+    starts = polygon @ (1, 1j)
+    left = (sides.conj()[:, None] * (starts - starts[:, None])).imag
+    parted = left * np.roll(left, -1, axis=1) < -1e-6
+    return bool((parted & parted.T).any())
+
+
 def paired(one: Floats, other: Floats) -> tuple[Floats, Floats]:
     """Two closed curves with their points in matching order, whatever their first points and directions."""
     count = max(len(one), len(other))

@@ -10,6 +10,8 @@ from typing import Any, ClassVar, Literal, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from obgyn.errors import ShapeError
+
 XY: TypeAlias = tuple[float, float]
 Box: TypeAlias = tuple[float, float, float, float]
 Floats: TypeAlias = NDArray[np.floating[Any]]
@@ -30,9 +32,9 @@ class _Shape:
     def __post_init__(self) -> None:
         fewest, most = self.point_range
         if not fewest <= len(self.points) <= most:
-            raise ValueError(f"{type(self).__name__.lower()} with {len(self.points)} points")
+            raise ShapeError(f"No {type(self).__name__.lower()} can be made of {len(self.points)} points.")
         if not all(abs(x) < 1e6 and abs(y) < 1e6 for x, y in self.points):
-            raise ValueError("a point is nowhere near the picture")
+            raise ShapeError("A point is nowhere near the picture.")
 
     @classmethod
     def of(cls, points: ArrayLike) -> Self:

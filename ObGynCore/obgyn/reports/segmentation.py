@@ -106,7 +106,8 @@ def write_seg(case: Case, path: Path) -> None:
 
 def _item(**attributes: object) -> Dataset:
     item = Dataset()
-    item.update(attributes)
+    for name, value in attributes.items():
+        setattr(item, name, value)
     return item
 
 
@@ -123,7 +124,8 @@ def _fill(made: Dataset, case: Case, instances: dict[int, Instance]) -> None:
     for position, (frame, instance) in enumerate(instances.items(), 1):
         labels = mask(TASKS[case.task], case, frame)
         image = _item(**reference(instance), PurposeOfReferenceCodeSequence=purpose, SpatialLocationsPreserved="YES")
-        image.update({"ReferencedFrameNumber": instance.frame_number} if instance.frame_number else {})
+        if instance.frame_number:
+            image.ReferencedFrameNumber = instance.frame_number
         origin = _item(DerivationCodeSequence=derivation.DerivationCodeSequence, SourceImageSequence=[image])
         for label in np.flatnonzero(np.bincount(labels.ravel())[1:]).tolist():
             content = _item(TemporalPositionIndex=position, DimensionIndexValues=[label + 1, position])

@@ -28,7 +28,9 @@ def read_header(path: Path) -> Dataset:
         if any(element.tag.is_private_creator and "KRETZ" in str(element.value) for element in header):
             raise ScanError(f"This is a GE Voluson (Kretz) 3D volume, {VENDOR_3D_ADVICE}")
         kind = getattr(header.get("SOPClassUID"), "name", "")
-        raise ScanError(f"This DICOM file holds no picture: it is {f'a {kind} object, or is ' if kind else ''}cut off.")
+        if kind[:1].isalpha():
+            raise ScanError(f"This DICOM file holds no picture: it is a {kind} object, or is cut off.")
+        raise ScanError("This DICOM file holds no picture: it is cut off.")
     check_size(header.Columns, header.Rows, int(header.get("NumberOfFrames") or 1))
     return header
 

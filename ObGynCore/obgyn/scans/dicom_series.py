@@ -17,7 +17,8 @@ from obgyn.geometry.placement import Placement
 from obgyn.geometry.shapes import Floats
 from obgyn.scans.dicom import identity_of, read_dicom, read_header
 from obgyn.scans.folders import scans_in
-from obgyn.scans.read import format_of, reading
+from obgyn.scans.formats import format_of
+from obgyn.scans.read import reading
 from obgyn.scans.scan import MAX_VOXELS, Scan, check_size
 from obgyn.scans.series import volume_scan
 

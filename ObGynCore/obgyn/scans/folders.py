@@ -13,7 +13,8 @@ from PIL import Image
 from obgyn.errors import ObGynError, ScanError
 from obgyn.files import safe_name
 from obgyn.geometry.shapes import Pixels
-from obgyn.scans.read import PICTURE_SUFFIXES, SUFFIXES, format_of, read_scan, read_series
+from obgyn.scans.formats import PICTURE_SUFFIXES, SUFFIXES, format_of
+from obgyn.scans.read import read_scan, read_series
 from obgyn.scans.scan import Scan
 
 REVIEW_FOLDER = "obgyn-review"

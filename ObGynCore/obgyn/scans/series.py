@@ -14,7 +14,8 @@ from obgyn.errors import ScanError
 from obgyn.geometry.placement import Placement
 from obgyn.geometry.shapes import Pixels
 from obgyn.scans.calibration import Calibration, plausible
-from obgyn.scans.read import format_of, read_scan, reading
+from obgyn.scans.formats import format_of
+from obgyn.scans.read import read_scan, reading
 from obgyn.scans.scan import Frames, Scan, Source
 
 _THICK = 1.5

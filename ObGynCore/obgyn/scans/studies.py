@@ -17,8 +17,9 @@ from obgyn.geometry.placement import Placement
 from obgyn.scans.dicom import identity_of
 from obgyn.scans.dicom_series import Slice, dicom_headers, series_key
 from obgyn.scans.folders import scans_in, stem_of, walk
+from obgyn.scans.formats import format_of
 from obgyn.scans.inputs import existing
-from obgyn.scans.read import format_of, reading
+from obgyn.scans.read import reading
 from obgyn.scans.scan import Input
 
 _PLANE_WORDS = re.compile(r"sag(itt?al)?|ax(ial)?|tra(ns(vers(e|al))?)?|[\W_]")

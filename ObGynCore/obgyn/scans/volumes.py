@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import gzip
 import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -34,6 +36,17 @@ def _opened(path: Path, image_io: str) -> Iterator[sitk.ImageFileReader]:
         raise ScanError(f"The file is damaged or cut off: {str(error).strip().splitlines()[-1]}") from error
 
 
+def _whole(reader: sitk.ImageFileReader) -> sitk.Image:
+    """ITK reads a NIfTI file that is cut off without a word, and leaves the rest blank."""
+    if reader.GetImageIO() == "NiftiImageIO":
+        bits, start = (int(float(reader.GetMetaData(key))) for key in ("bitpix", "vox_offset"))
+        with Path(reader.GetFileName()).open("rb") as file:
+            length = (gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file).seek(0, os.SEEK_END)
+        if length < start + math.prod(reader.GetSize()) * bits // 8:
+            raise ScanError("The file is cut off: it ends before its last slice.")
+    return reader.Execute()
+
+
 def _placement(reader: sitk.ImageFileReader) -> Placement | None:
     if reader.GetDimension() != 3 or min(reader.GetSize()) < 2 or reader.GetNumberOfComponents() > 1:
         return None
@@ -54,14 +67,14 @@ def read_placed(path: Path, image_io: str) -> tuple[NDArray[Any], Placement] | N
             return None
         axes = slices_last(np.array(reader.GetSpacing()))
         check_size(*(reader.GetSize()[axis] for axis in axes))
-        return sitk.GetArrayFromImage(reader.Execute()).transpose([2 - axis for axis in reversed(axes)]), placement
+        return sitk.GetArrayFromImage(_whole(reader)).transpose([2 - axis for axis in reversed(axes)]), placement
 
 
 def read_volume(path: Path, image_io: str) -> Scan:
     with _opened(path, image_io) as reader:
         width, height, *rest = reader.GetSize()
         check_size(width, height, math.prod(rest))
-        image = reader.Execute()
+        image = _whole(reader)
     channels = image.GetNumberOfComponentsPerPixel()
     frames: NDArray[Any] = sitk.GetArrayFromImage(image).reshape(-1, height, width, channels)
     if channels > 4:

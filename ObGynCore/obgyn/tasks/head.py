@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from obgyn.cases.case import Case, Proposal
-from obgyn.geometry.shapes import Drawing, Ellipse, Ruler, within
+from obgyn.geometry.shapes import Drawing, Ellipse, Ruler
 from obgyn.pregnancy import growth
 from obgyn.scans.scan import Scan
 from obgyn.tasks.lengths import length
@@ -55,8 +55,6 @@ class HeadTask(Task):
             # An axis takes the ellipse's scale, even where its end leaves the calibrated region.
             extent = drawn.get(name, drawn.get("head", shape)).trace()
             notes = ["Outer to outer."] if name == "BPD" else []
-            if not within(shape.trace(), case.source.box, margin=2).all():
-                notes.append("Part of it lies outside the picture.")
             if isinstance(shape, Ellipse):
                 found["HC"] = length("HC", shape.circumference, extent, case, frame, _PLAUSIBLE_MM["HC"], notes)
             elif isinstance(shape, Ruler):

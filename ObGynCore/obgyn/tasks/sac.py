@@ -9,11 +9,12 @@ import numpy as np
 
 from obgyn.cases.case import Case, Proposal, State
 from obgyn.errors import ObGynError
+from obgyn.geometry.curves import crosses_itself
 from obgyn.geometry.rectangles import convex_hull, minimum_rectangle
-from obgyn.geometry.shapes import XY, Curve, Drawing, Outline, Rectangle, Ruler, Shape
+from obgyn.geometry.shapes import XY, Curve, Drawing, Outline, Rectangle, Ruler, Shape, within
 from obgyn.pregnancy import growth
 from obgyn.scans.scan import Scan
-from obgyn.tasks.lengths import length
+from obgyn.tasks.lengths import CROSSED, length
 from obgyn.tasks.task import Hint, Measurement, Part, Progress, Task
 
 SACS = {"sac": "", "twin sac": "_twin"}
@@ -101,12 +102,16 @@ class SacTask(Task):
 
     def _one(self, case: Case, frame: int, visible: Drawing, sac: str) -> list[Measurement]:
         edge = visible[sac].trace()
+        if crosses_itself(edge[:: len(edge) // 120 or 1]):
+            return [Measurement("MSD", None, "", CROSSED, frame=frame)]
         long, short = (Ruler(visible[f"{sac} {side}"].points) for side in ("long", "short"))
 
         def mean(pixel: XY) -> float:
             return (long.length(pixel) + short.length(pixel)) / 2 if short.length((1, 1)) >= 1 else 0
 
-        msd = length("MSD", mean, edge, case, frame, _PLAUSIBLE_MM, ["Mean of two diameters."])
+        # A dragged rectangle gives the diameters, so it too must be on the picture.
+        extent = edge if within(long.array.mean(axis=0), case.source.box) else long.array
+        msd = length("MSD", mean, extent, case, frame, _PLAUSIBLE_MM, ["Mean of two diameters."])
         if msd.value is None:
             return [msd]
         pixel = case.calibration.scale_for(edge, frame).pixel

@@ -13,6 +13,7 @@ from obgyn.scans.calibration import SPACING_RANGE_MM, format_scale
 from obgyn_slicer import desktop
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.panel.widgets import ALERT_STYLE, Section, folded, label, number_box, quietly, row
+from obgyn_slicer.translation import translated
 
 
 def volume_selector(name: str, chosen: Callable[[Any], None], signal: str = "currentNodeChanged") -> Any:
@@ -44,7 +45,7 @@ class ImageSection(Section[MeasurementLogic]):
                 self.button(
                     "openFolder", _("Open a folder…"), self._open_folder, _("The frames of one clip, or an MR study")
                 ),
-                self.button("sample", _("Sample"), self.logic.open_sample, _("A simulated scan")),
+                self.button("sample", _("Sample"), lambda: self.logic.open_sample(False), _("A simulated scan")),
             )
         )
         self.scale = label()
@@ -71,7 +72,7 @@ class ImageSection(Section[MeasurementLogic]):
     def _open(self, path: str) -> None:
         if path:
             desktop.remember("ScanFolder", str(Path(path).parent))
-            self.logic.open(path)
+            self.logic.open(path, wait=False)
 
     def refresh(self) -> None:
         volume = self.logic.volume
@@ -80,7 +81,7 @@ class ImageSection(Section[MeasurementLogic]):
         offered = calibration.offered if calibration and not calibration.regions else None
         quietly(
             self.scale,
-            text=calibration.describe() if calibration else _("No image is selected."),
+            text=translated(calibration.describe()) if calibration else _("No image is selected."),
             styleSheet=ALERT_STYLE if calibration and not calibration.regions else "",
         )
         self.calibration.enabled, self.confirm.visible = calibration is not None, offered is not None

@@ -20,6 +20,7 @@ from obgyn_slicer.panel.widgets import (
     row,
     say,
 )
+from obgyn_slicer.translation import translated
 
 
 class LearningSection(Section[MeasurementLogic]):
@@ -114,7 +115,7 @@ class LearningSection(Section[MeasurementLogic]):
         if task.has_model:
             chosen = library.chosen(task.name)
             self.in_use.text = _("In use: {name}, {evidence}").format(
-                name=chosen, evidence=library.describe(task.name, chosen)
+                name=chosen, evidence=translated(library.describe(task.name, chosen))
             )
             refill(self.recipe, [recipe.name for recipe in recipes_for(task.name)], self.recipe.currentData)
             refill(self.model, learning.models(), learning.newest or chosen)

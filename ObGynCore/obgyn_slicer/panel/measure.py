@@ -33,8 +33,8 @@ class MeasureSection(Section[MeasurementLogic]):
         asking_before_overwrite(lambda overwrite: self.logic.measure(overwrite=overwrite, wait=False))
 
     def refresh(self) -> None:
-        super().refresh()
         logic, opened = self.logic, self.logic.workspace.opened
+        self.widget.enabled = bool(opened or logic.job)  # Opening can be cancelled too.
         if logic.task is not self._task:
             self._task, self.measure.visible = logic.task, logic.task.has_model
             refill(self.parts, [part.name for part in logic.task.parts if part.prompt], "")

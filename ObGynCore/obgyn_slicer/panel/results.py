@@ -8,6 +8,7 @@ from obgyn.cases.case import Case
 from obgyn.tasks.lengths import CHECK_SCALE
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.panel.widgets import Section, fill_table, label, results_table, say
+from obgyn_slicer.translation import translated
 
 
 class ResultsSection(Section[MeasurementLogic]):
@@ -32,4 +33,4 @@ class ResultsSection(Section[MeasurementLogic]):
         say(self.alerts, "\n".join(filter(None, dict.fromkeys([*(each.finding for each in rows), *doubts, *urgent]))))
         charts = [f"{each.name.replace('_', ' ')}: {each.note}" for each in rows if each.unit == "d"]
         remarks = charts + [remark for remark in summary.remarks if remark not in doubts]
-        say(self.notes, "\n".join([*remarks, _("Method: {method}.").format(method=summary.method)]))
+        say(self.notes, "\n".join([*remarks, _("Method: {method}.").format(method=translated(summary.method))]))

@@ -77,7 +77,7 @@ class ReviewSection(Section[MeasurementLogic]):
         self.decisions.enabled = bool(case and not case.is_blank)
         if not self.logic.workspace.dragging and self._reader != self.logic.reader:
             self.reader.text = self._reader = self.logic.reader
-        say(self.state, _(REVIEW_WORDS[case.state]) if case and not case.is_blank else "")
+        say(self.state, REVIEW_WORDS[case.state] if case and not case.is_blank else "")
         self.approve.enabled = bool(case and case.state != "approved")
         self.reject.enabled = bool(case and case.state != "rejected")
         self.export.enabled = self.send.enabled = sharing.job is None

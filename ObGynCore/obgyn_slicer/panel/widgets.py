@@ -12,6 +12,7 @@ import qt
 from obgyn.errors import ObGynError, WouldOverwrite
 from obgyn_slicer import desktop
 from obgyn_slicer.logic import MeasurementLogic
+from obgyn_slicer.translation import translated
 
 Logic = TypeVar("Logic", bound=MeasurementLogic)
 
@@ -29,7 +30,12 @@ def label(text: str = "", alert: bool = False) -> Any:
 
 def say(widget: Any, text: str) -> None:
     """Set a label, which takes no room while it is empty."""
-    widget.text, widget.visible = text, bool(text)
+    widget.text, widget.visible = translated(text), bool(text)
+
+
+def tooltip(text: str) -> str:
+    """Qt would take a file name that looks like markup for markup."""
+    return f"<p>{escape(translated(text))}</p>" if text else ""
 
 
 def row(*widgets: Any, stretch: int | None = None) -> Any:
@@ -71,8 +77,8 @@ def fill_table(table: Any, rows: list[tuple[list[str], str]]) -> None:
     table.setRowCount(len(rows))
     for index, (cells, tip) in enumerate(rows):
         for column, text in enumerate(cells):
-            item = qt.QTableWidgetItem(text)
-            item.setToolTip(f"<p>{escape(tip)}</p>" if tip else "")
+            item = qt.QTableWidgetItem(translated(text))
+            item.setToolTip(tooltip(tip))
             table.setItem(index, column, item)
     line = table.verticalHeader().defaultSectionSize
     table.setFixedHeight(line * (1 + min(len(rows), 9)) + 4)
@@ -91,7 +97,7 @@ def refill(box: Any, names: list[str], current: str) -> None:
     blocked = box.blockSignals(True)
     box.clear()
     for name in names:
-        box.addItem(name, name)
+        box.addItem(translated(name), name)
     box.currentIndex = max(0, box.findData(current))
     box.blockSignals(blocked)
 

@@ -10,7 +10,7 @@ from slicer.i18n import tr as _
 
 from obgyn_slicer import desktop
 from obgyn_slicer.logic import MeasurementLogic
-from obgyn_slicer.panel.widgets import Section, label, quietly, row
+from obgyn_slicer.panel.widgets import Section, label, quietly, row, tooltip
 
 
 class WorklistSection(Section[MeasurementLogic]):
@@ -65,7 +65,7 @@ class WorklistSection(Section[MeasurementLogic]):
         if self.logic.workspace.dragging:
             return
         if worklist is None:
-            self.resume.enabled, self.resume.toolTip = bool(review.last_folder), review.last_folder
+            self.resume.enabled, self.resume.toolTip = bool(review.last_folder), tooltip(review.last_folder)
             return
         words = {
             "waiting": _("waiting"),

@@ -20,7 +20,8 @@ from obgyn.geometry.contours import closed_contours, enclosed_area
 from obgyn.geometry.curves import resampled
 from obgyn.geometry.shapes import Outline, Pixels, Shape, signed_area
 from obgyn.scans.folders import natural_order, stem_of, walk
-from obgyn.scans.read import SUFFIXES, read_scan
+from obgyn.scans.formats import SUFFIXES
+from obgyn.scans.read import read_scan
 
 _ENDING = re.compile(r"[._ -](image|img|masks?|labels?|seg|gt|annotation)$")
 _SMALLEST_PIECE = 0.2

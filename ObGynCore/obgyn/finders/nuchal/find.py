@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from obgyn.cases.case import that_apply
 from obgyn.errors import Refusal
 from obgyn.finders.nuchal.band import Band, Pose, trace_box
 from obgyn.finders.nuchal.edges import ON_THE_LINE, Edges, find_edges, squared
@@ -69,7 +70,7 @@ def find_nuchal(predictor: Predictor, scan: Scan, hint: Hint, progress: Progress
         at,
         seen,
         float(traced.sureness[at] * seen.sagittal),
-        tuple(doubt for doubt, applies in doubts.items() if applies),
+        that_apply(doubts),
     )
 
 

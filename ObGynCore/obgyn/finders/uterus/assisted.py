@@ -5,7 +5,7 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
-from obgyn.cases.case import Case, Proposal
+from obgyn.cases.case import Case, Proposal, that_apply
 from obgyn.errors import ObGynError, Refusal
 from obgyn.finders.boxed import TIGHTNESS, load_assist
 from obgyn.finders.places import hinted_point
@@ -83,7 +83,7 @@ def from_box(case: Case, scan: Scan, hint: Hint, progress: Progress) -> Proposal
         if "axial" in stances:
             found, said = _width(outliner, frame, outline, anatomy, stances["axial"])
             shapes |= found
-    said += [doubt for doubt, applies in doubts.items() if applies]
+    said += that_apply(doubts)
     return Proposal(
         sam.method, shapes, tuple(said), (), {"has_cervix": has_cervix}, certainty={frame: round(best.score, 3)}
     )

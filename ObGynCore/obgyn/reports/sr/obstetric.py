@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from datetime import date
+from typing import Any
 
 from highdicom import sr
 from pydicom import Dataset
@@ -101,12 +102,11 @@ def obstetric_content(items: Items) -> Dataset:
         for uid, each in items.evidence.items()
     )
     root = sr.ContainerContentItem(codes.dcm(125000, "OB-GYN Ultrasound Procedure Report"), False, "5000")
-    root.ContentSequence = sr.ContentSequence(
-        [
-            *sr.LanguageOfContentItemAndDescendants(sr.CodedConcept("en", "RFC5646", "English")),
-            *observers(items.report),
-            *container(codes.dcm(111028, "Image Library"), images),
-            *(each for section in sections for each in section),
-        ]
-    )
+    content: list[Any] = [
+        *sr.LanguageOfContentItemAndDescendants(sr.CodedConcept("en", "RFC5646", "English")),
+        *observers(items.report),
+        *container(codes.dcm(111028, "Image Library"), images),
+        *(each for section in sections for each in section),
+    ]
+    root.ContentSequence = sr.ContentSequence(content)
     return root

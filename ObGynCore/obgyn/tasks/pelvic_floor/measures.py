@@ -10,7 +10,9 @@ import numpy as np
 
 from obgyn.cases.case import Case
 from obgyn.errors import ScaleError
-from obgyn.geometry.shapes import Floats, Outline
+from obgyn.geometry.curves import crosses_itself
+from obgyn.geometry.shapes import Drawing, Floats, Outline, within
+from obgyn.tasks.lengths import CROSSED, OFF_THE_PICTURE
 from obgyn.tasks.pelvic_floor.landmarks import landmarks, to_body
 from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIGIN, REFERENCE_LINE
 from obgyn.tasks.task import Measurement
@@ -62,7 +64,7 @@ _CUT_OFFS = {
 }
 
 
-def on_frame(case: Case, frame: int) -> dict[str, Measurement]:
+def on_frame(case: Case, frame: int, areas: bool = True) -> dict[str, Measurement]:
     """Heights are above the reference line: positive is cranial."""
     drawing = case.drawing(frame)
     if not drawing:
@@ -72,7 +74,8 @@ def on_frame(case: Case, frame: int) -> dict[str, Measurement]:
         scale = case.calibration.scale_for(np.array([shape.points[0] for shape in drawing.values()]), frame)
     except ScaleError as error:
         return {"bladder_neck_height": Measurement("bladder_neck_height", None, "", str(error), frame=frame)}
-    marks = {name: shape.array * np.copysign(scale.pixel, body) for name, shape in landmarks(case, frame).items()}
+    placed = landmarks(case, frame)
+    marks = {name: shape.array * np.copysign(scale.pixel, body) for name, shape in placed.items()}
     points = {name: each[0] for name, each in marks.items()}
     posterior = _unit(marks[REFERENCE_LINE]) if REFERENCE_LINE in marks else np.array([1.0, 0.0])
     cranial = np.array([-posterior[1], posterior[0]])
@@ -89,16 +92,28 @@ def on_frame(case: Case, frame: int) -> dict[str, Measurement]:
             found["retrovesical_angle"] = (_turn(-urethra, points["trigone"] - points["bladder neck"]) % 360, "deg")
     if "anal axis" in marks and "rectal wall" in marks:
         found["anorectal_angle"] = (abs(_turn(-_unit(marks["anal axis"]), _unit(marks["rectal wall"]))), "deg")
-    for organ in ORGANS:
+    unusable = _off_the_picture(case, placed)
+    for organ in ORGANS if areas else ():
         if isinstance(outline := drawing.get(organ), Outline):
             found[f"{organ.replace(' ', '_')}_area"] = (outline.area(scale.pixel), f"{scale.unit}2")
-    return {
-        name: Measurement(
-            name, value, unit, "" if unit == "deg" else scale.note, frame=frame, decimals=int(unit == scale.unit)
-        )
-        for name, (value, unit) in found.items()
-        if math.isfinite(value)
-    }
+            unusable |= {organ: CROSSED} if crosses_itself(outline.array[:: len(outline.points) // 200 + 1]) else {}
+
+    def measured(name: str, value: float, unit: str) -> Measurement:
+        for shape in unusable.keys() & shapes_of(name) if unusable else ():
+            return Measurement(name, None, "", unusable[shape], frame=frame)
+        note = "" if unit == "deg" else scale.note
+        return Measurement(name, value, unit, note, frame=frame, decimals=int(unit == scale.unit))
+
+    return {name: measured(name, value, unit) for name, (value, unit) in found.items() if math.isfinite(value)}
+
+
+def _off_the_picture(case: Case, placed: Drawing) -> dict[str, str]:
+    """A landmark that follows an outline may lie just past the edge."""
+    names = [name for name in placed if name != REFERENCE_LINE]
+    points = np.reshape([placed[name].points[-1] for name in names], (-1, 2))
+    inside = within(points, case.source.box, 0.03 * min(case.source.size))
+    off = [name for name, is_inside in zip(names, inside, strict=True) if not is_inside]
+    return dict.fromkeys(off + [REFERENCE_LINE] * (ORIGIN in off), OFF_THE_PICTURE)
 
 
 def shapes_of(name: str) -> tuple[str, ...]:
@@ -167,7 +182,7 @@ def rest_and_peak(case: Case) -> dict[str, int]:
     heights = {
         frame: height.value
         for frame in sampled
-        if (height := on_frame(front, frame).get("bladder_neck_height")) and height.value is not None
+        if (height := on_frame(front, frame, areas=False).get("bladder_neck_height")) and height.value is not None
     }
     if len(heights) < 2:
         return {}

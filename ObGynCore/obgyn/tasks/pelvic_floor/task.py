@@ -154,12 +154,12 @@ class PelvicFloorTask(Task):
     def charts(self, case: Case) -> list[Chart]:
         if not case.shapes:
             return []
-        frames = [measures.on_frame(case, frame) for frame in range(case.source.frames)]
+        frames = [measures.on_frame(case, frame, areas=False) for frame in range(case.source.frames)]
         times = case.source.times_s
         x = np.array(times or range(len(frames)), float)
         charts = []
         for title, names in _CHARTS.items():
-            unit = next((each[name].unit for each in frames for name in names if name in each), "")
+            unit = next((each[name].unit for each in frames for name in names if name in each and each[name].unit), "")
             curves = {
                 name.replace("_", " "): np.array(
                     [each[name].value if name in each and each[name].unit == unit else None for each in frames], float

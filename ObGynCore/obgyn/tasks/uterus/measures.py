@@ -48,7 +48,11 @@ def measure(case: Case) -> list[Measurement]:
         else:
             why = f"Place the {' and the '.join(shapes)}." if plane in planes else f"It needs the {plane} series."
             found[name] = Measurement(name, None, "", f"No {name}: {why[0].lower()}{why[1:]}")
-    return [*found.values(), *_volumes(found), *_flexion(case)] if case.shapes else []
+    return (
+        [*found.values(), *_volumes(found), *(_flexion(case) if found["length_3pt"].value else ())]
+        if case.shapes
+        else []
+    )
 
 
 def _volumes(sizes: dict[str, Measurement]) -> list[Measurement]:

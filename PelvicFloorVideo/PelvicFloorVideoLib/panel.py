@@ -9,7 +9,9 @@ from slicer.i18n import tr as _
 
 from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, ORIGIN, UPRIGHT
 from obgyn.tasks.pelvic_floor.task import CHART_TITLES
+from obgyn_slicer.panel.whole import Panel
 from obgyn_slicer.panel.widgets import Section, asking_before_overwrite, folded, label, quietly, row
+from obgyn_slicer.translation import translated
 from PelvicFloorVideoLib.logic import PelvicFloorVideoLogic
 
 
@@ -42,7 +44,7 @@ class PelvicFloorSection(Section[PelvicFloorVideoLogic]):
             layout.addLayout(
                 row(jump, self.button(f"{phase}Here", _("Use this frame"), partial(logic.use_frame_as, phase)))
             )
-        charts = self.choice("chart", ((title, index) for index, title in enumerate(CHART_TITLES)))
+        charts = self.choice("chart", ((translated(title), index) for index, title in enumerate(CHART_TITLES)))
         layout.addLayout(
             row(charts, self.button("plot", _("Plot"), lambda: logic.show_chart(charts.currentData)), stretch=0)
         )
@@ -50,7 +52,9 @@ class PelvicFloorSection(Section[PelvicFloorVideoLogic]):
 
     def _options(self) -> qt.QWidget:
         logic, (options, layout), grid = self.logic, folded(_("Organs, landmarks and propagation")), qt.QGridLayout()
-        self.shown = {organ: self.check_box(organ, organ, partial(logic.set_visible, [organ])) for organ in ORGANS}
+        self.shown = {
+            organ: self.check_box(organ, translated(organ), partial(logic.set_visible, [organ])) for organ in ORGANS
+        }
         self.shown[ORIGIN] = self.check_box("landmarks", _("landmarks"), logic.show_landmarks)
         for index, box in enumerate(self.shown.values()):
             grid.addWidget(box, index // 3, index % 3)
@@ -88,3 +92,7 @@ class PelvicFloorSection(Section[PelvicFloorVideoLogic]):
         self.position.text = ", ".join(filter(None, [*words, _("key frame") if frame in case.key_frames else ""]))
         for phase, text in (("rest", _("Rest: frame {number}")), ("peak", _("Valsalva: frame {number}"))):
             self.phases[phase].text = text.format(number=details.get(f"{phase}_frame", "–"))
+
+
+class PelvicFloorVideoPanel(Panel):
+    own_sections = (PelvicFloorSection,)

@@ -1,4 +1,4 @@
-"""A module's widget: the sections, top to bottom as the work goes."""
+"""A module's panel: the sections, top to bottom as the work goes."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ import qt
 import slicer
 import vtk
 from slicer.i18n import tr as _
-from slicer.ScriptedLoadableModule import ScriptedLoadableModuleWidget
 from slicer.util import VTKObservationMixin
 
 from obgyn_slicer import views
@@ -22,15 +21,13 @@ from obgyn_slicer.panel.widgets import Section, label, say
 from obgyn_slicer.panel.worklist import WorklistSection
 
 
-class MeasurementWidget(ScriptedLoadableModuleWidget):
-    logic_class: ClassVar[type[MeasurementLogic]]
+class Panel:
     before_measure: ClassVar[tuple[type[Section[Any]], ...]] = ()
-    after_review: ClassVar[tuple[type[Section[Any]], ...]] = ()
     own_sections: ClassVar[tuple[type[Section[Any]], ...]] = ()
+    after_review: ClassVar[tuple[type[Section[Any]], ...]] = ()
 
-    def setup(self) -> None:
-        super().setup()
-        self.logic = self.logic_class()
+    def __init__(self, logic: MeasurementLogic, layout: Any) -> None:
+        self.logic = logic
         self._message = ""
         self._views = VTKObservationMixin()
         self._entered = False
@@ -50,11 +47,11 @@ class MeasurementWidget(ScriptedLoadableModuleWidget):
         )
         self.sections = [kind(self.logic, self._report) for kind in kinds]
         for section in self.sections:
-            self.layout.addWidget(section.widget)
+            layout.addWidget(section.widget)
             if isinstance(section, MeasureSection):
-                self.layout.addWidget(self.message)
-        self.layout.addStretch(1)
-        self.layout.addWidget(label(_("For research only. Not a medical device.")))
+                layout.addWidget(self.message)
+        layout.addStretch(1)
+        layout.addWidget(label(_("For research only. Not a medical device.")))
         self.logic.listeners.append(self._refresh)
         self._refresh()
 
@@ -71,10 +68,9 @@ class MeasurementWidget(ScriptedLoadableModuleWidget):
         if self.logic.clicks:
             self.logic.cancel()
 
-    def cleanup(self) -> None:
+    def close(self) -> None:
         self.exit()
         self.logic.listeners.remove(self._refresh)
-        self.logic.close()
 
     def _on_layers(self, *event: object) -> None:
         # A loader changes the views one at a time, and may describe its volume only afterwards.

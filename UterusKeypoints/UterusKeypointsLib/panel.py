@@ -8,6 +8,7 @@ from slicer.i18n import tr as _
 
 from obgyn_slicer import desktop
 from obgyn_slicer.panel.image import show_node, volume_selector
+from obgyn_slicer.panel.whole import Panel
 from obgyn_slicer.panel.widgets import Section, asking_before_overwrite, label, quietly, row, say
 from UterusKeypointsLib.logic import UterusKeypointsLogic
 
@@ -70,9 +71,13 @@ class SentenceSection(Section[UterusKeypointsLogic]):
     def build(self) -> None:
         self.sentence = label()
         self.sentence.objectName = "sentence"
-        copy = self.button("copySentence", _("Copy"), lambda: desktop.copy_text(self.logic.sentence()))
+        copy = self.button("copySentence", _("Copy"), lambda: desktop.copy_text(self.sentence.text))
         self.layout.addLayout(row(self.sentence, copy, stretch=0))
 
     def refresh(self) -> None:
         say(self.sentence, self.logic.sentence() if self.logic.volume else "")
         self.widget.visible = bool(self.sentence.text)
+
+
+class UterusKeypointsPanel(Panel):
+    before_measure, own_sections, after_review = (SeriesSection,), (MarksSection,), (SentenceSection,)

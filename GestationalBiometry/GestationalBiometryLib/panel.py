@@ -5,6 +5,8 @@ from __future__ import annotations
 from slicer.i18n import tr as _
 
 from GestationalBiometryLib.logic import OWN_TASKS, GestationalBiometryLogic
+from obgyn_slicer.panel.examination import ExaminationSection
+from obgyn_slicer.panel.whole import Panel
 from obgyn_slicer.panel.widgets import Section, asking_before_overwrite, label, quietly, row
 
 
@@ -38,3 +40,7 @@ class HintSection(Section[GestationalBiometryLogic]):
         name = self.logic.task.name
         self.pick.visible = self.twin.visible = name == "sac"
         self.widget.visible = name in ("sac", "abdomen")
+
+
+class GestationalBiometryPanel(Panel):
+    before_measure, own_sections, after_review = (TaskSection,), (HintSection,), (ExaminationSection,)

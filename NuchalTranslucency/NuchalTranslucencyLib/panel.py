@@ -5,6 +5,8 @@ from __future__ import annotations
 from slicer.i18n import tr as _
 
 from NuchalTranslucencyLib.logic import NuchalTranslucencyLogic
+from obgyn_slicer.panel.examination import ExaminationSection
+from obgyn_slicer.panel.whole import Panel
 from obgyn_slicer.panel.widgets import Section, asking_before_overwrite, folded, label, number_box, quietly, row
 
 
@@ -37,3 +39,12 @@ class NuchalSection(Section[NuchalTranslucencyLogic]):
         quietly(self.crl, value=details.get("crl_mm", 0.0))
         quietly(self.method, currentIndex=self.method.findData(details.get("method", "default")))
         quietly(self.slide, checked=self.logic.sliding)
+
+
+class NuchalTranslucencyPanel(Panel):
+    logic: NuchalTranslucencyLogic
+    own_sections, after_review = (NuchalSection,), (ExaminationSection,)
+
+    def enter(self) -> None:
+        super().enter()
+        self.logic.take_crl()
