@@ -54,7 +54,8 @@ class ObGynCoreFileReader:
 
         try:
             desktop.ensure_packages()
-            self.parent.loadedNodes = [loading.show(open_scan(Path(properties["fileName"])))[0].GetID()]
+            decoded = loading.Decoded.of(open_scan(Path(properties["fileName"])))
+            self.parent.loadedNodes = [loading.show(decoded)[0].GetID()]
         except ObGynError as error:
             self.parent.userMessages().AddMessage(vtk.vtkCommand.ErrorEvent, translated(str(error)))
             return False
@@ -71,4 +72,4 @@ def _load_sample(sample: Sample) -> Any:
     from obgyn.tasks.registry import TASKS
     from obgyn_slicer import loading
 
-    return loading.load(loading.sample_scan(sample, desktop.scratch_folder()), TASKS[sample.task])
+    return loading.load(loading.Decoded.of(loading.sample_scan(sample, desktop.scratch_folder())), TASKS[sample.task])

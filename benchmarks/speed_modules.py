@@ -96,7 +96,7 @@ def holds(desktop: Desktop, workload: Workload, out: Path) -> list[str]:
         logic.undo,
     )
     found += [longest_hold(panel, action) for action in actions]
-    plots = logic.task.charts(logic.case) and [longest_hold(panel, logic.show_chart)]
+    plots = workload.task in ("nuchal", "pelvic-floor") and [longest_hold(panel, lambda: logic.show_chart(wait=False))]
     panel.close()
     return [f"`{workload.task}`, {workload.size}", *map(ms, found), ms(plots[0]) if plots else "–"]
 

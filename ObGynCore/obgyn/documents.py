@@ -10,8 +10,10 @@ import json
 import math
 import types
 import typing
+import uuid
 from collections.abc import Mapping
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -26,7 +28,16 @@ _POINTS = tuple[tuple[float, float], ...]
 
 def dumps(document: Any, kind: str, version: int, indent: int | None = None, **beside: Any) -> str:
     body = {"format": f"obgyn-{kind}", "version": version, **beside, **_fields(document)}
-    return printable(json.dumps(body, default=_fields, indent=indent, ensure_ascii=False, allow_nan=False)) + "\n"
+    mark, ready = uuid.uuid4().hex, []
+
+    def plain(value: Any) -> Any:
+        if not hasattr(value, "as_json"):
+            return _fields(value)
+        ready.append(value.as_json)
+        return mark
+
+    text = printable(json.dumps(body, default=plain, indent=indent, ensure_ascii=False, allow_nan=False))
+    return "".join(chain.from_iterable(zip(text.split(f'"{mark}"'), [*ready, "\n"], strict=True)))
 
 
 def loads(text: str | bytes, cls: type[T], kind: str, version: int) -> T:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from obgyn.errors import ScanError
 from obgyn.geometry.shapes import Floats
-from obgyn.scans.scan import Frames, check_size
+from obgyn.scans.scan import Frames, check_size, to_grey
 from obgyn.scans.series import windowed
 from obgyn_slicer import views
 
@@ -40,18 +41,19 @@ class Image:
         self.sequence = self.browser.GetSequenceNode(volume) if self.browser else None
         self.is_volume = False
         """Whether its slices share one window, as those of an MR volume do."""
+        self._volumes = [slicer.util.arrayFromVolume(item) for item in self.items()]
         self.arrange((1, 1, 1))
         self.digest = self.current_digest()
 
     def arrange(self, mirror: Sequence[int], axes: Sequence[int] = (0, 1, 2)) -> None:
         """Index the pixels like their file. Column, row and frame run along the node's `axes`, backward at -1."""
         self.mirror, self.axes = tuple(mirror), tuple(axes)
-        volumes = [slicer.util.arrayFromVolume(item) for item in self.items()]
+        volumes = self._volumes
         if self.sequence and any(each.shape[:3] != (1, *volumes[0].shape[1:3]) for each in volumes):
             raise ScanError("The items of this sequence aren't 2D pictures of one size.")
         order, (x, y, z) = [2 - axis for axis in reversed(axes)], mirror
         self.arrays: list[NDArray[Any]] = [
-            frame for each in volumes for frame in np.moveaxis(each, order, range(3))[::z, ::y, ::x]
+            frame for each in volumes for frame in each.transpose(*order, *range(3, each.ndim))[::z, ::y, ::x]
         ]
         self.size = self.arrays[0].shape[1], self.arrays[0].shape[0]
         check_size(*self.size, len(self.arrays))
@@ -91,7 +93,10 @@ class Image:
         return f"{count}-{hashlib.sha256(array[-1 if self._will_reverse else 0].tobytes()).hexdigest()}"
 
     def frames(self) -> Frames:
-        return Frames.of(windowed(np.array(self.arrays)) if self.is_volume else self.arrays)
+        """A volume is windowed when its first slice is asked for, which is in the background."""
+        arrays = self.arrays
+        whole = cache(lambda: windowed(np.array(arrays)))
+        return Frames(len(arrays), lambda start: map(to_grey, whole()[start:])) if self.is_volume else Frames.of(arrays)
 
     def pixel_to_ras(self, frame: int) -> Floats:
         """From (column, row, 0, 1) on a frame to the volume's own RAS, before any parent transform."""

@@ -2,48 +2,84 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import slicer
+import vtk
+from numpy.typing import NDArray
+from vtk.util.numpy_support import get_vtk_array_type, vtk_to_numpy
 
 from obgyn.errors import ScanError
+from obgyn.files import printable
 from obgyn.phantoms.samples import Sample
 from obgyn.scans.folders import stem_of
-from obgyn.scans.scan import Frames, Scan, Source
+from obgyn.scans.scan import Scan
+from obgyn.scans.series import window_of
 from obgyn.tasks.registry import TASKS
-from obgyn.tasks.task import Progress, Task
+from obgyn.tasks.task import Progress, Task, ignore_progress
 from obgyn_slicer import desktop, stored, views
 from obgyn_slicer.images import volume_of
 from obgyn_slicer.markups import remove
 from obgyn_slicer.origins import SOURCE_ATTRIBUTE
-from obgyn_slicer.volumes import add_volume
+from obgyn_slicer.volumes import LPS_TO_RAS
 
 MAX_SCENE_PIXELS = 4 * 10**9
 
 
-def load(scan: Scan, task: Task) -> Any:
+@dataclass(frozen=True, eq=False)
+class Decoded:
+    """A scan's pixels as VTK holds them. Making these is the slow half of loading, and may run on any thread."""
+
+    scan: Scan
+    images: list[Any]
+    """One for each frame, or one for a whole MR volume."""
+    window: list[float]
+    partner: Decoded | None = None
+
+    @classmethod
+    def of(cls, scan: Scan, progress: Progress = ignore_progress) -> Decoded:
+        source, partner = scan.source, cls.of(scan.partner) if scan.partner else None
+        if source.size[0] * source.size[1] * source.frames > MAX_SCENE_PIXELS:
+            raise ScanError(
+                f"The clip needs over {MAX_SCENE_PIXELS // 10**9} GB of memory. Use the command line for it."
+            )
+        if scan.voxels is not None:
+            return cls(scan, [_image(scan.voxels)], window_of(scan.voxels), partner)
+        images = []
+        for frame in scan.frames:
+            images.append(_image(frame[None]))
+            progress(len(images) / source.frames)
+        return cls(scan, images, [0, 255], partner)
+
+
+def _image(voxels: NDArray[Any]) -> Any:
+    image = vtk.vtkImageData()
+    image.SetDimensions(voxels.shape[::-1])
+    image.AllocateScalars(get_vtk_array_type(voxels.dtype), 1)
+    vtk_to_numpy(image.GetPointData().GetScalars()).reshape(voxels.shape)[:] = voxels
+    return image
+
+
+def sample_scan(sample: Sample, folder: Path) -> Scan:
+    task = TASKS[sample.task]
+    return task.open(task.inputs([sample.write(folder)])[0])
+
+
+def load(decoded: Decoded, task: Task) -> Any:
     """Show a scan, with its case for a task. Returns the volume."""
-    volumes = show(scan)
-    stored.attach_scan(volumes, task, scan)
+    volumes = show(decoded)
+    stored.attach_scan(volumes, task, decoded.scan)
     return volumes[0]
 
 
-def _check_memory(source: Source) -> None:
-    if source.size[0] * source.size[1] * source.frames > MAX_SCENE_PIXELS:
-        raise ScanError(f"The clip needs over {MAX_SCENE_PIXELS // 10**9} GB of memory. Use the command line for it.")
-
-
-def decoded(scan: Scan, progress: Progress) -> Scan:
-    """The slow half of `show`, which may run on any thread."""
-    _check_memory(scan.source)
-    frames = []
-    for frame in scan.frames:
-        frames.append(frame)
-        progress(len(frames) / len(scan.frames))
-    return replace(scan, frames=Frames.of(frames))
+def show(decoded: Decoded) -> list[Any]:
+    """The scan's volume, and its partner's if it has one."""
+    volumes = [_add(each) for each in (decoded, decoded.partner) if each]
+    views.show(volumes[0])
+    return volumes
 
 
 def unload(volume: Any) -> None:
@@ -52,34 +88,20 @@ def unload(volume: Any) -> None:
         remove(node)
 
 
-def show(scan: Scan) -> list[Any]:
-    """The scan's volume, and its partner's if it has one."""
-    _check_memory(scan.source)
-    volumes = [_picture(each) if each.voxels is None else _volume(each) for each in (scan, scan.partner) if each]
-    views.show(volumes[0])
-    return volumes
-
-
-def _volume(scan: Scan) -> Any:
-    volume = add_volume(scan, slicer.mrmlScene.GenerateUniqueName(stem_of(scan.source.file)))
-    volume.SetAttribute(SOURCE_ATTRIBUTE, scan.source.file)
-    return volume
-
-
-def _picture(scan: Scan) -> Any:
-    source = scan.source
-    name = slicer.mrmlScene.GenerateUniqueName(stem_of(source.file))
+def _add(decoded: Decoded) -> Any:
+    scan, source = decoded.scan, decoded.scan.source
     x, y = scan.calibration.mm_per_px or (1.0, scan.calibration.aspect)
-    to_ras = slicer.util.vtkMatrixFromArray(np.diag([-x, -y, 1.0, 1.0]))
-    if source.frames == 1:
-        node = slicer.util.addVolumeFromArray(scan.frames.first, to_ras, name)
+    to_lps = source.placement.matrix if source.placement else np.diag([x, y, 1.0, 1.0])
+    node = slicer.vtkMRMLScalarVolumeNode()
+    node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(LPS_TO_RAS @ to_lps))
+    if len(decoded.images) == 1:
+        node.SetAndObserveImageData(decoded.images[0])
     else:
-        node = _sequence(scan, to_ras, name)
-    node.SetAttribute(SOURCE_ATTRIBUTE, source.file)
-    volume = volume_of(node)
-    volume.CreateDefaultDisplayNodes()
-    volume.GetDisplayNode().SetAutoWindowLevel(False)
-    volume.GetDisplayNode().SetWindowLevelMinMax(0, 255)
+        node = _sequence(node, decoded.images, source.times_s)
+    node.SetName(slicer.mrmlScene.GenerateUniqueName(printable(stem_of(source.file))))
+    node.SetAttribute(SOURCE_ATTRIBUTE, printable(source.file))
+    volume = volume_of(slicer.mrmlScene.AddNode(node))
+    _set_window(volume, *decoded.window)
     if volume is not node:
         browser = slicer.modules.sequences.logic().GetFirstBrowserNodeForSequenceNode(node)
         if source.times_s:
@@ -88,21 +110,21 @@ def _picture(scan: Scan) -> Any:
     return volume
 
 
-def _sequence(scan: Scan, to_ras: Any, name: str) -> Any:
-    times = scan.source.times_s
+def _set_window(volume: Any, low: float, high: float) -> None:
+    """Before the display node meets the pixels, or it would first go through them all for a window of its own."""
+    display = volume.GetDisplayNode() or slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeDisplayNode")
+    display.SetAutoWindowLevel(False)
+    display.SetWindowLevelMinMax(low, high)
+    display.SetDefaultColorMap()
+    volume.SetAndObserveDisplayNodeID(display.GetID())
+
+
+def _sequence(item: Any, images: list[Any], times: tuple[float, ...] | None) -> Any:
     sequence = slicer.vtkMRMLSequenceNode()
-    sequence.SetName(name)
     sequence.SetIndexName("time" if times else "frame")
     sequence.SetIndexUnit("s" if times else "")
     sequence.SetNumericIndexValueTolerance(1e-6)
-    item = slicer.vtkMRMLScalarVolumeNode()
-    item.SetIJKToRASMatrix(to_ras)
-    for index, frame in enumerate(scan.frames):
-        slicer.util.updateVolumeFromArray(item, frame)
-        sequence.SetDataNodeAtValue(item, f"{times[index]:.6f}" if times else str(index))
-    return slicer.mrmlScene.AddNode(sequence)
-
-
-def sample_scan(sample: Sample, folder: Path) -> Scan:
-    task = TASKS[sample.task]
-    return task.open(task.inputs([sample.write(folder)])[0])
+    for index, image in enumerate(images):
+        # The sequence copies the item, so the pixels join it afterwards.
+        sequence.SetDataNodeAtValue(item, f"{times[index]:.6f}" if times else str(index)).SetAndObserveImageData(image)
+    return sequence

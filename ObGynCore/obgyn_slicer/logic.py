@@ -28,6 +28,7 @@ from obgyn_slicer.clicks import Clicks
 from obgyn_slicer.images import Image, to_pixels
 from obgyn_slicer.jobs import Job, failure_of
 from obgyn_slicer.learning import Learning
+from obgyn_slicer.loading import Decoded
 from obgyn_slicer.plots import Plot
 from obgyn_slicer.review import Review
 from obgyn_slicer.sharing import Sharing
@@ -113,11 +114,11 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
         return self._read_scan(lambda: loading.sample_scan(sample, folder), wait)
 
     def _read_scan(self, read: Callable[[], Scan], wait: bool) -> Any:
-        def show(scan: Scan) -> Any:
-            self.select(volume := loading.load(scan, self.task))
+        def show(decoded: Decoded) -> Any:
+            self.select(volume := loading.load(decoded, self.task))
             return volume
 
-        return self._read(lambda progress: loading.decoded(read(), progress), show, wait)
+        return self._read(lambda progress: Decoded.of(read(), progress), show, wait)
 
     def _read(self, work: Callable[[Progress], T], show: Callable[[T], Any], wait: bool) -> Any:
         """Files are read in the background. If that needs a package, it is offered, and they are read again."""
@@ -145,17 +146,18 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
 
     def _show_work(self, work: reopening.Work) -> Any:
         own = [each for each in work.cases if each[0].task in self.task_names()] or work.cases[:1]
-        for case, scan in work.cases:
-            if scan and (case, scan) not in own:  # Another module's part of the same examination.
-                stored.attach(loading.show(scan), TASKS[case.task].check(case))
-        for case, scan in own:
-            self._show_case(self._adopt_file(case), scan)
+        for case, decoded in work.cases:
+            if decoded and (case, decoded) not in own:  # Another module's part of the same examination.
+                stored.attach(loading.show(decoded), TASKS[case.task].check(case))
+        for case, decoded in own:
+            self._show_case(self._adopt_file(case), decoded)
         self._adopt_details(work.details)
         return self.volume
 
-    def _show_case(self, case: Case, scan: Scan | None) -> None:
-        if scan:
-            stored.attach(volumes := loading.show(scan), Case(case.task, scan.source, scan.calibration))
+    def _show_case(self, case: Case, decoded: Decoded | None) -> None:
+        if decoded:
+            blank = Case(case.task, decoded.scan.source, decoded.scan.calibration)
+            stored.attach(volumes := loading.show(decoded), blank)
             self.select(volumes[0])
         elif (
             self.volume
@@ -240,7 +242,7 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
 
         def work(progress: Progress) -> Case:
             proposal = task.propose(scan, given, progress)
-            return task.adopt(replace(case, details=given.details), proposal, scan, progress)
+            return self._warmed(task.adopt(replace(case, details=given.details), proposal, scan, progress))
 
         def done(measured: Case) -> None:
             self._change(measured)
@@ -288,9 +290,15 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
     def values(self) -> dict[str, float | None]:
         return {each.name: each.value for each in self.summary().measurements}
 
-    def show_chart(self, index: int = 0) -> None:
-        self.settled()
-        self._plot(lambda: self.task.charts(self.case)[index:][:1])
+    def show_chart(self, index: int = 0, wait: bool = True) -> None:
+        def show(_: object = None) -> None:
+            self._plot(lambda: self.task.charts(self.case)[index:][:1])
+
+        case, task = self.settled(), self.task
+        if wait or self.job:
+            show()
+        else:
+            self._start(lambda _: task.charts(case), show)
 
     def _plot(self, charts: Callable[[], list[Chart]]) -> None:
         """Show a chart, and keep it up to date for as long as there is one."""
@@ -415,6 +423,13 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
         """What a module adds to every changed case."""
         return case
 
+    def _warmed(self, case: Case) -> Case:
+        """Fill the caches that `_publish` reads, while still in the background."""
+        case.to_json()
+        if self.plot.chart_node is not None:
+            TASKS[case.task].charts(case)
+        return case
+
     def _publish(self) -> None:
         self._opened.store()
         self.review.autosave()
@@ -435,7 +450,7 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
             settled = case
             for edit in edits:
                 settled = self.task.settle(settled, scan, *edit, progress)
-            return settled
+            return self._warmed(settled)
 
         def done(settled: Case) -> None:
             self._opened.history.case = settled

@@ -11,10 +11,11 @@ from obgyn.cases.case import Case, Details
 from obgyn.errors import DocumentError
 from obgyn.scans.folders import scans_in, walk
 from obgyn.scans.formats import format_of
-from obgyn.scans.scan import Scan, Source
+from obgyn.scans.scan import Source
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Progress
-from obgyn_slicer import desktop, loading
+from obgyn_slicer import desktop
+from obgyn_slicer.loading import Decoded
 
 _MOST_FILES_SEARCHED = 2000
 
@@ -30,7 +31,7 @@ def is_stored_work(path: Path) -> bool:
 
 @dataclass(frozen=True)
 class Work:
-    cases: list[tuple[Case, Scan | None]]
+    cases: list[tuple[Case, Decoded | None]]
     """Each with its scan, if that is still where it was."""
     details: Details
     """Those of their examination."""
@@ -47,13 +48,14 @@ def reader_of(path: Path) -> Callable[[Progress], Work]:
     return read
 
 
-def _scan_of(case: Case, progress: Progress) -> Scan | None:
+def _scan_of(case: Case, progress: Progress) -> Decoded | None:
     if case.task not in TASKS or not Path(case.source.file).exists():
         return None
     scan = TASKS[case.task].open(case.source.input())
     if not case.source.same_scan(scan.source):
         raise DocumentError(f"{Path(case.source.file).name} is no longer the scan that this case was made on.")
-    return loading.decoded(scan, progress)
+    case.to_json()  # So that storing it won't hold the window.
+    return Decoded.of(scan, progress)
 
 
 def _report(path: Path) -> tuple[list[Case], Details]:

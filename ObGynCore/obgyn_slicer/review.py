@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +15,7 @@ from obgyn.review.worklist import Prepared, SavedBeside, Worklist
 from obgyn.tasks.task import Progress
 from obgyn_slicer import desktop, loading, stored
 from obgyn_slicer.jobs import Job, failure_of
+from obgyn_slicer.loading import Decoded
 
 if TYPE_CHECKING:
     from obgyn_slicer.logic import MeasurementLogic
@@ -37,7 +38,7 @@ class Review:
         self.worklist: Worklist | None = None
         self._shown: _Shown | None = None
         self._preparing: dict[str, Job] = {}
-        self._ready: dict[str, Future[Prepared]] = {}
+        self._ready: dict[str, Future[tuple[Prepared, Decoded]]] = {}
         self._awaited: Entry | None = None
         self.proposing: Job | None = None
 
@@ -198,11 +199,12 @@ class Review:
     def _prepare(self, entry: Entry) -> None:
         worklist = self._list
 
-        def work(progress: Progress) -> Prepared:
+        def work(progress: Progress) -> tuple[Prepared, Decoded]:
             prepared = worklist.prepare(entry, progress)
-            return replace(prepared, scan=loading.decoded(prepared.scan, progress))
+            prepared.case.to_json()  # So that storing it won't hold the window.
+            return prepared, Decoded.of(prepared.scan, progress)
 
-        def done(future: Future[Prepared]) -> None:
+        def done(future: Future[tuple[Prepared, Decoded]]) -> None:
             del self._preparing[entry.key]
             self._ready[entry.key] = future
             if entry is self._awaited:
@@ -226,11 +228,11 @@ class Review:
         if failure := failure_of(future):
             logic.fail(ObGynError(f"{entry.name}: {failure}"))
         else:
-            prepared = future.result()
+            prepared, decoded = future.result()
             logic.select(None)
             if logic.task is not worklist.task:
                 logic.workspace.switch(worklist.task)
-            volumes = loading.show(prepared.scan)
+            volumes = loading.show(decoded)
             stored.attach(volumes, prepared.case)
             self._shown = _Shown(entry, volumes, prepared.case, prepared.saved)
             logic.select(volumes[0])

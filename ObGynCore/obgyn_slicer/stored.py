@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any
 
 import slicer
@@ -20,6 +19,8 @@ from obgyn_slicer.origins import scan_of
 from obgyn_slicer.volumes import volume_scan_of
 
 _TASK = "ObGynBiometry.task"
+_known: dict[str, tuple[int, Case]] = {}
+"""Each node's case, with the node's time of modification. A clip's takes long to parse."""
 
 
 @dataclass
@@ -96,14 +97,25 @@ def _nodes() -> list[Any]:
 def stored_cases(tasks: Collection[str]) -> list[tuple[Any, Case]]:
     """The cases of the scene's volumes for these tasks, with their nodes."""
     nodes = (node for node in _nodes() if node.GetAttribute(_TASK) in tasks and node.GetNodeReference("volume"))
-    return [(node, _parsed(node.GetParameter("case"))) for node in nodes]
-
-
-_parsed = lru_cache(maxsize=512)(Case.from_json)
+    return [(node, _case_of(node)) for node in nodes]
 
 
 def store(node: Any, case: Case) -> None:
     node.SetParameter("case", case.to_json().strip())
+    _remember(node, case)
+
+
+def _case_of(node: Any) -> Case:
+    modified, case = _known.get(node.GetID(), (None, None))
+    if case is None or modified != node.GetMTime():
+        _remember(node, case := Case.from_json(node.GetParameter("case")))
+    return case
+
+
+def _remember(node: Any, case: Case) -> None:
+    for gone in [key for key in _known if slicer.mrmlScene.GetNodeByID(key) is None]:
+        del _known[gone]
+    _known[node.GetID()] = node.GetMTime(), case
 
 
 def _new_node(task: str, image: Image) -> Any:
@@ -135,7 +147,7 @@ def _reclaimed(task: Task, source: Source) -> Case | None:
     """Work on a volume that was deleted comes back when its scan is loaded again."""
     for node in reversed(_nodes()):
         if node.GetAttribute(_TASK) == task.name and node.GetNodeReference("volume") is None:
-            earlier = task.check(_parsed(node.GetParameter("case")))
+            earlier = task.check(_case_of(node))
             same = replace(earlier.source, partner=None) == replace(source, partner=None)
             if same and earlier.source.same_scan(source) and earlier.has_user_work:
                 slicer.mrmlScene.RemoveNode(node)
@@ -147,7 +159,7 @@ def forget(volume: Any, task: str) -> None:
     """Drop a volume's case for a task, and those of its other cases that hold no work."""
     for node in _nodes():
         if node.GetNodeReference("volume") is volume and (
-            node.GetAttribute(_TASK) == task or not _parsed(node.GetParameter("case")).has_user_work
+            node.GetAttribute(_TASK) == task or not _case_of(node).has_user_work
         ):
             slicer.mrmlScene.RemoveNode(node)
 
@@ -160,11 +172,11 @@ def open_case(task: Task, image: Image) -> OpenCase:
         if node.GetNodeReference("volume") is image.volume and node.GetParameter("digest") == image.digest
     }
     if node := nodes.get(task.name):
-        return _restored(image, task.check(Case.from_json(node.GetParameter("case"))), node)
+        return _restored(image, task.check(_case_of(node)), node)
     case = None
     for other in (node for name, node in reversed(nodes.items()) if TASKS.get(name, task).modality == task.modality):
         # A picture's scale, fetus and examination are the same for every measurement on it.
-        sibling = _parsed(other.GetParameter("case"))
+        sibling = _case_of(other)
         shared = {name: sibling.details[name] for name in ("fetus", "examination") if name in sibling.details}
         calibration = case.calibration if case and not sibling.calibration.regions else sibling.calibration
         case = Case(task.name, sibling.source, calibration, details={**(case.details if case else {}), **shared})

@@ -8,8 +8,6 @@ from itertools import permutations, product
 from typing import Any
 
 import numpy as np
-import slicer
-import vtk
 
 from obgyn.errors import GapInSeries, ObGynError, ScanError
 from obgyn.geometry.placement import Placement
@@ -85,12 +83,3 @@ def as_placed(source: Source, image: Image) -> Source:
     if len(image.arrays) == 1:
         now = replace(now, step=source.placement.step)
     return source if np.allclose(now.matrix, source.placement.matrix, atol=1e-3) else replace(source, placement=now)
-
-
-def add_volume(scan: Scan, name: str) -> Any:
-    placement = scan.source.placement
-    to_ras = vtk.vtkMatrix4x4()
-    slicer.util.updateVTKMatrixFromArray(to_ras, LPS_TO_RAS @ (placement.matrix if placement else np.eye(4)))
-    volume = slicer.util.addVolumeFromArray(np.ascontiguousarray(scan.voxels), to_ras, name)
-    volume.CreateDefaultDisplayNodes()
-    return volume

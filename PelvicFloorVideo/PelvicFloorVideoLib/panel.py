@@ -46,7 +46,11 @@ class PelvicFloorSection(Section[PelvicFloorVideoLogic]):
             )
         charts = self.choice("chart", ((translated(title), index) for index, title in enumerate(CHART_TITLES)))
         layout.addLayout(
-            row(charts, self.button("plot", _("Plot"), lambda: logic.show_chart(charts.currentData)), stretch=0)
+            row(
+                charts,
+                self.button("plot", _("Plot"), lambda: logic.show_chart(charts.currentData, wait=False)),
+                stretch=0,
+            )
         )
         return self.frames
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
@@ -48,6 +50,11 @@ class _Shape:
     @property
     def array(self) -> Floats:
         return np.array(self.points)
+
+    @cached_property
+    def as_json(self) -> str:
+        """A clip's case is stored after each edit, and most of its thousands of shapes are as they were."""
+        return json.dumps({field.name: getattr(self, field.name) for field in fields(self)})
 
     def trace(self) -> Floats:
         """Points along the line that is drawn. A closed shape doesn't repeat its first."""

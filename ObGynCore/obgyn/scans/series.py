@@ -21,12 +21,16 @@ from obgyn.scans.scan import Frames, Scan, Source
 _THICK = 1.5
 
 
-def windowed(voxels: NDArray[Any]) -> NDArray[np.uint8]:
+def window_of(voxels: NDArray[Any]) -> list[float]:
     """One window for all slices, which a few bright voxels don't darken."""
+    sample = np.nan_to_num(voxels[:, ::4, ::4].astype(np.float32), posinf=0, neginf=0)
+    return list(np.percentile(sample, [0.1, 99.8]).tolist())
+
+
+def windowed(voxels: NDArray[Any]) -> NDArray[np.uint8]:
     if voxels.dtype == np.uint8:
         return voxels
-    sample = np.nan_to_num(voxels[:, ::4, ::4].astype(np.float32), posinf=0, neginf=0)
-    low, high = np.percentile(sample, [0.1, 99.8]).tolist()
+    low, high = window_of(voxels)
 
     def grey(plane: NDArray[Any]) -> Pixels:
         scaled = (np.nan_to_num(plane.astype(np.float32), posinf=0, neginf=0) - low) * (255 / ((high - low) or 1))

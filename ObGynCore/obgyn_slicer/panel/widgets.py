@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from html import escape
 from typing import Any, Generic, TypeVar
 
@@ -145,7 +146,8 @@ class Section(Generic[Logic]):
     def field(self, name: str, action: Callable[[str], object]) -> Any:
         field = qt.QLineEdit()
         field.objectName = name
-        field.connect("editingFinished()", lambda: self.attempt(lambda: action(field.text.strip())))
+        # The text is read first, as an attempt begins by refreshing the panel.
+        field.connect("editingFinished()", lambda: self.attempt(partial(action, field.text.strip())))
         return field
 
     def check_box(self, name: str, text: str, action: Callable[[bool], object]) -> Any:
