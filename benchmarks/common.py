@@ -36,7 +36,7 @@ def obgyn(*arguments: object) -> None:
 
 def parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="folder of the public data sets (docs/training.md)")
+    parser.add_argument("data", type=Path, help="folder of the public data sets (docs/shipped-models.md)")
     parser.add_argument("--model", type=Path, help="default: the shipped model")
     return parser
 

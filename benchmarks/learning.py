@@ -65,7 +65,7 @@ def trained(task: str, dataset: Path, recipe: str, work: Path) -> tuple[Path, st
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="folder of the public data sets (docs/training.md)")
+    parser.add_argument("data", type=Path, help="folder of the public data sets (docs/shipped-models.md)")
     parser.add_argument("recipes", nargs="+", choices=("fine-tune", *PAPERS))
     parser.add_argument("--work", type=Path, default=Path("runs/learning"), help="for the datasets and the runs")
     args = parser.parse_args()

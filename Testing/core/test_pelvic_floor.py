@@ -240,3 +240,9 @@ def test_the_retrovesical_angle_is_a_finding_only_once_the_trigone_is_placed(cli
     opened = TASK.edit(case, 1, "trigone", Point.of([2 * neck - urethra]))
     findings = [[each.name for each in TASK.measure(either) if each.finding] for either in (case, opened)]
     assert findings == [[], ["retrovesical_angle_valsalva"]]
+
+
+def test_a_pubis_on_another_structure_is_withheld_with_its_heights(data):
+    case = TASK.run(scan_of(sources.grey(data / "pelvic-floor" / "images" / "f3_e3_r4.jpg")))
+    assert "Not found on frame 0: pubis." in case.proposal.doubts
+    assert not [each for each in TASK.measure(case) if "height" in each.name]

@@ -105,3 +105,24 @@ def test_the_packaged_tree_draws_by_hand_and_offers_what_slicer_lacks(tmp_path):
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert "drawn by hand" in result.stdout, result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_the_manuals_console_example_runs(open_panel, tmp_path, monkeypatch):
+    from obgyn.phantoms.samples import SAMPLES
+
+    panel = open_panel("GestationalBiometry")
+    monkeypatch.chdir(tmp_path)
+    SAMPLES[0].write(tmp_path / "scans" / "head")
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs" / "slicer.md").read_text(encoding="utf-8"), re.DOTALL)[1], {})
+    assert panel.text("state") == "Approved."
+    assert (tmp_path / "results" / "simulated-head.mask.png").exists()
+
+
+def test_a_scene_of_the_first_release_opens_whole(open_panel):
+    assert slicer.mrmlScene.ReadFromMRB(str(ROOT / "Testing" / "released" / "scene.mrb"))
+    logic = open_panel("PelvicFloorVideo").logic
+    assert (logic.values(), len(logic.case.shapes)) == ({"bladder_area": pytest.approx(768)}, 3)
+    logic = open_panel("GestationalBiometry").logic
+    logic.select(slicer.util.getNode("a"))
+    assert (logic.values()["HC"], logic.case.state) == (pytest.approx(176.828, abs=1e-3), "approved")
+    assert logic.examination().details == {"lmp": "2026-01-12"}

@@ -25,6 +25,8 @@ from obgyn.tasks.task import Hint, Progress
 
 _POINTS_AN_OUTLINE = 32
 _SMALLEST_ORGAN_CELLS = 6
+_SURE_OF_THE_PUBIS = 0.55
+"""Below this it was always on another structure, in the `val` split. Every height is measured from it."""
 _NEIGHBOUR_WEIGHTS = np.array([1, 2, 3, 2, 1])
 _ALIKE_GREYS = 8.0
 """Neighbouring frames that differ by much more than this, on average, don't steady each other."""
@@ -112,8 +114,11 @@ def outline_clip(
         progress(index / len(scan.frames))
         if steady.pelvic_floor >= 0.5 and (drawing := _outlines(steady.chances, view)):
             organs = steady.chances[1:]
-            shapes[index] = drawing
-            certainty[index] = round(float(np.mean((organs**2).sum((1, 2)) / (organs.sum((1, 2)) + 1e-6))), 4)
+            sureness = (organs**2).sum((1, 2)) / (organs.sum((1, 2)) + 1e-6)
+            unsure = judge is predictor and sureness[ORGANS.index("pubis")] < _SURE_OF_THE_PUBIS
+            shapes[index] = {organ: shape for organ, shape in drawing.items() if not (unsure and organ == "pubis")}
+            certainty[index] = round(float(sureness.mean()), 4)
+    shapes = {index: drawing for index, drawing in shapes.items() if drawing}
     if not shapes:
         raise Refusal(_REFUSAL)
     return shapes, certainty

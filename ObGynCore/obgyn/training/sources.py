@@ -1,4 +1,4 @@
-"""The public data sets, as they lie under a data folder (docs/training.md)."""
+"""The public data sets, as they lie under a data folder (docs/shipped-models.md)."""
 
 from __future__ import annotations
 

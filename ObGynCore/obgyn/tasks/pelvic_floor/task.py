@@ -57,6 +57,8 @@ class PelvicFloorTask(Task):
             doubts.append(
                 f"{skipped} of {scan.source.frames} frames don't show the pelvic floor, and have no outlines."
             )
+        if len(shapes) > (unseen := sum("pubis" not in drawing for drawing in shapes.values())) > 0:
+            doubts.append(f"The pubis is missing on {unseen} frames, which can't be chosen as rest or Valsalva.")
         for frame in dict.fromkeys(int(details.get(key, min(shapes))) for key in ("rest_frame", "peak_frame")):
             if missing := [organ for organ in ORGANS if organ not in shapes[frame]]:
                 doubts.append(f"Not found on frame {frame}: {', '.join(missing)}.")
