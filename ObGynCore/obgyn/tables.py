@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -69,8 +70,19 @@ def _rows(
             yield line, {name: cell for name, cell in zip_longest(header, cells, fillvalue="") if name}
 
 
-def number_in(cell: str, name: str) -> float:
-    """A number with a decimal point or comma."""
+def has_value(row: Mapping[str, str], column: str) -> bool:
+    return row.get(column, "").casefold() not in ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
+
+
+def path_parts(name: str) -> list[str]:
+    """A path as any system spells it, for matching by its last parts."""
+    plain = unicodedata.normalize("NFC", name).casefold()
+    return [part for part in re.split(r"[\\/]", plain) if part not in ("", ".", "..")]
+
+
+def number_in(cell: str, name: str, unit: str = "") -> float:
+    """A number with a decimal point or comma, and perhaps its unit."""
+    cell = cell.removesuffix(unit).strip()
     if not re.fullmatch(r"[+-]?(\d{1,6}([.,]\d*)?|[.,]\d+)([eE][+-]?0?\d)?", cell):
         raise DocumentError(f"{name} is {cell or 'empty'}, which isn't a number.")
     return float(cell.replace(",", "."))

@@ -195,3 +195,13 @@ def test_no_split_divides_a_patient(patients, count, seed):
         assert (bool(one and other), len(one) + len(other)) == (True, len(items))
         assert not {item.patient for item in one} & {item.patient for item in other}
     assert sorted(item.id for _, own in pairs for item in own) == sorted(item.id for item in items)
+
+
+def test_a_table_keeps_files_of_one_name_apart_by_their_folders(tmp_path):
+    for index, patient in enumerate(("anna", "bea", "cara")):
+        write_picture(tmp_path / "in" / "images" / patient / "1.png", small_head(index)[0])
+        write_picture(tmp_path / "in" / "masks" / patient / "1.png", np.pad(np.ones((120, 220), np.uint8), 100))
+    rows = "Export\n\nFile;Spacing (mm)\nanna\\1.png;0,2\nimages/Bea/1.PNG;0,3 mm\ncara/1.png;n/a\n"
+    (tmp_path / "in" / "Cases.CSV").write_text(rows, encoding="utf-8-sig")
+    assert obgyn("dataset", "import", "masks", tmp_path / "in", "--task", "sac", "--out", tmp_path / "out") == 0
+    assert [item.mm_per_px for item in Dataset.open(tmp_path / "out").items] == [(0.2, 0.2), (0.3, 0.3), None]

@@ -26,7 +26,8 @@ def commands(page):
 
 @pytest.fixture(scope="module")
 def samples(tmp_path_factory):
-    assert obgyn("samples", "--out", folder := tmp_path_factory.mktemp("samples")) == 0
+    folder = tmp_path_factory.mktemp("samples")
+    assert obgyn("samples", "--out", folder) == 0
     return folder
 
 

@@ -25,6 +25,8 @@ from obgyn.training.sources import pelvic_outlines
 TASK = TASKS["pelvic-floor"]
 REST = pelvic_anatomy()[1]
 BLANK = np.zeros((452, 640), np.uint8)
+ROOMY = np.zeros((1600, 1600), np.uint8)
+"""About its middle, the anatomy stays on the picture however it is mirrored or pushed."""
 
 
 @pytest.fixture(scope="module")
@@ -59,8 +61,8 @@ def test_known_motion_is_measured_in_every_orientation_despite_probe_slip(orient
     turn = np.radians(degrees)
     rotation = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
     pushed = {o: (p if o == "pubis" else (p - neck) @ rotation + neck - (0, drop)) + slip for o, p in REST.items()}
-    shown = [{o: p * ORIENTATIONS[orientation] / (1, aspect) for o, p in each.items()} for each in (REST, pushed)]
-    scan = scan_of(BLANK, BLANK, mm=(0.25, 0.25 * aspect))
+    shown = [{o: p * ORIENTATIONS[orientation] / (1, aspect) + 800 for o, p in each.items()} for each in (REST, pushed)]
+    scan = scan_of(ROOMY, ROOMY, mm=(0.25, 0.25 * aspect))
     found = values(TASK, outlined(scan, shown, orientation=orientation, rest_frame=0, peak_frame=1))
     assert (found["bladder_neck_descent"], found["urethral_rotation"]) == pytest.approx((drop * 0.25, degrees), abs=0.1)
     for angle in ("retrovesical_angle", "anorectal_angle"):
@@ -80,7 +82,8 @@ def test_landmarks_give_their_defined_values():
 
 @pytest.mark.parametrize(("mm", "drop", "count"), [(0.25, 20, 0), (0.25, 185, 5), (None, 185, 0)])
 def test_cut_offs_are_findings_and_need_a_scale(mm, drop, count):
-    case = outlined(scan_of(BLANK, BLANK, mm=mm), [REST, lowered(drop)], rest_frame=0, peak_frame=1)
+    frames = [{organ: points + 800 for organ, points in each.items()} for each in (REST, lowered(drop))]
+    case = outlined(scan_of(ROOMY, ROOMY, mm=mm), frames, rest_frame=0, peak_frame=1)
     findings = [each.name for each in TASK.measure(case) if each.finding and each.unit != "deg"]
     assert len(findings) == count, findings
 

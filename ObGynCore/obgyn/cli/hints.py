@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,14 +11,13 @@ from obgyn.errors import DocumentError, ScaleError
 from obgyn.geometry.shapes import bounds
 from obgyn.scans.calibration import Region
 from obgyn.scans.scan import Input
-from obgyn.tables import number_in, read_table
+from obgyn.tables import has_value, number_in, path_parts, read_table
 from obgyn.tasks.task import Hint
 
 _COORDINATES = ("x", "y", "x0", "y0", "x1", "y1")
 _NUMBERS = ("spacing_mm", "slice", "crl_mm", "ga_days", *_COORDINATES)
 _DATES = ("lmp", "scan_date")
 _COLUMNS = (*_NUMBERS, *_DATES)
-_BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 
 
 @dataclass(frozen=True)
@@ -39,17 +37,17 @@ def read_hints(path: Path, inputs: list[Input]) -> tuple[dict[Path, FileHint], l
     by_name = defaultdict(list)
     owners = _owners(inputs)
     for scan in owners:
-        by_name[_parts(scan.name)[-1]].append(scan)
+        by_name[path_parts(scan.name)[-1]].append(scan)
     hints: dict[Path, FileHint] = {}
     unmatched = []
     for line, row in rows.items():
         where, name = f"{path.name}, line {line}", row.get("file", "")
-        hint, parts = _parse(row, where), _parts(name)
+        hint, parts = _parse(row, where), path_parts(name)
         if not parts:
             if hint != FileHint():
                 raise DocumentError(f"{where}: the file's name is missing.")
             continue
-        matches = [scan for scan in by_name[parts[-1]] if _parts(str(scan))[-len(parts) :] == parts]
+        matches = [scan for scan in by_name[parts[-1]] if path_parts(str(scan))[-len(parts) :] == parts]
         if len(matches) > 1:
             matches = [scan for scan in matches if scan.as_posix().endswith(name)] or matches
         if len(matches) > 1:
@@ -75,13 +73,8 @@ def _owners(inputs: list[Input]) -> dict[Path, Input]:
     return others | {path: each for each in inputs for path in (each.path, *each.files)}
 
 
-def _parts(name: str) -> list[str]:
-    plain = unicodedata.normalize("NFC", name).casefold()
-    return [part for part in re.split(r"[\\/]", plain) if part not in ("", ".", "..")]
-
-
 def _parse(row: dict[str, str], where: str) -> FileHint:
-    values = {name: _number(name, row[name], where) for name in _NUMBERS if row.get(name, "").casefold() not in _BLANKS}
+    values = {name: _number(name, row[name], where) for name in _NUMBERS if has_value(row, name)}
 
     def group(*names: str) -> list[float]:
         given = [values[name] for name in names if name in values]
@@ -106,7 +99,7 @@ def _parse(row: dict[str, str], where: str) -> FileHint:
         # A date stays text here: a wrong one costs its scan the centiles, and doesn't stop the run.
         details={
             **{name: values[name] for name in ("crl_mm", "ga_days") if name in values},
-            **{name: row[name] for name in _DATES if row.get(name, "").casefold() not in _BLANKS},
+            **{name: row[name] for name in _DATES if has_value(row, name)},
         },
     )
     return FileHint(hint, values.get("spacing_mm"))
@@ -115,9 +108,8 @@ def _parse(row: dict[str, str], where: str) -> FileHint:
 def _number(name: str, cell: str, where: str) -> float:
     if name == "ga_days" and (weeks := re.fullmatch(r"(\d\d?) *[w+] *([0-6]) *d?", cell.casefold())):
         return 7 * int(weeks[1]) + int(weeks[2])
-    text = cell.removesuffix("mm").strip() if name.endswith("_mm") else cell
-    if name in (*_COORDINATES, "slice") and re.fullmatch(r"[1-9],\d{3}", text):
+    if name in (*_COORDINATES, "slice") and re.fullmatch(r"[1-9],\d{3}", cell):
         raise DocumentError(
             f"{where}: {name} is {cell}, where the comma could mark decimals or thousands. Leave it out."
         )
-    return number_in(text, f"{where}: {name}")
+    return number_in(cell, f"{where}: {name}", "mm" * name.endswith("_mm"))

@@ -14,7 +14,7 @@ from obgyn.files import safe_name
 from obgyn.geometry.shapes import Drawing, Pixels
 from obgyn.scans.folders import scans_in, stem_of, walk
 from obgyn.scans.scan import Scan
-from obgyn.tables import number_in, read_table
+from obgyn.tables import has_value, number_in, path_parts, read_table
 
 _SPLITS: Mapping[str, Split] = {"": "", "train": "train", "training": "train", "test": "test", "testing": "test"}
 
@@ -42,20 +42,32 @@ def files_by_stem(folder: Path) -> dict[str, list[Path]]:
     return dict(found)
 
 
+def _key(file: str) -> tuple[str, ...]:
+    parts = path_parts(file)
+    return (*parts[:-1], *map(stem_of, parts[-1:]))
+
+
 class Facts:
     """An optional cases.csv in the source: a `file` with any of `patient`, `split` and `spacing_mm`."""
 
     def __init__(self, source: Path) -> None:
-        table = source / "cases.csv"
-        rows = read_table(table, "file").values() if table.exists() else ()
-        self._rows = {stem_of(row.get("file", "").replace("\\", "/")).casefold(): row for row in rows}
+        table = next(source.glob("[cC][aA][sS][eE][sS].[cC][sS][vV]"), None)
+        self._rows: dict[tuple[str, ...], dict[str, str]] = {}
+        for line, row in read_table(table, "file").items() if table else ():
+            if self._rows.setdefault(_key(row.get("file", "")), row) != row:
+                raise DocumentError(f"cases.csv, line {line}: {row.get('file')} already has a row with other values.")
+
+    def _row(self, file: str) -> dict[str, str]:
+        """The one that names the most of its folders. Patients' folders often hold files of one name."""
+        key = _key(file)
+        return next((self._rows[key[start:]] for start in range(len(key)) if key[start:] in self._rows), {})
 
     def item(self, name: str, scan: Scan, pixels: Pixels, shapes: Drawing, patient: str = "", split: str = "") -> Item:
         """`patient` and `split` stand where the table has none."""
-        row = self._rows.get(stem_of(scan.source.file).casefold(), {})
+        row = self._row(scan.source.file)
         scale = scan.calibration.mm_per_px
-        if row.get("spacing_mm"):
-            scale = scan.calibration.typed(number_in(row["spacing_mm"], "spacing_mm")).mm_per_px
+        if has_value(row, "spacing_mm"):
+            scale = scan.calibration.typed(number_in(row["spacing_mm"], "spacing_mm", "mm")).mm_per_px
         return Item(
             safe_name(name),
             row.get("patient") or scan.source.patient or patient or name,

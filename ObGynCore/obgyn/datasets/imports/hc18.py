@@ -47,7 +47,7 @@ def read(source: Path) -> Imported:
         scan, annotation = read_scan(found[0][0]), read_scan(found[1][0])
         if annotation.source.size != scan.source.size:
             raise DocumentError("its annotation has another size than the picture.")
-        spacing = number_in(row.get("pixel_size_mm") or row.get("pixel_size", ""), "the pixel size")
+        spacing = number_in(row.get("pixel_size_mm") or row.get("pixel_size", ""), "the pixel size", "mm")
         shapes, split = {"head": annotated_ellipse(annotation.frames.first)}, split_of(row.get("split", ""))
         # Files with the same number are one examination.
         patient = f"hc18-{stem.partition('_')[0]}"
