@@ -204,6 +204,7 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn/training/trainer.py
   obgyn/training/uterus.py
   obgyn_slicer/__init__.py
+  obgyn_slicer/case_logic.py
   obgyn_slicer/clicks.py
   obgyn_slicer/desktop.py
   obgyn_slicer/entry.py
@@ -216,6 +217,7 @@ set(MODULE_PYTHON_SCRIPTS
   obgyn_slicer/logic.py
   obgyn_slicer/markups.py
   obgyn_slicer/messages.py
+  obgyn_slicer/opening_logic.py
   obgyn_slicer/origins.py
   obgyn_slicer/panel/__init__.py
   obgyn_slicer/panel/examination.py

@@ -3,42 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
 from obgyn.batch.outputs import DEFAULT_FORMATS
-from obgyn.cases.case import Case, Details
-from obgyn.errors import Cancelled, DocumentError, MissingPackage, ObGynError, WouldOverwrite
+from obgyn.cases.case import Case
+from obgyn.errors import ObGynError, WouldOverwrite
 from obgyn.exports.summary import Summary, summarise
-from obgyn.geometry.shapes import XY, Floats, Ruler, Shape
-from obgyn.phantoms.samples import SAMPLES
+from obgyn.geometry.shapes import XY, Ruler, Shape
 from obgyn.pregnancy.examination import Examination
-from obgyn.scans.scan import Input, Scan
-from obgyn.tasks.registry import TASKS
-from obgyn.tasks.task import Chart, Hint, Progress, Task
-from obgyn_slicer import desktop, loading, reopening, stored
-from obgyn_slicer.clicks import Clicks
-from obgyn_slicer.images import Image, to_pixels
-from obgyn_slicer.jobs import Job, failure_of
+from obgyn.scans.scan import Scan
+from obgyn.tasks.task import Hint, Progress, Task
+from obgyn_slicer import desktop
 from obgyn_slicer.learning import Learning
-from obgyn_slicer.loading import Decoded
-from obgyn_slicer.plots import Plot
+from obgyn_slicer.opening_logic import OpeningLogic
 from obgyn_slicer.review import Review
 from obgyn_slicer.sharing import Sharing
-from obgyn_slicer.stored import OpenCase
-from obgyn_slicer.workspace import Workspace
-
-T = TypeVar("T")
 
 
-class MeasurementLogic(ScriptedLoadableModuleLogic):
+class MeasurementLogic(OpeningLogic):
     """There is one of each kind, so the console and the panel work on the same case.
 
     Methods raise `ObGynError`, with a message for the user. Coordinates are pixel columns and rows.
@@ -54,26 +42,10 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
     def __init__(self) -> None:
         if type(self) in self._instances:
             return
-        super().__init__()
+        super().__init__(self.first_task)
         self._instances[type(self)] = self
-        self.listeners: list[Callable[[], None]] = []
-        self.failure: ObGynError | None = None
-        """What the last background work ended in."""
-        self.job: Job | None = None
-        self._measuring: Job | None = None
-        self.clicks: Clicks | None = None
-        self.plot = Plot()
-        self._plotted: Callable[[], list[Chart]] = list
-        self._unsettled: list[tuple[int, str]] = []
         self.review, self.learning, self.sharing = Review(self), Learning(self), Sharing(self)
-        self.workspace = Workspace(
-            self.first_task, self.getParameterNode, self.notify, self._entered, self._leave, self._edited
-        )
         self.workspace.resume()
-
-    @property
-    def task(self) -> Task:
-        return self.workspace.task
 
     @property
     def reader(self) -> str:
@@ -98,119 +70,6 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
             self.review.close()
         self.workspace.close()
         self._instances.pop(type(self), None)
-
-    # The image
-
-    def open(self, path: str | Path, wait: bool = True) -> Any:
-        """Load a scan or a folder; or an exported case or one of our SRs, with its scans. Returns the volume."""
-        path, task = Path(path).absolute(), self.task
-        if reopening.is_stored_work(path):
-            return self._read(reopening.reader_of(path), self._show_work, wait)
-        return self._read_scan(lambda: task.open(self._input(path)), wait)
-
-    def open_sample(self, wait: bool = True) -> Any:
-        sample = next((each for each in SAMPLES if each.task == self.task.name), SAMPLES[0])
-        folder = desktop.scratch_folder()
-        return self._read_scan(lambda: loading.sample_scan(sample, folder), wait)
-
-    def _read_scan(self, read: Callable[[], Scan], wait: bool) -> Any:
-        def show(decoded: Decoded) -> Any:
-            self.select(volume := loading.load(decoded, self.task))
-            return volume
-
-        return self._read(lambda progress: Decoded.of(read(), progress), show, wait)
-
-    def _read(self, work: Callable[[Progress], T], show: Callable[[T], Any], wait: bool) -> Any:
-        """Files are read in the background. If that needs a package, it is offered, and they are read again."""
-        shown = []
-
-        def attempt(progress: Progress) -> T | None:
-            with suppress(MissingPackage):
-                return work(progress)
-            return None
-
-        def done(found: T | None) -> None:
-            if found is None:
-                desktop.ensure_packages()
-                self._start(work, done)
-            else:
-                shown.append(show(found))
-
-        if self._unsettled:
-            self.settled()
-        self.cancel()
-        self._start(attempt, done)
-        if wait:
-            self.wait()
-        return shown[0] if shown else None
-
-    def _show_work(self, work: reopening.Work) -> Any:
-        own = [each for each in work.cases if each[0].task in self.task_names()] or work.cases[:1]
-        for case, decoded in work.cases:
-            if decoded and (case, decoded) not in own:  # Another module's part of the same examination.
-                stored.attach(loading.show(decoded), TASKS[case.task].check(case))
-        for case, decoded in own:
-            self._show_case(self._adopt_file(case), decoded)
-        self._adopt_details(work.details)
-        return self.volume
-
-    def _show_case(self, case: Case, decoded: Decoded | None) -> None:
-        if decoded:
-            blank = Case(case.task, decoded.scan.source, decoded.scan.calibration)
-            stored.attach(volumes := loading.show(decoded), blank)
-            self.select(volumes[0])
-        elif (
-            self.volume
-            and case.source.same_scan(self.case.source)
-            and case.source.all_frames <= self.case.source.all_frames
-        ):
-            case = replace(case, source=self.case.source)
-        else:
-            raise DocumentError(f"The case's scan is no longer at {case.source.file}. Open the scan, then the case.")
-        self._change(case)
-        self.show_measured()
-
-    def task_names(self) -> Collection[str]:
-        return (self.task.name,)
-
-    def _input(self, path: Path) -> Input:
-        """Called on any thread."""
-        return Input(path)
-
-    def _adopt_file(self, case: Case) -> Case:
-        return self.task.check(case)
-
-    def _adopt_details(self, details: Details) -> None:
-        """Called with the details of the examination that a report was made of."""
-
-    def select(self, node: Any) -> None:
-        """Work on a volume or a sequence of the scene, or on none."""
-        self.workspace.select(node)
-
-    @property
-    def volume(self) -> Any:
-        return self.workspace.opened.image.volume if self.workspace.opened else None
-
-    @property
-    def _opened(self) -> OpenCase:
-        if self.workspace.opened is None:
-            raise ObGynError("Open or select an image first.")
-        return self.workspace.opened
-
-    @property
-    def case(self) -> Case:
-        return self.workspace.case or self._opened.history.case
-
-    @property
-    def frame(self) -> int:
-        return self._opened.image.frame
-
-    def go_to(self, frame: int) -> None:
-        image, index = self._opened.pane_of(frame)
-        image.go_to(index)
-
-    def show_measured(self) -> None:
-        self.go_to(self.task.main_frame(self.case))
 
     # The scale
 
@@ -263,27 +122,6 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
             lambda at: self.measure(Hint(tuple(at[0].tolist()), frame=self.frame), overwrite, False),
         )
 
-    def wait(self) -> None:
-        """Finish the background work, and raise its failure."""
-        while self.job:
-            self.job.finish()
-            if self.failure:
-                raise self.failure
-
-    @property
-    def can_cancel(self) -> bool:
-        return bool(self.clicks or (self.job and not self._unsettled))
-
-    def cancel(self) -> None:
-        """Stop measuring, or stop waiting for clicks."""
-        if self.job and not self._unsettled:
-            self.job.cancel()
-            self.job = None
-        if self.clicks:
-            self.clicks.cancel()
-            self.clicks = None
-        self.notify()
-
     def summary(self) -> Summary:
         return summarise(self.task, self.case)
 
@@ -299,14 +137,6 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
             show()
         else:
             self._start(lambda _: task.charts(case), show)
-
-    def _plot(self, charts: Callable[[], list[Chart]]) -> None:
-        """Show a chart, and keep it up to date for as long as there is one."""
-        if not (found := charts()):
-            raise ObGynError("There is nothing to plot yet. Measure first.")
-        self._plotted = charts
-        self.plot.update(found[0])
-        self.plot.show()
 
     # Correcting
 
@@ -381,16 +211,9 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
 
     # What the steps above share
 
-    def _entered(self) -> None:
-        """Called when an image has been selected."""
-
     def _current(self, case: Case) -> Case:
         """The case with what the scene now says of its source."""
         return case
-
-    def _pane(self, name: str) -> tuple[Image, int]:
-        """The image that a part is drawn on, and the number of its first frame."""
-        return self._opened.image, 0
 
     def _frame_for(self, name: str) -> int:
         image, first = self._pane(name)
@@ -405,105 +228,5 @@ class MeasurementLogic(ScriptedLoadableModuleLogic):
         if self.task.would_lose_work(self.settled()) and not overwrite:
             raise WouldOverwrite("Measuring again replaces your work on this image. Undo can bring it back.")
 
-    def settled(self) -> Case:
-        """The case, once the consequences of the last edit are worked out."""
-        if self.job and self._unsettled:
-            self.job.finish()
-        return self.case
-
-    def _change(self, case: Case) -> None:
-        """Make one step of undo. A proposal that is still being made would overwrite it, so it is dropped."""
-        if self.job:
-            self.job.cancel()
-        self.job = self.failure = None
-        self._opened.history.push(self._completed(case))
-        self._publish()
-
-    def _completed(self, case: Case) -> Case:
-        """What a module adds to every changed case."""
-        return case
-
-    def _warmed(self, case: Case) -> Case:
-        """Fill the caches that `_publish` reads, while still in the background."""
-        case.to_json()
-        if self.plot.chart_node is not None:
-            TASKS[case.task].charts(case)
-        return case
-
-    def _publish(self) -> None:
-        self._opened.store()
+    def _stored(self) -> None:
         self.review.autosave()
-        if self.plot.chart_node and not self._unsettled:
-            charts = self._plotted()
-            self.plot.update(charts[0]) if charts else self.plot.clear()
-        self.workspace.refresh()
-
-    def _edited(self, case: Case, frame: int, *names: str) -> None:
-        case = self._signed(case)
-        self._unsettled += [(frame, name) for name in names if self.task.needs_settling(case, name)]
-        self._change(case)
-        if not self._unsettled:
-            return
-        scan, edits = self._opened.scan_for(case), list(dict.fromkeys(self._unsettled))
-
-        def work(progress: Progress) -> Case:
-            settled = case
-            for edit in edits:
-                settled = self.task.settle(settled, scan, *edit, progress)
-            return self._warmed(settled)
-
-        def done(settled: Case) -> None:
-            self._opened.history.case = settled
-            self._publish()
-
-        self._start(work, done)
-
-    def _start(self, work: Callable[[Progress], T], done: Callable[[T], None]) -> None:
-        def finished(future: Future[T]) -> None:
-            self.job, self._unsettled = None, []
-            try:
-                self.failure = failure_of(future)
-                if not self.failure:
-                    done(future.result())
-            except ObGynError as error:
-                self.failure = error
-            finally:
-                self.notify()
-
-        if self.job:
-            self.job.cancel()
-        self.failure, self.job = None, Job(work, finished, self.notify)
-        self.notify()
-
-    def _ask(self, count: int | None, fewest: int, prompt: str, then: Callable[[Floats], None], part: str = "") -> None:
-        image, _ = self._pane(part)
-
-        def clicked(world: Floats) -> None:
-            self.clicks = None
-            try:
-                if len(world) >= fewest:
-                    image.check_clicks(world)
-                    then(to_pixels(image.pixel_to_world(image.frame), world))
-            except ObGynError as error:
-                self.failure = error
-            self.notify()
-
-        self.cancel()
-        self.failure, self.clicks = None, Clicks(count, prompt, clicked)
-        self.notify()
-
-    def _leave(self) -> None:
-        if self._unsettled:
-            self.settled()
-        was_measuring = self.job is not None and self.job is self._measuring
-        self.cancel()
-        self.failure = Cancelled("Measuring was stopped, as its image was closed or left.") if was_measuring else None
-        self.plot.clear()
-
-    def fail(self, error: ObGynError | None) -> None:
-        self.failure = error
-        self.notify()
-
-    def notify(self) -> None:
-        for listener in self.listeners:
-            listener()

@@ -109,7 +109,7 @@ def outline_clip(
         thumbnail = cv2.resize(image, (40, 32), interpolation=cv2.INTER_AREA).astype(np.float32)
         return _Look(thumbnail, chances / chances.sum(axis=0), float(sigmoid(scores[0, 0])) * bool(image.any()))
 
-    shapes, certainty = {}, {}
+    shapes, certainty = dict[int, Drawing](), {}
     for index, steady in enumerate(_steadied(in_order(look_at, scan.frames))):
         progress(index / len(scan.frames))
         if steady.pelvic_floor >= 0.5 and (drawing := _outlines(steady.chances, view)):
