@@ -46,7 +46,9 @@ def figures(task: str, dataset: Path, out: Path, model: Path | None = None) -> l
     metrics = json.loads((out / "metrics.json").read_bytes())
 
     def cell(own: dict, key: str, digits: int) -> str:
-        return "{1:.{0}f} ({2:.{0}f} to {3:.{0}f})".format(digits, own[key], *own[f"{key}_ci"]) if own else "–"
+        interval = own.get(f"{key}_ci")  # There is none for under three groups of patients.
+        spread = " ({1:.{0}f} to {2:.{0}f})".format(digits, *interval) if interval else ""
+        return f"{own[key]:.{digits}f}{spread}" if own else "–"
 
     hc, cases, overlap = metrics.get("HC", {}), metrics["cases"], metrics["overlap"]
     dice = cell(overlap.get("mean") or overlap["head"], "dice", 3)
