@@ -66,7 +66,7 @@ def oriented(frame: Pixels, outlines: Outlines, orientation: str) -> tuple[Pixel
 def outlines_report(data: Path, split: str, hint: Hint) -> None:
     rows = []
     for form in ("As they are", "Enlarged, in a screen", "The same, in all four orientations"):
-        scores, right = [], []
+        scores, right, drawn_pubis = [], [], []
         for index, (path, outlines) in enumerate(pelvic_outlines(data, split).items()):
             orientation = list(ORIENTATIONS)[index % 4] if "four" in form else UPRIGHT
             pair = sources.grey(path), outlines
@@ -75,11 +75,16 @@ def outlines_report(data: Path, split: str, hint: Hint) -> None:
             truth = mask(TASK, drawn(scan_of([frame]), {0: outlines}), 0)
             found = mask(TASK, case, 0) if case else truth * 0
             scores.append([dice(truth == label, found == label) for label in range(1, 9)])
+            drawn_pubis.append(bool((found == 1).any()))
             right.append(case is not None and case.details["orientation"] == orientation)
         by_frame = np.mean(scores, axis=1)
         numbers = (by_frame.mean(), np.median(by_frame), *np.mean(scores, axis=0))
-        rows.append([form, share(right), *(f"{number:.3f}" for number in numbers)])
-    table([f"Frames (`{split}`)", "Accepted, right way up", "Mean Dice", "Median", *ORGANS], rows)
+        misplaced = (np.array(scores)[:, 0] < 0.2) & drawn_pubis
+        counts = drawn_pubis.count(False), misplaced.sum()
+        rows.append([form, share(right), *(f"{number:.3f}" for number in numbers), *counts])
+    table(
+        [f"Frames (`{split}`)", "Accepted, right way up", "Mean Dice", "Median", *ORGANS, "No pubis", "Misplaced"], rows
+    )
 
 
 def refusals_report(data: Path, hint: Hint) -> None:
