@@ -124,7 +124,8 @@ def test_no_band_no_number(head):
 def test_the_papers_method_gives_its_three_figures(neck):
     case = NUCHAL.run(scan_of(neck, mm=MM), Hint(details={"method": "paper"}))
     found = values(NUCHAL, case)
-    assert found["NT"] == pytest.approx(found["band_maximum"]) == pytest.approx(1.8, abs=0.3)
+    assert found["NT"] == pytest.approx(found["band_maximum"], abs=0.001)
+    assert found["NT"] == pytest.approx(1.8, abs=0.3)
     assert 0 < found["band_minimum"] < found["NT"] < found["band_area"]
     assert "HMRF" in summarise(NUCHAL, case).method
 

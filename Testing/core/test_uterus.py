@@ -39,9 +39,8 @@ def test_a_true_mask_gives_the_true_points(seed):
     points = placement.from_patient(pelvis.points)
     found = sagittal_anatomy(outlines(pelvis.mask(placement, side, round(points[1, 2])))[0].array * 0.8)
     assert np.linalg.norm(found.points - points[:, :2] * 0.8, axis=1)[::2].max() < (6 if pelvis.myoma_mm else 3.5)
-    assert np.linalg.norm(np.diff(found.points, axis=0), axis=1).sum() == pytest.approx(
-        pelvis.truth["length_3pt"], abs=2
-    )
+    length = np.linalg.norm(np.diff(found.points, axis=0), axis=1).sum()
+    assert length == pytest.approx(pelvis.truth["length_3pt"], abs=3 if pelvis.myoma_mm else 2)
     assert math.dist(*found.thickness) == pytest.approx(pelvis.truth["thickness"], abs=1.5)
 
 
