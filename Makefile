@@ -11,7 +11,7 @@ demo: .venv/installed
 	@cut -d, -f2-6 demo/results/measurements.csv
 
 test: system-packages lint
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check .

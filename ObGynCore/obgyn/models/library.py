@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from obgyn.errors import ModelError, ObGynError
-from obgyn.files import home, replacing, safe_name, write_text
+from obgyn.files import home, printable, replacing, safe_name, write_text
 from obgyn.models.card import SHIPPED, Architecture, Card, read_card, write_card
 
 DEFAULT = "default"
@@ -68,7 +68,7 @@ def describe(task: str, name: str) -> str:
 def add(model: Path, card: Card) -> str:
     """Copy a checked model into the library, and return its name there. Nothing is replaced or chosen."""
     taken = {name.casefold(): name for name in installed(card.task)}
-    base = safe_name(card.name)[:80] or "model"
+    base = safe_name(printable(card.name))[:80] or "model"
     for number in count(1):
         name = base if number == 1 else f"{base}-{number}"
         if name.casefold() in taken:

@@ -118,7 +118,7 @@ def _stopping_loss(teacher: Teacher | None, network: nn.Module, schedule: Schedu
     if teacher is None:
         return None
     rng, size = np.random.default_rng(0), schedule.batch_size
-    count = min(schedule.check_every, max(1, _STOPPING_EXAMPLES // size))
+    count = min(schedule.check_every, schedule.steps, max(1, _STOPPING_EXAMPLES // size))
     with torch.no_grad():
         return float(np.mean([_loss(teacher, network.eval(), rng, size, on).item() for _ in range(count)]))
 
