@@ -27,7 +27,12 @@ _POINTS = tuple[tuple[float, float], ...]
 
 
 def dumps(document: Any, kind: str, version: int, indent: int | None = None, **beside: Any) -> str:
-    body = {"format": f"obgyn-{kind}", "version": version, **beside, **_fields(document)}
+    return encode(document, indent, "\n", format=f"obgyn-{kind}", version=version, **beside)
+
+
+def encode(document: Any, indent: int | None = None, end: str = "", **beside: Any) -> str:
+    """A member that has `as_json` brings its own text."""
+    body = {**beside, **_fields(document)}
     mark, ready = uuid.uuid4().hex, []
 
     def plain(value: Any) -> Any:
@@ -37,7 +42,7 @@ def dumps(document: Any, kind: str, version: int, indent: int | None = None, **b
         return mark
 
     text = printable(json.dumps(body, default=plain, indent=indent, ensure_ascii=False, allow_nan=False))
-    return "".join(chain.from_iterable(zip(text.split(f'"{mark}"'), [*ready, "\n"], strict=True)))
+    return "".join(chain.from_iterable(zip(text.split(f'"{mark}"'), [*ready, end], strict=True)))
 
 
 def loads(text: str | bytes, cls: type[T], kind: str, version: int) -> T:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
@@ -34,6 +35,7 @@ class CaseLogic(ScriptedLoadableModuleLogic):
         self.clicks: Clicks | None = None
         self.plot = Plot()
         self._plotted: Callable[[], list[Chart]] = list
+        self._charted: tuple[Case, list[Chart]] | None = None
         self._unsettled: list[tuple[int, str]] = []
         self.workspace = Workspace(task, self.getParameterNode, self.notify, self._entered, self._leave, self._edited)
 
@@ -130,8 +132,15 @@ class CaseLogic(ScriptedLoadableModuleLogic):
         """Fill the caches that `_publish` reads, while still in the background."""
         case.to_json()
         if self.plot.chart_node is not None:
-            TASKS[case.task].charts(case)
+            self._charts(case)
         return case
+
+    def _charts(self, case: Case) -> list[Chart]:
+        """On any thread. The last ones are kept: a clip's take long, and a decision doesn't change them."""
+        case, last = replace(case, state="proposed", reader="", decided_at=""), self._charted
+        if last is None or last[0] != case:
+            last = self._charted = case, TASKS[case.task].charts(case)
+        return last[1]
 
     def _publish(self) -> None:
         self._opened.store()
@@ -213,6 +222,7 @@ class CaseLogic(ScriptedLoadableModuleLogic):
         self.cancel()
         self.failure = Cancelled("Measuring was stopped, as its image was closed or left.") if was_measuring else None
         self.plot.clear()
+        self._charted = None
 
     def fail(self, error: ObGynError | None) -> None:
         self.failure = error

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -17,6 +18,23 @@ from obgyn.geometry.shapes import Floats
 from obgyn.scans.scan import Frames, check_size, to_grey
 from obgyn.scans.series import windowed
 from obgyn_slicer import views
+
+
+@contextmanager
+def plain_wrappers() -> Iterator[None]:
+    """For going through a clip's frames, on the main thread.
+
+    VTK wraps images in Python subclasses. It remembers each such wrapper that is dropped, and goes through all of them
+    at every next one, so that a clip would take a time that grows with the square of its length.
+    """
+    subclasses = {base: type(base()) for base in (vtk.vtkImageData, vtk.vtkPointData) if type(base()) is not base}
+    for base in subclasses:
+        base.override(None)
+    try:
+        yield
+    finally:
+        for base, subclass in subclasses.items():
+            base.override(subclass)
 
 
 def volume_of(node: Any) -> Any:
@@ -41,7 +59,8 @@ class Image:
         self.sequence = self.browser.GetSequenceNode(volume) if self.browser else None
         self.is_volume = False
         """Whether its slices share one window, as those of an MR volume do."""
-        self._volumes = [slicer.util.arrayFromVolume(item) for item in self.items()]
+        with plain_wrappers():
+            self._volumes = [slicer.util.arrayFromVolume(item) for item in self.items()]
         self.arrange((1, 1, 1))
         self.digest = self.current_digest()
 

@@ -10,18 +10,18 @@ import numpy as np
 import slicer
 import vtk
 from numpy.typing import NDArray
-from vtk.util.numpy_support import get_vtk_array_type, vtk_to_numpy
+from vtk.util.numpy_support import create_vtk_array, get_vtk_array_type, vtk_to_numpy
 
 from obgyn.errors import ScanError
 from obgyn.files import printable
 from obgyn.phantoms.samples import Sample
 from obgyn.scans.folders import stem_of
-from obgyn.scans.scan import Scan
+from obgyn.scans.scan import Scan, Source
 from obgyn.scans.series import window_of
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Progress, Task, ignore_progress
 from obgyn_slicer import desktop, stored, views
-from obgyn_slicer.images import volume_of
+from obgyn_slicer.images import plain_wrappers, volume_of
 from obgyn_slicer.markups import remove
 from obgyn_slicer.origins import SOURCE_ATTRIBUTE
 from obgyn_slicer.volumes import LPS_TO_RAS
@@ -34,7 +34,7 @@ class Decoded:
     """A scan's pixels as VTK holds them. Making these is the slow half of loading, and may run on any thread."""
 
     scan: Scan
-    images: list[Any]
+    arrays: list[Any]
     """One for each frame, or one for a whole MR volume."""
     window: list[float]
     partner: Decoded | None = None
@@ -47,19 +47,25 @@ class Decoded:
                 f"The clip needs over {MAX_SCENE_PIXELS // 10**9} GB of memory. Use the command line for it."
             )
         if scan.voxels is not None:
-            return cls(scan, [_image(scan.voxels)], window_of(scan.voxels), partner)
-        images = []
+            return cls(scan, [_array(scan.voxels)], window_of(scan.voxels), partner)
+        arrays = []
         for frame in scan.frames:
-            images.append(_image(frame[None]))
-            progress(len(images) / source.frames)
-        return cls(scan, images, [0, 255], partner)
+            arrays.append(_array(frame))
+            progress(len(arrays) / source.frames)
+        return cls(scan, arrays, [0, 255], partner)
 
 
-def _image(voxels: NDArray[Any]) -> Any:
-    image = vtk.vtkImageData()
-    image.SetDimensions(voxels.shape[::-1])
-    image.AllocateScalars(get_vtk_array_type(voxels.dtype), 1)
-    vtk_to_numpy(image.GetPointData().GetScalars()).reshape(voxels.shape)[:] = voxels
+def _array(pixels: NDArray[Any]) -> Any:
+    array = create_vtk_array(get_vtk_array_type(pixels.dtype))
+    array.SetNumberOfTuples(pixels.size)
+    vtk_to_numpy(array).reshape(pixels.shape)[:] = pixels
+    return array
+
+
+def _image(array: Any, source: Source) -> Any:
+    (width, height), image = source.size, vtk.vtkImageData()
+    image.SetDimensions(width, height, array.GetNumberOfTuples() // (width * height))
+    image.GetPointData().SetScalars(array)
     return image
 
 
@@ -94,10 +100,10 @@ def _add(decoded: Decoded) -> Any:
     to_lps = source.placement.matrix if source.placement else np.diag([x, y, 1.0, 1.0])
     node = slicer.vtkMRMLScalarVolumeNode()
     node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(LPS_TO_RAS @ to_lps))
-    if len(decoded.images) == 1:
-        node.SetAndObserveImageData(decoded.images[0])
+    if len(decoded.arrays) == 1:
+        node.SetAndObserveImageData(_image(decoded.arrays[0], source))
     else:
-        node = _sequence(node, decoded.images, source.times_s)
+        node = _sequence(node, decoded.arrays, source)
     node.SetName(slicer.mrmlScene.GenerateUniqueName(printable(stem_of(source.file))))
     node.SetAttribute(SOURCE_ATTRIBUTE, printable(source.file))
     volume = volume_of(slicer.mrmlScene.AddNode(node))
@@ -119,12 +125,14 @@ def _set_window(volume: Any, low: float, high: float) -> None:
     volume.SetAndObserveDisplayNodeID(display.GetID())
 
 
-def _sequence(item: Any, images: list[Any], times: tuple[float, ...] | None) -> Any:
-    sequence = slicer.vtkMRMLSequenceNode()
+@plain_wrappers()
+def _sequence(item: Any, arrays: list[Any], source: Source) -> Any:
+    sequence, times = slicer.vtkMRMLSequenceNode(), source.times_s
     sequence.SetIndexName("time" if times else "frame")
     sequence.SetIndexUnit("s" if times else "")
     sequence.SetNumericIndexValueTolerance(1e-6)
-    for index, image in enumerate(images):
+    for index, array in enumerate(arrays):
         # The sequence copies the item, so the pixels join it afterwards.
-        sequence.SetDataNodeAtValue(item, f"{times[index]:.6f}" if times else str(index)).SetAndObserveImageData(image)
+        own = sequence.SetDataNodeAtValue(item, f"{times[index]:.6f}" if times else str(index))
+        own.SetAndObserveImageData(_image(array, source))
     return sequence

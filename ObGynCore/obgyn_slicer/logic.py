@@ -130,13 +130,13 @@ class MeasurementLogic(OpeningLogic):
 
     def show_chart(self, index: int = 0, wait: bool = True) -> None:
         def show(_: object = None) -> None:
-            self._plot(lambda: self.task.charts(self.case)[index:][:1])
+            self._plot(lambda: self._charts(self.case)[index:][:1])
 
-        case, task = self.settled(), self.task
+        case = self.settled()
         if wait or self.job:
             show()
         else:
-            self._start(lambda _: task.charts(case), show)
+            self._start(lambda _: self._charts(case), show)
 
     # Correcting
 

@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import slicer
+import vtk
 
 from helpers import row, write_dicom, write_picture, write_video
 from obgyn.exports.pictures import mask
@@ -130,6 +131,18 @@ def test_curves_over_time(panel):
     assert heights[panel.logic.case.details["peak_frame"]] == pytest.approx(
         panel.number("bladder neck height valsalva"), abs=0.05
     )
+    heights = heights.copy()
+    panel.logic.approve()
+    panel.logic.set_scale(0.5)
+    assert slicer.util.arrayFromTableColumn(table, "y") == pytest.approx(2 * heights, abs=0.3)
+    panel.logic.undo()
+    assert slicer.util.arrayFromTableColumn(table, "y") == pytest.approx(heights)
+
+
+def test_opening_a_clip_leaves_vtks_wrappers_as_they_were(empty, frames, tmp_path):
+    before = type(vtk.vtkImageData())
+    empty.logic.open(write_dicom(tmp_path / "push.dcm", *frames))
+    assert type(vtk.vtkImageData()) is before is not vtk.vtkImageData
 
 
 def test_the_segmentation_sequence_follows_the_browser(panel):

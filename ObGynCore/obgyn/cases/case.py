@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
@@ -50,6 +51,11 @@ class Proposal:
     details: Details = field(default_factory=dict)
     certainty: Mapping[int, float] = field(default_factory=dict)
     """From 0 to 1 for each frame. It ranks proposals, and is not a probability."""
+
+    @cached_property
+    def as_json(self) -> str:
+        """It is half of a clip's case, and no edit changes it."""
+        return documents.encode(self)
 
 
 def that_apply(doubts: Mapping[str, object]) -> tuple[str, ...]:
