@@ -91,7 +91,8 @@ def reports(heads: Workload, folder: Path) -> list[list[str]]:
     scan = task.open(task.inputs([write_dicom(folder / "head.dcm", sources.grey(next(iter(heads.scans))))])[0])
     report, rows = Report.of(task.run(scan, Hint(details={"ga_days": 140}))), []
     for kind in ("sr", "pdf"):
-        first, *later = (seconds(lambda: write_report(report, kind, folder / kind, lambda _: scan)) for _ in range(6))
+        paths = [folder / f"{n}.{kind}" for n in range(6)]  # An SR that is up to date isn't written again.
+        first, *later = (seconds(lambda: write_report(report, kind, path, lambda _: scan)) for path in paths)
         rows.append(
             [f"A head's {kind.upper()}; the first, with its imports", f"{ms(median(later))} ms; {ms(first)} ms"]
         )

@@ -10,6 +10,8 @@ from statistics import median
 import torch
 
 from common import ms, seconds, table
+from obgyn.datasets.dataset import Item
+from obgyn.geometry.shapes import Ruler
 from obgyn.models.recipes import find_recipes
 from obgyn.models.runtime import open_session
 from obgyn.parallel import WORKERS
@@ -24,12 +26,13 @@ RECIPES = {
     "pelvic-fpn": "pelvic-floor",
     "uterus-vgg": "uterus",
 }
+_AXIAL = Item("", "", (2, 2), {"width": Ruler.of([(0, 0), (1, 0)])}, details={"plane": "axial"})
 
 
 def timed(name: str, task: str) -> list[str]:
     (recipe,) = find_recipes(task, [name])
     if task == "uterus":
-        network = uterus.VggPair(uterus.architecture_of(recipe, [])).eval()
+        network = uterus.VggPair(uterus.architecture_of(recipe, [_AXIAL])).eval()
     else:
         network = PaperNetwork(architecture_of(task, recipe)).eval()
     image, file = torch.rand(1, 1, recipe.side, recipe.side), io.BytesIO()

@@ -37,7 +37,7 @@ class Job:
         self._timer = qt.QTimer()
         self._timer.connect("timeout()", self._poll)
         self._timer.start(_POLL_MS)
-        threading.Thread(target=self._run, args=(work,), name="obgyn", daemon=True).start()
+        threading.Thread(target=self._run, args=(work,), name="obgyn").start()
 
     def _run(self, work: Callable[[Progress], Any]) -> None:
         try:
@@ -46,7 +46,8 @@ class Job:
             self._future.set_exception(error)
 
     def _progress(self, share: float) -> None:
-        if self._over:
+        # Python waits for this thread as it ends. Stopping a daemon inside ONNX Runtime would abort the process.
+        if self._over or not threading.main_thread().is_alive():
             raise Cancelled("Cancelled.")
         self.share = share
 

@@ -48,6 +48,8 @@ class Workspace(slicer.util.VTKObservationMixin):
         self._drag: tuple[Case, int, str] | None = None
         self._seen: object = None
         self._histories: dict[str, Any] = {}
+        self._pixels, self._views = (slicer.util.VTKObservationMixin() for _ in range(2))
+        """Each is emptied as a whole: removing one method's observers would keep their nodes alive."""
         scene = slicer.mrmlScene
         self.addObserver(scene, scene.StartCloseEvent, self._on_close)
         self.addObserver(scene, scene.EndImportEvent, self.resume)
@@ -94,7 +96,7 @@ class Workspace(slicer.util.VTKObservationMixin):
             opened.history = earlier
         self._histories[opened.node.GetID()] = opened.history
         views.show(image.volume)
-        self.addObserver(image.volume, image.volume.ImageDataModifiedEvent, self._on_pixels)
+        self._pixels.addObserver(image.volume, image.volume.ImageDataModifiedEvent, self._on_pixels)
         self.watch_views()
 
     def set_partner(self, image: Image | None) -> None:
@@ -105,12 +107,12 @@ class Workspace(slicer.util.VTKObservationMixin):
     def watch_views(self) -> None:
         """Called again when a series or a view has been added."""
         assert self.opened
-        self.removeObservers(self._on_view)
+        self._views.removeObservers()
         for image in filter(None, (self.opened.image, self.opened.partner)):
             self._watch(image)
 
     def _watch(self, image: Image) -> None:
-        self.addObserver(image.volume, image.volume.TransformModifiedEvent, self._on_view)
+        self._views.addObserver(image.volume, image.volume.TransformModifiedEvent, self._on_view)
         for each in filter(None, [image.volume, image.browser]):
             self._observe(each)
         for logic in views.slice_logics():
@@ -119,13 +121,13 @@ class Workspace(slicer.util.VTKObservationMixin):
                 self._observe(logic.GetSliceNode())
 
     def _observe(self, node: Any) -> None:
-        if not self.hasObserver(node, vtk.vtkCommand.ModifiedEvent, self._on_view):
-            self.addObserver(node, vtk.vtkCommand.ModifiedEvent, self._on_view)
+        if not self._views.hasObserver(node, vtk.vtkCommand.ModifiedEvent, self._on_view):
+            self._views.addObserver(node, vtk.vtkCommand.ModifiedEvent, self._on_view)
 
     def _release_image(self) -> None:
         self._leaving()
-        self.removeObservers(self._on_view)
-        self.removeObservers(self._on_pixels)
+        self._views.removeObservers()
+        self._pixels.removeObservers()
         self.markups.clear()
         self.partner_markups.clear()
         self.opened = self._drag = self._seen = None

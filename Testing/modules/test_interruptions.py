@@ -1,10 +1,13 @@
 """What happens to the scene while the modules work, and what they leave in it."""
 
 import gc
+import subprocess
+import sys
 import threading
 
 import pytest
 import slicer
+import vtk
 
 from helpers import small_head, write_dicom, write_heads
 from obgyn.scans.scan import Scan
@@ -30,6 +33,24 @@ def test_the_image_goes_during_inference(open_panel, name, meanwhile):
     panel.press("sample")
     panel.press("measure")
     assert panel.results()
+
+
+QUITTING = """
+import sys, time
+sys.path[:0] = sys.argv[1:]
+from host.application import Desktop
+from host.panel import Panel
+logic = Panel(Desktop(), "PelvicFloorVideo").logic
+logic.open_sample()
+logic.measure(wait=False)
+while not logic.job.share:
+    time.sleep(0.005)
+"""
+
+
+def test_quitting_during_inference_is_no_crash():
+    result = subprocess.run([sys.executable, "-c", QUITTING, *sys.path], capture_output=True, text=True, timeout=120)
+    assert result.returncode == 0, result.stderr
 
 
 def test_opening_runs_in_the_background_and_can_be_cancelled(open_panel, desktop, tmp_path):
@@ -78,6 +99,19 @@ def test_cases_in_a_row_leave_no_node_observer_or_scan(open_panel, tmp_path):
     (*before, scans_before), (*after, scans_after) = held_after(2), held_after(8)
     assert after == before
     assert scans_after <= scans_before + 3  # The next case may or may not be ready.
+
+
+@pytest.mark.parametrize("name", ["GestationalBiometry", "PelvicFloorVideo", "UterusKeypoints"])
+def test_a_closed_scenes_volumes_leave_memory(open_panel, name):
+    panel = open_panel(name)
+    panel.logic.open_sample()
+    pixels = vtk.vtkWeakReference()
+    pixels.Set(panel.logic.volume.GetImageData())
+    slicer.mrmlScene.Clear()
+    panel.logic.open_sample()  # Slicer's slice view keeps its last picture until it has another.
+    panel.idle()
+    gc.collect()
+    assert pixels.Get() is None
 
 
 def desktop_observers(panel):
