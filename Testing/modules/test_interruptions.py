@@ -40,10 +40,15 @@ import sys, time
 sys.path[:0] = sys.argv[1:]
 from host.application import Desktop
 from host.panel import Panel
-logic = Panel(Desktop(), "PelvicFloorVideo").logic
+logic = Panel(Desktop(), "GestationalBiometry").logic
 logic.open_sample()
-logic.measure(wait=False)
-while not logic.job.share:
+scan = logic.workspace.opened.scan
+from obgyn_slicer.jobs import Job
+def work(progress):
+    while logic.task.run(scan):
+        progress(0.5)
+job = Job(work, print, print)
+while not job.share:
     time.sleep(0.005)
 """
 
