@@ -3,14 +3,17 @@ BIN := .venv/bin
 # To render a slice view without a screen; then DICOM validators, a PACS and a PDF reader to test the reports with.
 DEBIAN_PACKAGES := libosmesa6 libgl1 libegl1 fonts-dejavu-core dicom3tools dcmtk orthanc orthanc-dicomweb poppler-utils
 
-.PHONY: demo test lint system-packages
+.PHONY: demo test pytest lint system-packages
 
 demo: .venv/installed
 	$(BIN)/obgyn samples --out demo/scans
 	for task in $$(ls demo/scans); do $(BIN)/obgyn measure $$task demo/scans/$$task --out demo/results || exit; done
 	@cut -d, -f2-6 demo/results/measurements.csv
 
-test: system-packages lint
+test: system-packages .venv/installed-for-tests
+	$(MAKE) --jobs 2 lint pytest
+
+pytest: .venv/installed-for-tests
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/installed-for-tests
