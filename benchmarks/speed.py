@@ -21,6 +21,7 @@ from common import ms, parser, seconds, table
 from helpers import write_dicom
 from host.application import Desktop
 from obgyn.errors import Refusal
+from obgyn.finders.uterus import outlines
 from obgyn.reports.examinations import write_report
 from obgyn.reports.report import Report
 from obgyn.tasks.registry import TASKS
@@ -74,7 +75,9 @@ def interfaces(desktop: Desktop, workload: Workload, folder: Path) -> list[objec
     cold, _ = command(workload.task, dict([next(iter(scans.items()))]), folder / "one")
     scans = repeated(scans, 300, folder / "scans") if len(scans) == workloads.STILLS else scans
     whole, memory = command(workload.task, scans, folder / "all")
-    times = through_api(workload), speed_modules.open_and_measure(desktop, workload), whole / len(scans), cold
+    api = through_api(workload)
+    outlines._encoded.clear()  # Or the module would find the uterus's slices encoded.
+    times = api, speed_modules.open_and_measure(desktop, workload), whole / len(scans), cold
     return [f"`{workload.task}`, {workload.size}", *map(ms, times), memory]
 
 

@@ -26,7 +26,7 @@ RECIPES = {
     "pelvic-fpn": "pelvic-floor",
     "uterus-vgg": "uterus",
 }
-_AXIAL = Item("", "", (2, 2), {"width": Ruler.of([(0, 0), (1, 0)])}, details={"plane": "axial"})
+_AXIAL = Item("axial", "nobody", (224, 224), {"width": Ruler.of([(0, 0), (1, 0)])}, details={"plane": "axial"})
 
 
 def timed(name: str, task: str) -> list[str]:

@@ -79,7 +79,7 @@ def _marks(model: Model, scan: Scan, stance: Stance, frame: int, box: Floats) ->
     first = stance.around(box, CROP, side)
     view = stance.around(first.to_frame(_points(model, first.sample(next(scan.some([frame]))[1]))[own]), CROP, side)
     frames = [each for each in (frame - 1, frame, frame + 1) if each in stance.frames]
-    found = np.array([_points(model, view.sample(pixels))[own] for _, pixels in scan.some(frames)])
+    found = np.array(list(in_order(lambda each: _points(model, view.sample(each[1]))[own], scan.some(frames))))
     middle = np.median(found, axis=0)
     return view.to_frame(middle).round(2), float(np.abs(found - middle).max() * CROP / side)
 
