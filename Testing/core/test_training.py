@@ -44,13 +44,14 @@ def proposed(task, frames):
     return [(frame, TASKS[task].run(scan_of(frame)).shapes[0]) for frame in frames]
 
 
-def test_evaluate_gives_what_measure_gives_and_counts_refusals(tmp_path):
+def test_evaluate_gives_what_measure_gives_and_counts_refusals(tmp_path, capsys):
     labelled = [(small_head(n)[0], {"head": small_head(n)[1]}) for n in range(4)]
     labelled += [(sac_phantom(), {"head": small_head(0)[1]}), (nuchal_phantom(), {})]
     dataset = write_labelled(tmp_path / "set", "head", labelled, (0.3, 0.3))
     index = dataset.folder / "dataset.json"
     index.write_text(index.read_text().replace("Simulated", "<script>"))
     assert obgyn("evaluate", "head", dataset.folder, "--split", "all", "--out", tmp_path / "report") == 0
+    assert re.search(r"HC missed +1\n", capsys.readouterr().out)
     obgyn("measure", "head", dataset.folder / "images", "--spacing", 0.3, "--out", tmp_path / "out")
     errors = [
         float(row(tmp_path / "out", "HC", f"c{n}.png")["value"]) - small_head(n)[1].circumference((0.3, 0.3))
