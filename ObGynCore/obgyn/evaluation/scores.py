@@ -110,9 +110,9 @@ class Evaluation:
         found = {"cases": len(self.results), "refused": metrics["cases"]["refused"]}
         for name, own in metrics.items():
             if name.removesuffix("_px") in main:
-                found[f"{name} missed"] = own["missed"]  # Or giving no value on hard cases would look like a gain.
                 if own["mae"] is not None:
                     found[f"{name} mean absolute error, {own['unit']}"] = own["mae"]
+                found[f"{name} missed"] = own["missed"]  # Or giving no value on hard cases would look like a gain.
         for figures in [own for name, own in metrics["overlap"].items() if name in (MEAN, "key points")] or list(
             metrics["overlap"].values()
         )[:1]:
