@@ -17,6 +17,17 @@ set(EXTENSION_DEPENDS "NA")
 find_package(Slicer REQUIRED)
 include(${Slicer_USE_FILE})
 
+# Every file in a module's folder is installed: its Python files as scripts, and the rest as resources.
+function(obgyn_module_files scripts_variable resources_variable)
+  file(GLOB_RECURSE files RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *)
+  list(FILTER files EXCLUDE REGEX "(^|/)([.]|__pycache__/|CMakeLists[.]txt$)")
+  set(scripts ${files})
+  list(FILTER scripts INCLUDE REGEX "[.]py$")
+  list(FILTER files EXCLUDE REGEX "[.]py$")
+  set(${scripts_variable} ${scripts} PARENT_SCOPE)
+  set(${resources_variable} ${files} PARENT_SCOPE)
+endfunction()
+
 add_subdirectory(ObGynCore)
 add_subdirectory(GestationalBiometry)
 add_subdirectory(NuchalTranslucency)

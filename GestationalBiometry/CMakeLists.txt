@@ -1,15 +1,6 @@
 set(MODULE_NAME GestationalBiometry)
 
-set(MODULE_PYTHON_SCRIPTS
-  GestationalBiometry.py
-  GestationalBiometryLib/__init__.py
-  GestationalBiometryLib/logic.py
-  GestationalBiometryLib/panel.py
-  )
-
-set(MODULE_PYTHON_RESOURCES
-  Resources/Icons/GestationalBiometry.png
-  )
+obgyn_module_files(MODULE_PYTHON_SCRIPTS MODULE_PYTHON_RESOURCES)
 
 slicerMacroBuildScriptedModule(
   NAME ${MODULE_NAME}

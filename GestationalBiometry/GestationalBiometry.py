@@ -25,8 +25,12 @@ class GestationalBiometry(ScriptedLoadableModule):
         describe(
             parent,
             _("Gestational Biometry"),
-            _("Open a scan, choose what to measure, press Measure or draw, correct, approve and export."),
-            _("Trained on HC18 (van den Heuvel et al.) and on fetal planes (Burgos-Artizzu et al.)."),
+            _(
+                "Open a scan, choose what to measure, press Measure or draw, correct, approve and export."
+            ),
+            _(
+                "Trained on HC18 (van den Heuvel et al.) and on fetal planes (Burgos-Artizzu et al.)."
+            ),
         )
 
 

@@ -1,15 +1,6 @@
 set(MODULE_NAME NuchalTranslucency)
 
-set(MODULE_PYTHON_SCRIPTS
-  NuchalTranslucency.py
-  NuchalTranslucencyLib/__init__.py
-  NuchalTranslucencyLib/logic.py
-  NuchalTranslucencyLib/panel.py
-  )
-
-set(MODULE_PYTHON_RESOURCES
-  Resources/Icons/NuchalTranslucency.png
-  )
+obgyn_module_files(MODULE_PYTHON_SCRIPTS MODULE_PYTHON_RESOURCES)
 
 slicerMacroBuildScriptedModule(
   NAME ${MODULE_NAME}

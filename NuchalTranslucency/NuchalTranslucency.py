@@ -25,7 +25,9 @@ class NuchalTranslucency(ScriptedLoadableModule):
         describe(
             parent,
             _("Nuchal Translucency"),
-            _("Open a first-trimester sagittal scan, press Measure, check the calipers and type the CRL."),
+            _(
+                "Open a first-trimester sagittal scan, press Measure, check the calipers and type the CRL."
+            ),
             _("Trained on the first-trimester sagittal planes of Cui and Dong."),
         )
 

@@ -12,7 +12,7 @@ from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
 from obgyn.errors import ObGynError
-from obgyn.phantoms.samples import SAMPLES, Sample
+from obgyn.samples import SAMPLES, Sample
 from obgyn.scans.formats import VIDEO_SUFFIXES
 from obgyn_slicer import desktop
 from obgyn_slicer.entry import describe
@@ -65,11 +65,16 @@ class ObGynCoreFileReader:
 def register_samples() -> None:
     icons = Path(__file__).parent / "Resources" / "Icons"
     for sample in SAMPLES:
-        desktop.register_sample(sample.name, icons / f"ObGyn-{sample.name}.png", partial(_load_sample, sample))
+        desktop.register_sample(
+            sample.name, icons / f"ObGyn-{sample.name}.png", partial(_load_sample, sample)
+        )
 
 
 def _load_sample(sample: Sample) -> Any:
     from obgyn.tasks.registry import TASKS
     from obgyn_slicer import loading
 
-    return loading.load(loading.Decoded.of(loading.sample_scan(sample, desktop.scratch_folder())), TASKS[sample.task])
+    return loading.load(
+        loading.Decoded.of(loading.sample_scan(sample, desktop.scratch_folder())),
+        TASKS[sample.task],
+    )

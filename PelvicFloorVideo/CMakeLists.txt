@@ -1,16 +1,6 @@
 set(MODULE_NAME PelvicFloorVideo)
 
-set(MODULE_PYTHON_SCRIPTS
-  PelvicFloorVideo.py
-  PelvicFloorVideoLib/__init__.py
-  PelvicFloorVideoLib/logic.py
-  PelvicFloorVideoLib/panel.py
-  PelvicFloorVideoLib/segmentation.py
-  )
-
-set(MODULE_PYTHON_RESOURCES
-  Resources/Icons/PelvicFloorVideo.png
-  )
+obgyn_module_files(MODULE_PYTHON_SCRIPTS MODULE_PYTHON_RESOURCES)
 
 slicerMacroBuildScriptedModule(
   NAME ${MODULE_NAME}

@@ -35,4 +35,10 @@ class PelvicFloorVideoWidget(MeasurementWidget):
 
 
 class PelvicFloorVideoTest(MeasurementTest):
-    measurement, unit, truth, tolerance, dragged = "urethral_rotation", "deg", 22.0, 12.0, "bladder neck"
+    measurement, unit, truth, tolerance, dragged = (
+        "urethral_rotation",
+        "deg",
+        22.0,
+        12.0,
+        "bladder neck",
+    )

@@ -21,15 +21,21 @@ def tool(name):
 
 
 def assert_valid(path):
-    checked = subprocess.run([tool("dciodvfy"), path], capture_output=True, text=True, errors="replace", check=False)
+    checked = subprocess.run(
+        [tool("dciodvfy"), path], capture_output=True, text=True, errors="replace", check=False
+    )
     assert [line for line in checked.stderr.splitlines() if line.startswith("Error")] == []
     if path.name.endswith(".sr.dcm") or "SR" in checked.stderr:
-        dumped = subprocess.run([tool("dsrdump"), path], capture_output=True, text=True, errors="replace", check=True)
+        dumped = subprocess.run(
+            [tool("dsrdump"), path], capture_output=True, text=True, errors="replace", check=True
+        )
         assert [line for line in dumped.stderr.splitlines() if line.startswith(("E:", "F:"))] == []
 
 
 def pdf_text(path):
-    return " ".join(subprocess.check_output([tool("pdftotext"), "-layout", path, "-"], text=True).split())
+    return " ".join(
+        subprocess.check_output([tool("pdftotext"), "-layout", path, "-"], text=True).split()
+    )
 
 
 def children(item, meaning=None, kind=None):
@@ -76,7 +82,9 @@ def orthanc(folder):
         "Plugins": ["/usr/share/orthanc/plugins/libOrthancDicomWeb.so"],
     }
     (folder / "orthanc.json").write_text(json.dumps(settings))
-    process = subprocess.Popen([tool("Orthanc"), folder / "orthanc.json"], stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        [tool("Orthanc"), folder / "orthanc.json"], stderr=subprocess.DEVNULL
+    )
     base = f"http://127.0.0.1:{http}"
     try:
         for _ in range(300):
@@ -88,10 +96,12 @@ def orthanc(folder):
             dimse=f"dicom://PACS@127.0.0.1:{dicom}",
             web=f"{base}/dicom-web",
             files=lambda: [
-                session.get(f"{base}/instances/{each}/file").content for each in session.get(f"{base}/instances").json()
+                session.get(f"{base}/instances/{each}/file").content
+                for each in session.get(f"{base}/instances").json()
             ],
             clear=lambda: [
-                session.delete(f"{base}/patients/{each}") for each in session.get(f"{base}/patients").json()
+                session.delete(f"{base}/patients/{each}")
+                for each in session.get(f"{base}/patients").json()
             ],
         )
     finally:

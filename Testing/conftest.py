@@ -8,7 +8,7 @@ from hypothesis import settings
 
 from clinic import orthanc
 from obgyn.models import assist
-from obgyn.phantoms.head import head_phantom
+from obgyn.tasks.head.phantom import head_phantom
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -41,7 +41,9 @@ def converted_assist(tmp_path_factory):
     """In a process of its own, as from Slicer: torch's LLVM and the renderer's crash together."""
     home = tmp_path_factory.mktemp("online")
     command = [sys.executable, "-m", "obgyn", "models", "install", "assist", "--yes"]
-    result = subprocess.run(command, env={**os.environ, "OBGYN_HOME": str(home)}, capture_output=True, text=True)
+    result = subprocess.run(
+        command, env={**os.environ, "OBGYN_HOME": str(home)}, capture_output=True, text=True
+    )
     if "can't be fetched" in result.stderr:
         pytest.skip("the model hub can't be reached")
     assert result.returncode == 0, result.stderr

@@ -12,9 +12,9 @@ from obgyn.cli.main import main
 from obgyn.datasets.dataset import Item
 from obgyn.datasets.writing import Reading, write_dataset
 from obgyn.phantoms.dicom import ultrasound_dataset
-from obgyn.phantoms.head import head_phantom
 from obgyn.scans.calibration import Calibration
 from obgyn.scans.scan import Frames, Scan
+from obgyn.tasks.head.phantom import head_phantom
 
 
 def scan_of(*frames, mm=None, **source):
@@ -67,7 +67,9 @@ def table(folder, name="measurements.csv"):
 
 
 def row(folder, name, file=""):
-    (found,) = (each for each in table(folder) if each["name"] == name and each["file"].endswith(file))
+    (found,) = (
+        each for each in table(folder) if each["name"] == name and each["file"].endswith(file)
+    )
     return found
 
 
@@ -78,18 +80,37 @@ def values(task, case):
 @cache
 def small_head(seed):
     """A simulated head at 0.3 mm a pixel, and its true ellipse."""
-    return head_phantom(44 + 3 * (seed % 7), 58 + 3 * (seed % 7), 9 * seed % 50 - 25, (0.3, 0.3), (420, 320), seed=seed)
+    return head_phantom(
+        44 + 3 * (seed % 7),
+        58 + 3 * (seed % 7),
+        9 * seed % 50 - 25,
+        (0.3, 0.3),
+        (420, 320),
+        seed=seed,
+    )
 
 
 def write_heads(folder, count):
     """One DICOM file for each of so many patients."""
-    return [write_dicom(folder / f"scan{n}.dcm", small_head(n)[0], mm=(0.3, 0.3)) for n in range(count)]
+    return [
+        write_dicom(folder / f"scan{n}.dcm", small_head(n)[0], mm=(0.3, 0.3)) for n in range(count)
+    ]
 
 
 def write_labelled(out, task, labelled, mm=None):
     """A dataset of (picture, shapes), a patient each. The last two are held back."""
     items = [
-        (Item(f"c{n}", f"p{n}", frame.shape[::-1], shapes, mm, "val" if n >= len(labelled) - 2 else "train"), frame)
+        (
+            Item(
+                f"c{n}",
+                f"p{n}",
+                frame.shape[::-1],
+                shapes,
+                mm,
+                "val" if n >= len(labelled) - 2 else "train",
+            ),
+            frame,
+        )
         for n, (frame, shapes) in enumerate(labelled)
     ]
     return write_dataset(out, [Reading("all", lambda: items)], task, "Simulated")

@@ -6,13 +6,13 @@ import numpy as np
 import SimpleITK as sitk
 
 from obgyn.cases.case import Case
+from obgyn.cases.hint import Hint
 from obgyn.geometry.shapes import Point, Ruler, bounds
 from obgyn.phantoms.mr_dicom import mr_datasets, write_series
-from obgyn.phantoms.uterus import Pelvis
 from obgyn.scans.scan import Input
 from obgyn.tasks.registry import TASKS
-from obgyn.tasks.task import Hint
 from obgyn.tasks.uterus.parts import POINTS
+from obgyn.tasks.uterus.phantom import Pelvis
 
 UTERUS = TASKS["uterus"]
 PLANES = ("sagittal", "axial")
@@ -52,7 +52,9 @@ def write_study(folder, pelvis, kind="nrrd", **options):
 
 def true_case(scan, pelvis):
     source = scan.source
-    points, thickness = (source.placement.from_patient(each) for each in (pelvis.points, pelvis.rulers["thickness"]))
+    points, thickness = (
+        source.placement.from_patient(each) for each in (pelvis.points, pelvis.rulers["thickness"])
+    )
     marks = {name: Point.of([point[:2]]) for name, point in zip(POINTS, points, strict=True)}
     shapes = {round(points[1, 2]): {**marks, "thickness": Ruler.of(thickness[:, :2])}}
     if source.partner:
@@ -73,11 +75,16 @@ def loose_box(scan, pelvis):
     """Each side is up to 15% of the uterus too far out, and the slice is up to one from the middle."""
     placement, rng = scan.source.placement, np.random.default_rng([pelvis.seed, 1])
     middle = round(placement.from_patient(pelvis.points[1])[2])
-    corners = np.reshape(bounds(np.argwhere(pelvis.mask(placement, scan.source.size[0], middle))[:, ::-1]), (2, 2))
+    corners = np.reshape(
+        bounds(np.argwhere(pelvis.mask(placement, scan.source.size[0], middle))[:, ::-1]), (2, 2)
+    )
     loose = corners + (corners - corners.mean(axis=0)) * rng.uniform(0, 0.3, (2, 2))
     return Hint(box=bounds(loose), frame=middle + int(rng.integers(-1, 2)))
 
 
 def errors(case, pelvis):
     found = UTERUS.sizes(case)
-    return {name: found[name].value - truth if name in found else np.nan for name, truth in pelvis.truth.items()}
+    return {
+        name: found[name].value - truth if name in found else np.nan
+        for name, truth in pelvis.truth.items()
+    }

@@ -9,7 +9,11 @@ from host.application import Desktop
 from host.panel import Panel
 
 ROOT = Path(__file__).parents[1]
-MODULES = [path.stem for path in sorted(ROOT.glob("*/*.py")) if path.stem == path.parent.name != "ObGynCore"]
+MODULES = [
+    path.stem
+    for path in sorted(ROOT.glob("*/*.py"))
+    if path.stem == path.parent.name != "ObGynCore"
+]
 
 
 def save(picture, path):
@@ -24,10 +28,12 @@ def main():
     import slicer
 
     from obgyn.exports.pictures import overlay
-    from obgyn.phantoms.samples import SAMPLES
+    from obgyn.samples import SAMPLES
 
     for sample in SAMPLES:
-        thumbnail = ImageOps.contain(Image.fromarray(sample.frames(sample.mm_per_px)[0]), (160, 120))
+        thumbnail = ImageOps.contain(
+            Image.fromarray(sample.frames(sample.mm_per_px)[0]), (160, 120)
+        )
         save(thumbnail, ROOT / "ObGynCore" / "Resources" / "Icons" / f"ObGyn-{sample.name}.png")
     for name in MODULES:
         slicer.mrmlScene.Clear()
@@ -43,7 +49,12 @@ def main():
         logic = panel.logic
         pixels = logic.workspace.opened.scan.frames[logic.frame]
         drawn = overlay(
-            logic.task, logic.case, logic.frame, pixels, line_width=8, view=logic.task.shown(logic.case)[0][1]
+            logic.task,
+            logic.case,
+            logic.frame,
+            pixels,
+            line_width=8,
+            view=logic.task.shown(logic.case)[0][1],
         )
         icon = ImageOps.fit(drawn, (128, 128))
         save(icon, ROOT / name / "Resources" / "Icons" / f"{name}.png")

@@ -1,15 +1,6 @@
 set(MODULE_NAME UterusKeypoints)
 
-set(MODULE_PYTHON_SCRIPTS
-  UterusKeypoints.py
-  UterusKeypointsLib/__init__.py
-  UterusKeypointsLib/logic.py
-  UterusKeypointsLib/panel.py
-  )
-
-set(MODULE_PYTHON_RESOURCES
-  Resources/Icons/UterusKeypoints.png
-  )
+obgyn_module_files(MODULE_PYTHON_SCRIPTS MODULE_PYTHON_RESOURCES)
 
 slicerMacroBuildScriptedModule(
   NAME ${MODULE_NAME}

@@ -39,14 +39,16 @@ class UterusKeypointsTest(MeasurementTest):
 
     def propose(self, logic: Any) -> None:
         """From a box where something proposes, and else by clicks on the simulated uterus's true points."""
+        from obgyn.cases.hint import Hint
         from obgyn.geometry.shapes import bounds
-        from obgyn.phantoms.uterus import Pelvis
-        from obgyn.tasks.task import Hint
         from obgyn.tasks.uterus.parts import POINTS
+        from obgyn.tasks.uterus.phantom import Pelvis
 
         points = logic.case.source.placement.from_patient(Pelvis().points)
         logic.go_to(round(points[1, 2]))
         if logic.can_measure:
-            logic.measure(Hint(box=bounds([*(points[:, :2] - 20), *(points[:, :2] + 20)]), frame=logic.frame))
+            logic.measure(
+                Hint(box=bounds([*(points[:, :2] - 20), *(points[:, :2] + 20)]), frame=logic.frame)
+            )
         for name, point in () if logic.can_measure else zip(POINTS, points, strict=True):
             logic.draw(name, [point[:2]])

@@ -14,33 +14,44 @@ import numpy as np
 from PIL import Image
 
 from common import dice, parser, run, share, table, value
+from obgyn.cases.hint import Hint
 from obgyn.exports.pictures import mask
 from obgyn.geometry.shapes import SQUARE, XY, Box, Ellipse, Pixels, bounds
 from obgyn.models import assist
 from obgyn.tasks.registry import TASKS
-from obgyn.tasks.task import Hint
 from obgyn.training import sources
 
 
 def classical_sac(frame: Pixels, click: XY | None = None) -> np.ndarray | None:
     """Of the dark regions at every threshold, the compact one with the brightest rim."""
     zoom = 200 / max(frame.shape)
-    small = cv2.GaussianBlur(cv2.resize(frame, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA), (0, 0), 1)
+    small = cv2.GaussianBlur(
+        cv2.resize(frame, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA), (0, 0), 1
+    )
     best, chosen = 0.0 if click else 45.0, None
     for level in range(10, 100, 6):
-        for curve in cv2.findContours((small < level).astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
+        for curve in cv2.findContours(
+            (small < level).astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE
+        )[0]:
             area, hull = cv2.contourArea(curve), cv2.convexHull(curve)
             x, y, width, height = cv2.boundingRect(curve)
             open_to_edge = min(x, y, small.shape[1] - x - width, small.shape[0] - y - height) == 0
             if (
                 area < 40
                 or open_to_edge
-                or (click and cv2.pointPolygonTest(hull, np.multiply(click, zoom).tolist(), False) < 0)
+                or (
+                    click
+                    and cv2.pointPolygonTest(hull, np.multiply(click, zoom).tolist(), False) < 0
+                )
             ):
                 continue
             region = cv2.fillPoly(np.zeros_like(small), [hull], 1)
             rim = cv2.dilate(region, np.ones((9, 9), np.uint8)) > region
-            score = (np.percentile(small[rim], 25) - np.median(small[region > 0])) * area / cv2.contourArea(hull)
+            score = (
+                (np.percentile(small[rim], 25) - np.median(small[region > 0]))
+                * area
+                / cv2.contourArea(hull)
+            )
             if score > best:
                 best, chosen = score, region
     return None if chosen is None else cv2.resize(chosen * 255, frame.shape[::-1]) > 127
@@ -48,7 +59,9 @@ def classical_sac(frame: Pixels, click: XY | None = None) -> np.ndarray | None:
 
 def loosened(box: Box, rng: np.random.Generator) -> Box:
     """Each side moved out by 0 to 25% of the box's size."""
-    return tuple(box + np.tile(np.subtract(box[2:], box[:2]), 2) * rng.uniform(0, 0.25, 4) * (-1, -1, 1, 1))
+    return tuple(
+        box + np.tile(np.subtract(box[2:], box[:2]), 2) * rng.uniform(0, 0.25, 4) * (-1, -1, 1, 1)
+    )
 
 
 def sac_report(data: Path, hint: Hint, overlays: Path | None) -> None:
@@ -69,7 +82,10 @@ def sac_report(data: Path, hint: Hint, overlays: Path | None) -> None:
         methods["Box assist, from a loose box"] = lambda frame, click, box: network(frame, box=box)
     scores, rng = {name: [] for name in methods}, np.random.default_rng(0)
     for path in sorted((data / "cysts" / "images").iterdir()):
-        frame, truth = sources.grey(path), sources.grey(data / "cysts" / "masks" / f"{path.stem}.png") > 0
+        frame, truth = (
+            sources.grey(path),
+            sources.grey(data / "cysts" / "masks" / f"{path.stem}.png") > 0,
+        )
         points = np.argwhere(truth)[:, ::-1]
         click, box = (
             tuple(points.mean(axis=0) + rng.uniform(-0.15, 0.15, 2) * np.ptp(points, axis=0)),
@@ -96,7 +112,10 @@ def sac_report(data: Path, hint: Hint, overlays: Path | None) -> None:
         (
             [
                 name,
-                *(share([find(sources.grey(path)) is not None for path in paths]) for find in (network, classical_sac)),
+                *(
+                    share([find(sources.grey(path)) is not None for path in paths])
+                    for find in (network, classical_sac)
+                ),
             ]
             for name, paths in groups.items()
         ),
@@ -106,27 +125,53 @@ def sac_report(data: Path, hint: Hint, overlays: Path | None) -> None:
             np.hstack([outlined(f, find(f)) for f in map(sources.grey, groups["Gestational sacs"])])
             for find in (network, classical_sac)
         ]
-        Image.fromarray(np.vstack([half for row in rows for half in np.hsplit(row, 2)])).save(overlays)
+        Image.fromarray(np.vstack([half for row in rows for half in np.hsplit(row, 2)])).save(
+            overlays
+        )
 
 
 def outlined(frame: Pixels, found: np.ndarray | None) -> np.ndarray:
     picture = np.dstack([cv2.resize(frame, None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)] * 3)
     if found is not None:
         large = (cv2.resize(found.astype(np.float32), None, fx=3, fy=3) > 0.5).astype(np.uint8)
-        cv2.drawContours(picture, cv2.findContours(large, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0], -1, (255, 214, 0))
+        cv2.drawContours(
+            picture,
+            cv2.findContours(large, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0],
+            -1,
+            (255, 214, 0),
+        )
     return picture
 
 
 def abdomen_report(data: Path) -> None:
-    errors, rng = {"From a loose box": [], "The box alone, shrunk by its mean looseness": []}, np.random.default_rng(0)
+    errors, rng = (
+        {"From a loose box": [], "The box alone, shrunk by its mean looseness": []},
+        np.random.default_rng(0),
+    )
     for row in sources.rows(data / "fetal-planes" / "abdomen_landmarks.csv"):
-        ends = Ellipse.of([[float(row[f"{axis}_{end}_{c}"]) for c in "xy"] for axis in ("tad", "apad") for end in "12"])
-        truth = Ellipse.from_axes((0, 0), *np.linalg.norm(ends.radii, axis=1), 0).circumference(SQUARE)
+        ends = Ellipse.of(
+            [
+                [float(row[f"{axis}_{end}_{c}"]) for c in "xy"]
+                for axis in ("tad", "apad")
+                for end in "12"
+            ]
+        )
+        truth = Ellipse.from_axes((0, 0), *np.linalg.norm(ends.radii, axis=1), 0).circumference(
+            SQUARE
+        )
         box = loosened(bounds(ends.trace()), rng)
         found = value(
-            run("abdomen", sources.grey(data / "fetal-planes" / "images" / row["file"]), None, Hint(box=box)), "AC"
+            run(
+                "abdomen",
+                sources.grey(data / "fetal-planes" / "images" / row["file"]),
+                None,
+                Hint(box=box),
+            ),
+            "AC",
         )
-        guess = Ellipse.from_axes((0, 0), *np.subtract(box[2:], box[:2]) / 2.5, 0).circumference(SQUARE)
+        guess = Ellipse.from_axes((0, 0), *np.subtract(box[2:], box[:2]) / 2.5, 0).circumference(
+            SQUARE
+        )
         for each, size in zip(errors.values(), (found, guess), strict=True):
             each.append(100 * (size / truth - 1))
     table(
@@ -145,7 +190,9 @@ def abdomen_report(data: Path) -> None:
 if __name__ == "__main__":
     arguments = parser(__doc__)
     arguments.add_argument(
-        "--overlays", type=Path, help="a picture of the real sacs: the network's outlines, then the classical"
+        "--overlays",
+        type=Path,
+        help="a picture of the real sacs: the network's outlines, then the classical",
     )
     args = arguments.parse_args()
     sac_report(args.data, Hint(model=args.model), args.overlays)

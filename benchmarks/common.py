@@ -14,13 +14,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from obgyn.cases.case import Case
+from obgyn.cases.hint import Hint
 from obgyn.cli.main import main
 from obgyn.errors import Refusal
 from obgyn.geometry.shapes import Ellipse, Pixels
 from obgyn.scans.calibration import Calibration
 from obgyn.scans.scan import Frames, Scan
 from obgyn.tasks.registry import TASKS
-from obgyn.tasks.task import Hint
 
 ROOT = Path(__file__).parents[1]
 MODULES = ("GestationalBiometry", "NuchalTranslucency", "PelvicFloorVideo", "UterusKeypoints")
@@ -36,7 +36,9 @@ def obgyn(*arguments: object) -> None:
 
 def parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="folder of the public data sets (docs/shipped-models.md)")
+    parser.add_argument(
+        "data", type=Path, help="folder of the public data sets (docs/shipped-models.md)"
+    )
     parser.add_argument("--model", type=Path, help="default: the shipped model")
     return parser
 
@@ -55,17 +57,26 @@ def run(task: str, frame: Pixels, spacing_mm: float | None, hint: Hint) -> Case 
 
 def value(case: Case | None, name: str) -> float:
     """NaN for a refusal."""
-    found = {each.name: each.value for each in TASKS[case.task].measure(case)}.get(name) if case else None
+    found = (
+        {each.name: each.value for each in TASKS[case.task].measure(case)}.get(name)
+        if case
+        else None
+    )
     return np.nan if found is None else found
 
 
 def landmark_ellipse(row: dict[str, str]) -> Ellipse:
     """The second site's head: an ellipse with its two marked diameters, along the OFD."""
-    ofd, bpd = (np.array([[float(row[f"{axis}_{end}_{c}"]) for c in "xy"] for end in "12"]) for axis in ("ofd", "bpd"))
+    ofd, bpd = (
+        np.array([[float(row[f"{axis}_{end}_{c}"]) for c in "xy"] for end in "12"])
+        for axis in ("ofd", "bpd")
+    )
     along, across = ofd[1] - ofd[0], bpd[1] - bpd[0]
     normal = np.array([-along[1], along[0]]) / np.hypot(*along)
     centre = ofd.mean(axis=0) + normal * (normal @ (bpd.mean(axis=0) - ofd.mean(axis=0)))
-    return Ellipse.from_axes(centre, np.hypot(*along) / 2, np.hypot(*across) / 2, np.arctan2(along[1], along[0]))
+    return Ellipse.from_axes(
+        centre, np.hypot(*along) / 2, np.hypot(*across) / 2, np.arctan2(along[1], along[0])
+    )
 
 
 def seconds(work: Callable[[], object]) -> float:

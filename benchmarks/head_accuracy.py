@@ -11,9 +11,9 @@ from scipy.spatial.distance import directed_hausdorff
 
 from common import dice, landmark_ellipse, parser, run, share, spread, table, value
 from obgyn.cases.case import Case
+from obgyn.cases.hint import Hint
 from obgyn.geometry.raster import fill
 from obgyn.geometry.shapes import Ellipse, Pixels
-from obgyn.tasks.task import Hint
 from obgyn.training import sources
 
 # HC18 gives no ages. These are the INTERGROWTH-21st median HC at 14 and 28 weeks.
@@ -38,13 +38,28 @@ def hc18(data: Path, hint: Hint) -> None:
             for mask, curve in zip(masks, curves, strict=True):
                 fill(mask, curve, 1)
             overlap = 100 * dice(masks[0], masks[1])
-            hausdorff = max(directed_hausdorff(*curves)[0], directed_hausdorff(*curves[::-1])[0]) * head.spacing_mm
-        results.append((head.hc_mm, overlap, hausdorff, value(case, "HC") - head.hc_mm, doubted(case)))
+            hausdorff = (
+                max(directed_hausdorff(*curves)[0], directed_hausdorff(*curves[::-1])[0])
+                * head.spacing_mm
+            )
+        results.append(
+            (head.hc_mm, overlap, hausdorff, value(case, "HC") - head.hc_mm, doubted(case))
+        )
     hc, overlaps, distances, errors, doubts = np.array(results).T
     trimester = np.searchsorted(TRIMESTER_ENDS_MM, hc)
-    groups = {name: trimester == index for index, name in enumerate(("First", "Second", "Third"))} | {"All": hc > 0}
+    groups = {
+        name: trimester == index for index, name in enumerate(("First", "Second", "Third"))
+    } | {"All": hc > 0}
     table(
-        ["Trimester", "Scans", "Refused", "Dice, %", "Hausdorff, mm", "HC difference, mm", "Absolute, mm"],
+        [
+            "Trimester",
+            "Scans",
+            "Refused",
+            "Dice, %",
+            "Hausdorff, mm",
+            "HC difference, mm",
+            "Absolute, mm",
+        ],
         (
             [
                 name,
@@ -63,7 +78,9 @@ def second_site(data: Path, hint: Hint) -> None:
     for row in sources.rows(data / "fetal-planes" / "head_landmarks.csv"):
         spacing = float(row["spacing_mm"])
         truth = landmark_ellipse(row).circumference((spacing, spacing))
-        case = run("head", sources.grey(data / "fetal-planes" / "images" / row["file"]), spacing, hint)
+        case = run(
+            "head", sources.grey(data / "fetal-planes" / "images" / row["file"]), spacing, hint
+        )
         errors.append(value(case, "HC") - truth)
         doubts.append(doubted(case))
     offset = np.nanmedian(errors)

@@ -35,7 +35,9 @@ def second_site(data: Path, out: Path) -> None:
         frame, patient = sources.grey(folder / "images" / row["file"]), patients[row["file"]]
         shapes, scale = {"head": landmark_ellipse(row)}, (float(row["spacing_mm"]),) * 2
         split = "train" if patient in fitted else "val"
-        return [(Item(Path(row["file"]).stem, patient, frame.shape[::-1], shapes, scale, split), frame)]
+        return [
+            (Item(Path(row["file"]).stem, patient, frame.shape[::-1], shapes, scale, split), frame)
+        ]
 
     credit = "Landmarks: Di Vece et al., doi:10.5522/04/30819911.v2, CC BY-NC-SA 4.0"
     write_dataset(out, [Reading(row["file"], partial(head, row)) for row in rows], "head", credit)
@@ -52,7 +54,14 @@ def figures(task: str, dataset: Path, out: Path, model: Path | None = None) -> l
 
     hc, cases, overlap = metrics.get("HC", {}), metrics["cases"], metrics["overlap"]
     dice = cell(overlap.get("mean") or overlap["head"], "dice", 3)
-    return [cases["labelled"], cases["refused"], cell(hc, "mae", 2), cell(hc, "bias", 2), dice, cases["median_ms"]]
+    return [
+        cases["labelled"],
+        cases["refused"],
+        cell(hc, "mae", 2),
+        cell(hc, "bias", 2),
+        dice,
+        cases["median_ms"],
+    ]
 
 
 def trained(task: str, dataset: Path, recipe: str, work: Path) -> tuple[Path, str]:
@@ -67,9 +76,13 @@ def trained(task: str, dataset: Path, recipe: str, work: Path) -> tuple[Path, st
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="folder of the public data sets (docs/shipped-models.md)")
+    parser.add_argument(
+        "data", type=Path, help="folder of the public data sets (docs/shipped-models.md)"
+    )
     parser.add_argument("recipes", nargs="+", choices=("fine-tune", *PAPERS))
-    parser.add_argument("--work", type=Path, default=Path("runs/learning"), help="for the datasets and the runs")
+    parser.add_argument(
+        "--work", type=Path, default=Path("runs/learning"), help="for the datasets and the runs"
+    )
     args = parser.parse_args()
     rows = {}
     for recipe in args.recipes:
@@ -84,6 +97,17 @@ if __name__ == "__main__":
         model, minutes = trained(task, dataset, recipe, args.work / name)
         if (name, "shipped") not in rows:
             rows[name, "shipped"] = [*figures(task, dataset, args.work / name / "shipped"), "–"]
-        rows[name, recipe] = [*figures(task, dataset, model.with_name("evaluation"), model), minutes]
-    header = ["Scans", "Refused", "HC error, mm", "HC bias, mm", "Dice", "A scan, ms", "Training, min"]
+        rows[name, recipe] = [
+            *figures(task, dataset, model.with_name("evaluation"), model),
+            minutes,
+        ]
+    header = [
+        "Scans",
+        "Refused",
+        "HC error, mm",
+        "HC bias, mm",
+        "Dice",
+        "A scan, ms",
+        "Training, min",
+    ]
     table(["Data", "Model", *header], ([*key, *row] for key, row in rows.items()))

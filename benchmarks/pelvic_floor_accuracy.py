@@ -12,18 +12,18 @@ from PIL import Image, ImageDraw
 
 from common import dice, parser, run, scan_of, share, spread, table, value
 from obgyn.cases.case import Case
+from obgyn.cases.hint import Hint
 from obgyn.exports.pictures import mask
 from obgyn.geometry.contours import contours
 from obgyn.geometry.curves import resampled
 from obgyn.geometry.raster import fill
 from obgyn.geometry.shapes import Floats, Outline, Pixels
-from obgyn.phantoms.pelvic_floor import Valsalva, efforts
 from obgyn.scans.scan import Scan, to_grey
 from obgyn.tasks.pelvic_floor.key_frames import propagate
 from obgyn.tasks.pelvic_floor.landmarks import landmarks
 from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, UPRIGHT
+from obgyn.tasks.pelvic_floor.phantom import Valsalva, efforts
 from obgyn.tasks.registry import TASKS
-from obgyn.tasks.task import Hint
 from obgyn.training import sources
 from obgyn.training.sources import pelvic_outlines
 
@@ -34,7 +34,10 @@ SPACING_MM = 0.2
 
 
 def drawn(scan: Scan, frames: dict[int, Outlines], **details: str | int) -> Case:
-    shapes = {n: {organ: Outline.of(points) for organ, points in outlines.items()} for n, outlines in frames.items()}
+    shapes = {
+        n: {organ: Outline.of(points) for organ, points in outlines.items()}
+        for n, outlines in frames.items()
+    }
     keys = {n: tuple(outlines) for n, outlines in frames.items()}
     return Case(TASK.name, scan.source, scan.calibration, shapes, details=details, key_frames=keys)
 
@@ -49,18 +52,27 @@ def in_screen(frame: Pixels, outlines: Outlines) -> tuple[Pixels, Outlines]:
     screen.paste(Image.fromarray(frame), (150, 130))
     pen = ImageDraw.Draw(screen)
     pen.rectangle((0, 0, 960, 56), 60)
-    pen.text((12, 8), "HOSPITAL   ID 0123456789   01/02/2024 10:41:07\nGynaecology   8C1", 235, font_size=17)
+    pen.text(
+        (12, 8),
+        "HOSPITAL   ID 0123456789   01/02/2024 10:41:07\nGynaecology   8C1",
+        235,
+        font_size=17,
+    )
     pen.text((12, 120), "MI 1.2\nTIs 0.3\n22 fps\nG:85\nDR:60\nA:4\nP:3\n" * 2, 220, font_size=18)
     screen.paste(Image.linear_gradient("L").resize((18, 260)), (925, 130))
     for y in range(130, 610, 50):
         pen.line((880, y, 890, y), 220, 2)
-    return np.asarray(screen), {organ: points + np.array([150, 130]) for organ, points in outlines.items()}
+    return np.asarray(screen), {
+        organ: points + np.array([150, 130]) for organ, points in outlines.items()
+    }
 
 
 def oriented(frame: Pixels, outlines: Outlines, orientation: str) -> tuple[Pixels, Outlines]:
     signs = np.array(ORIENTATIONS[orientation])
     shift = (signs < 0) * (np.array(frame.shape[::-1]) - 1)
-    return np.ascontiguousarray(frame[:: signs[1], :: signs[0]]), {o: p * signs + shift for o, p in outlines.items()}
+    return np.ascontiguousarray(frame[:: signs[1], :: signs[0]]), {
+        o: p * signs + shift for o, p in outlines.items()
+    }
 
 
 def outlines_report(data: Path, split: str, hint: Hint) -> None:
@@ -70,7 +82,9 @@ def outlines_report(data: Path, split: str, hint: Hint) -> None:
         for index, (path, outlines) in enumerate(pelvic_outlines(data, split).items()):
             orientation = list(ORIENTATIONS)[index % 4] if "four" in form else UPRIGHT
             pair = sources.grey(path), outlines
-            frame, outlines = oriented(*(pair if form == "As they are" else in_screen(*enlarged(*pair))), orientation)
+            frame, outlines = oriented(
+                *(pair if form == "As they are" else in_screen(*enlarged(*pair))), orientation
+            )
             case = run(TASK.name, frame, None, hint)
             truth = mask(TASK, drawn(scan_of([frame]), {0: outlines}), 0)
             found = mask(TASK, case, 0) if case else truth * 0
@@ -83,13 +97,24 @@ def outlines_report(data: Path, split: str, hint: Hint) -> None:
         counts = drawn_pubis.count(False), misplaced.sum()
         rows.append([form, share(right), *(f"{number:.3f}" for number in numbers), *counts])
     table(
-        [f"Frames (`{split}`)", "Accepted, right way up", "Mean Dice", "Median", *ORGANS, "No pubis", "Misplaced"], rows
+        [
+            f"Frames (`{split}`)",
+            "Accepted, right way up",
+            "Mean Dice",
+            "Median",
+            *ORGANS,
+            "No pubis",
+            "Misplaced",
+        ],
+        rows,
     )
 
 
 def refusals_report(data: Path, hint: Hint) -> None:
     groups = {
-        "Fetal head, abdomen, femur, thorax": sources.fetal_planes(data, "val", "head", "abdomen", "femur", "thorax"),
+        "Fetal head, abdomen, femur, thorax": sources.fetal_planes(
+            data, "val", "head", "abdomen", "femur", "thorax"
+        ),
         "First-trimester sagittal": sources.nuchal_planes(data, "val"),
         "Ovarian cysts": sorted((data / "cysts" / "images").iterdir()),
     }
@@ -102,14 +127,17 @@ def refusals_report(data: Path, hint: Hint) -> None:
 
 def tracking_report(data: Path) -> None:
     clip, labels = (
-        sitk.GetArrayFromImage(sitk.ReadImage(data / "tracking" / f"{n}.nii.gz")) for n in ("clip", "clip_labels")
+        sitk.GetArrayFromImage(sitk.ReadImage(data / "tracking" / f"{n}.nii.gz"))
+        for n in ("clip", "clip_labels")
     )
     scan, last = scan_of(list(map(to_grey, clip))), len(clip) - 1
     # The heart's three structures stand in for three organs, each with a mask of its own.
     structures = dict(zip(ORGANS, (1, 2, 3), strict=False))
 
     def outlined(frame: int) -> Outlines:
-        masks = {organ: np.pad(labels[frame] == label, 1) - 0.5 for organ, label in structures.items()}
+        masks = {
+            organ: np.pad(labels[frame] == label, 1) - 0.5 for organ, label in structures.items()
+        }
         return {organ: resampled(contours(each)[0] - 1, 96) for organ, each in masks.items()}
 
     def score(keys: tuple[int, ...], between: str) -> str:
@@ -135,7 +163,9 @@ def valsalva_clip(path: Path, outlines: Outlines, rng: np.random.Generator, coun
     pivot = outlines["pubis"].mean(axis=0)
     reach = np.hypot(*(outlines["urethra"] - pivot).T)
     radii = (0.8 * reach.min(), reach.min(), 1.6 * reach.max(), 2.9 * reach.max())
-    push = Valsalva(tuple(pivot), radii, rng.uniform(10, 30), tuple(rng.uniform(-12, 12, 2)), rng.uniform(-3, 3))
+    push = Valsalva(
+        tuple(pivot), radii, rng.uniform(10, 30), tuple(rng.uniform(-12, 12, 2)), rng.uniform(-3, 3)
+    )
     probe, fan, frames = replace(push, degrees=0), cv2.blur(frame, (9, 9)) > 2, []
 
     def moved(name: str, points: Floats, effort: float) -> Floats:
@@ -146,12 +176,19 @@ def valsalva_clip(path: Path, outlines: Outlines, rng: np.random.Generator, coun
         fill(bone, moved("pubis", outlines["pubis"], effort), 1)
         tissue = np.where(bone, probe.warped(frame, effort), push.warped(frame, effort))
         frames.append(to_grey(np.clip(tissue * rng.normal(1, 0.12, frame.shape), 0, 255)) * fan)
-    return frames, [{o: moved(o, points, e) for o, points in outlines.items()} for e in efforts(count)], moved
+    return (
+        frames,
+        [{o: moved(o, points, e) for o, points in outlines.items()} for e in efforts(count)],
+        moved,
+    )
 
 
 def motion_report(data: Path, hint: Hint) -> None:
     """The truth is the rest frame's landmarks, carried by the warp itself."""
-    rng, names = np.random.default_rng(0), ("bladder_neck_descent", "urethral_rotation", "retrovesical_angle_valsalva")
+    rng, names = (
+        np.random.default_rng(0),
+        ("bladder_neck_descent", "urethral_rotation", "retrovesical_angle_valsalva"),
+    )
     errors: dict[str, list[list[float]]] = {
         "Correct outlines": [],
         "Corrected at rest, then flow": [],
@@ -162,17 +199,32 @@ def motion_report(data: Path, hint: Hint) -> None:
         frames, truths, moved = valsalva_clip(path, outlines, rng)
         last, orientation = len(frames) - 1, list(ORIENTATIONS)[index % 4]
         upright = drawn(scan_of(frames, SPACING_MM), {0: truths[0]}, rest_frame=0, peak_frame=last)
-        marks = {name: shape for name, shape in landmarks(upright, 0).items() if name != "reference line"}
+        marks = {
+            name: shape for name, shape in landmarks(upright, 0).items() if name != "reference line"
+        }
         carried = {name: shape.of(moved(name, shape.array, 1)) for name, shape in marks.items()}
-        truth = np.array([value(replace(upright, shapes={0: marks, last: carried}, key_frames={}), n) for n in names])
-        shown, shown_truths = zip(
-            *(oriented(*pair, orientation) for pair in zip(frames, truths, strict=True)), strict=True
+        truth = np.array(
+            [
+                value(replace(upright, shapes={0: marks, last: carried}, key_frames={}), n)
+                for n in names
+            ]
         )
-        scan, details = scan_of(shown, SPACING_MM), {"orientation": orientation, "rest_frame": 0, "peak_frame": last}
+        shown, shown_truths = zip(
+            *(oriented(*pair, orientation) for pair in zip(frames, truths, strict=True)),
+            strict=True,
+        )
+        scan, details = (
+            scan_of(shown, SPACING_MM),
+            {"orientation": orientation, "rest_frame": 0, "peak_frame": last},
+        )
         followed = drawn(scan, {0: shown_truths[0]}, **details)
         for organ in ("pubis", "urethra", "bladder"):
             followed = propagate(followed, scan, organ)
-        cases = drawn(scan, dict(enumerate(shown_truths)), **details), followed, TASK.run(scan, hint)
+        cases = (
+            drawn(scan, dict(enumerate(shown_truths)), **details),
+            followed,
+            TASK.run(scan, hint),
+        )
         for each, case in zip(errors.values(), cases, strict=True):
             each.append(list(np.abs([value(case, name) for name in names] - truth)))
         ends = {0: shown_truths[0], last: shown_truths[last]}
@@ -181,7 +233,11 @@ def motion_report(data: Path, hint: Hint) -> None:
             for organ in ORGANS:
                 filled = propagate(filled, scan, organ)
             masks = [(mask(TASK, filled, n), mask(TASK, cases[0], n)) for n in range(2, last, 3)]
-            scores += [dice(found == label, true == label) for found, true in masks for label in range(1, 9)]
+            scores += [
+                dice(found == label, true == label)
+                for found, true in masks
+                for label in range(1, 9)
+            ]
         signs.append(value(cases[0], names[1]) > 0)
     table(
         [
@@ -202,7 +258,10 @@ def motion_report(data: Path, hint: Hint) -> None:
         ),
     )
     print(f"Rotation has the right sign: {share(signs)}")
-    print("Dice between the first and last frames:", {name: f"{np.mean(each):.3f}" for name, each in overlaps.items()})
+    print(
+        "Dice between the first and last frames:",
+        {name: f"{np.mean(each):.3f}" for name, each in overlaps.items()},
+    )
 
 
 if __name__ == "__main__":

@@ -43,7 +43,8 @@ _DRAGGED = {"head": "head", "nuchal": "NT", "pelvic-floor": "bladder", "uterus":
 def start_up() -> list[list[str]]:
     script = _START.format(path=sys.path, modules=MODULES)
     runs = [
-        subprocess.check_output([sys.executable, "-c", script], stderr=subprocess.DEVNULL).split() for _ in range(5)
+        subprocess.check_output([sys.executable, "-c", script], stderr=subprocess.DEVNULL).split()
+        for _ in range(5)
     ]
     loading, opening = np.median(np.array(runs, float), axis=0)
     return [
@@ -88,7 +89,12 @@ def holds(desktop: Desktop, workload: Workload, out: Path) -> list[str]:
     node = panel.markup(_DRAGGED[workload.task])
     node.InvokeEvent(node.PointStartInteractionEvent)
     start = np.array(node.GetNthControlPointPosition(0))
-    found.append(median(seconds(lambda: node.SetNthControlPointPosition(0, start + n / 20)) for n in range(1, 30)))
+    found.append(
+        median(
+            seconds(lambda: node.SetNthControlPointPosition(0, start + n / 20))
+            for n in range(1, 30)
+        )
+    )
     actions = (
         lambda: node.InvokeEvent(node.PointEndInteractionEvent),
         logic.approve,
@@ -96,7 +102,9 @@ def holds(desktop: Desktop, workload: Workload, out: Path) -> list[str]:
         logic.undo,
     )
     found += [longest_hold(panel, action) for action in actions]
-    plots = workload.task in ("nuchal", "pelvic-floor") and [longest_hold(panel, lambda: logic.show_chart(wait=False))]
+    plots = workload.task in ("nuchal", "pelvic-floor") and [
+        longest_hold(panel, lambda: logic.show_chart(wait=False))
+    ]
     panel.close()
     return [f"`{workload.task}`, {workload.size}", *map(ms, found), ms(plots[0]) if plots else "–"]
 
@@ -111,13 +119,23 @@ def after_the_box(desktop: Desktop, workload: Workload) -> list[list[str]]:
         times.append((seconds(lambda: panel.logic.measure(hint)), ahead))
     panel.close()
     measuring, ahead = np.median(times, axis=0)
-    return [[f"Uterus, {workload.size}: from the box, after {ahead:.0f} s of encoding ahead", f"{ms(measuring)} ms"]]
+    return [
+        [
+            f"Uterus, {workload.size}: from the box, after {ahead:.0f} s of encoding ahead",
+            f"{ms(measuring)} ms",
+        ]
+    ]
 
 
 def worklist(desktop: Desktop, workload: Workload, archive: Path, folder: Path) -> list[list[str]]:
     panel, process = panel_for(desktop, workload), psutil.Process()
     review = panel.logic.review
-    rows = [["A worklist of 10,000 measured scans opens", f"{seconds(lambda: review.open(archive)):.2f} s"]]
+    rows = [
+        [
+            "A worklist of 10,000 measured scans opens",
+            f"{seconds(lambda: review.open(archive)):.2f} s",
+        ]
+    ]
     folder.mkdir()
     for index, path in zip(range(240), cycle(workload.scans)):
         shutil.copy(path, folder / f"{index}.jpg")
@@ -127,7 +145,9 @@ def worklist(desktop: Desktop, workload: Workload, archive: Path, folder: Path) 
         gc.collect()
         watched = (slicer.mrmlScene, panel.view.node, panel.view.logic.GetSliceCompositeNode())
         observers = sum(str(each).count("vtkObserver") for each in watched)
-        return np.array([slicer.mrmlScene.GetNumberOfNodes(), observers, process.memory_info().rss // 10**6])
+        return np.array(
+            [slicer.mrmlScene.GetNumberOfNodes(), observers, process.memory_info().rss // 10**6]
+        )
 
     times, states = [], []
     for index in range(221):
@@ -139,11 +159,27 @@ def worklist(desktop: Desktop, workload: Workload, archive: Path, folder: Path) 
     panel.close()
     return [
         *rows,
-        ["Approve and show the next case: median, slowest", f"{ms(median(times))} ms, {ms(max(times))} ms"],
-        ["After 200 cases in a row", "{:+} nodes, {:+} observers, {:+} MB".format(*(states[1] - states[0]))],
+        [
+            "Approve and show the next case: median, slowest",
+            f"{ms(median(times))} ms, {ms(max(times))} ms",
+        ],
+        [
+            "After 200 cases in a row",
+            "{:+} nodes, {:+} observers, {:+} MB".format(*(states[1] - states[0])),
+        ],
     ]
 
 
 def print_holds(desktop: Desktop, workloads: list[Workload], out: Path) -> None:
-    header = ["Longest hold, ms", "Open", "Measure", "A step of a drag", "Release", "Approve", "Export", "Undo", "Plot"]
+    header = [
+        "Longest hold, ms",
+        "Open",
+        "Measure",
+        "A step of a drag",
+        "Release",
+        "Approve",
+        "Export",
+        "Undo",
+        "Plot",
+    ]
     table(header, (holds(desktop, each, out) for each in workloads if each.task in _DRAGGED))

@@ -26,7 +26,9 @@ RECIPES = {
     "pelvic-fpn": "pelvic-floor",
     "uterus-vgg": "uterus",
 }
-_AXIAL = Item("axial", "nobody", (224, 224), {"width": Ruler.of([(0, 0), (1, 0)])}, details={"plane": "axial"})
+_AXIAL = Item(
+    "axial", "nobody", (224, 224), {"width": Ruler.of([(0, 0), (1, 0)])}, details={"plane": "axial"}
+)
 
 
 def timed(name: str, task: str) -> list[str]:
@@ -40,8 +42,13 @@ def timed(name: str, task: str) -> list[str]:
         torch.onnx.export(network, (image,), file, dynamo=False, input_names=["image"])
         session = open_session(file.getvalue(), name, WORKERS)
         calls = partial(network, image), partial(session.run, None, {"image": image.numpy()})
-        return [f"`{name}`, {recipe.side} px", *(ms(median([seconds(call) for _ in range(13)][3:])) for call in calls)]
+        return [
+            f"`{name}`, {recipe.side} px",
+            *(ms(median([seconds(call) for _ in range(13)][3:])) for call in calls),
+        ]
 
 
 if __name__ == "__main__":
-    table(["An image, ms", "Eager torch", "ONNX Runtime"], (timed(*each) for each in RECIPES.items()))
+    table(
+        ["An image, ms", "Eager torch", "ONNX Runtime"], (timed(*each) for each in RECIPES.items())
+    )

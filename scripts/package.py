@@ -10,18 +10,24 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 NAME = "ObGynBiometry"
-SCHEMA = (
-    "https://raw.githubusercontent.com/Slicer/Slicer/main/Schemas/slicer-extension-catalog-entry-schema-v1.0.1.json#"
-)
+SCHEMA = "https://raw.githubusercontent.com/Slicer/Slicer/main/Schemas/slicer-extension-catalog-entry-schema-v1.0.1.json#"
 
 
 def modules() -> list[str]:
-    return re.findall(r"add_subdirectory\((\w+)\)", (ROOT / "CMakeLists.txt").read_text(encoding="utf-8"))
+    return re.findall(
+        r"add_subdirectory\((\w+)\)", (ROOT / "CMakeLists.txt").read_text(encoding="utf-8")
+    )
 
 
 def listed(module: str) -> list[str]:
-    text = (ROOT / module / "CMakeLists.txt").read_text(encoding="utf-8")
-    return " ".join(re.findall(r"set\(MODULE_PYTHON_\w+\s+(.*?)\)", text, re.DOTALL)).split()
+    """The files that are installed of a module, relative to its folder."""
+    names = []
+    for path in sorted((ROOT / module).rglob("*")):
+        relative = path.relative_to(ROOT / module)
+        is_hidden = any(part.startswith(".") or part == "__pycache__" for part in relative.parts)
+        if path.is_file() and not is_hidden and path.name != "CMakeLists.txt":
+            names.append(relative.as_posix())
+    return names
 
 
 def write_zip(out: Path) -> Path:
@@ -50,7 +56,11 @@ def write_entry(out: Path, repository: str) -> Path:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=ROOT / "dist", metavar="DIR")
-    parser.add_argument("--repository", metavar="URL", help="the public git address; also writes the catalogue's entry")
+    parser.add_argument(
+        "--repository",
+        metavar="URL",
+        help="the public git address; also writes the catalogue's entry",
+    )
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
     print(write_zip(args.out))

@@ -5,11 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 
 from obgyn.cases.case import Case
+from obgyn.cases.hint import Hint
 from obgyn.errors import ObGynError
 from obgyn.geometry.shapes import XY, bounds
 from obgyn.tasks.registry import TASKS
-from obgyn.tasks.sac import SacTask
-from obgyn.tasks.task import Hint
+from obgyn.tasks.sac.task import SacTask
 from obgyn_slicer import desktop
 from obgyn_slicer.pregnancy_logic import PregnancyLogic
 
@@ -36,7 +36,12 @@ class GestationalBiometryLogic(PregnancyLogic):
         """Measure what the user draws a box around."""
         self._guard(overwrite)
         prompt = "Click two opposite corners of a box around it."
-        self._ask(2, 2, prompt, lambda at: self.measure(Hint(box=bounds(at), frame=self.frame), overwrite, wait=False))
+        self._ask(
+            2,
+            2,
+            prompt,
+            lambda at: self.measure(Hint(box=bounds(at), frame=self.frame), overwrite, wait=False),
+        )
 
     def add_twin(self, click: XY | None = None, wait: bool = True) -> None:
         """Outline a second sac. Without `click`, the user makes it."""
@@ -45,11 +50,18 @@ class GestationalBiometryLogic(PregnancyLogic):
         if not isinstance(task, SacTask):
             raise ObGynError("Only a sac can have a twin on the same image.")
         if click is None:
-            self._ask(1, 1, "Click in the second sac.", lambda at: self.add_twin(tuple(at[0].tolist()), wait=False))
+            self._ask(
+                1,
+                1,
+                "Click in the second sac.",
+                lambda at: self.add_twin(tuple(at[0].tolist()), wait=False),
+            )
             return
         desktop.ensure_packages()
         scan, hint = self._opened.scan.calibrated(case.calibration), Hint(click, frame=self.frame)
-        self._start(lambda progress: task.with_twin(case, task.propose(scan, hint, progress)), self._change)
+        self._start(
+            lambda progress: task.with_twin(case, task.propose(scan, hint, progress)), self._change
+        )
         if wait:
             self.wait()
 

@@ -30,9 +30,13 @@ class TaskSection(Section[GestationalBiometryLogic]):
 class HintSection(Section[GestationalBiometryLogic]):
     def build(self) -> None:
         logic = self.logic
-        self.pick = self.button("pick", _("Click the sac"), lambda: asking_before_overwrite(logic.pick))
+        self.pick = self.button(
+            "pick", _("Click the sac"), lambda: asking_before_overwrite(logic.pick)
+        )
         self.twin = self.button("twin", _("Add a twin"), logic.add_twin)
-        self.box = self.button("box", _("Draw a box"), lambda: asking_before_overwrite(logic.pick_box))
+        self.box = self.button(
+            "box", _("Draw a box"), lambda: asking_before_overwrite(logic.pick_box)
+        )
         self.layout.addLayout(row(self.pick, self.twin, self.box))
 
     def refresh(self) -> None:
@@ -43,4 +47,8 @@ class HintSection(Section[GestationalBiometryLogic]):
 
 
 class GestationalBiometryPanel(Panel):
-    before_measure, own_sections, after_review = (TaskSection,), (HintSection,), (ExaminationSection,)
+    before_measure, own_sections, after_review = (
+        (TaskSection,),
+        (HintSection,),
+        (ExaminationSection,),
+    )

@@ -9,7 +9,7 @@ import numpy as np
 
 from obgyn.cases.case import Case
 from obgyn.errors import ObGynError
-from obgyn.tasks.nuchal import CALIPERS, NuchalTask
+from obgyn.tasks.nuchal.task import CALIPERS, NuchalTask
 from obgyn.tasks.registry import TASKS
 from obgyn_slicer import examinations, views
 from obgyn_slicer.images import to_ras
@@ -29,10 +29,20 @@ class NuchalTranslucencyLogic(PregnancyLogic):
         if "crl_mm" in case.details and not case.details.get("crl_is_measured"):
             return case
         name = case.details.get("fetus", "A")
-        crl = next((each.sizes.get("CRL") for each in examinations.around(case).fetuses() if each.name == name), None)
+        crl = next(
+            (
+                each.sizes.get("CRL")
+                for each in examinations.around(case).fetuses()
+                if each.name == name
+            ),
+            None,
+        )
         measured = round(crl.mm, 1) if crl and crl.approved else None
         # That CRL has an approval of its own, and the NT's stands.
-        return replace(case.with_inputs(crl_mm=measured, crl_is_measured=True if measured else None), state=case.state)
+        return replace(
+            case.with_inputs(crl_mm=measured, crl_is_measured=True if measured else None),
+            state=case.state,
+        )
 
     def take_crl(self) -> None:
         """Bring the case up to date with the examination's approved CRL."""
@@ -65,7 +75,11 @@ class NuchalTranslucencyLogic(PregnancyLogic):
         ends = to_ras(image.pixel_to_world(frame), calipers.array)
         row = np.linalg.norm(image.pixel_to_world(frame)[:3, 1])
         for node in image.facing_views():
-            views.zoom_to(node, ends.mean(axis=0), float(max(4 * np.linalg.norm(ends[1] - ends[0]), 100 * row)))
+            views.zoom_to(
+                node,
+                ends.mean(axis=0),
+                float(max(4 * np.linalg.norm(ends[1] - ends[0]), 100 * row)),
+            )
 
     def zoom_out(self) -> None:
         for logic in views.showing(self._opened.image.volume):

@@ -41,7 +41,9 @@ def encode(document: Any, indent: int | None = None, end: str = "", **beside: An
         ready.append(value.as_json)
         return mark
 
-    text = printable(json.dumps(body, default=plain, indent=indent, ensure_ascii=False, allow_nan=False))
+    text = printable(
+        json.dumps(body, default=plain, indent=indent, ensure_ascii=False, allow_nan=False)
+    )
     return "".join(chain.from_iterable(zip(text.split(f'"{mark}"'), [*ready, end], strict=True)))
 
 
@@ -110,15 +112,24 @@ def _build(expected: Any, value: Any, where: str) -> Any:
         if len(each) == len(value):
             return tuple(_build(arg, item, where) for arg, item in zip(each, value, strict=True))
     elif origin is Mapping and isinstance(value, dict):
-        return {args[0](key): _build(args[1], item, f"{where}.{key}") for key, item in value.items()}
-    elif isinstance(expected, type) and dataclasses.is_dataclass(expected) and isinstance(value, dict):
+        return {
+            args[0](key): _build(args[1], item, f"{where}.{key}") for key, item in value.items()
+        }
+    elif (
+        isinstance(expected, type)
+        and dataclasses.is_dataclass(expected)
+        and isinstance(value, dict)
+    ):
         given = {}
         for field in dataclasses.fields(expected):
             if field.name in value:
                 given[field.name] = _build(
                     _annotations(expected)[field.name], value[field.name], f"{where}.{field.name}"
                 )
-            elif field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING:
+            elif (
+                field.default is dataclasses.MISSING
+                and field.default_factory is dataclasses.MISSING
+            ):
                 raise ValueError(f"{where}.{field.name} is missing.")
         return expected(**given)
     elif expected is float and type(value) in (int, float) and math.isfinite(value):

@@ -33,12 +33,18 @@ def table_rows(path: Path, key: str, having: str = "") -> Iterator[tuple[int, di
                 text.seek(0)
                 reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
                 header = next(
-                    (names for row in islice(reader, 50) if key in (names := list(map(_name, row))) and len(names) > 1),
+                    (
+                        names
+                        for row in islice(reader, 50)
+                        if key in (names := list(map(_name, row))) and len(names) > 1
+                    ),
                     None,
                 )
                 if header:
                     yield from _rows(
-                        path, header, ((reader.line_num, row) for row in reader if not having or having in row)
+                        path,
+                        header,
+                        ((reader.line_num, row) for row in reader if not having or having in row),
                     )
                     return
     except OSError as error:
@@ -47,7 +53,9 @@ def table_rows(path: Path, key: str, having: str = "") -> Iterator[tuple[int, di
         raise DocumentError(f"{path.name} isn't UTF-8 text. Save it as CSV UTF-8.") from error
     except csv.Error as error:
         raise DocumentError(f"{path.name} isn't a CSV file: {error}.") from error
-    raise DocumentError(f"{path.name} has no header row with a column named {key} and at least one other.")
+    raise DocumentError(
+        f"{path.name} has no header row with a column named {key} and at least one other."
+    )
 
 
 def _name(cell: str) -> str:
@@ -66,12 +74,26 @@ def _rows(
             raise DocumentError(
                 f"{path.name}, line {line}: there are more cells than columns. Is there a decimal comma without quotes?"
             )
-        if any(cells) and any(_name(cell) != name for cell, name in zip(cells, header, strict=False)):
-            yield line, {name: cell for name, cell in zip_longest(header, cells, fillvalue="") if name}
+        if any(cells) and any(
+            _name(cell) != name for cell, name in zip(cells, header, strict=False)
+        ):
+            yield (
+                line,
+                {name: cell for name, cell in zip_longest(header, cells, fillvalue="") if name},
+            )
 
 
 def has_value(row: Mapping[str, str], column: str) -> bool:
-    return row.get(column, "").casefold() not in ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
+    return row.get(column, "").casefold() not in (
+        "",
+        "na",
+        "n/a",
+        "#n/a",
+        "nan",
+        "null",
+        "none",
+        "-",
+    )
 
 
 def path_parts(name: str) -> list[str]:
@@ -89,7 +111,10 @@ def number_in(cell: str, name: str, unit: str = "") -> float:
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, str]]) -> None:
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as text:
+    with (
+        replacing(path) as draft,
+        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as text,
+    ):
         writer = csv.writer(text)
         writer.writerow(map(_guarded, columns))
         writer.writerows([_guarded(row.get(column, "")) for column in columns] for row in rows)
@@ -97,7 +122,9 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, 
 
 def pasteable(rows: Iterable[Sequence[str]]) -> str:
     """For the clipboard."""
-    csv.writer(text := io.StringIO(), "excel-tab", lineterminator="\n").writerows(map(_guarded, row) for row in rows)
+    csv.writer(text := io.StringIO(), "excel-tab", lineterminator="\n").writerows(
+        map(_guarded, row) for row in rows
+    )
     return text.getvalue()
 
 

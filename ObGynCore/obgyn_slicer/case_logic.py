@@ -12,8 +12,9 @@ from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 from obgyn.cases.case import Case
 from obgyn.errors import Cancelled, ObGynError
 from obgyn.geometry.shapes import Floats
+from obgyn.progress import Progress
 from obgyn.tasks.registry import TASKS
-from obgyn.tasks.task import Chart, Progress, Task
+from obgyn.tasks.task import Chart, Task
 from obgyn_slicer.clicks import Clicks
 from obgyn_slicer.images import Image, to_pixels
 from obgyn_slicer.jobs import Job, failure_of
@@ -37,7 +38,9 @@ class CaseLogic(ScriptedLoadableModuleLogic):
         self._plotted: Callable[[], list[Chart]] = list
         self._charted: tuple[Case, list[Chart]] | None = None
         self._unsettled: list[tuple[int, str]] = []
-        self.workspace = Workspace(task, self.getParameterNode, self.notify, self._entered, self._leave, self._edited)
+        self.workspace = Workspace(
+            task, self.getParameterNode, self.notify, self._entered, self._leave, self._edited
+        )
 
     @property
     def task(self) -> Task:
@@ -177,7 +180,14 @@ class CaseLogic(ScriptedLoadableModuleLogic):
         self.failure, self.job = None, Job(work, finished, self.notify)
         self.notify()
 
-    def _ask(self, count: int | None, fewest: int, prompt: str, then: Callable[[Floats], None], part: str = "") -> None:
+    def _ask(
+        self,
+        count: int | None,
+        fewest: int,
+        prompt: str,
+        then: Callable[[Floats], None],
+        part: str = "",
+    ) -> None:
         image, _ = self._pane(part)
 
         def clicked(world: Floats) -> None:
@@ -220,7 +230,11 @@ class CaseLogic(ScriptedLoadableModuleLogic):
             self.settled()
         was_measuring = self.job is not None and self.job is self._measuring
         self.cancel()
-        self.failure = Cancelled("Measuring was stopped, as its image was closed or left.") if was_measuring else None
+        self.failure = (
+            Cancelled("Measuring was stopped, as its image was closed or left.")
+            if was_measuring
+            else None
+        )
         self.plot.clear()
         self._charted = None
 

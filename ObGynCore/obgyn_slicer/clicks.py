@@ -19,7 +19,10 @@ class Clicks:
         self.prompt, self._count, self._done = prompt, count, done
         self._node = new_markup("Fiducial" if count else "Curve", "clicks", (255, 255, 255))
         application = slicer.app.applicationLogic()
-        selection, self._interaction = application.GetSelectionNode(), application.GetInteractionNode()
+        selection, self._interaction = (
+            application.GetSelectionNode(),
+            application.GetInteractionNode(),
+        )
         selection.SetReferenceActivePlaceNodeClassName(self._node.GetClassName())
         selection.SetActivePlaceNodeID(self._node.GetID())
         self._interaction.SetPlaceModePersistence(1)

@@ -19,10 +19,19 @@ from obgyn.errors import MissingPackage, ObGynError
 from obgyn_slicer.translation import translated
 
 TITLE = "ObGynBiometry"
-PACKAGES = ("onnxruntime>=1.20", "opencv-python-headless>=4.10", "contourpy>=1.2", "python-gdcm>=3.0.24", "av>=14")
+PACKAGES = (
+    "onnxruntime>=1.20",
+    "opencv-python-headless>=4.10",
+    "contourpy>=1.2",
+    "python-gdcm>=3.0.24",
+    "av>=14",
+)
 
 
-PDF_PACKAGES, PACS_PACKAGES = ("fpdf2>=2.8.3", "matplotlib>=3.9"), ("pynetdicom>=3", "requests>=2.31")
+PDF_PACKAGES, PACS_PACKAGES = (
+    ("fpdf2>=2.8.3", "matplotlib>=3.9"),
+    ("pynetdicom>=3", "requests>=2.31"),
+)
 
 
 def ensure_packages(packages: Sequence[str] = PACKAGES) -> None:
@@ -32,16 +41,27 @@ def ensure_packages(packages: Sequence[str] = PACKAGES) -> None:
     import slicer.packaging
 
     missing = [package for package in packages if not slicer.packaging.pip_check(package)]
-    if any(slicer.packaging.pip_check(f"{other}>=4.10") for other in ("opencv-python", "opencv-contrib-python")):
+    if any(
+        slicer.packaging.pip_check(f"{other}>=4.10")
+        for other in ("opencv-python", "opencv-contrib-python")
+    ):
         # Another extension's OpenCV serves, and a second one would overwrite its files.
         missing = [package for package in missing if not package.startswith("opencv")]
     if not missing:
         return
     wanted = {package.partition(">")[0] for package in missing}
-    installed = {each.name: each.version for each in reversed(list(importlib.metadata.distributions())) if each.name}
+    installed = {
+        each.name: each.version
+        for each in reversed(list(importlib.metadata.distributions()))
+        if each.name
+    }
     with tempfile.TemporaryDirectory() as folder:
         pins = Path(folder) / "constraints.txt"
-        pins.write_text("".join(f"{n}=={v}\n" for n, v in installed.items() if n.replace("_", "-") not in wanted))
+        pins.write_text(
+            "".join(
+                f"{n}=={v}\n" for n, v in installed.items() if n.replace("_", "-") not in wanted
+            )
+        )
         try:
             slicer.packaging.pip_ensure(missing, constraints=pins, requester=TITLE)
         except (RuntimeError, subprocess.CalledProcessError) as error:

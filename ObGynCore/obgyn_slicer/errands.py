@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from typing import TYPE_CHECKING, TypeVar
 
 from obgyn.errors import ObGynError
-from obgyn.tasks.task import Progress
+from obgyn.progress import Progress
 from obgyn_slicer.jobs import Job, failure_of
 from obgyn_slicer.processes import Processes
 
@@ -38,7 +38,9 @@ class Errands:
         self.revision += 1
         self._logic.notify()
 
-    def _in_thread(self, status: str, work: Callable[[Progress], T], done: Callable[[T], None], wait: bool) -> None:
+    def _in_thread(
+        self, status: str, work: Callable[[Progress], T], done: Callable[[T], None], wait: bool
+    ) -> None:
         def finished(future: Future[T]) -> None:
             self._finished(failure_of(future), lambda: done(future.result()))
 
@@ -46,7 +48,9 @@ class Errands:
 
     def _begin(self, status: str, start: Callable[[], Job | Processes], wait: bool) -> None:
         if self.job:
-            raise ObGynError(f"Other work is still running. Wait for it, or cancel it. {self.status}")
+            raise ObGynError(
+                f"Other work is still running. Wait for it, or cancel it. {self.status}"
+            )
         self.status, self.failure, self.job = status, None, start()
         self._changed()
         if wait and self.job:

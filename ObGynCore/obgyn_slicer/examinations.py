@@ -23,7 +23,12 @@ def cases() -> list[tuple[Any, Case]]:
 
 def _node(key: str) -> Any:
     return next(
-        (n for n in slicer.util.getNodesByClass("vtkMRMLScriptedModuleNode") if n.GetAttribute(_KEY) == key), None
+        (
+            n
+            for n in slicer.util.getNodesByClass("vtkMRMLScriptedModuleNode")
+            if n.GetAttribute(_KEY) == key
+        ),
+        None,
     )
 
 
@@ -33,7 +38,9 @@ def details_of(key: str) -> Details:
 
 
 def set_details(key: str, details: Details) -> None:
-    node = _node(key) or slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScriptedModuleNode", "examination")
+    node = _node(key) or slicer.mrmlScene.AddNewNodeByClass(
+        "vtkMRMLScriptedModuleNode", "examination"
+    )
     node.SetAttribute(_KEY, key)
     node.SetParameter("details", json.dumps(details))
 

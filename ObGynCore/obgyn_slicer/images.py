@@ -27,7 +27,11 @@ def plain_wrappers() -> Iterator[None]:
     VTK wraps images in Python subclasses. It remembers each such wrapper that is dropped, and goes through all of them
     at every next one, so that a clip would take a time that grows with the square of its length.
     """
-    subclasses = {base: type(base()) for base in (vtk.vtkImageData, vtk.vtkPointData) if type(base()) is not base}
+    subclasses = {
+        base: type(base())
+        for base in (vtk.vtkImageData, vtk.vtkPointData)
+        if type(base()) is not base
+    }
     for base in subclasses:
         base.override(None)
     try:
@@ -44,7 +48,9 @@ def volume_of(node: Any) -> Any:
     sequences = slicer.modules.sequences.logic()
     browser = sequences.GetFirstBrowserNodeForSequenceNode(node)
     if browser is None:
-        browser = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSequenceBrowserNode", f"{node.GetName()} browser")
+        browser = slicer.mrmlScene.AddNewNodeByClass(
+            "vtkMRMLSequenceBrowserNode", f"{node.GetName()} browser"
+        )
         browser.SetAndObserveMasterSequenceNodeID(node.GetID())
         sequences.UpdateProxyNodesFromSequences(browser)
     return browser.GetProxyNode(node)
@@ -52,7 +58,11 @@ def volume_of(node: Any) -> Any:
 
 class Image:
     def __init__(self, volume: Any) -> None:
-        if volume is None or not volume.IsA("vtkMRMLScalarVolumeNode") or volume.GetImageData() is None:
+        if (
+            volume is None
+            or not volume.IsA("vtkMRMLScalarVolumeNode")
+            or volume.GetImageData() is None
+        ):
             raise ScanError("This node holds no image.")
         self.volume = volume
         self.browser = slicer.modules.sequences.logic().GetFirstBrowserNodeForProxyNode(volume)
@@ -72,7 +82,9 @@ class Image:
             raise ScanError("The items of this sequence aren't 2D pictures of one size.")
         order, (x, y, z) = [2 - axis for axis in reversed(axes)], mirror
         self.arrays: list[NDArray[Any]] = [
-            frame for each in volumes for frame in each.transpose(*order, *range(3, each.ndim))[::z, ::y, ::x]
+            frame
+            for each in volumes
+            for frame in each.transpose(*order, *range(3, each.ndim))[::z, ::y, ::x]
         ]
         self.size = self.arrays[0].shape[1], self.arrays[0].shape[0]
         check_size(*self.size, len(self.arrays))
@@ -95,12 +107,18 @@ class Image:
         return self.sequence is None and matrix.Determinant() < 0
 
     def _as_reloaded(self, mirror: Sequence[int], axes: Sequence[int]) -> list[int]:
-        return [-step if axis == 2 and self._will_reverse else step for step, axis in zip(mirror, axes, strict=True)]
+        return [
+            -step if axis == 2 and self._will_reverse else step
+            for step, axis in zip(mirror, axes, strict=True)
+        ]
 
     def items(self) -> list[Any]:
         if self.sequence is None:
             return [self.volume]
-        return [self.sequence.GetNthDataNode(index) for index in range(self.sequence.GetNumberOfDataNodes())]
+        return [
+            self.sequence.GetNthDataNode(index)
+            for index in range(self.sequence.GetNumberOfDataNodes())
+        ]
 
     def current_digest(self) -> str:
         """Changes when the node's pixels are replaced."""
@@ -115,21 +133,29 @@ class Image:
         """A volume is windowed when its first slice is asked for, which is in the background."""
         arrays = self.arrays
         whole = cache(lambda: windowed(np.array(arrays)))
-        return Frames(len(arrays), lambda start: map(to_grey, whole()[start:])) if self.is_volume else Frames.of(arrays)
+        return (
+            Frames(len(arrays), lambda start: map(to_grey, whole()[start:]))
+            if self.is_volume
+            else Frames.of(arrays)
+        )
 
     def pixel_to_ras(self, frame: int) -> Floats:
         """From (column, row, 0, 1) on a frame to the volume's own RAS, before any parent transform."""
         matrix = vtk.vtkMatrix4x4()
         self.volume.GetIJKToRASMatrix(matrix)
         to_ijk, sides = np.diag([0, 0, 0, 1.0]), (*self.size, len(self.arrays))
-        for column, (axis, step, side) in enumerate(zip(self.axes, self.mirror, sides, strict=True)):
+        for column, (axis, step, side) in enumerate(
+            zip(self.axes, self.mirror, sides, strict=True)
+        ):
             to_ijk[axis, column], to_ijk[axis, 3] = step, (side - 1) * (step < 0)
         to_ijk[:, 3] += to_ijk[:, 2] * (0 if self.sequence else frame)
         return np.asarray(slicer.util.arrayFromVTKMatrix(matrix) @ to_ijk)
 
     def pixel_to_world(self, frame: int) -> Floats:
         matrix = vtk.vtkMatrix4x4()
-        slicer.vtkMRMLTransformNode.GetMatrixTransformBetweenNodes(self.volume.GetParentTransformNode(), None, matrix)
+        slicer.vtkMRMLTransformNode.GetMatrixTransformBetweenNodes(
+            self.volume.GetParentTransformNode(), None, matrix
+        )
         return np.asarray(slicer.util.arrayFromVTKMatrix(matrix) @ self.pixel_to_ras(frame))
 
     def facing_views(self) -> list[Any]:
@@ -144,7 +170,9 @@ class Image:
             index = max(0, self.browser.GetSelectedItemNumber())
             master = self.browser.GetMasterSequenceNode()
             if master is not self.sequence:
-                index = self.sequence.GetItemNumberFromIndexValue(master.GetNthIndexValue(index), False)
+                index = self.sequence.GetItemNumberFromIndexValue(
+                    master.GetNthIndexValue(index), False
+                )
         elif len(self.arrays) > 1 and (nodes := self.facing_views()):
             origin = slicer.util.arrayFromVTKMatrix(nodes[0].GetSliceToRAS())[:, 3]
             index = round(np.linalg.solve(self.pixel_to_world(0), origin)[2])
@@ -156,10 +184,16 @@ class Image:
         """A click in another view, or before a change of slice, would be projected onto this slice and look right."""
         if (
             self.is_volume
-            and np.abs(np.linalg.solve(self.pixel_to_world(self.frame), np.c_[world, np.ones(len(world))].T)[2]).max()
+            and np.abs(
+                np.linalg.solve(
+                    self.pixel_to_world(self.frame), np.c_[world, np.ones(len(world))].T
+                )[2]
+            ).max()
             > 0.51
         ):
-            raise ScanError(f"Those clicks aren't on the slice of {self.volume.GetName()} that is in view. Try again.")
+            raise ScanError(
+                f"Those clicks aren't on the slice of {self.volume.GetName()} that is in view. Try again."
+            )
 
     def go_to(self, frame: int) -> None:
         if self.sequence:

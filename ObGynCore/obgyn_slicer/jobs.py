@@ -11,7 +11,7 @@ from typing import Any
 import qt
 
 from obgyn.errors import Cancelled, MissingPackage, ObGynError
-from obgyn.tasks.task import Progress
+from obgyn.progress import Progress
 
 _POLL_MS, _YIELD_S = 10, 0.008
 
@@ -22,7 +22,9 @@ def failure_of(future: Future[Any]) -> ObGynError | None:
     if error is None or isinstance(error, ObGynError):
         return error
     if isinstance(error, ModuleNotFoundError):
-        return MissingPackage(f"This step needs the package {error.name}. Measure offers to install it.")
+        return MissingPackage(
+            f"This step needs the package {error.name}. Measure offers to install it."
+        )
     logging.getLogger(__name__).error("Background work failed unexpectedly", exc_info=error)
     return ObGynError(f"This step failed unexpectedly, and changed nothing: {error!r}")
 
@@ -30,7 +32,12 @@ def failure_of(future: Future[Any]) -> ObGynError | None:
 class Job:
     """`work` must touch neither Qt nor MRML. `done` gets the finished future, and isn't called after `cancel`."""
 
-    def __init__(self, work: Callable[[Progress], Any], done: Callable[[Future[Any]], None], tick: Callable[[], None]):
+    def __init__(
+        self,
+        work: Callable[[Progress], Any],
+        done: Callable[[Future[Any]], None],
+        tick: Callable[[], None],
+    ):
         self.share = 0.0
         self._future: Future[Any] = Future()
         self._done, self._tick, self._over = done, tick, False

@@ -14,7 +14,8 @@ from obgyn.files import safe_name
 from obgyn.models import assist, library
 from obgyn.models.curves import CURVE, CurvePoint, read_curve
 from obgyn.models.recipes import find_recipes
-from obgyn.tasks.task import Chart, Progress
+from obgyn.progress import Progress
+from obgyn.tasks.task import Chart
 from obgyn_slicer import desktop, processes
 from obgyn_slicer.errands import Errands
 from obgyn_slicer.plots import Plot
@@ -70,7 +71,9 @@ class Learning(Errands):
             raise WouldOverwrite(f"{out} already holds a dataset, which would be replaced.")
 
         def work(progress: Progress) -> str:
-            return export_ground_truth([Path(source)], out, task, consensus, formats, False, overwrite, progress)
+            return export_ground_truth(
+                [Path(source)], out, task, consensus, formats, False, overwrite, progress
+            )
 
         def done(report: str) -> None:
             desktop.remember(f"Dataset/{task}", str(out))
@@ -86,17 +89,23 @@ class Learning(Errands):
         if not self.dataset:
             raise ObGynError("Export ground truth, or choose a dataset, first.")
         task, dataset = self._task, Dataset.open(Path(self.dataset))
-        recipes = find_recipes(task, [recipe] if recipe else [], **({"steps": steps} if steps else {}))[:1]
+        recipes = find_recipes(
+            task, [recipe] if recipe else [], **({"steps": steps} if steps else {})
+        )[:1]
         chosen, out = recipes[0], dataset.run_folder(recipes)
         run = out / safe_name(chosen.name)
-        fetches = f"It downloads {chosen.encoder} from huggingface.co." * bool(chosen.encoder and chosen.pretrained)
+        fetches = f"It downloads {chosen.encoder} from huggingface.co." * bool(
+            chosen.encoder and chosen.pretrained
+        )
         if (question := f"{processes.consent('train')} {fetches}".strip()) and not desktop.confirm(
             f"{question} Go on?"
         ):
             return
 
         def tick() -> None:
-            with suppress(ObGynError, OSError, ValueError):  # There is no curve before the first check.
+            with suppress(
+                ObGynError, OSError, ValueError
+            ):  # There is no curve before the first check.
                 curve = read_curve(max(run.rglob(CURVE), key=lambda path: path.stat().st_mtime))
                 if curve != self.curve and self.job:
                     self.curve, self.status = curve, curve[-1].describe()
@@ -115,12 +124,26 @@ class Learning(Errands):
             self.status = f"{self.newest} is installed, and not yet in use. Its report is {run / 'report.html'}."
 
         self.curve, self.comparison = [], None
-        arguments = ["train", task, self.dataset, "--recipe", recipe or chosen.name, "--steps", str(chosen.steps)]
+        arguments = [
+            "train",
+            task,
+            self.dataset,
+            "--recipe",
+            recipe or chosen.name,
+            "--steps",
+            str(chosen.steps),
+        ]
         self._in_process("Training…", "train", [*arguments, "--out", str(out)], tick, done, wait)
 
     def _chart(self) -> Chart:
         steps, _, fitted, stopping, _ = np.array(self.curve, float).T
-        return Chart("Learning curves", "Step", "Loss", steps, {"fitted cases": fitted, "kept for stopping": stopping})
+        return Chart(
+            "Learning curves",
+            "Step",
+            "Loss",
+            steps,
+            {"fitted cases": fitted, "kept for stopping": stopping},
+        )
 
     def show_curves(self) -> None:
         if not self.curve:
@@ -141,7 +164,9 @@ class Learning(Errands):
         self._changed()
         return self.newest
 
-    def compare(self, name: str, then: Callable[[], None] = lambda: None, wait: bool = True) -> None:
+    def compare(
+        self, name: str, then: Callable[[], None] = lambda: None, wait: bool = True
+    ) -> None:
         """Set `comparison`: on `dataset` if there is one, or else from the model's card if it was made there."""
         desktop.ensure_packages()
         from obgyn.datasets.dataset import Dataset
@@ -156,7 +181,9 @@ class Learning(Errands):
 
         def done(comparison: Comparison | None) -> None:
             self.comparison = comparison
-            self.status = "" if comparison else "To compare it with the model in use, choose a dataset."
+            self.status = (
+                "" if comparison else "To compare it with the model in use, choose a dataset."
+            )
             self._changed()
             then()
 
@@ -182,7 +209,9 @@ class Learning(Errands):
             self._changed()
         elif desktop.confirm(f"{assist.CONSENT} {processes.consent('assist')} Go on?"):
             arguments = ["models", "install", "assist", "--yes"]
-            self._in_process("Installing the box assist…", "assist", arguments, lambda: None, lambda: None, wait)
+            self._in_process(
+                "Installing the box assist…", "assist", arguments, lambda: None, lambda: None, wait
+            )
 
     def _in_process(
         self,
@@ -196,4 +225,8 @@ class Learning(Errands):
         def finished(failure: str) -> None:
             self._finished(ModelError(failure) if failure else None, done)
 
-        self._begin(status, lambda: processes.Processes(processes.commands(extra, arguments), finished, tick), wait)
+        self._begin(
+            status,
+            lambda: processes.Processes(processes.commands(extra, arguments), finished, tick),
+            wait,
+        )

@@ -14,12 +14,13 @@ from vtk.util.numpy_support import create_vtk_array, get_vtk_array_type, vtk_to_
 
 from obgyn.errors import ScanError
 from obgyn.files import printable
-from obgyn.phantoms.samples import Sample
+from obgyn.progress import Progress, ignore_progress
+from obgyn.samples import Sample
 from obgyn.scans.folders import stem_of
 from obgyn.scans.scan import Scan, Source
 from obgyn.scans.series import window_of
 from obgyn.tasks.registry import TASKS
-from obgyn.tasks.task import Progress, Task, ignore_progress
+from obgyn.tasks.task import Task
 from obgyn_slicer import desktop, stored, views
 from obgyn_slicer.images import plain_wrappers, volume_of
 from obgyn_slicer.markups import remove
@@ -118,7 +119,9 @@ def _add(decoded: Decoded) -> Any:
 
 def _set_window(volume: Any, low: float, high: float) -> None:
     """Before the display node meets the pixels, or it would first go through them all for a window of its own."""
-    display = volume.GetDisplayNode() or slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeDisplayNode")
+    display = volume.GetDisplayNode() or slicer.mrmlScene.AddNewNodeByClass(
+        "vtkMRMLScalarVolumeDisplayNode"
+    )
     display.SetAutoWindowLevel(False)
     display.SetWindowLevelMinMax(low, high)
     display.SetDefaultColorMap()

@@ -13,12 +13,14 @@ from numpy.typing import ArrayLike
 
 from obgyn.batch.outputs import DEFAULT_FORMATS
 from obgyn.cases.case import Case
+from obgyn.cases.hint import Hint
 from obgyn.errors import ObGynError, WouldOverwrite
 from obgyn.exports.summary import Summary, summarise
 from obgyn.geometry.shapes import XY, Ruler, Shape
 from obgyn.pregnancy.examination import Examination
+from obgyn.progress import Progress
 from obgyn.scans.scan import Scan
-from obgyn.tasks.task import Hint, Progress, Task
+from obgyn.tasks.task import Task
 from obgyn_slicer import desktop
 from obgyn_slicer.learning import Learning
 from obgyn_slicer.opening_logic import OpeningLogic
@@ -82,11 +84,17 @@ class MeasurementLogic(OpeningLogic):
     def calibrate(self, length_mm: float, ends: ArrayLike | None = None) -> None:
         """Take the scale from two points that are `length_mm` apart. Without `ends`, the user clicks them."""
         if ends is None:
-            self.case.calibration.typed(1.0)  # A protected scale is refused before the clicks, not after.
+            self.case.calibration.typed(
+                1.0
+            )  # A protected scale is refused before the clicks, not after.
             prompt = f"Click two marks of the depth ruler that are {length_mm:g} mm apart."
             self._ask(2, 2, prompt, lambda points: self.calibrate(length_mm, points))
         else:
-            self._change(self.settled().with_inputs(self.case.calibration.from_ruler(Ruler.of(ends), length_mm)))
+            self._change(
+                self.settled().with_inputs(
+                    self.case.calibration.from_ruler(Ruler.of(ends), length_mm)
+                )
+            )
 
     # Measuring
 
@@ -101,7 +109,9 @@ class MeasurementLogic(OpeningLogic):
 
         def work(progress: Progress) -> Case:
             proposal = task.propose(scan, given, progress)
-            return self._warmed(task.adopt(replace(case, details=given.details), proposal, scan, progress))
+            return self._warmed(
+                task.adopt(replace(case, details=given.details), proposal, scan, progress)
+            )
 
         def done(measured: Case) -> None:
             self._change(measured)
@@ -119,7 +129,9 @@ class MeasurementLogic(OpeningLogic):
             1,
             1,
             "Click in it.",
-            lambda at: self.measure(Hint(tuple(at[0].tolist()), frame=self.frame), overwrite, False),
+            lambda at: self.measure(
+                Hint(tuple(at[0].tolist()), frame=self.frame), overwrite, False
+            ),
         )
 
     def summary(self) -> Summary:
@@ -145,10 +157,16 @@ class MeasurementLogic(OpeningLogic):
         part = self.task.part(name)
         if clicks is None:
             self._ask(
-                part.shape.clicks, part.shape.clicks or 3, part.prompt, lambda points: self.draw(name, points), name
+                part.shape.clicks,
+                part.shape.clicks or 3,
+                part.prompt,
+                lambda points: self.draw(name, points),
+                name,
             )
         else:
-            pixel = self.case.calibration.pixel_at(np.mean(np.asarray(clicks), axis=0), self._frame_for(name))
+            pixel = self.case.calibration.pixel_at(
+                np.mean(np.asarray(clicks), axis=0), self._frame_for(name)
+            )
             self.set_shape(name, part.shape.from_clicks(clicks, pixel))
 
     def set_shape(self, name: str, shape: Shape | None) -> None:
@@ -167,7 +185,9 @@ class MeasurementLogic(OpeningLogic):
         self._change(self.task.check(self.settled().with_inputs(None, **details)))
 
     def set_visible(self, names: Collection[str], visible: bool) -> None:
-        (self.workspace.hidden.difference_update if visible else self.workspace.hidden.update)(names)
+        (self.workspace.hidden.difference_update if visible else self.workspace.hidden.update)(
+            names
+        )
         self.workspace.refresh()
 
     def undo(self) -> None:
@@ -193,14 +213,22 @@ class MeasurementLogic(OpeningLogic):
         case = self.settled().reviewed("approved")
         measurements = self.task.measure(case)
         if case.shapes and not any(each.value is not None for each in measurements):
-            raise ObGynError(" ".join(["There is no value to approve.", *(each.note for each in measurements[:1])]))
+            raise ObGynError(
+                " ".join(
+                    ["There is no value to approve.", *(each.note for each in measurements[:1])]
+                )
+            )
         self._change(self._signed(case))
 
     def reject(self) -> None:
         self._change(self._signed(self.settled().reviewed("rejected")))
 
     def export(
-        self, folder: str | Path, formats: Collection[str] = DEFAULT_FORMATS, overwrite: bool = False, wait: bool = True
+        self,
+        folder: str | Path,
+        formats: Collection[str] = DEFAULT_FORMATS,
+        overwrite: bool = False,
+        wait: bool = True,
     ) -> str:
         """Write the case, always, and the other formats. Returns the stem of the files' names."""
         return self.sharing.export(Path(folder), formats, overwrite, wait)
@@ -220,13 +248,17 @@ class MeasurementLogic(OpeningLogic):
         return first + image.frame
 
     def _signed(self, case: Case) -> Case:
-        return replace(case, reader=self.review.worklist.reader if self.review.worklist else self.reader)
+        return replace(
+            case, reader=self.review.worklist.reader if self.review.worklist else self.reader
+        )
 
     def _guard(self, overwrite: bool) -> None:
         if self.review.blind:
             raise ObGynError("In blind mode there is no proposal. Draw by hand.")
         if self.task.would_lose_work(self.settled()) and not overwrite:
-            raise WouldOverwrite("Measuring again replaces your work on this image. Undo can bring it back.")
+            raise WouldOverwrite(
+                "Measuring again replaces your work on this image. Undo can bring it back."
+            )
 
     def _stored(self) -> None:
         self.review.autosave()

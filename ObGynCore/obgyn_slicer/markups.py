@@ -11,7 +11,19 @@ import slicer
 import vtk
 from vtk.util.numpy_support import numpy_to_vtk
 
-from obgyn.geometry.shapes import XY, Curve, Drawing, Ellipse, Floats, Outline, Point, Polyline, Rectangle, Ruler, Shape
+from obgyn.geometry.shapes import (
+    XY,
+    Curve,
+    Drawing,
+    Ellipse,
+    Floats,
+    Outline,
+    Point,
+    Polyline,
+    Rectangle,
+    Ruler,
+    Shape,
+)
 from obgyn.tasks.task import Colour, Part
 from obgyn_slicer.images import to_pixels, to_ras
 from obgyn_slicer.translation import translated
@@ -70,7 +82,9 @@ def remove(node: Any) -> None:
 
 def positions(node: Any) -> Floats:
     count = node.GetNumberOfControlPoints()
-    return np.array([node.GetNthControlPointPosition(index) for index in range(count)]).reshape(count, 3)
+    return np.array([node.GetNthControlPointPosition(index) for index in range(count)]).reshape(
+        count, 3
+    )
 
 
 def _place(node: Any, ras: Floats, hidden: bool) -> None:
@@ -139,7 +153,11 @@ class Markups:
                     if moved or self._shown.get(name) is not shape:
                         node.SetFixedNumberOfControlPoints(False)
                         points = shape.handles() if name == part.name else shape.trace()
-                        _place(node, to_ras(matrix, points), hidden=name != part.name or part.locked == "always")
+                        _place(
+                            node,
+                            to_ras(matrix, points),
+                            hidden=name != part.name or part.locked == "always",
+                        )
                         node.SetFixedNumberOfControlPoints(shape.clicks is not None)
                         self._shown[name] = shape
                     node.SetLocked(is_locked)
@@ -148,7 +166,9 @@ class Markups:
                     node.SetDisplayVisibility(True)
             if moved:
                 self._shown = {
-                    name: shape for name, shape in self._shown.items() if self.nodes[name].GetDisplayVisibility()
+                    name: shape
+                    for name, shape in self._shown.items()
+                    if self.nodes[name].GetDisplayVisibility()
                 }
         finally:
             self._updating = False

@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 
 from obgyn.cases.case import Case, Details
 from obgyn.errors import DocumentError, MissingPackage
-from obgyn.phantoms.samples import SAMPLES
+from obgyn.progress import Progress
+from obgyn.samples import SAMPLES
 from obgyn.scans.scan import Input, Scan
 from obgyn.tasks.registry import TASKS
-from obgyn.tasks.task import Progress
 from obgyn_slicer import desktop, loading, reopening, stored
 from obgyn_slicer.case_logic import CaseLogic
 from obgyn_slicer.loading import Decoded
@@ -68,7 +68,9 @@ class OpeningLogic(CaseLogic):
     def _show_work(self, work: reopening.Work) -> Any:
         own = [each for each in work.cases if each[0].task in self.task_names()] or work.cases[:1]
         for case, decoded in work.cases:
-            if decoded and (case, decoded) not in own:  # Another module's part of the same examination.
+            if (
+                decoded and (case, decoded) not in own
+            ):  # Another module's part of the same examination.
                 stored.attach(loading.show(decoded), TASKS[case.task].check(case))
         for case, decoded in own:
             self._show_case(self._adopt_file(case), decoded)
@@ -87,7 +89,9 @@ class OpeningLogic(CaseLogic):
         ):
             case = replace(case, source=self.case.source)
         else:
-            raise DocumentError(f"The case's scan is no longer at {case.source.file}. Open the scan, then the case.")
+            raise DocumentError(
+                f"The case's scan is no longer at {case.source.file}. Open the scan, then the case."
+            )
         self._change(case)
         self.show_measured()
 

@@ -52,7 +52,11 @@ def source_files(image: Image) -> list[Path]:
     holder = image.sequence or image.volume
     if opened := holder.GetAttribute(SOURCE_ATTRIBUTE):
         return [Path(opened)]
-    uids = [uid for item in image.items() for uid in (item.GetAttribute("DICOM.instanceUIDs") or "").split()]
+    uids = [
+        uid
+        for item in image.items()
+        for uid in (item.GetAttribute("DICOM.instanceUIDs") or "").split()
+    ]
     uids = uids or (image.volume.GetAttribute("DICOM.instanceUIDs") or "").split()
     names = [desktop.file_for_instance(uid) for uid in dict.fromkeys(uids)]
     if names and all(names):
@@ -60,8 +64,17 @@ def source_files(image: Image) -> list[Path]:
     storage = holder.GetStorageNode()
     if storage is None or not storage.GetFileName():
         return []
-    names = list(dict.fromkeys(storage.GetFullNameFromNthFileName(n) for n in range(storage.GetNumberOfFileNames())))
-    return list(map(Path, names if len(names) == len(image.arrays) > 1 else [storage.GetFullNameFromFileName()]))
+    names = list(
+        dict.fromkeys(
+            storage.GetFullNameFromNthFileName(n) for n in range(storage.GetNumberOfFileNames())
+        )
+    )
+    return list(
+        map(
+            Path,
+            names if len(names) == len(image.arrays) > 1 else [storage.GetFullNameFromFileName()],
+        )
+    )
 
 
 def _align(image: Image, original: Scan) -> bool:
@@ -70,12 +83,17 @@ def _align(image: Image, original: Scan) -> bool:
         return False
     step = max(1, min(image.size) // 200)
     per_frame = any(region.frame is not None for region in original.calibration.regions)
-    files = {index: original.frames[index][::step, ::step] for index in (range(count) if per_frame else {0, count - 1})}
+    files = {
+        index: original.frames[index][::step, ::step]
+        for index in (range(count) if per_frame else {0, count - 1})
+    }
 
     def likeness(mirror: tuple[int, int]) -> float:
         image.arrange((*mirror, 1))
         frames = image.frames()
-        return min(abs(correlation(frames[index][::step, ::step], file)) for index, file in files.items())
+        return min(
+            abs(correlation(frames[index][::step, ::step], file)) for index, file in files.items()
+        )
 
     best = max([(1, 1), (1, -1), (-1, 1), (-1, -1)], key=likeness)
     if likeness(best) >= _SAME_PICTURE:
@@ -95,6 +113,9 @@ def _sequence_times(image: Image) -> tuple[float, ...] | None:
     to_seconds = {"s": 1.0, "ms": 0.001}.get(sequence.GetIndexUnit()) if sequence else None
     if sequence is None or to_seconds is None or sequence.GetIndexType() != sequence.NumericIndex:
         return None
-    times = np.array([float(sequence.GetNthIndexValue(n)) for n in range(len(image.arrays))]) * to_seconds
+    times = (
+        np.array([float(sequence.GetNthIndexValue(n)) for n in range(len(image.arrays))])
+        * to_seconds
+    )
     # A new sequence is in seconds by default, even when it only counts 0, 1, 2.
     return None if (np.diff(times) == 1).all() else tuple((times - times[0]).tolist())

@@ -10,7 +10,14 @@ import slicer
 from obgyn.tasks.task import Chart
 from obgyn_slicer.translation import translated
 
-_COLOURS = ((0.0, 0.45, 0.7), (0.9, 0.6, 0.0), (0.0, 0.6, 0.5), (0.8, 0.4, 0.7), (0.8, 0.35, 0.0), (0.35, 0.7, 0.9))
+_COLOURS = (
+    (0.0, 0.45, 0.7),
+    (0.9, 0.6, 0.0),
+    (0.0, 0.6, 0.5),
+    (0.8, 0.4, 0.7),
+    (0.8, 0.35, 0.0),
+    (0.35, 0.7, 0.9),
+)
 
 
 class Plot:
@@ -32,13 +39,17 @@ class Plot:
                 self._series.append((_add("vtkMRMLTableNode"), _add("vtkMRMLPlotSeriesNode")))
             table, series = self._series[index]
             known = np.isfinite(values)
-            slicer.util.updateTableFromArray(table, np.column_stack([chart.x[known], values[known]]), ["x", "y"])
+            slicer.util.updateTableFromArray(
+                table, np.column_stack([chart.x[known], values[known]]), ["x", "y"]
+            )
             series.SetName(translated(name))
             series.SetAndObserveTableNodeID(table.GetID())
             series.SetXColumnName("x")
             series.SetYColumnName("y")
             series.SetPlotType(series.PlotTypeScatter)
-            series.SetMarkerStyle(series.MarkerStyleCircle if known.sum() < 3 else series.MarkerStyleNone)
+            series.SetMarkerStyle(
+                series.MarkerStyleCircle if known.sum() < 3 else series.MarkerStyleNone
+            )
             series.SetColor(*_COLOURS[index % len(_COLOURS)])
             node.AddAndObservePlotSeriesNodeID(series.GetID())
 

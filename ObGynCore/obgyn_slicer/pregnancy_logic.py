@@ -34,19 +34,30 @@ class PregnancyLogic(MeasurementLogic):
         if unknown := details.keys() - {*SHARED, "embryo", "heartbeat"}:
             raise DocumentError(f"An examination has no {unknown.pop()}.")
         self.task.check(
-            replace(self.case, details={name: value for name, value in details.items() if value is not None})
+            replace(
+                self.case,
+                details={name: value for name, value in details.items() if value is not None},
+            )
         )
         key = examination_key(self.settled())
-        given = {name if name in SHARED else f"{self.fetus}.{name}": value for name, value in details.items()}
+        given = {
+            name if name in SHARED else f"{self.fetus}.{name}": value
+            for name, value in details.items()
+        }
         merged = {**examinations.details_of(key), **given}
-        examinations.set_details(key, {name: value for name, value in merged.items() if value is not None})
+        examinations.set_details(
+            key, {name: value for name, value in merged.items() if value is not None}
+        )
         self._opened.history.case = self._completed(self.case)
         self._publish()
 
     def _completed(self, case: Case) -> Case:
         """The case is measured by its examination's charts."""
         chosen = examinations.details_of(examination_key(case))
-        return replace(case, details={**case.details, **{name: chosen[name] for name in _CHARTS if name in chosen}})
+        return replace(
+            case,
+            details={**case.details, **{name: chosen[name] for name in _CHARTS if name in chosen}},
+        )
 
     def set_fetus(self, fetus: str) -> None:
         """Say which twin this image shows: A, B or C."""
@@ -68,7 +79,9 @@ class PregnancyLogic(MeasurementLogic):
         if self.case.source.study_uid:
             raise ObGynError("A DICOM image belongs to its own study, and can't join another.")
         keys = [
-            examination_key(case) for node, case in examinations.cases() if node.GetNodeReference("volume") is volume
+            examination_key(case)
+            for node, case in examinations.cases()
+            if node.GetNodeReference("volume") is volume
         ]
         if volume is not None and not keys:
             raise ObGynError("Nothing has been measured on that image.")
@@ -104,7 +117,9 @@ class PregnancyLogic(MeasurementLogic):
     def examination_and_scans(self) -> tuple[Examination, Callable[[Case], Scan]]:
         examination = self.examination()
         ids = {case.id for case in examination.cases}
-        frames = {case.id: stored.frames_of(node) for node, case in examinations.cases() if case.id in ids}
+        frames = {
+            case.id: stored.frames_of(node) for node, case in examinations.cases() if case.id in ids
+        }
         return examination, lambda case: Scan(frames[case.id], case.source, case.calibration)
 
     def _adopt_details(self, details: Details) -> None:

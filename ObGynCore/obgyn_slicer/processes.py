@@ -21,11 +21,20 @@ from obgyn.files import home
 
 EXTRAS = {
     "assist": ("onnx>=1.17", "torch>=2.9", "torchvision", "transformers>=5"),
-    "train": ("monai>=1.5", "onnx>=1.17", "scikit-learn>=1.5", "segmentation-models-pytorch>=0.5", "torch>=2.9"),
+    "train": (
+        "monai>=1.5",
+        "onnx>=1.17",
+        "scikit-learn>=1.5",
+        "segmentation-models-pytorch>=0.5",
+        "torch>=2.9",
+    ),
 }
 """As in pyproject.toml."""
 _NOT_BUNDLED = ("matplotlib>=3.9", "tqdm>=4.66")
-_MODULES = {"assist": ("onnx", "transformers"), "train": ("monai", "onnx", "sklearn", "segmentation_models_pytorch")}
+_MODULES = {
+    "assist": ("onnx", "transformers"),
+    "train": ("monai", "onnx", "sklearn", "segmentation_models_pytorch"),
+}
 _COMMAND = "import sys; sys.path[:0] = sys.argv[1:3]; from obgyn.cli.main import main; sys.exit(main(sys.argv[3:]))"
 _POLL_MS = 200
 _WINDOWS = sys.platform == "win32"
@@ -41,24 +50,46 @@ def needs_download(extra: str) -> bool:
 
 
 def consent(extra: str) -> str:
-    return f"This needs torch, a download of up to 3 GB, into {_packages(extra)}." * needs_download(extra)
+    return f"This needs torch, a download of up to 3 GB, into {_packages(extra)}." * needs_download(
+        extra
+    )
 
 
 def commands(extra: str, arguments: Sequence[str]) -> list[list[str]]:
     """Run `obgyn` with these arguments, after installing an extra if that is still to do."""
     python, packages = shutil.which("PythonSlicer") or sys.executable, _packages(extra)
     setup = [
-        [python, "-m", "pip", "install", "--upgrade", "--target", str(packages), *EXTRAS[extra], *_NOT_BUNDLED],
+        [
+            python,
+            "-m",
+            "pip",
+            "install",
+            "--upgrade",
+            "--target",
+            str(packages),
+            *EXTRAS[extra],
+            *_NOT_BUNDLED,
+        ],
         [python, "-c", "import sys; open(sys.argv[1], 'w').close()", str(packages / "complete")],
     ]
-    run = [python, "-u", "-c", _COMMAND, str(packages), str(Path(obgyn.__file__).parents[1]), *arguments]
+    run = [
+        python,
+        "-u",
+        "-c",
+        _COMMAND,
+        str(packages),
+        str(Path(obgyn.__file__).parents[1]),
+        *arguments,
+    ]
     return [*(setup if needs_download(extra) else ()), run]
 
 
 class Processes:
     """Commands in turn. `done` gets the text of a failure, or none, and isn't called after `cancel`."""
 
-    def __init__(self, commands: Sequence[list[str]], done: Callable[[str], None], tick: Callable[[], None]) -> None:
+    def __init__(
+        self, commands: Sequence[list[str]], done: Callable[[str], None], tick: Callable[[], None]
+    ) -> None:
         self.share, self._waiting, self._done, self._tick = 0.0, list(commands), done, tick
         self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self._log, self._over = Path(self._folder.name) / "log.txt", False
@@ -93,7 +124,9 @@ class Processes:
             output = self.output()
             self.cancel()
             _, ours, message = output.rpartition("obgyn: ")
-            failure = message if ours else output.rpartition("\n")[2] or f"It ended with status {status}."
+            failure = (
+                message if ours else output.rpartition("\n")[2] or f"It ended with status {status}."
+            )
             self._done(failure if status else "")
 
     def finish(self) -> None:
@@ -112,7 +145,11 @@ class Processes:
     def _kill(self) -> None:
         # PythonSlicer is a launcher, so ending it alone would leave the work running.
         if self._process.poll() is None and _WINDOWS:
-            subprocess.run(["taskkill", "/T", "/F", "/PID", str(self._process.pid)], capture_output=True, check=False)
+            subprocess.run(
+                ["taskkill", "/T", "/F", "/PID", str(self._process.pid)],
+                capture_output=True,
+                check=False,
+            )
         elif self._process.poll() is None:
             with suppress(ProcessLookupError):
                 os.killpg(self._process.pid, signal.SIGKILL)

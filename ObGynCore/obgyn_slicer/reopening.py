@@ -9,11 +9,11 @@ from pathlib import Path
 
 from obgyn.cases.case import Case, Details
 from obgyn.errors import DocumentError
+from obgyn.progress import Progress
 from obgyn.scans.folders import scans_in, walk
 from obgyn.scans.formats import format_of
 from obgyn.scans.scan import Source
 from obgyn.tasks.registry import TASKS
-from obgyn.tasks.task import Progress
 from obgyn_slicer import desktop
 from obgyn_slicer.loading import Decoded
 
@@ -53,17 +53,21 @@ def _scan_of(case: Case, progress: Progress) -> Decoded | None:
         return None
     scan = TASKS[case.task].open(case.source.input())
     if not case.source.same_scan(scan.source):
-        raise DocumentError(f"{Path(case.source.file).name} is no longer the scan that this case was made on.")
+        raise DocumentError(
+            f"{Path(case.source.file).name} is no longer the scan that this case was made on."
+        )
     case.to_json()  # So that storing it won't hold the window.
     return Decoded.of(scan, progress)
 
 
 def _report(path: Path) -> tuple[list[Case], Details]:
     """An SR holds no paths, so its images are found by their UIDs."""
-    from obgyn.reports.payload import Payload
+    from obgyn.exports.dicom.payload import Payload
 
     payload = Payload.read(path)
-    sources = [each for case in payload.cases for each in (case.source, case.source.partner) if each]
+    sources = [
+        each for case in payload.cases for each in (case.source, case.source.partner) if each
+    ]
     files = {each.instance_uid: desktop.file_for_instance(each.instance_uid) for each in sources}
     if not all(files.values()):
         files = _near(path) | {uid: file for uid, file in files.items() if file}
@@ -79,7 +83,22 @@ def _near(path: Path) -> dict[str, str]:
     """Where the cases beside an SR say that their scans are, and the images in its own folder."""
     from obgyn.scans.dicom_series import dicom_headers
 
-    beside = [Case.load(each).source for each in islice(path.parent.glob("[!.]*.case.json"), _MOST_FILES_SEARCHED)]
-    named = {each.instance_uid: each.file for source in beside for each in (source, source.partner) if each}
-    scans = list(islice((file for folder in walk(path.parent) for file in scans_in(folder)), _MOST_FILES_SEARCHED))
-    return {str(header.get("SOPInstanceUID")): str(file) for file, header in dicom_headers(scans)} | named
+    beside = [
+        Case.load(each).source
+        for each in islice(path.parent.glob("[!.]*.case.json"), _MOST_FILES_SEARCHED)
+    ]
+    named = {
+        each.instance_uid: each.file
+        for source in beside
+        for each in (source, source.partner)
+        if each
+    }
+    scans = list(
+        islice(
+            (file for folder in walk(path.parent) for file in scans_in(folder)),
+            _MOST_FILES_SEARCHED,
+        )
+    )
+    return {
+        str(header.get("SOPInstanceUID")): str(file) for file, header in dicom_headers(scans)
+    } | named

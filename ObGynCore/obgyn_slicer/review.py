@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from obgyn.cases.case import Case
 from obgyn.errors import MissingPackage, ObGynError
+from obgyn.progress import Progress
 from obgyn.review.entries import Entry
 from obgyn.review.worklist import Prepared, SavedBeside, Worklist
-from obgyn.tasks.task import Progress
 from obgyn_slicer import desktop, loading, stored
 from obgyn_slicer.jobs import Job, failure_of
 from obgyn_slicer.loading import Decoded
@@ -56,7 +56,9 @@ class Review:
     def in_view(self) -> bool:
         """Whether the module's case is the worklist's."""
         return bool(
-            self._shown and self._logic.volume is self._shown.volumes[0] and self._logic.task is self._list.task
+            self._shown
+            and self._logic.volume is self._shown.volumes[0]
+            and self._logic.task is self._list.task
         )
 
     @property
@@ -123,7 +125,9 @@ class Review:
 
     def _require_in_view(self) -> None:
         if not self.in_view:
-            raise ObGynError("The worklist's case isn't the one in view. Go to it with Next or Previous.")
+            raise ObGynError(
+                "The worklist's case isn't the one in view. Go to it with Next or Previous."
+            )
 
     def _advance(self, wait: bool) -> None:
         self._flush()

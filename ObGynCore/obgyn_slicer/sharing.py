@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from obgyn.cases.case import Case
 from obgyn.errors import ObGynError
+from obgyn.progress import Progress
 from obgyn.tables import pasteable
-from obgyn.tasks.task import Progress
 from obgyn_slicer import desktop
 from obgyn_slicer.errands import Errands
 
@@ -38,12 +38,16 @@ class Sharing(Errands):
             desktop.ensure_packages(desktop.PDF_PACKAGES)
         examination, scan_of = logic.examination_and_scans()
         # A fetus's reports are those of its whole examination.
-        output = OutputFolder(folder, logic.task, {*formats, "case"} - (REPORTS.keys() if examination else set()))
+        output = OutputFolder(
+            folder, logic.task, {*formats, "case"} - (REPORTS.keys() if examination else set())
+        )
         outputs, stored = output.reserve(case, overwrite)
 
         def work(progress: Progress) -> list[str]:
             problems = output.export(outputs, scan_of(case), case, stored)
-            return problems + (export_examination(examination, folder, formats, scan_of) if examination else [])
+            return problems + (
+                export_examination(examination, folder, formats, scan_of) if examination else []
+            )
 
         def done(problems: list[str]) -> None:
             self.status = "\n".join([f"Exported {outputs.stem} to {folder}", *problems])
@@ -75,10 +79,15 @@ class Sharing(Errands):
         if case.state != "approved" and not unapproved:
             raise ObGynError("Only approved results are sent. Approve this one first.")
         examination, scan_of = self._logic.examination_and_scans()
-        report: Report = Report.of_examination(examination, not unapproved) if examination else Report.of(case)
+        report: Report = (
+            Report.of_examination(examination, not unapproved) if examination else Report.of(case)
+        )
 
         def write(folder: Path) -> list[Path]:
-            paths = {kind: folder / f"report.{kind}.dcm" for kind in ("sr", "seg")[: 1 + (case.task == "pelvic-floor")]}
+            paths = {
+                kind: folder / f"report.{kind}.dcm"
+                for kind in ("sr", "seg")[: 1 + (case.task == "pelvic-floor")]
+            }
             for kind, path in paths.items():
                 write_report(report, kind, path, scan_of)
             return list(paths.values())
@@ -87,7 +96,10 @@ class Sharing(Errands):
 
     def add_to_database(self, wait: bool = True) -> None:
         """Into Slicer's own DICOM database. An unapproved result goes in as unverified."""
-        write, scratch = self._dicom_files(unapproved=True), tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        write, scratch = (
+            self._dicom_files(unapproved=True),
+            tempfile.TemporaryDirectory(ignore_cleanup_errors=True),
+        )
 
         def done(paths: list[Path]) -> None:
             with scratch:
@@ -102,7 +114,7 @@ class Sharing(Errands):
 
     def set_destination(self, address: str, calling_title: str = "OBGYN") -> None:
         """`dicom://TITLE@host:port`, a DICOMweb address, or nothing."""
-        from obgyn.reports.pacs import Destination
+        from obgyn.exports.dicom.pacs import Destination
 
         if address:
             Destination(address, calling_title)
@@ -111,7 +123,7 @@ class Sharing(Errands):
         self._changed()
 
     def send(self, unapproved: bool = False, wait: bool = True) -> None:
-        from obgyn.reports.pacs import FORMS, Destination, send
+        from obgyn.exports.dicom.pacs import FORMS, Destination, send
 
         if not self.destination:
             raise ObGynError(f"Set the PACS first: {FORMS}.")

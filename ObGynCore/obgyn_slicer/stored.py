@@ -39,7 +39,10 @@ class OpenCase:
     def panes(self) -> list[tuple[Image, int]]:
         """Each series in the scene, with the number of its first frame."""
         paired = self.partner and self.history.case.source.partner
-        return [(self.image, 0), *([(self.partner, len(self.image.arrays))] if self.partner and paired else [])]
+        return [
+            (self.image, 0),
+            *([(self.partner, len(self.image.arrays))] if self.partner and paired else []),
+        ]
 
     def pane_of(self, frame: int) -> tuple[Image, int]:
         """A frame's image, and its number there."""
@@ -71,9 +74,14 @@ def _restored(image: Image, case: Case, node: Any) -> OpenCase:
     """The source file may be gone, or be the scene's own copy. The case remembers what it said."""
     image.rearrange(node.GetParameter("mirror"))
     image.is_volume = _is_volume(case)
-    opened = OpenCase(image, Scan(image.frames(), case.source, case.calibration), History(case), node)
+    opened = OpenCase(
+        image, Scan(image.frames(), case.source, case.calibration), History(case), node
+    )
     if case.source.partner and (volume := node.GetNodeReference("partner")):
-        partner, (arrangement, _, digest) = Image(volume), node.GetParameter("partner").partition(" ")
+        partner, (arrangement, _, digest) = (
+            Image(volume),
+            node.GetParameter("partner").partition(" "),
+        )
         if partner.digest == digest:
             partner.rearrange(arrangement)
             opened.set_partner(partner)
@@ -87,16 +95,26 @@ def frames_of(node: Any) -> Frames:
 
 
 def _is_volume(case: Case) -> bool:
-    return TASKS[case.task].modality == "MR" and (case.source.stack or case.source.placement is not None)
+    return TASKS[case.task].modality == "MR" and (
+        case.source.stack or case.source.placement is not None
+    )
 
 
 def _nodes() -> list[Any]:
-    return [node for node in slicer.util.getNodesByClass("vtkMRMLScriptedModuleNode") if node.GetAttribute(_TASK)]
+    return [
+        node
+        for node in slicer.util.getNodesByClass("vtkMRMLScriptedModuleNode")
+        if node.GetAttribute(_TASK)
+    ]
 
 
 def stored_cases(tasks: Collection[str]) -> list[tuple[Any, Case]]:
     """The cases of the scene's volumes for these tasks, with their nodes."""
-    nodes = (node for node in _nodes() if node.GetAttribute(_TASK) in tasks and node.GetNodeReference("volume"))
+    nodes = (
+        node
+        for node in _nodes()
+        if node.GetAttribute(_TASK) in tasks and node.GetNodeReference("volume")
+    )
     return [(node, _case_of(node)) for node in nodes]
 
 
@@ -169,17 +187,33 @@ def open_case(task: Task, image: Image) -> OpenCase:
     nodes = {
         node.GetAttribute(_TASK): node
         for node in reversed(_nodes())
-        if node.GetNodeReference("volume") is image.volume and node.GetParameter("digest") == image.digest
+        if node.GetNodeReference("volume") is image.volume
+        and node.GetParameter("digest") == image.digest
     }
     if node := nodes.get(task.name):
         return _restored(image, task.check(_case_of(node)), node)
     case = None
-    for other in (node for name, node in reversed(nodes.items()) if TASKS.get(name, task).modality == task.modality):
+    for other in (
+        node
+        for name, node in reversed(nodes.items())
+        if TASKS.get(name, task).modality == task.modality
+    ):
         # A picture's scale, fetus and examination are the same for every measurement on it.
         sibling = _case_of(other)
-        shared = {name: sibling.details[name] for name in ("fetus", "examination") if name in sibling.details}
-        calibration = case.calibration if case and not sibling.calibration.regions else sibling.calibration
-        case = Case(task.name, sibling.source, calibration, details={**(case.details if case else {}), **shared})
+        shared = {
+            name: sibling.details[name]
+            for name in ("fetus", "examination")
+            if name in sibling.details
+        }
+        calibration = (
+            case.calibration if case and not sibling.calibration.regions else sibling.calibration
+        )
+        case = Case(
+            task.name,
+            sibling.source,
+            calibration,
+            details={**(case.details if case else {}), **shared},
+        )
         image.rearrange(other.GetParameter("mirror"))
     if case is None:
         scan = volume_scan_of(image) if task.modality == "MR" else scan_of(image)

@@ -19,7 +19,11 @@ _PLACE = re.compile(r"\{(\d+)\}")
 
 def translated(text: str) -> str:
     # Each catalogue has this sentence. Without one, there is nothing to look up.
-    return _translated(text, mark) if (mark := translate(CONTEXT, "Approved.")) != "Approved." else text
+    return (
+        _translated(text, mark)
+        if (mark := translate(CONTEXT, "Approved.")) != "Approved."
+        else text
+    )
 
 
 @lru_cache(maxsize=2048)
@@ -45,8 +49,12 @@ def _sentence(text: str, language: str) -> str:
 def _with_places(language: str) -> list[tuple[re.Pattern[str], str]]:
     """The wordiest first. A translation that drops or invents a place would misreport a value, and isn't used."""
     found = []
-    for source in sorted(filter(_PLACE.search, sentences()), key=lambda each: -len(_PLACE.sub("", each))):
+    for source in sorted(
+        filter(_PLACE.search, sentences()), key=lambda each: -len(_PLACE.sub("", each))
+    ):
         wording = translate(CONTEXT, source)
         if wording != source and sorted(_PLACE.findall(wording)) == sorted(_PLACE.findall(source)):
-            found.append((re.compile("(.*?)".join(map(re.escape, _PLACE.split(source)[::2]))), wording))
+            found.append(
+                (re.compile("(.*?)".join(map(re.escape, _PLACE.split(source)[::2]))), wording)
+            )
     return found

@@ -17,7 +17,11 @@ def slice_logics() -> list[Any]:
 
 def showing(volume: Any) -> list[Any]:
     """The logics of the views that have the volume as their background, Red first."""
-    found = [each for each in slice_logics() if each.GetSliceCompositeNode() and background(each) is volume]
+    found = [
+        each
+        for each in slice_logics()
+        if each.GetSliceCompositeNode() and background(each) is volume
+    ]
     return sorted(found, key=lambda each: each.GetSliceNode().GetLayoutName() != "Red")
 
 
@@ -53,7 +57,11 @@ def side_by_side(volumes: list[Any], planes: list[str]) -> None:
 def facing(volume: Any, normal: Floats) -> list[Any]:
     """The slice nodes that show the volume face on."""
     nodes = [logic.GetSliceNode() for logic in showing(volume)]
-    return [n for n in nodes if abs(slicer.util.arrayFromVTKMatrix(n.GetSliceToRAS())[:3, 2] @ normal) > 0.99]
+    return [
+        n
+        for n in nodes
+        if abs(slicer.util.arrayFromVTKMatrix(n.GetSliceToRAS())[:3, 2] @ normal) > 0.99
+    ]
 
 
 def zoom_to(node: Any, centre: Floats, height: float) -> None:

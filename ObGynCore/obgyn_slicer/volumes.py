@@ -41,9 +41,13 @@ def volume_scan_of(image: Image) -> Scan:
         return replace(original, voxels=None)
     image.arrange((1, 1, 1), slices_last(np.array(image.volume.GetSpacing())))
     known = original.source if original else Source("", image.size)
-    identity = {name: getattr(known, name) for name in ("modality", "patient", "study_uid", "study_date")}
+    identity = {
+        name: getattr(known, name) for name in ("modality", "patient", "study_uid", "study_date")
+    }
     placement = Placement.of(LPS_TO_RAS @ image.pixel_to_ras(0))
-    return volume_scan(np.array(image.arrays), placement, image.volume.GetName() or "volume", **identity)
+    return volume_scan(
+        np.array(image.arrays), placement, image.volume.GetName() or "volume", **identity
+    )
 
 
 def study_of(node: Any) -> str:
@@ -64,7 +68,10 @@ def _align(image: Image, original: Scan) -> bool:
         if tuple(image.volume.GetImageData().GetDimensions()[axis] for axis in axes) == shape:
             image.arrange(mirror, axes)
             ours, theirs = np.array([each[::7, ::7] for each in image.arrays]), original.voxels
-            if theirs is not None and correlation(ours.astype(float), theirs[:, ::7, ::7].astype(float)) > 0.9999:
+            if (
+                theirs is not None
+                and correlation(ours.astype(float), theirs[:, ::7, ::7].astype(float)) > 0.9999
+            ):
                 return True
     image.arrange((1, 1, 1), (0, 1, 2))
     return False
@@ -76,10 +83,21 @@ def as_placed(source: Source, image: Image) -> Source:
         return source
     parent = image.volume.GetParentTransformNode()
     if parent and not parent.IsTransformToWorldLinear():
-        raise ScanError(f"{image.volume.GetName()} is under a warping transform. Measure it without that.")
+        raise ScanError(
+            f"{image.volume.GetName()} is under a warping transform. Measure it without that."
+        )
     now = Placement.of(LPS_TO_RAS @ image.pixel_to_world(0), source.placement.frame_of_reference)
-    if not np.allclose(now.pixel, source.placement.pixel, rtol=1e-3) or abs(np.dot(now.across, now.down)) > 1e-3:
-        raise ScanError(f"{image.volume.GetName()} has been stretched, which changes its sizes. Undo that to measure.")
+    if (
+        not np.allclose(now.pixel, source.placement.pixel, rtol=1e-3)
+        or abs(np.dot(now.across, now.down)) > 1e-3
+    ):
+        raise ScanError(
+            f"{image.volume.GetName()} has been stretched, which changes its sizes. Undo that to measure."
+        )
     if len(image.arrays) == 1:
         now = replace(now, step=source.placement.step)
-    return source if np.allclose(now.matrix, source.placement.matrix, atol=1e-3) else replace(source, placement=now)
+    return (
+        source
+        if np.allclose(now.matrix, source.placement.matrix, atol=1e-3)
+        else replace(source, placement=now)
+    )

@@ -35,7 +35,12 @@ class Workspace(slicer.util.VTKObservationMixin):
     ) -> None:
         super().__init__()
         self.task, self._parameters = task, parameters
-        self._changed, self._entered, self._leaving, self._dragged = changed, entered, leaving, dragged
+        self._changed, self._entered, self._leaving, self._dragged = (
+            changed,
+            entered,
+            leaving,
+            dragged,
+        )
         self.opened: OpenCase | None = None
         self.problem = ""
         """Why a saved selection couldn't be resumed."""
@@ -77,7 +82,9 @@ class Workspace(slicer.util.VTKObservationMixin):
                 self._open(Image(volume))
                 self._entered()
         finally:
-            self._parameters().SetNodeReferenceID(_SELECTED, self.opened.image.volume.GetID() if self.opened else None)
+            self._parameters().SetNodeReferenceID(
+                _SELECTED, self.opened.image.volume.GetID() if self.opened else None
+            )
             self.refresh()
 
     def switch(self, task: Task) -> None:
@@ -90,7 +97,9 @@ class Workspace(slicer.util.VTKObservationMixin):
 
     def _open(self, image: Image) -> None:
         opened = self.opened = open_case(self.task, image)
-        self._histories = {key: each for key, each in self._histories.items() if slicer.mrmlScene.GetNodeByID(key)}
+        self._histories = {
+            key: each for key, each in self._histories.items() if slicer.mrmlScene.GetNodeByID(key)
+        }
         earlier = self._histories.get(opened.node.GetID())
         if earlier and earlier.case == opened.history.case:
             opened.history = earlier
@@ -134,7 +143,10 @@ class Workspace(slicer.util.VTKObservationMixin):
 
     def resume(self, *_: object) -> None:
         """Select the image that the scene was saved with."""
-        volume, task = self._parameters().GetNodeReference(_SELECTED), TASKS.get(self._parameters().GetParameter(_TASK))
+        volume, task = (
+            self._parameters().GetNodeReference(_SELECTED),
+            TASKS.get(self._parameters().GetParameter(_TASK)),
+        )
         if task and task is not self.task:
             self._release_image()
             self.task, self.drag = task, task.drag
@@ -159,7 +171,11 @@ class Workspace(slicer.util.VTKObservationMixin):
     def _on_node_removed(self, *_: object) -> None:
         if self.opened and not slicer.mrmlScene.IsNodePresent(self.opened.image.volume):
             self.select(None)
-        elif self.opened and self.opened.partner and not slicer.mrmlScene.IsNodePresent(self.opened.partner.volume):
+        elif (
+            self.opened
+            and self.opened.partner
+            and not slicer.mrmlScene.IsNodePresent(self.opened.partner.volume)
+        ):
             self.set_partner(None)
             self.watch_views()
             self.refresh()
@@ -173,10 +189,18 @@ class Workspace(slicer.util.VTKObservationMixin):
     def _view_state(self, image: Image) -> tuple[int, bytes, str | None, list[str]]:
         frame = image.frame
         view_ids = [logic.GetSliceNode().GetID() for logic in views.showing(image.volume)]
-        return frame, image.pixel_to_ras(frame).tobytes(), image.volume.GetTransformNodeID(), view_ids
+        return (
+            frame,
+            image.pixel_to_ras(frame).tobytes(),
+            image.volume.GetTransformNodeID(),
+            view_ids,
+        )
 
     def _on_view(self, *_: object) -> None:
-        if self.opened and [self._view_state(image) for image, _ in self.opened.panes] != self._seen:
+        if (
+            self.opened
+            and [self._view_state(image) for image, _ in self.opened.panes] != self._seen
+        ):
             self.refresh()
 
     def refresh(self) -> None:
@@ -190,14 +214,23 @@ class Workspace(slicer.util.VTKObservationMixin):
             ):
                 index, _, transform_id, view_ids = state
                 visible = self.task.visible(case, first + index)
-                drawing = {name: shape for name, shape in visible.items() if name not in self.hidden}
+                drawing = {
+                    name: shape for name, shape in visible.items() if name not in self.hidden
+                }
                 locks = {
                     "never": (),
                     "while derived": visible.keys() - case.drawing(first + index).keys(),
                     "always": visible,
                 }
                 locked = [part.name for part in self.task.parts if part.name in locks[part.locked]]
-                markups.show(self.task.parts, drawing, locked, image.pixel_to_ras(index), transform_id, view_ids)
+                markups.show(
+                    self.task.parts,
+                    drawing,
+                    locked,
+                    image.pixel_to_ras(index),
+                    transform_id,
+                    view_ids,
+                )
         self._changed()
 
     def _on_edit(self, pane: int, edit: Edit) -> None:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from obgyn.cases.hint import Hint
 from obgyn.errors import ObGynError
 from obgyn.tasks.pelvic_floor.parts import ORGANS
 from obgyn.tasks.pelvic_floor.task import PelvicFloorTask
 from obgyn.tasks.registry import TASKS
-from obgyn.tasks.task import Hint
 from obgyn_slicer.logic import MeasurementLogic
 from PelvicFloorVideoLib.segmentation import to_segmentation
 
@@ -33,7 +33,9 @@ class PelvicFloorVideoLogic(MeasurementLogic):
         """Make the frame in view the `rest` or the `peak` frame."""
         if not self.case.drawing(self.frame):
             raise ObGynError("This frame has no outlines to measure.")
-        self._change(self.settled().edited(details={**self.case.details, f"{phase}_frame": self.frame}))
+        self._change(
+            self.settled().edited(details={**self.case.details, f"{phase}_frame": self.frame})
+        )
 
     def go_to_phase(self, phase: str) -> None:
         self.go_to(self.task.phase_frame(self.case, f"{phase}_frame"))
@@ -51,10 +53,14 @@ class PelvicFloorVideoLogic(MeasurementLogic):
         ranked = sorted(certainty.keys() - case.key_frames.keys(), key=certainty.__getitem__)[:10]
         if not ranked:
             raise ObGynError("There is no uncorrected frame from the model.")
-        self.go_to(ranked[(ranked.index(self.frame) + 1) % len(ranked) if self.frame in ranked else 0])
+        self.go_to(
+            ranked[(ranked.index(self.frame) + 1) % len(ranked) if self.frame in ranked else 0]
+        )
 
     def show_landmarks(self, visible: bool) -> None:
-        self.set_visible([part.name for part in self.task.parts if part.name not in ORGANS], visible)
+        self.set_visible(
+            [part.name for part in self.task.parts if part.name not in ORGANS], visible
+        )
 
     def to_segmentation(self) -> Any:
         """The outlines as a segmentation, which for a sequence follows its browser."""

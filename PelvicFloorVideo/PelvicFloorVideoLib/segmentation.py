@@ -18,7 +18,9 @@ _LABELMAP = "Binary labelmap"
 
 
 def to_segmentation(task: Task, case: Case, image: Image) -> Any:
-    name = f"{image.volume.GetName()} organs" + ("" if case.state == "approved" else " (not approved)")
+    name = f"{image.volume.GetName()} organs" + (
+        "" if case.state == "approved" else " (not approved)"
+    )
     if image.sequence is None:
         node = slicer.mrmlScene.AddNode(_segmentation(task, case, image, range(case.source.frames)))
     else:
@@ -43,7 +45,9 @@ def _segmentation(task: Task, case: Case, image: Image, frames: Sequence[int]) -
     labels = slicer.vtkOrientedImageData()
     labels.SetDimensions(*case.source.size, len(frames))
     labels.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(image.pixel_to_ras(frames[0])))
-    labels.GetPointData().SetScalars(numpy_to_vtk(np.ravel([mask(task, case, frame) for frame in frames]), deep=True))
+    labels.GetPointData().SetScalars(
+        numpy_to_vtk(np.ravel([mask(task, case, frame) for frame in frames]), deep=True)
+    )
     node = slicer.vtkMRMLSegmentationNode()
     for part in task.parts:
         if part.mask_label:

@@ -19,12 +19,20 @@ ENVIRONMENT = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[2] / "ObGy
 def command(*arguments, **options):
     call = [sys.executable, "-m", "obgyn", *map(str, arguments)]
     return subprocess.Popen(
-        call, stderr=subprocess.PIPE, text=True, env={**ENVIRONMENT, "OBGYN_HOME": os.environ["OBGYN_HOME"]}, **options
+        call,
+        stderr=subprocess.PIPE,
+        text=True,
+        env={**ENVIRONMENT, "OBGYN_HOME": os.environ["OBGYN_HOME"]},
+        **options,
     )
 
 
 def sizes(folder):
-    return [(each["file"], each["output"], each["value"]) for each in table(folder) if each["name"] == "HC"]
+    return [
+        (each["file"], each["output"], each["value"])
+        for each in table(folder)
+        if each["name"] == "HC"
+    ]
 
 
 def test_dicomdir_media_with_things_that_are_no_scans(tmp_path):
@@ -39,7 +47,11 @@ def test_dicomdir_media_with_things_that_are_no_scans(tmp_path):
     for name in ("autorun.inf", "viewer.exe", "Thumbs.db"):
         (media / name).write_bytes(b"MZ not a scan")
     assert obgyn("measure", "head", media / "DICOMDIR", "--out", tmp_path / "out") == 0
-    assert [stem for _, stem, _ in sizes(tmp_path / "out")] == ["IM000000", "IM000000-2", "IM000000-3"]
+    assert [stem for _, stem, _ in sizes(tmp_path / "out")] == [
+        "IM000000",
+        "IM000000-2",
+        "IM000000-3",
+    ]
     assert {each["status"] for each in table(tmp_path / "out")} == {"proposed"}
     before = sizes(tmp_path / "out")
     write_dicom(media / "A" / "IM000000", small_head(5)[0], mm=(0.3, 0.3))
@@ -49,7 +61,10 @@ def test_dicomdir_media_with_things_that_are_no_scans(tmp_path):
 
 
 def test_a_killed_run_resumes_on_all_cores_and_leaves_reviewed_work(tmp_path):
-    first, out = write_picture(tmp_path / "in" / "0" / "a.png", small_head(0)[0][::2, ::2]), tmp_path / "out"
+    first, out = (
+        write_picture(tmp_path / "in" / "0" / "a.png", small_head(0)[0][::2, ::2]),
+        tmp_path / "out",
+    )
     for n in range(1, 220):
         (tmp_path / "in" / str(n)).mkdir()
         shutil.copy(first, tmp_path / "in" / str(n))
@@ -58,7 +73,9 @@ def test_a_killed_run_resumes_on_all_cores_and_leaves_reviewed_work(tmp_path):
     while process.poll() is None and len(list(out.glob("a*.json"))) < 40:
         time.sleep(0.02)
     process.kill()
-    process.communicate(timeout=30)  # It returns once the workers, which share the pipe, have gone too.
+    process.communicate(
+        timeout=30
+    )  # It returns once the workers, which share the pipe, have gone too.
     Case.load(out / "a-2.head.case.json").reviewed("approved").save(out / "a-2.head.case.json")
     kept = {
         path: (path.stat().st_mtime_ns, path.read_bytes())
@@ -67,8 +84,13 @@ def test_a_killed_run_resumes_on_all_cores_and_leaves_reviewed_work(tmp_path):
     said = command(*call).communicate()[1]
     assert ("done before" in said, "1 kept as reviewed" in said) == (True, True)
     assert {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in kept} == kept
-    assert sorted(Path(file).parent.name for file, _, _ in sizes(out)) == sorted(map(str, range(220)))
-    assert (row(out, "HC", f"{os.sep}1{os.sep}a.png")["status"], list(out.glob(".*journal"))) == ("approved", [])
+    assert sorted(Path(file).parent.name for file, _, _ in sizes(out)) == sorted(
+        map(str, range(220))
+    )
+    assert (row(out, "HC", f"{os.sep}1{os.sep}a.png")["status"], list(out.glob(".*journal"))) == (
+        "approved",
+        [],
+    )
 
 
 def test_a_dask_cluster_gives_the_same_results(tmp_path, monkeypatch, capsys):
@@ -77,9 +99,22 @@ def test_a_dask_cluster_gives_the_same_results(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("PYTHONPATH", ENVIRONMENT["PYTHONPATH"])
     write_heads(tmp_path / "scans", 5)
     (tmp_path / "scans" / "broken.dcm").write_bytes(b"cut")
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
         address = cluster.scheduler_address
-        assert obgyn("measure", "head", tmp_path / "scans", "--out", tmp_path / "there", "--scheduler", address) == 1
+        assert (
+            obgyn(
+                "measure",
+                "head",
+                tmp_path / "scans",
+                "--out",
+                tmp_path / "there",
+                "--scheduler",
+                address,
+            )
+            == 1
+        )
         assert cluster.scheduler.n_tasks == 6
     obgyn("measure", "head", tmp_path / "scans", "--out", tmp_path / "here")
     assert table(tmp_path / "there") == table(tmp_path / "here")
@@ -102,13 +137,18 @@ def test_a_full_disk_stops_the_run_and_leaves_no_half_file(tmp_path, formats):
     )
     said = process.communicate()[1]
     assert (process.returncode, "Can't write" in said, "Traceback" in said) == (2, True, False)
-    left = [path for path in out.iterdir() if path.name not in (".head.journal", "measurements.csv")]
+    left = [
+        path for path in out.iterdir() if path.name not in (".head.journal", "measurements.csv")
+    ]
     assert all(path.name.endswith(".case.json") and Case.load(path) for path in left)
 
 
 def test_a_folder_that_cant_be_made_fails_before_measuring(tmp_path, capsys):
     (scan,) = write_heads(tmp_path, 1)
-    assert (obgyn("measure", "head", scan, "--out", scan / "out"), "Can't write" in capsys.readouterr().err) == (
+    assert (
+        obgyn("measure", "head", scan, "--out", scan / "out"),
+        "Can't write" in capsys.readouterr().err,
+    ) == (
         2,
         True,
     )

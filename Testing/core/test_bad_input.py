@@ -27,12 +27,12 @@ from obgyn.exports.summary import summarise
 from obgyn.geometry.curves import crosses_itself
 from obgyn.geometry.shapes import Ruler
 from obgyn.models import library
-from obgyn.phantoms.samples import SAMPLES
-from obgyn.phantoms.uterus import Pelvis
+from obgyn.samples import SAMPLES
 from obgyn.scans.scan import Frames, Input, Scan
 from obgyn.tasks.installing import install
 from obgyn.tasks.lengths import CROSSED, OFF_THE_PICTURE
 from obgyn.tasks.registry import TASKS
+from obgyn.tasks.uterus.phantom import Pelvis
 from pelvises import true_case
 
 fuzzed = settings(max_examples=250, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -76,9 +76,15 @@ def damaged(data, document):
     """The document with one member, at any depth, replaced or removed."""
     parent = root = [json.loads(document)]
     key = 0
-    while isinstance(parent[key], dict | list) and parent[key] and (parent is root or data.draw(st.integers(0, 4))):
+    while (
+        isinstance(parent[key], dict | list)
+        and parent[key]
+        and (parent is root or data.draw(st.integers(0, 4)))
+    ):
         parent = parent[key]
-        key = data.draw(st.sampled_from(list(parent) if isinstance(parent, dict) else range(len(parent))))
+        key = data.draw(
+            st.sampled_from(list(parent) if isinstance(parent, dict) else range(len(parent)))
+        )
     parent[key] = data.draw(st.sampled_from(ODD))
     if data.draw(st.integers(0, 9)) == 0:
         del parent[key]
@@ -94,7 +100,9 @@ def assert_sound(task, case):
 @pytest.mark.parametrize("name", MEASURED)
 @settings(fuzzed, max_examples=100)
 @given(data=st.data())
-def test_a_damaged_case_of_any_task_is_refused_or_still_measures_and_saves(case_of, tmp_path, name, data):
+def test_a_damaged_case_of_any_task_is_refused_or_still_measures_and_saves(
+    case_of, tmp_path, name, data
+):
     with suppress(ObGynError):
         case = TASKS[name].check(Case.from_json(damaged(data, case_of(name).to_json())))
         assert_sound(TASKS[name], case)
@@ -105,7 +113,9 @@ def test_a_damaged_case_of_any_task_is_refused_or_still_measures_and_saves(case_
 @given(data=st.data())
 def test_a_damaged_card_is_refused_or_installs_inside_the_library(tmp_path, data):
     model = shutil.copy(library.shipped("head"), tmp_path / "model.onnx")
-    model.with_suffix(".json").write_text(damaged(data, library.shipped("head").with_suffix(".json").read_text()))
+    model.with_suffix(".json").write_text(
+        damaged(data, library.shipped("head").with_suffix(".json").read_text())
+    )
     with suppress(ObGynError):
         task, name = install(model)
         assert library.path_of(task, name).resolve().parent.name == "head"
@@ -134,7 +144,9 @@ CELLS = [
 
 @fuzzed
 @given(
-    header=st.lists(st.sampled_from(["spacing_mm", "x", "y", "x0", "y0", "x1", "y1", "slice", "lmp", "ga_days"])),
+    header=st.lists(
+        st.sampled_from(["spacing_mm", "x", "y", "x0", "y0", "x1", "y1", "slice", "lmp", "ga_days"])
+    ),
     rows=st.lists(st.lists(st.sampled_from(CELLS), max_size=6), max_size=3),
     separator=st.sampled_from(",;\t"),
     tail=st.binary(max_size=3),
@@ -147,7 +159,10 @@ def test_any_hints_file_is_read_or_refused_by_name(tmp_path, header, rows, separ
     except ObGynError as error:
         assert "hints.csv" in str(error)  # noqa: PT017
     else:
-        assert all(np.isfinite([*(each.hint.click or ()), *(each.hint.box or ())]).all() for each in hints.values())
+        assert all(
+            np.isfinite([*(each.hint.click or ()), *(each.hint.box or ())]).all()
+            for each in hints.values()
+        )
 
 
 CVAT = """<annotations><version>1.1</version>
@@ -181,9 +196,14 @@ WORDS = [
 def test_a_damaged_cvat_file_is_read_or_refused_by_name(tmp_path, data):
     root = ElementTree.fromstring(CVAT)
     element = data.draw(st.sampled_from(list(root.iter())))
-    field, word = data.draw(st.sampled_from([*element.attrib, "tag", "text"])), data.draw(st.sampled_from(WORDS))
+    field, word = (
+        data.draw(st.sampled_from([*element.attrib, "tag", "text"])),
+        data.draw(st.sampled_from(WORDS)),
+    )
     if field == "tag":
-        element.tag = data.draw(st.sampled_from(["polyline", "points", "mask", "box", "tag", "cuboid", "track"]))
+        element.tag = data.draw(
+            st.sampled_from(["polyline", "points", "mask", "box", "tag", "cuboid", "track"])
+        )
     elif field == "text":
         element.text = word
     else:
@@ -191,7 +211,9 @@ def test_a_damaged_cvat_file_is_read_or_refused_by_name(tmp_path, data):
     (tmp_path / "labels.xml").write_bytes(ElementTree.tostring(root))
     with suppress(ObGynError), np.errstate(all="ignore"):
         found = cvat.parse(tmp_path / "labels.xml")
-        assert all(np.isfinite(shape.array).all() for each in found for shape in each.shapes.values())
+        assert all(
+            np.isfinite(shape.array).all() for each in found for shape in each.shapes.values()
+        )
 
 
 @pytest.mark.parametrize("name", MEASURED)
@@ -201,11 +223,17 @@ def test_any_drag_gives_finite_values_or_a_reason(case_of, name, data):
     frame = task.main_frame(case)
     for _ in range(2):
         visible = task.visible(case, frame)
-        part = data.draw(st.sampled_from([n for n in sorted(visible) if task.part(n).locked == "never"]))
-        others = [tuple(point) for shape in visible.values() for point in shape.handles()[:5].tolist()]
+        part = data.draw(
+            st.sampled_from([n for n in sorted(visible) if task.part(n).locked == "never"])
+        )
+        others = [
+            tuple(point) for shape in visible.values() for point in shape.handles()[:5].tolist()
+        ]
         to = data.draw(st.sampled_from([*others, (-300.0, 20.0), (5e3, 5e3), (2e6, 0.0)]))
         with suppress(ObGynError):
-            case = task.drag(case, frame, part, data.draw(st.integers(0, len(visible[part].handles()) - 1)), to)
+            case = task.drag(
+                case, frame, part, data.draw(st.integers(0, len(visible[part].handles()) - 1)), to
+            )
         assert_sound(task, case)
 
 
@@ -220,13 +248,19 @@ def test_any_drag_gives_finite_values_or_a_reason(case_of, name, data):
 )
 def test_a_shape_that_is_dragged_off_the_picture_gives_no_number(case_of, name, part, handle, lost):
     task, case = TASKS[name], case_of(name)
-    found = {m.name: m for m in task.measure(task.drag(case, task.main_frame(case), part, handle, (-150.0, 60.0)))}
+    found = {
+        m.name: m
+        for m in task.measure(task.drag(case, task.main_frame(case), part, handle, (-150.0, 60.0)))
+    }
     assert (found[lost].value, found[lost].note) == (None, OFF_THE_PICTURE)
-    assert not {"flexion", "bladder_neck_descent", "GA_HC"} & {n for n, m in found.items() if m.value is not None}
+    assert not {"flexion", "bladder_neck_descent", "GA_HC"} & {
+        n for n, m in found.items() if m.value is not None
+    }
 
 
 @pytest.mark.parametrize(
-    ("name", "part", "lost"), [("sac", "sac", "MSD"), ("pelvic-floor", "bladder", "bladder_area_valsalva")]
+    ("name", "part", "lost"),
+    [("sac", "sac", "MSD"), ("pelvic-floor", "bladder", "bladder_area_valsalva")],
 )
 def test_an_outline_that_is_dragged_across_itself_gives_no_size(case_of, name, part, lost):
     task, case = TASKS[name], case_of(name)
@@ -245,11 +279,24 @@ def test_calipers_that_are_dragged_past_each_other_measure_the_same(case_of):
 
 def test_a_huge_png_is_refused_before_it_is_decoded(tmp_path):
     def chunk(kind, body):
-        return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+        return (
+            struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+        )
 
     header = chunk(b"IHDR", struct.pack(">IIBBBBB", 30_000, 30_000, 8, 0, 0, 0, 0))
-    (tmp_path / "huge.png").write_bytes(b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", b"") + chunk(b"IEND", b""))
-    command = [sys.executable, "-m", "obgyn", "measure", "head", tmp_path / "huge.png", "--out", tmp_path / "out"]
+    (tmp_path / "huge.png").write_bytes(
+        b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", b"") + chunk(b"IEND", b"")
+    )
+    command = [
+        sys.executable,
+        "-m",
+        "obgyn",
+        "measure",
+        "head",
+        tmp_path / "huge.png",
+        "--out",
+        tmp_path / "out",
+    ]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (result.returncode, "Traceback" in result.stderr) == (1, False)
     assert "limit of 40 million pixels" in table(tmp_path / "out")[0]["note"]
@@ -257,11 +304,14 @@ def test_a_huge_png_is_refused_before_it_is_decoded(tmp_path):
 
 def test_a_cut_at_any_place_gives_every_task_a_row_with_a_reason(tmp_path, capsys):
     frame = small_head(0)[0]
-    whole = [write_picture(tmp_path / f"a{suffix}", frame) for suffix in (".png", ".jpg", ".tif", ".bmp")]
+    whole = [
+        write_picture(tmp_path / f"a{suffix}", frame) for suffix in (".png", ".jpg", ".tif", ".bmp")
+    ]
     whole += [write_dicom(tmp_path / "a.dcm", frame), write_video(tmp_path / "a.mp4", [frame] * 2)]
     for suffix in (".nrrd", ".nii", ".nii.gz"):
         sitk.WriteImage(
-            sitk.GetImageFromArray(np.stack([frame] * 2)), whole.append(tmp_path / f"a{suffix}") or whole[-1]
+            sitk.GetImageFromArray(np.stack([frame] * 2)),
+            whole.append(tmp_path / f"a{suffix}") or whole[-1],
         )
     (tmp_path / "cut").mkdir()
     for path in whole:
@@ -281,11 +331,21 @@ def test_a_wrong_extension_nan_pixels_and_a_negative_spacing_change_no_number(tm
     frame = small_head(0)[0]
     write_picture(tmp_path / "in" / "plain.png", frame)
     shutil.copy(tmp_path / "in" / "plain.png", tmp_path / "in" / "mislabelled.dcm")
-    write_picture(tmp_path / "in" / "nan.tif", np.where(frame == 0, np.nan, frame).astype(np.float32))
+    write_picture(
+        tmp_path / "in" / "nan.tif", np.where(frame == 0, np.nan, frame).astype(np.float32)
+    )
     write_picture(tmp_path / "in" / "nothing.tif", np.full(frame.shape, np.nan, np.float32))
-    write_dicom(tmp_path / "in" / "negative.dcm", frame, SequenceOfUltrasoundRegions=[], PixelSpacing=[-0.3, -0.3])
+    write_dicom(
+        tmp_path / "in" / "negative.dcm",
+        frame,
+        SequenceOfUltrasoundRegions=[],
+        PixelSpacing=[-0.3, -0.3],
+    )
     assert obgyn("measure", "head", tmp_path / "in", "--out", tmp_path / "out") == 0
-    found = [row(tmp_path / "out", "HC", name) for name in ("plain.png", "mislabelled.dcm", "nan.tif", "negative.dcm")]
+    found = [
+        row(tmp_path / "out", "HC", name)
+        for name in ("plain.png", "mislabelled.dcm", "nan.tif", "negative.dcm")
+    ]
     assert {(each["value"], each["unit"]) for each in found} == {(found[0]["value"], "px")}
     assert row(tmp_path / "out", "", "nothing.tif")["status"] == "refused"
 
@@ -301,7 +361,9 @@ def test_names_in_our_own_files_cannot_lead_outside_the_folder(tmp_path):
     )
     for command in (("measure", "head", scan), ("report", out), ("dataset", "export", out)):
         obgyn(*command, "--out", out if command[0] == "measure" else out / command[0])
-    assert {path for path in tmp_path.rglob("*") if path.is_file() and out not in path.parents} == {scan}
+    assert {path for path in tmp_path.rglob("*") if path.is_file() and out not in path.parents} == {
+        scan
+    }
 
 
 def test_paths_with_umlauts_chinese_and_spaces(tmp_path):
@@ -320,7 +382,18 @@ def test_paths_with_umlauts_chinese_and_spaces(tmp_path):
 def test_a_name_from_an_old_share_that_is_not_utf_8(tmp_path):
     scan = write_dicom(tmp_path / os.fsdecode(b"M\xfcller.dcm"), small_head(0)[0])
     for _ in range(2):
-        assert obgyn("measure", "head", scan, "--out", tmp_path / "out", "--export", "csv,case,overlay,sr,pdf") == 0
+        assert (
+            obgyn(
+                "measure",
+                "head",
+                scan,
+                "--out",
+                tmp_path / "out",
+                "--export",
+                "csv,case,overlay,sr,pdf",
+            )
+            == 0
+        )
     (case,) = (tmp_path / "out").glob("*.case.json")
     assert Case.load(case).source.file == str(scan)
     assert row(tmp_path / "out", "HC")["unit"] == "mm"

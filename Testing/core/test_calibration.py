@@ -12,7 +12,9 @@ from obgyn.scans.dicom_scale import calibration_of
 from obgyn.scans.read import read_scan, read_series
 
 BLANK = np.zeros((100, 200), np.uint8)
-SPLIT = Calibration("regions", (Region((0.1, 0.1), (0, 0, 99, 99)), Region((0.3, 0.3), (100, 0, 199, 99))))
+SPLIT = Calibration(
+    "regions", (Region((0.1, 0.1), (0, 0, 99, 99)), Region((0.3, 0.3), (100, 0, 199, 99)))
+)
 spacings = st.floats(0.02, 0.9).filter(lambda mm: not 0.26 < mm < 0.36)
 
 
@@ -30,7 +32,9 @@ def header(mm=None, **attributes):
 @given(spacings, spacings)
 def test_regions_are_x_then_y_and_pixel_spacing_is_y_then_x(x, y):
     assert calibration_of(header((x, y))).mm_per_px == pytest.approx((x, y))
-    assert calibration_of(header(PixelSpacing=[f"{y:.8f}", f"{x:.8f}"])).mm_per_px == pytest.approx((x, y), rel=1e-5)
+    assert calibration_of(header(PixelSpacing=[f"{y:.8f}", f"{x:.8f}"])).mm_per_px == pytest.approx(
+        (x, y), rel=1e-5
+    )
 
 
 @given(spacings, st.floats(0.5, 2), st.floats(30, 150), st.floats(0, 90))
@@ -53,13 +57,17 @@ def test_each_half_of_a_split_screen_has_its_own_scale():
 def test_a_colour_box_shares_the_scale_and_a_doppler_strip_has_none():
     colour, strip = region((50, 10, 90, 40), (0.2, 0.2)), region((0, 60, 199, 99), (0.04, 3))
     colour.RegionDataType, strip.RegionSpatialFormat, strip.PhysicalUnitsXDirection = 2, 3, 4
-    found = calibration_of(header(SequenceOfUltrasoundRegions=[strip, colour, region((0, 0, 199, 59), (0.2, 0.2))]))
+    found = calibration_of(
+        header(SequenceOfUltrasoundRegions=[strip, colour, region((0, 0, 199, 59), (0.2, 0.2))])
+    )
     assert measured(found, (20, 20), (70, 20)) == (pytest.approx(10), "mm")
     assert measured(found, (20, 80), (70, 80)) == (50, "px")
     assert len(found.panes(0, (0, 0, 199, 99))) == 1
 
 
-@pytest.mark.parametrize("spacing", [[1, 1], [0.264583, 0.264583], [0, 0], [-0.2, -0.2], [900, 900], [0.2]])
+@pytest.mark.parametrize(
+    "spacing", [[1, 1], [0.264583, 0.264583], [0, 0], [-0.2, -0.2], [900, 900], [0.2]]
+)
 def test_a_default_or_absurd_pixel_spacing_is_no_scale(spacing):
     assert calibration_of(header(PixelSpacing=spacing)).mm_per_px is None
 
@@ -96,7 +104,10 @@ def test_an_implausible_typed_scale_is_refused(value):
 
 def test_each_image_of_a_series_keeps_its_own_zoom(tmp_path):
     scales = [(0.1, 0.1), (0.3, 0.3), None]
-    paths = [write_dicom(tmp_path / f"{n}.dcm", BLANK, mm=mm, StudyInstanceUID="1.2") for n, mm in enumerate(scales)]
+    paths = [
+        write_dicom(tmp_path / f"{n}.dcm", BLANK, mm=mm, StudyInstanceUID="1.2")
+        for n, mm in enumerate(scales)
+    ]
     calibration = read_series(paths, "series").calibration
     lengths = [measured(calibration, (0, 0), (50, 0), frame=frame) for frame in range(3)]
     assert lengths == [(pytest.approx(5), "mm"), (pytest.approx(15), "mm"), (50, "px")]
@@ -114,14 +125,21 @@ def test_each_image_of_a_series_keeps_its_own_zoom(tmp_path):
     ],
 )
 def test_real_scanners_lengths(data, name, ends, printed_mm):
-    assert measured(read_scan(data / "dicom" / name).calibration, *ends) == (pytest.approx(printed_mm, abs=0.05), "mm")
+    assert measured(read_scan(data / "dicom" / name).calibration, *ends) == (
+        pytest.approx(printed_mm, abs=0.05),
+        "mm",
+    )
 
 
-@pytest.mark.parametrize("name", ["examples_ybr_color.dcm", "examples_palette.dcm", "US1_J2KR.dcm", "color-pl.dcm"])
+@pytest.mark.parametrize(
+    "name", ["examples_ybr_color.dcm", "examples_palette.dcm", "US1_J2KR.dcm", "color-pl.dcm"]
+)
 def test_real_files_without_a_trustworthy_scale(data, name):
     assert not read_scan(data / "dicom" / name).calibration.regions
 
 
 def test_a_ruler_across_a_real_split_screen_is_refused(data):
     with pytest.raises(ScaleError, match="two separate pictures"):
-        measured(read_scan(data / "dicom" / "gdcm-US-ALOKA-16.dcm").calibration, (300, 100), (400, 100))
+        measured(
+            read_scan(data / "dicom" / "gdcm-US-ALOKA-16.dcm").calibration, (300, 100), (400, 100)
+        )

@@ -15,24 +15,37 @@ from obgyn.geometry.shapes import Ellipse, Outline, Point, Polyline, Rectangle, 
 from obgyn.tasks.registry import TASKS
 
 SCAN = scan_of(*np.zeros((3, 100, 100), np.uint8), mm=0.5, times_s=(0.0, 0.1, 0.2))
-PROPOSAL = Proposal(Method("m", "1", "untested"), {0: {"head": Ellipse.from_axes((50, 50), 30, 24, 0)}}, ("Look.",))
+PROPOSAL = Proposal(
+    Method("m", "1", "untested"), {0: {"head": Ellipse.from_axes((50, 50), 30, 24, 0)}}, ("Look.",)
+)
 CASE = Case("head", SCAN.source, SCAN.calibration).with_proposal(PROPOSAL)
 
 points = st.tuples(st.floats(-5000, 5000), st.floats(-5000, 5000))
 shapes = st.one_of(
     st.lists(points, min_size=count, max_size=count).map(kind.of)
-    for kind, count in ((Point, 1), (Ruler, 2), (Polyline, 3), (Outline, 5), (Rectangle, 4), (Ellipse, 4))
+    for kind, count in (
+        (Point, 1),
+        (Ruler, 2),
+        (Polyline, 3),
+        (Outline, 5),
+        (Rectangle, 4),
+        (Ellipse, 4),
+    )
 )
 junk = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=4),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=2),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner, max_size=2)
+    ),
     max_leaves=5,
 )
 
 
 @given(
     st.dictionaries(st.integers(0, 2), st.dictionaries(st.text(), shapes, max_size=3)),
-    st.dictionaries(st.text(), st.text() | st.booleans() | st.integers() | st.floats(-9, 9), max_size=3),
+    st.dictionaries(
+        st.text(), st.text() | st.booleans() | st.integers() | st.floats(-9, 9), max_size=3
+    ),
 )
 def test_a_round_trip_moves_nothing(drawings, details):
     case = replace(CASE, shapes=drawings, details=details)
@@ -43,8 +56,12 @@ def test_a_round_trip_moves_nothing(drawings, details):
 def test_a_damaged_case_is_refused_or_still_measures(data, value):
     body = holder = json.loads(CASE.to_json())
     while True:
-        key = data.draw(st.sampled_from(list(holder) if isinstance(holder, dict) else range(len(holder))))
-        if not (holder[key] and isinstance(holder[key], dict | list) and data.draw(st.integers(0, 4))):
+        key = data.draw(
+            st.sampled_from(list(holder) if isinstance(holder, dict) else range(len(holder)))
+        )
+        if not (
+            holder[key] and isinstance(holder[key], dict | list) and data.draw(st.integers(0, 4))
+        ):
             break
         holder = holder[key]
     holder[key] = value
@@ -52,7 +69,9 @@ def test_a_damaged_case_is_refused_or_still_measures(data, value):
         case = TASKS["head"].check(Case.from_json(json.dumps(body)))
     except DocumentError:
         return
-    assert all(each.value is None or np.isfinite(each.value) for each in TASKS["head"].measure(case))
+    assert all(
+        each.value is None or np.isfinite(each.value) for each in TASKS["head"].measure(case)
+    )
 
 
 def test_a_case_from_a_newer_release_says_so():

@@ -5,14 +5,17 @@ from statistics import NormalDist
 
 import pytest
 
-from obgyn.charts import dates, early, hadlock, intergrowth
 from obgyn.errors import OutOfRange
+from obgyn.references import dates, early, hadlock, intergrowth
 from obgyn.training.sources import rows
 
 AT_ODDS = "intergrowth21/efw2017_g_zscores"
 TABLES = {
     **{
-        f"intergrowth21/{name.lower()}_mm_{kind}": (lambda weeks, name=name: intergrowth.size_for_age(name, weeks), 0.1)
+        f"intergrowth21/{name.lower()}_mm_{kind}": (
+            lambda weeks, name=name: intergrowth.size_for_age(name, weeks),
+            0.1,
+        )
         for name in ("HC", "BPD", "OFD", "AC", "FL")
         for kind in ("centiles", "zscores")
     },
@@ -25,7 +28,10 @@ TABLES = {
 
 
 def test_every_published_table_is_checked(data):
-    assert {f"{path.parent.name}/{path.stem}" for path in (data / "charts").glob("*/*.csv")} == {*TABLES, AT_ODDS}
+    assert {f"{path.parent.name}/{path.stem}" for path in (data / "charts").glob("*/*.csv")} == {
+        *TABLES,
+        AT_ODDS,
+    }
 
 
 @pytest.mark.parametrize("name", TABLES)
@@ -46,7 +52,9 @@ def test_every_published_row(data, name):
 
 def test_the_2017_z_table_is_at_odds_with_its_own_centile_table(data):
     """No equation can give both. Ours gives the centile table, and this one's medians."""
-    printed, centiles = (rows(data / "charts" / f"{n}.csv") for n in (AT_ODDS, "intergrowth21/efw2017_g_centiles"))
+    printed, centiles = (
+        rows(data / "charts" / f"{n}.csv") for n in (AT_ODDS, "intergrowth21/efw2017_g_centiles")
+    )
     low, high = float(printed[-1]["z-2"]), float(printed[-1]["z-1"])
     assert float(centiles[-1]["p3"]) - (low + (high - low) * (NormalDist().inv_cdf(0.03) + 2)) > 15
     for row in printed:
@@ -61,7 +69,12 @@ def test_the_2017_z_table_is_at_odds_with_its_own_centile_table(data):
     [
         (early.age_from_sac, (5, 10, 20, 30), (30.4, 35.4, 45.4, 55.4), 0.05),
         (lambda mm: early.age_from_sac(mm, "30-day"), (5, 10, 20, 30), (35, 40, 50, 60), 0),
-        (lambda mm: intergrowth.age_from_crl(mm).mean, (15, 30, 45, 60, 84), (58.6, 69.0, 78.2, 86.8, 99.7), 0.05),
+        (
+            lambda mm: intergrowth.age_from_crl(mm).mean,
+            (15, 30, 45, 60, 84),
+            (58.6, 69.0, 78.2, 86.8, 99.7),
+            0.05,
+        ),
         (early.age_from_small_crl, (15, 30, 45, 60, 84), (55.5, 68.6, 78.7, 87.2, 98.9), 0.05),
         (hadlock.age_from_crl, (15, 30, 45, 60, 84), (55.0, 69.0, 79.3, 87.4, 100.3), 0.05),
         (lambda days: intergrowth.crl_for_age(days).mean, (70, 84, 98), (32.6, 55.6, 80.6), 0.05),
@@ -75,16 +88,51 @@ def test_the_2017_z_table_is_at_odds_with_its_own_centile_table(data):
         ),
         (hadlock.outer_to_inner, (48.4, 79.1), (46.6, 76.5), 0.1),
         (lambda mm: hadlock.age_from("HC", mm) / 7, (100, 175, 300), (14.66, 20.02, 33.26), 0.005),
-        (lambda pair: hadlock.age_from(*pair), (("BPD", 45.04), ("AC", 147.83), ("FL", 30.18)), (137, 140, 135), 0.5),
+        (
+            lambda pair: hadlock.age_from(*pair),
+            (("BPD", 45.04), ("AC", 147.83), ("FL", 30.18)),
+            (137, 140, 135),
+            0.5,
+        ),
         (lambda mm: hadlock.age_from_all(*mm) / 7, ((75, 280, 260, 56),), (29.651,), 0.001),
-        (lambda name: hadlock.size_for_age(name, 20).mean, ("BPD", "HC", "AC", "FL"), (46.3, 176.8, 149.1, 32.7), 0.05),
-        (lambda name: hadlock.size_for_age(name, 30).mean, ("BPD", "HC", "AC", "FL"), (75.7, 284.4, 260.2, 58.4), 0.05),
+        (
+            lambda name: hadlock.size_for_age(name, 20).mean,
+            ("BPD", "HC", "AC", "FL"),
+            (46.3, 176.8, 149.1, 32.7),
+            0.05,
+        ),
+        (
+            lambda name: hadlock.size_for_age(name, 30).mean,
+            ("BPD", "HC", "AC", "FL"),
+            (75.7, 284.4, 260.2, 58.4),
+            0.05,
+        ),
         (lambda hc: hadlock.weight_g(260, 56, hc), (280, None), (1494.7, 1513.4), 0.05),
         (lambda hc: intergrowth.weight_g(hc, 260), (290,), (1499,), 0.5),
-        (intergrowth.WeightForAge.for_hadlock(30).inv_cdf, (0.03, 0.5, 0.97), (1175, 1435, 1760), 0.51),
-        (intergrowth.WeightForAge.for_head_and_abdomen(30).inv_cdf, (0.03, 0.5, 0.97), (1106, 1396, 1783), 0.51),
-        (hadlock.WeightForAge(40).inv_cdf, (0.03, 0.1, 0.5, 0.9, 0.97), (2714, 3004, 3619, 4234, 4524), 2),
-        (dates.redating_limit_days, (62, 63, 111, 112, 153, 154, 195, 196), (5, 7, 7, 10, 10, 14, 14, 21), 0),
+        (
+            intergrowth.WeightForAge.for_hadlock(30).inv_cdf,
+            (0.03, 0.5, 0.97),
+            (1175, 1435, 1760),
+            0.51,
+        ),
+        (
+            intergrowth.WeightForAge.for_head_and_abdomen(30).inv_cdf,
+            (0.03, 0.5, 0.97),
+            (1106, 1396, 1783),
+            0.51,
+        ),
+        (
+            hadlock.WeightForAge(40).inv_cdf,
+            (0.03, 0.1, 0.5, 0.9, 0.97),
+            (2714, 3004, 3619, 4234, 4524),
+            2,
+        ),
+        (
+            dates.redating_limit_days,
+            (62, 63, 111, 112, 153, 154, 195, 196),
+            (5, 7, 7, 10, 10, 14, 14, 21),
+            0,
+        ),
     ],
 )
 def test_check_values(chart, inputs, expected, tolerance):

@@ -36,7 +36,11 @@ def test_a_folder_with_every_kind_of_file(scans, out):
     (scans / "notes.txt").write_text("not a scan")
     assert obgyn("measure", "head", scans, "--out", out) == 1
     calibrated, plain = row(out, "HC", "a.dcm"), row(out, "HC", "b.png")
-    assert (float(calibrated["value"]), calibrated["unit"], calibrated["status"]) == (HC_MM, "mm", "proposed")
+    assert (float(calibrated["value"]), calibrated["unit"], calibrated["status"]) == (
+        HC_MM,
+        "mm",
+        "proposed",
+    )
     assert "Not reviewed" in calibrated["note"]
     assert "head model" in calibrated["method"]
     assert (float(plain["value"]) * 0.16, plain["unit"]) == (HC_MM, "px")
@@ -44,7 +48,10 @@ def test_a_folder_with_every_kind_of_file(scans, out):
         ("refused", True),
         ("error", True),
     ]
-    written = {"measurements.csv", *(f"{stem}.head.{kind}" for stem in "ab" for kind in ("case.json", "overlay.jpg"))}
+    written = {
+        "measurements.csv",
+        *(f"{stem}.head.{kind}" for stem in "ab" for kind in ("case.json", "overlay.jpg")),
+    }
     assert {path.name for path in out.iterdir()} == written
 
 
@@ -59,7 +66,10 @@ def test_the_mask_is_the_inputs_size_and_exports_keep_their_scale(scans, out, he
 
 def test_spacing_fills_in_for_a_missing_scale_and_a_hint_replaces_one(scans, out, tmp_path):
     obgyn("measure", "head", scans, "--out", out, "--spacing", "0.08")
-    assert (float(row(out, "HC", "a.dcm")["value"]), 2 * float(row(out, "HC", "b.png")["value"])) == (HC_MM, HC_MM)
+    assert (
+        float(row(out, "HC", "a.dcm")["value"]),
+        2 * float(row(out, "HC", "b.png")["value"]),
+    ) == (HC_MM, HC_MM)
     assert "not used" in row(out, "HC", "a.dcm")["scale"]
     (tmp_path / "hints.csv").write_text("file,spacing_mm\na.dcm,0.08\n")
     obgyn("measure", "head", scans, "--out", out, "--hints", tmp_path / "hints.csv")
@@ -95,7 +105,10 @@ def test_a_scan_that_is_now_refused_loses_its_old_proposal(scans, out):
     obgyn("measure", "head", scans / "b.png", "--out", out, "--export", "csv,case,overlay,mask")
     write_picture(scans / "b.png", np.zeros((200, 200), np.uint8))
     obgyn("measure", "head", scans / "b.png", "--out", out)
-    assert ([path.name for path in out.iterdir()], table(out)[0]["status"]) == (["measurements.csv"], "refused")
+    assert ([path.name for path in out.iterdir()], table(out)[0]["status"]) == (
+        ["measurements.csv"],
+        "refused",
+    )
 
 
 def test_files_with_one_name_are_kept_apart_on_every_run(scans, out):
@@ -129,7 +142,13 @@ def test_a_name_stays_text_in_a_spreadsheet(scans, out):
 
 @pytest.mark.parametrize(
     "wrong",
-    [["--export", "gif"], ["--spacing", "-1"], ["--spacing", "nan"], ["--hints", "none.csv"], ["--model", "none.onnx"]],
+    [
+        ["--export", "gif"],
+        ["--spacing", "-1"],
+        ["--spacing", "nan"],
+        ["--hints", "none.csv"],
+        ["--model", "none.onnx"],
+    ],
 )
 def test_a_wrong_call_exits_with_2_and_writes_nothing(scans, out, wrong):
     assert obgyn("measure", "head", scans, "--out", out, *wrong) == 2
@@ -147,7 +166,11 @@ def test_a_wrong_call_exits_with_2_and_writes_nothing(scans, out, wrong):
 def test_hints_as_people_save_them(scans, tmp_path, text):
     (tmp_path / "hints.csv").write_text(text, encoding="utf-8")
     hints, unmatched = read_hints(tmp_path / "hints.csv", [Input(scans / "b.png")])
-    assert (hints[scans / "b.png"].spacing_mm, hints[scans / "b.png"].hint.click, unmatched) == (0.16, (400, 300), [])
+    assert (hints[scans / "b.png"].spacing_mm, hints[scans / "b.png"].hint.click, unmatched) == (
+        0.16,
+        (400, 300),
+        [],
+    )
 
 
 @pytest.mark.parametrize(
@@ -164,7 +187,10 @@ def test_hints_as_people_save_them(scans, tmp_path, text):
 def test_an_ambiguous_hint_names_its_line(scans, tmp_path, rows, cause):
     (tmp_path / "hints.csv").write_text(f"file,spacing_mm,x,y\n{rows}\n")
     with pytest.raises(DocumentError, match=rf"line \d.*{cause}"):
-        read_hints(tmp_path / "hints.csv", [*map(Input, (scans / "b.png", scans / "a.dcm", tmp_path / "a.dcm"))])
+        read_hints(
+            tmp_path / "hints.csv",
+            [*map(Input, (scans / "b.png", scans / "a.dcm", tmp_path / "a.dcm"))],
+        )
 
 
 def test_info_as_a_process(scans):

@@ -15,7 +15,9 @@ from obgyn.scans.scan import Source
 _pictures = count()
 
 
-def measured(name, mm, state="approved", day="20260601", patient="p", scale=1.0, picture=None, **details):
+def measured(
+    name, mm, state="approved", day="20260601", patient="p", scale=1.0, picture=None, **details
+):
     """A case on a picture of its own that measures `mm`."""
     ruler, circle = (
         Ruler(((100, 100), (100 + mm, 100))),
@@ -32,7 +34,12 @@ def measured(name, mm, state="approved", day="20260601", patient="p", scale=1.0,
         "MSD": ("sac", "sac", Curve.of(Ellipse.from_axes((300, 300), mm / 2, mm / 2, 0).trace(32))),
     }[name]
     source = Source(
-        "x", (800, 600), digest=picture or str(next(_pictures)), study_uid=day, patient=patient, study_date=day
+        "x",
+        (800, 600),
+        digest=picture or str(next(_pictures)),
+        study_uid=day,
+        patient=patient,
+        study_date=day,
     )
     calibration = Calibration().typed(scale) if scale else Calibration()
     return Case(task, source, calibration, {0: {part: shape}}, state=state, details=details)
@@ -56,8 +63,14 @@ def biometry(**options):
 
 def test_weight_and_centiles_go_with_their_own_charts():
     found = results(biometry(), ga_days=210)
-    assert (found["EFW"].value, found["HC_z"].value) == (pytest.approx(1494.7, abs=0.1), pytest.approx(0.17, abs=0.01))
-    assert (55 < found["EFW_centile"].value < 70, "2020" in found["EFW_centile"].note) == (True, True)
+    assert (found["EFW"].value, found["HC_z"].value) == (
+        pytest.approx(1494.7, abs=0.1),
+        pytest.approx(0.17, abs=0.01),
+    )
+    assert (55 < found["EFW_centile"].value < 70, "2020" in found["EFW_centile"].note) == (
+        True,
+        True,
+    )
     by_hadlock = results(biometry(), ga_days=210, chart="hadlock")
     assert (by_hadlock["HC_z"].value, 30 < by_hadlock["EFW_centile"].value < 45) == (
         pytest.approx(-0.44, abs=0.01),
@@ -67,8 +80,12 @@ def test_weight_and_centiles_go_with_their_own_charts():
 
 
 def test_each_chart_gets_the_bpd_that_it_expects():
-    assert results([measured("BPD", 78.9)], ga_days=210)["BPD_z"].value == pytest.approx(0, abs=0.02)
-    assert results([measured("BPD", 78.35)], ga_days=210, chart="hadlock")["BPD_z"].value == pytest.approx(0, abs=0.02)
+    assert results([measured("BPD", 78.9)], ga_days=210)["BPD_z"].value == pytest.approx(
+        0, abs=0.02
+    )
+    assert results([measured("BPD", 78.35)], ga_days=210, chart="hadlock")[
+        "BPD_z"
+    ].value == pytest.approx(0, abs=0.02)
 
 
 def test_a_centile_needs_an_age_from_another_source():
@@ -81,7 +98,9 @@ def test_the_sac_never_dates_the_pregnancy():
         pytest.approx(45.4, abs=0.1),
         set(),
     )
-    assert results([measured("MSD", 50), measured("CRL", 30)])["GA_combined"].value == pytest.approx(69.0, abs=0.05)
+    assert results([measured("MSD", 50), measured("CRL", 30)])[
+        "GA_combined"
+    ].value == pytest.approx(69.0, abs=0.05)
 
 
 @pytest.mark.parametrize(
@@ -95,13 +114,20 @@ def test_redating_needs_more_than_the_limit(lmp, redated, expected):
 
 def test_the_earliest_crl_wins_and_later_size_never_redates():
     first, second = (
-        Examination([measured("CRL", mm, day=day)], {}) for mm, day in ((30, "20260112"), (70, "20260126"))
+        Examination([measured("CRL", mm, day=day)], {})
+        for mm, day in ((30, "20260112"), (70, "20260126"))
     )
     last_pregnancy = Examination([measured("CRL", 30, day="20240112")], {})
     found = results(biometry(), [second, last_pregnancy, first], lmp="2025-10-01")
-    assert (found["GA_known"].value, due(found)) == (pytest.approx(69 + 140, abs=0.05), date(2026, 8, 11))
+    assert (found["GA_known"].value, due(found)) == (
+        pytest.approx(69 + 140, abs=0.05),
+        date(2026, 8, 11),
+    )
     small = results([measured("HC", 200)], [first])
-    assert (due(small), "Established dates stand" in small["GA_difference"].finding) == (date(2026, 8, 11), True)
+    assert (due(small), "Established dates stand" in small["GA_difference"].finding) == (
+        date(2026, 8, 11),
+        True,
+    )
     assert "confirmed by the CRL" in results(biometry(), [first], lmp="2025-11-01")["GA_known"].note
 
 
@@ -112,7 +138,11 @@ def test_a_crl_over_84_mm_gives_way_to_biometry():
 @pytest.mark.parametrize("lmp", ["01/02/2026", "2026-07-01", "2024-01-01", "soon"])
 def test_a_wrong_date_gives_a_message_and_no_number(lmp):
     found = results(biometry(), lmp=lmp)
-    assert (found["GA_known"].value, bool(found["GA_known"].note), {"EDD", "HC_centile"} & found.keys()) == (
+    assert (
+        found["GA_known"].value,
+        bool(found["GA_known"].note),
+        {"EDD", "HC_centile"} & found.keys(),
+    ) == (
         None,
         True,
         set(),
@@ -126,7 +156,11 @@ def test_twins_patients_pixels_and_rejections_stay_out():
         measured("FL", 50, scale=None),
         measured("FL", 50, "rejected"),
     ]
-    assert (results(cases)["CRL"].value, results(cases, fetus="B")["CRL"].value, "FL" in results(cases)) == (
+    assert (
+        results(cases)["CRL"].value,
+        results(cases, fetus="B")["CRL"].value,
+        "FL" in results(cases),
+    ) == (
         30,
         40,
         False,
@@ -144,7 +178,9 @@ def test_repeats_are_averaged_and_the_largest_approved_nt_counts():
         measured("NT", 4, "corrected"),
     ]
     found = results(cases)
-    assert (found["CRL"].value, found["NT"].value, found["NT_centile"].value) == pytest.approx((65, 2.48, 95), abs=0.1)
+    assert (found["CRL"].value, found["NT"].value, found["NT_centile"].value) == pytest.approx(
+        (65, 2.48, 95), abs=0.1
+    )
 
 
 def test_a_result_is_approved_only_if_all_its_inputs_are():
@@ -173,14 +209,18 @@ CONFIRMED = {"transvaginal": True, "A.embryo": False, "A.heartbeat": False}
     ],
 )
 def test_only_three_diameters_with_the_clinicians_answers_meet_the_threshold(third, details, words):
-    found = results([measured("MSD", 25.5), *([measured("third", third)] if third else [])], **details)
+    found = results(
+        [measured("MSD", 25.5), *([measured("third", third)] if third else [])], **details
+    )
     findings = "".join(each.finding for each in found.values())
     assert words in findings if words else not findings
 
 
 def test_the_third_diameter_must_come_from_another_image():
     assert (
-        results([measured("MSD", 26, picture="a"), measured("third", 26, picture="a")], **CONFIRMED)["MSD_3"].value
+        results(
+            [measured("MSD", 26, picture="a"), measured("third", 26, picture="a")], **CONFIRMED
+        )["MSD_3"].value
         is None
     )
 
@@ -203,9 +243,23 @@ def test_the_command_line_gives_ages_and_with_a_hint_centiles(tmp_path, head):
     hints += "odd.dcm;01/02/2026\nundated.png;2025-12-31;;0,16\n"
     (tmp_path / "hints.csv").write_text(hints)
     out = tmp_path / "out"
-    assert obgyn("measure", "head", tmp_path / "in", "--out", out, "--hints", tmp_path / "hints.csv") == 0
+    assert (
+        obgyn("measure", "head", tmp_path / "in", "--out", out, "--hints", tmp_path / "hints.csv")
+        == 0
+    )
     assert float(row(out, "GA_HC", "none.dcm")["value"]) == pytest.approx(152, abs=3)
-    assert row(out, "HC_centile", "lmp.dcm")["value"] == row(out, "HC_centile", "days.dcm")["value"] != ""
+    assert (
+        row(out, "HC_centile", "lmp.dcm")["value"]
+        == row(out, "HC_centile", "days.dcm")["value"]
+        != ""
+    )
     for name, cause in (("odd.dcm", "could be"), ("undated.png", "no date")):
-        assert (row(out, "HC_centile", name)["value"], cause in row(out, "HC_centile", name)["note"]) == ("", True)
-    assert not [each for each in table(out) if each["file"].endswith("none.dcm") and "centile" in each["name"]]
+        assert (
+            row(out, "HC_centile", name)["value"],
+            cause in row(out, "HC_centile", name)["note"],
+        ) == ("", True)
+    assert not [
+        each
+        for each in table(out)
+        if each["file"].endswith("none.dcm") and "centile" in each["name"]
+    ]

@@ -14,19 +14,27 @@ from obgyn.geometry.views import View
 points = st.tuples(st.floats(0, 800), st.floats(0, 600))
 pixels = st.tuples(st.floats(0.05, 0.5), st.floats(0.05, 0.5))
 angles = st.floats(-math.pi, math.pi)
-axes = st.tuples(st.floats(20, 60), st.floats(0.5, 0.97)).map(lambda pair: (pair[0], pair[0] * pair[1]))
+axes = st.tuples(st.floats(20, 60), st.floats(0.5, 0.97)).map(
+    lambda pair: (pair[0], pair[0] * pair[1])
+)
 
 
 def in_pixels(centre, semi_axes, angle, pixel):
-    return Ellipse.of(Ellipse.from_axes(np.multiply(centre, pixel), *semi_axes, angle).array / pixel)
+    return Ellipse.of(
+        Ellipse.from_axes(np.multiply(centre, pixel), *semi_axes, angle).array / pixel
+    )
 
 
 def test_ramanujan_check_value():
-    assert Ellipse.from_axes((0, 0), 30, 24, 0).circumference(SQUARE) == pytest.approx(170.170, abs=5e-4)
+    assert Ellipse.from_axes((0, 0), 30, 24, 0).circumference(SQUARE) == pytest.approx(
+        170.170, abs=5e-4
+    )
 
 
 @given(points, axes, angles, pixels)
-def test_circumference_is_the_exact_integral_at_any_angle_and_aspect(centre, semi_axes, angle, pixel):
+def test_circumference_is_the_exact_integral_at_any_angle_and_aspect(
+    centre, semi_axes, angle, pixel
+):
     a, b = semi_axes
     assert in_pixels(centre, semi_axes, angle, pixel).circumference(pixel) == pytest.approx(
         4 * a * ellipe(1 - (b / a) ** 2)
@@ -44,7 +52,9 @@ def test_aligning_keeps_the_curve_and_finds_its_physical_axes(centre, semi_axes,
 
 
 @given(points, axes, angles, pixels, st.integers(0, 3), points)
-def test_dragging_an_end_keeps_the_opposite_end_and_the_other_axis(centre, semi_axes, angle, pixel, handle, to):
+def test_dragging_an_end_keeps_the_opposite_end_and_the_other_axis(
+    centre, semi_axes, angle, pixel, handle, to
+):
     before = in_pixels(centre, semi_axes, angle, pixel)
     after = before.dragged(handle, to, pixel)
     dragged, other = (after.radii * pixel)[[handle // 2, 1 - handle // 2]]
@@ -59,13 +69,17 @@ def test_a_dragged_rectangle_stays_a_rectangle(pixel, handle, to):
     before = Rectangle.upright((100, 100, 300, 200))
     after = before.dragged(handle, to, pixel)
     assert after.points[handle - 2] == pytest.approx(before.points[handle - 2])
-    assert Outline(after.points).area(SQUARE) == pytest.approx(np.ptp(after.array, axis=0).prod(), abs=1e-6)
+    assert Outline(after.points).area(SQUARE) == pytest.approx(
+        np.ptp(after.array, axis=0).prod(), abs=1e-6
+    )
 
 
 @given(points, axes, angles, st.floats(0.6, 1))
 def test_a_fit_recovers_an_ellipse_from_part_of_it(centre, semi_axes, angle, share):
     outline = Ellipse.from_axes(centre, *semi_axes, angle).trace()
-    assert fit_ellipse(outline[: int(len(outline) * share)]).semi_axes(SQUARE) == pytest.approx(semi_axes, rel=1e-3)
+    assert fit_ellipse(outline[: int(len(outline) * share)]).semi_axes(SQUARE) == pytest.approx(
+        semi_axes, rel=1e-3
+    )
 
 
 def test_a_fit_ignores_a_spur_and_refuses_a_line():

@@ -11,9 +11,9 @@ from obgyn.datasets.dataset import Dataset
 from obgyn.datasets.privacy import blanked
 from obgyn.files import home
 from obgyn.geometry.shapes import Ellipse
-from obgyn.phantoms.pelvic_floor import pelvic_clip
 from obgyn.review.worklist import Worklist
 from obgyn.scans.read import read_scan
+from obgyn.tasks.pelvic_floor.phantom import pelvic_clip
 from obgyn.tasks.registry import TASKS
 
 HEAD = TASKS["head"]
@@ -51,30 +51,56 @@ def test_only_approved_cases_leave_and_nothing_names_the_patient(tmp_path, capsy
         return decisions.get(case.source.file[-9:], lambda c: c.reviewed("approved"))(case)
 
     review(scans, "SECRETREADER", decide)
-    dataset = export(scans, tmp_path / "set", "--format", "cvat", "--format", "coco", "--format", "slicer")
+    dataset = export(
+        scans, tmp_path / "set", "--format", "cvat", "--format", "coco", "--format", "slicer"
+    )
     assert "look through the images" in capsys.readouterr().out
-    assert (len(dataset.items), len({(item.patient, item.split) for item in dataset.items})) == (3, 2)
+    assert (len(dataset.items), len({(item.patient, item.split) for item in dataset.items})) == (
+        3,
+        2,
+    )
     assert {(item.proposed_by, item.corrected, item.mm_per_px) for item in dataset.items} == {
         ("head model 1", False, (0.3, 0.3))
     }
     source = read_scan(path).source
-    secrets = ["SECRET", "20190304", "2018-10-11", source.instance_uid, source.study_uid, source.patient, source.digest]
+    secrets = [
+        "SECRET",
+        "20190304",
+        "2018-10-11",
+        source.instance_uid,
+        source.study_uid,
+        source.patient,
+        source.digest,
+    ]
     for file in (each for each in dataset.folder.rglob("*") if each.is_file()):
-        assert not any(secret.encode() in str(file).encode() + file.read_bytes() for secret in secrets)
+        assert not any(
+            secret.encode() in str(file).encode() + file.read_bytes() for secret in secrets
+        )
     assert not any(dataset.scan(item).frames.first[25:45, :60].any() for item in dataset.items)
     assert export(scans, tmp_path / "again").items == dataset.items
-    assert any("SECRETFILE" in item.source for item in export(scans, tmp_path / "named", "--identified").items)
+    assert any(
+        "SECRETFILE" in item.source
+        for item in export(scans, tmp_path / "named", "--identified").items
+    )
 
 
 @pytest.mark.parametrize(
     ("name", "text", "kept"),
-    [("RGB_IMAGE", np.s_[:60], 0), ("US1_J2KR", np.s_[:100], 0.8), ("examples_ybr_color", np.s_[-15:], 0.6)],
+    [
+        ("RGB_IMAGE", np.s_[:60], 0),
+        ("US1_J2KR", np.s_[:100], 0.8),
+        ("examples_ybr_color", np.s_[-15:], 0.6),
+    ],
 )
 def test_a_scanners_banners_are_blanked(data, name, text, kept):
     scan = read_scan(data / "dicom" / f"{name}.dcm")
     frame = scan.frames.first
     clean = blanked(frame, scan.calibration, 0, {})
-    assert (frame[text].max() > 60, clean[text].max(), clean.sum() >= kept * frame.sum()) == (True, 0, True)
+    assert (frame[text].max() > 60, clean[text].max(), clean.sum() >= kept * frame.sum()) == (
+        True,
+        0,
+        True,
+    )
 
 
 @pytest.mark.parametrize(("rule", "radii"), [("intersection", (60, 50)), ("mean", (65, 55))])
@@ -84,23 +110,41 @@ def test_readers_are_merged_with_their_agreement(tmp_path, rule, radii):
         "a": Ellipse.from_axes((200, 160), 60, 50, 0),
         "b": Ellipse.from_axes((200, 160), 60, 70, np.pi / 2),
     }.items():
-        review(tmp_path / "scans", reader, lambda case, e=ellipse: case.with_shape(0, "head", e).reviewed("approved"))
+        review(
+            tmp_path / "scans",
+            reader,
+            lambda case, e=ellipse: case.with_shape(0, "head", e).reviewed("approved"),
+        )
     (item,) = export(tmp_path / "scans", tmp_path / "set", "--consensus", rule).items
     assert item.shapes["head"].semi_axes((1, 1)) == pytest.approx(radii, abs=0.4)
     assert (item.readers, item.corrected) == (2, True)
-    assert item.agreement == pytest.approx({"HC difference, mm": 2 * np.pi * 3, "Dice": 2 * 3000 / 7200}, rel=0.003)
+    assert item.agreement == pytest.approx(
+        {"HC difference, mm": 2 * np.pi * 3, "Dice": 2 * 3000 / 7200}, rel=0.003
+    )
 
 
-def test_a_case_that_another_reader_rejected_stays_out_and_a_dataset_is_not_replaced_unasked(tmp_path, capsys):
+def test_a_case_that_another_reader_rejected_stays_out_and_a_dataset_is_not_replaced_unasked(
+    tmp_path, capsys
+):
     write_heads(tmp_path / "scans", 2)
     review(tmp_path / "scans")
     before = export(tmp_path / "scans", tmp_path / "set")
-    review(tmp_path / "scans", "two", lambda case: case.reviewed("rejected") if "scan0" in case.source.file else case)
+    review(
+        tmp_path / "scans",
+        "two",
+        lambda case: case.reviewed("rejected") if "scan0" in case.source.file else case,
+    )
     assert obgyn("dataset", "export", tmp_path / "scans", "--out", tmp_path / "set") == 2
-    assert obgyn("dataset", "export", tmp_path / "scans", "--out", tmp_path / "scans", "--overwrite") == 2
+    assert (
+        obgyn("dataset", "export", tmp_path / "scans", "--out", tmp_path / "scans", "--overwrite")
+        == 2
+    )
     assert Dataset.open(tmp_path / "set") == before
     assert len(export(tmp_path / "scans", tmp_path / "set", "--overwrite").items) == 1
-    assert ("rejected by another" in capsys.readouterr().out, len(list((tmp_path / "set" / "images").iterdir()))) == (
+    assert (
+        "rejected by another" in capsys.readouterr().out,
+        len(list((tmp_path / "set" / "images").iterdir())),
+    ) == (
         True,
         1,
     )
@@ -119,7 +163,9 @@ def test_pictures_in_one_subfolder_are_one_patient_and_exported_cases_count(tmp_
 
 def test_a_clip_gives_an_item_for_each_frame_with_its_orientation(tmp_path):
     (tmp_path / "scans").mkdir()
-    write_video(tmp_path / "scans" / "clip.mp4", [frame[:, ::-1].copy() for frame in pelvic_clip(4)[0]])
+    write_video(
+        tmp_path / "scans" / "clip.mp4", [frame[:, ::-1].copy() for frame in pelvic_clip(4)[0]]
+    )
     review(tmp_path / "scans", task=TASKS["pelvic-floor"])
     dataset = export(tmp_path / "scans", tmp_path / "set", "--format", "coco")
     assert len(dataset.items) > 2
@@ -129,4 +175,6 @@ def test_a_clip_gives_an_item_for_each_frame_with_its_orientation(tmp_path):
     assert np.unique(Image.open(dataset.mask(dataset.items[0]))).tolist() == list(range(9))
     coco = json.loads((dataset.folder / "coco.json").read_text())
     first = np.reshape(coco["annotations"][0]["segmentation"], (-1, 2))
-    np.testing.assert_allclose(first - 0.5, dataset.items[0].shapes[coco["categories"][0]["name"]].array, atol=1e-3)
+    np.testing.assert_allclose(
+        first - 0.5, dataset.items[0].shapes[coco["categories"][0]["name"]].array, atol=1e-3
+    )

@@ -6,15 +6,15 @@ from PIL import Image
 
 from helpers import scan_of
 from obgyn.cases.case import Case
+from obgyn.cases.hint import Hint
 from obgyn.errors import Refusal
 from obgyn.geometry.shapes import Ellipse, Ruler
-from obgyn.phantoms.head import head_phantom
 from obgyn.phantoms.ultrasound import in_fan, speckled
 from obgyn.scans.calibration import Calibration, Region
 from obgyn.scans.folders import scans_in
 from obgyn.scans.read import read_scan
+from obgyn.tasks.head.phantom import head_phantom
 from obgyn.tasks.registry import TASKS
-from obgyn.tasks.task import Hint
 from obgyn.training import sources
 
 HEAD = TASKS["head"]
@@ -36,7 +36,9 @@ def proposed(frame):
         return None
 
 
-@pytest.mark.parametrize(("mm", "size", "degrees"), [((0.16, 0.16), (800, 600), 12), ((0.12, 0.24), (1060, 400), 35)])
+@pytest.mark.parametrize(
+    ("mm", "size", "degrees"), [((0.16, 0.16), (800, 600), 12), ((0.12, 0.24), (1060, 400), 35)]
+)
 def test_a_simulated_head_is_measured_in_physical_space(mm, size, degrees):
     frame, _ = head_phantom(degrees=degrees, mm_per_px=mm, size=size)
     assert values(HEAD, HEAD.run(scan_of(frame, mm=mm))) == pytest.approx(TRUTH, rel=0.025)
@@ -90,26 +92,38 @@ def test_own_calipers_replace_the_ellipses_axis(head):
     case = Case("head", scan.source, scan.calibration).with_shape(0, "head", head[1])
     assert values(HEAD, case) == pytest.approx(TRUTH, abs=0.05)
     case = case.with_shape(0, "BPD", Ruler(((400, 100), (400, 400))))
-    assert values(HEAD, case) == pytest.approx(TRUTH | {"BPD": 48, "cephalic_index": 70.6}, abs=0.05)
+    assert values(HEAD, case) == pytest.approx(
+        TRUTH | {"BPD": 48, "cephalic_index": 70.6}, abs=0.05
+    )
 
 
 def test_no_number_comes_from_a_collapsed_shape_and_an_absurd_one_is_questioned(head):
     scan = scan_of(head[0], mm=0.16)
     case = Case("head", scan.source, scan.calibration)
-    assert set(values(HEAD, case.with_shape(0, "head", Ellipse.of([(5, 5)] * 4))).values()) == {None}
+    assert set(values(HEAD, case.with_shape(0, "head", Ellipse.of([(5, 5)] * 4))).values()) == {
+        None
+    }
     wrong = replace(case, calibration=Calibration().typed(1.0)).with_shape(0, "head", head[1])
     assert "Check the scale" in HEAD.measure(wrong)[0].note
 
 
 def test_real_heads_stay_as_accurate_as_documented(data):
     heads = sources.hc18(data, "val")
-    errors = [values(HEAD, HEAD.run(scan_of(sources.grey(h.path), mm=h.spacing_mm)))["HC"] - h.hc_mm for h in heads]
+    errors = [
+        values(HEAD, HEAD.run(scan_of(sources.grey(h.path), mm=h.spacing_mm)))["HC"] - h.hc_mm
+        for h in heads
+    ]
     assert np.abs(errors).mean() < 1.85
 
 
 def test_real_planes_are_told_apart(data):
     def accepted(*planes):
-        return np.mean([bool(proposed(sources.grey(path))) for path in sources.fetal_planes(data, "val", *planes)])
+        return np.mean(
+            [
+                bool(proposed(sources.grey(path)))
+                for path in sources.fetal_planes(data, "val", *planes)
+            ]
+        )
 
     assert accepted("head") > 0.97
     assert accepted("abdomen", "femur", "thorax") < 0.03

@@ -29,13 +29,16 @@ def imported(kind, source, *options):
 
 
 def refused(capsys, kind, source, *options):
-    assert obgyn("dataset", "import", kind, source, "--out", source.parent / "broken", *options) == 2
+    assert (
+        obgyn("dataset", "import", kind, source, "--out", source.parent / "broken", *options) == 2
+    )
     assert not list((source.parent / "broken").glob("*"))
     return capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
-    "table", ["filename,pixel size(mm),split\n{}", "\ufeffHeads\n\nFileName;Pixel Size (mm);Split\n{}"]
+    "table",
+    ["filename,pixel size(mm),split\n{}", "\ufeffHeads\n\nFileName;Pixel Size (mm);Split\n{}"],
 )
 def test_hc18_keeps_its_splits_and_its_examinations(tmp_path, table, capsys):
     source, rows = tmp_path / "hc18", [("000_HC", "val"), ("001_HC", "Train"), ("001_2HC", "train")]
@@ -43,10 +46,14 @@ def test_hc18_keeps_its_splits_and_its_examinations(tmp_path, table, capsys):
         frame, ellipse = small_head(seed)
         write_picture(source / "training_set" / f"{name}.png", frame)
         line = Image.new("L", frame.shape[::-1])
-        ImageDraw.Draw(line).polygon(ellipse.trace(720).round().ravel().tolist(), 255 if seed == 2 else None, 255)
+        ImageDraw.Draw(line).polygon(
+            ellipse.trace(720).round().ravel().tolist(), 255 if seed == 2 else None, 255
+        )
         line.save(source / "training_set" / f"{name}_Annotation.png")
     cell = "{}.png;0,3;{}\n" if ";" in table else "{}.png,0.3,{}\n"
-    (source / "training_set_pixel_size_and_HC.csv").write_text(table.format("".join(cell.format(*r) for r in rows)))
+    (source / "training_set_pixel_size_and_HC.csv").write_text(
+        table.format("".join(cell.format(*r) for r in rows))
+    )
     items = imported("hc18", source)
     for seed, (name, split) in enumerate(rows):
         assert (items[name].split, items[name].mm_per_px) == (split.lower(), (0.3, 0.3))
@@ -71,11 +78,17 @@ def test_pfus1_with_its_quirks(tmp_path, capsys):
         (2, 0, 0, (64, 96)),
         (2, 1, 3, (64, 96)),
     ]:
-        path = write_picture(source / "data" / f"P00{patient}" / f"frame_00{frame}.png", noise(seed, shape))
+        path = write_picture(
+            source / "data" / f"P00{patient}" / f"frame_00{frame}.png", noise(seed, shape)
+        )
         path.with_suffix(".json").write_text(json.dumps(organs[:: (-1) ** frame]))
     items = imported("pfus1", source)
     assert list(items) == ["P000_frame_000", "P000_frame_001", "P001_frame_000", "P002_frame_001"]
-    assert items["P002_frame_001"].patient == items["P000_frame_000"].patient != items["P001_frame_000"].patient
+    assert (
+        items["P002_frame_001"].patient
+        == items["P000_frame_000"].patient
+        != items["P001_frame_000"].patient
+    )
     for item in items.values():
         mask = np.asarray(Image.open(tmp_path / "set" / "masks" / f"{item.id}.png"))
         assert (mask[30, 30], mask[-1, 70], mask.shape[::-1]) == (1, 8, item.size)
@@ -123,14 +136,22 @@ def test_cvat_polygon_tracks_are_interpolated_until_they_are_outside(tmp_path, a
     for index, frame in enumerate(() if as_video else frames):
         write_picture(source / "images" / f"frame_{index:06}.PNG", frame)
     more_points = np.vstack([SQUARE, (20, 30)])
-    bladder = polygon(0, SQUARE) + polygon(4, np.roll(SQUARE[::-1], 1, axis=0) + 8) + polygon(8, more_points + 16)
+    bladder = (
+        polygon(0, SQUARE)
+        + polygon(4, np.roll(SQUARE[::-1], 1, axis=0) + 8)
+        + polygon(8, more_points + 16)
+    )
     (source / "annotations.xml").write_text(
         "<annotations><version>1.1</version><meta><task><stop_frame>11</stop_frame></task><source>clip.mp4</source></meta>"
         f'<track label="Bladder">{bladder}{polygon(9, more_points + 16, 1)}</track>'
         f'<track label="pubis">{polygon(2, SQUARE / 2)}</track></annotations>'
     )
     items = list(imported("cvat", source).values())
-    assert (len(items), len({item.patient for item in items}), Dataset.open(tmp_path / "set").task) == (
+    assert (
+        len(items),
+        len({item.patient for item in items}),
+        Dataset.open(tmp_path / "set").task,
+    ) == (
         12,
         1,
         "pelvic-floor",
@@ -138,7 +159,9 @@ def test_cvat_polygon_tracks_are_interpolated_until_they_are_outside(tmp_path, a
     assert ["pubis" in item.shapes for item in items] == [False] * 2 + [True] * 10
     assert not any("bladder" in item.shapes for item in items[9:])
     for frame, item in enumerate(items[:9]):
-        np.testing.assert_allclose(item.shapes["bladder"].array.min(axis=0), 20 + 2 * frame, atol=0.2)
+        np.testing.assert_allclose(
+            item.shapes["bladder"].array.min(axis=0), 20 + 2 * frame, atol=0.2
+        )
         assert item.shapes["bladder"].area((1, 1)) == pytest.approx(400, rel=0.02)
 
 
@@ -162,7 +185,9 @@ def test_cvats_ellipses_masks_and_our_own_export_come_back(tmp_path, capsys):
     )
     shapes = imported("cvat", ours.folder)["c0"].shapes
     np.testing.assert_allclose(np.ptp(shapes["x"].trace(), axis=0), (40, 80))
-    np.testing.assert_allclose([shapes["x"].centre, shapes["y"].array.min(axis=0)], [(100, 90), (4.5, 6.5)])
+    np.testing.assert_allclose(
+        [shapes["x"].centre, shapes["y"].array.min(axis=0)], [(100, 90), (4.5, 6.5)]
+    )
     box = '<box label="head" xtl="1" ytl="1" xbr="30" ybr="30"/>'
     for text, message in {
         page.format("c0.png", 999, box): "labelled at 999 × 320",
@@ -188,7 +213,9 @@ def test_real_cvat_files(data):
 
 @given(st.lists(st.integers(0, 25), min_size=1, max_size=60), st.integers(2, 5), st.integers(0, 9))
 def test_no_split_divides_a_patient(patients, count, seed):
-    items = with_splits([Item(f"i{n}", f"p{p}", (16, 16), {}) for n, p in enumerate([*patients, *range(30, 35)])])
+    items = with_splits(
+        [Item(f"i{n}", f"p{p}", (16, 16), {}) for n, p in enumerate([*patients, *range(30, 35)])]
+    )
     held_back = [[item for item in items if item.split == name] for name in ("train", "val")]
     pairs = folds(items, count, seed)
     for one, other in (held_back, for_stopping(items, seed), *pairs):
@@ -200,8 +227,27 @@ def test_no_split_divides_a_patient(patients, count, seed):
 def test_a_table_keeps_files_of_one_name_apart_by_their_folders(tmp_path):
     for index, patient in enumerate(("anna", "bea", "cara")):
         write_picture(tmp_path / "in" / "images" / patient / "1.png", small_head(index)[0])
-        write_picture(tmp_path / "in" / "masks" / patient / "1.png", np.pad(np.ones((120, 220), np.uint8), 100))
+        write_picture(
+            tmp_path / "in" / "masks" / patient / "1.png",
+            np.pad(np.ones((120, 220), np.uint8), 100),
+        )
     rows = "Export\n\nFile;Spacing (mm)\nanna\\1.png;0,2\nimages/Bea/1.PNG;0,3 mm\ncara/1.png;n/a\n"
     (tmp_path / "in" / "Cases.CSV").write_text(rows, encoding="utf-8-sig")
-    assert obgyn("dataset", "import", "masks", tmp_path / "in", "--task", "sac", "--out", tmp_path / "out") == 0
-    assert [item.mm_per_px for item in Dataset.open(tmp_path / "out").items] == [(0.2, 0.2), (0.3, 0.3), None]
+    assert (
+        obgyn(
+            "dataset",
+            "import",
+            "masks",
+            tmp_path / "in",
+            "--task",
+            "sac",
+            "--out",
+            tmp_path / "out",
+        )
+        == 0
+    )
+    assert [item.mm_per_px for item in Dataset.open(tmp_path / "out").items] == [
+        (0.2, 0.2),
+        (0.3, 0.3),
+        None,
+    ]

@@ -12,7 +12,9 @@ MEASURE = "import sys, obgyn.cli.main as cli; assert cli.__file__.startswith(sys
 
 
 def pip(*arguments):
-    subprocess.run([sys.executable, "-m", "pip", *map(str, arguments), "--quiet", "--no-deps"], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "pip", *map(str, arguments), "--quiet", "--no-deps"], check=True
+    )
 
 
 @pytest.mark.parametrize("way", ["wheel", "git"])
@@ -24,7 +26,19 @@ def test_an_installed_copy_measures_outside_the_checkout(tmp_path, way):
     site, scan = tmp_path / "site", write_dicom(tmp_path / "a.dcm", small_head(0)[0], mm=(0.3, 0.3))
     pip("install", "--target", site, next(tmp_path.glob("*.whl"), f"git+{ROOT.as_uri()}"))
     assert (site / "bin" / "obgyn").exists()
-    command = [sys.executable, "-c", MEASURE, site, "measure", "head", scan, "--out", "out", "--export", "csv,pdf"]
+    command = [
+        sys.executable,
+        "-c",
+        MEASURE,
+        site,
+        "measure",
+        "head",
+        scan,
+        "--out",
+        "out",
+        "--export",
+        "csv,pdf",
+    ]
     subprocess.run(command, cwd=tmp_path, env={**os.environ, "PYTHONPATH": str(site)}, check=True)
     assert float(row(tmp_path / "out", "HC")["value"]) == pytest.approx(161, abs=5)
     assert (tmp_path / "out" / "a.pdf").exists()

@@ -16,11 +16,17 @@ PAGES = {path.name: path for path in (ROOT / "README.md", *sorted(ROOT.glob("doc
 
 
 def blocks(page, kind):
-    return re.findall(rf"^```{kind}\n(.*?)^```", PAGES[page].read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+    return re.findall(
+        rf"^```{kind}\n(.*?)^```", PAGES[page].read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    )
 
 
 def commands(page):
-    lines = (shlex.split(line, comments=True) for block in blocks(page, "sh") for line in block.splitlines())
+    lines = (
+        shlex.split(line, comments=True)
+        for block in blocks(page, "sh")
+        for line in block.splitlines()
+    )
     return [words[1:] for words in lines if words[0].endswith("obgyn")]
 
 
@@ -31,7 +37,9 @@ def samples(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if commands(page) or blocks(page, "python")])
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if commands(page) or blocks(page, "python")]
+)
 def test_a_pages_commands_run(page, samples, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(samples, "scans")
@@ -43,11 +51,18 @@ def test_a_pages_commands_run(page, samples, tmp_path, monkeypatch, request):
         for path in Path("reviewed").glob("*.case.json"):
             Case.load(path).reviewed("approved").save(path)
     for words in commands(page):
-        words = [request.getfixturevalue("pacs").dimse if "example.org" in word else word for word in words]
-        assert obgyn(*words, *["--steps", 2, "--set", "batch_size=2"] * (words[0] == "train")) == 0, words
+        words = [
+            request.getfixturevalue("pacs").dimse if "example.org" in word else word
+            for word in words
+        ]
+        assert (
+            obgyn(*words, *["--steps", 2, "--set", "batch_size=2"] * (words[0] == "train")) == 0
+        ), words
     if Path("results").exists():
         assert {row["status"] for row in table(Path("results"))} <= {"proposed", "needs-review"}
-    for block in blocks(page, "python") if page != "slicer.md" else ():  # The test host runs that one.
+    for block in (
+        blocks(page, "python") if page != "slicer.md" else ()
+    ):  # The test host runs that one.
         exec(block, {})
 
 
@@ -63,7 +78,13 @@ def test_links_lead_somewhere(page):
 
 
 def test_troubleshooting_quotes_real_messages():
-    nodes = (node for path in ROOT.glob("ObGynCore/**/*.py") for node in ast.walk(ast.parse(path.read_bytes())))
+    nodes = (
+        node
+        for path in ROOT.glob("ObGynCore/**/*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+    )
     source = "\n".join(str(node.value) for node in nodes if isinstance(node, ast.Constant))
-    quoted = re.findall(r"^\| `(.*?)` \|", PAGES["troubleshooting.md"].read_text(encoding="utf-8"), re.MULTILINE)
+    quoted = re.findall(
+        r"^\| `(.*?)` \|", PAGES["troubleshooting.md"].read_text(encoding="utf-8"), re.MULTILINE
+    )
     assert [message for message in quoted if message in source] == quoted != []

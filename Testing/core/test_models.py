@@ -65,7 +65,9 @@ assert seen == ["1"], seen
 
 
 class BrightHalf(Teacher):
-    architecture = Architecture("tu-mobilenetv3_large_100.ra_in1k", (8, 8), ("bright",), ("left",), (64, 64))
+    architecture = Architecture(
+        "tu-mobilenetv3_large_100.ra_in1k", (8, 8), ("bright",), ("left",), (64, 64)
+    )
 
     def __init__(self, stop_after=None):
         self.stop_after, self.losses = stop_after, []
@@ -78,7 +80,9 @@ class BrightHalf(Teacher):
     def loss(self, maps, scores, batch):
         if len(self.losses) == self.stop_after:
             raise KeyboardInterrupt
-        loss = F.binary_cross_entropy_with_logits(maps[:, 0], (batch["image"][:, ::8, ::8] > 99).float())
+        loss = F.binary_cross_entropy_with_logits(
+            maps[:, 0], (batch["image"][:, ::8, ::8] > 99).float()
+        )
         self.losses.append(loss.item())
         return loss + F.binary_cross_entropy_with_logits(scores, batch["left"])
 
@@ -103,6 +107,9 @@ def test_a_shipped_model_goes_on_learning_from_the_public_data(task, data, tmp_p
     network = load_network(SHIPPED / f"{task}.onnx")
     before = network.maps.weight.clone()
     after = train(
-        TEACHERS[task].public(data), network, tmp_path / "checkpoint.pt", Schedule(steps=2, learning_rate=1e-4)
+        TEACHERS[task].public(data),
+        network,
+        tmp_path / "checkpoint.pt",
+        Schedule(steps=2, learning_rate=1e-4),
     ).maps.weight
     assert 0 < (after - before).abs().max() < 0.01

@@ -8,17 +8,17 @@ from PIL import Image
 
 from helpers import obgyn, row, scan_of, table, values, write_dicom, write_picture
 from obgyn.cases.case import Case
-from obgyn.charts.nuchal import centile, thickness_at
+from obgyn.cases.hint import Hint
 from obgyn.errors import ObGynError, Refusal
 from obgyn.exports.summary import summarise
-from obgyn.finders.nuchal.band import Band
-from obgyn.finders.nuchal.edges import find_edges
-from obgyn.finders.nuchal.fuzzy_mrf import fuzzy_c_means, hmrf_em, level_set
 from obgyn.geometry.shapes import Ruler
-from obgyn.phantoms.nuchal import nuchal_phantom
 from obgyn.phantoms.ultrasound import grid_mm, step
+from obgyn.tasks.nuchal.band import Band
+from obgyn.tasks.nuchal.chart import centile, thickness_at
+from obgyn.tasks.nuchal.edges import find_edges
+from obgyn.tasks.nuchal.fuzzy_mrf import fuzzy_c_means, hmrf_em, level_set
+from obgyn.tasks.nuchal.phantom import nuchal_phantom
 from obgyn.tasks.registry import TASKS
-from obgyn.tasks.task import Hint
 from obgyn.training import sources
 
 NUCHAL = TASKS["nuchal"]
@@ -51,7 +51,9 @@ def by_hand(length_px, mm=0.1, **details):
     ],
 )
 def test_the_chart_gives_its_check_values(crl, expected):
-    assert [thickness_at(each, crl) for each in (5, 50, 95, 99)] == pytest.approx(expected, abs=0.006)
+    assert [thickness_at(each, crl) for each in (5, 50, 95, 99)] == pytest.approx(
+        expected, abs=0.006
+    )
 
 
 @pytest.mark.parametrize("crl", [44.9, 84.1, 6.5, -60])
@@ -64,10 +66,26 @@ def test_the_chart_does_not_extrapolate(crl):
 def test_ranking_and_flags():
     found = values(NUCHAL, by_hand(24.8, crl_mm=65))
     assert found == pytest.approx(
-        {"NT": 2.48, "NT_centile": 95, "NT_median": 1.78, "NT_95th": 2.48, "NT_delta": 0.7, "NT_MoM": 1.39}, rel=0.01
+        {
+            "NT": 2.48,
+            "NT_centile": 95,
+            "NT_median": 1.78,
+            "NT_95th": 2.48,
+            "NT_delta": 0.7,
+            "NT_MoM": 1.39,
+        },
+        rel=0.01,
     )
-    assert [bool(NUCHAL.measure(by_hand(px))[0].finding) for px in (34.9, 34.96, 35, 80)] == [False, True, True, True]
-    assert [bool(NUCHAL.measure(by_hand(px, crl_mm=65))[1].finding) for px in (24, 26)] == [False, True]
+    assert [bool(NUCHAL.measure(by_hand(px))[0].finding) for px in (34.9, 34.96, 35, 80)] == [
+        False,
+        True,
+        True,
+        True,
+    ]
+    assert [bool(NUCHAL.measure(by_hand(px, crl_mm=65))[1].finding) for px in (24, 26)] == [
+        False,
+        True,
+    ]
 
 
 def test_without_a_scale_there_is_no_centile_and_no_flag():
@@ -76,7 +94,10 @@ def test_without_a_scale_there_is_no_centile_and_no_flag():
 
 
 def test_a_coarse_pixel_is_pointed_out():
-    assert ["coarser" in " ".join(summarise(NUCHAL, by_hand(20, mm)).remarks) for mm in (0.1, 0.12, None)] == [
+    assert [
+        "coarser" in " ".join(summarise(NUCHAL, by_hand(20, mm)).remarks)
+        for mm in (0.1, 0.12, None)
+    ] == [
         False,
         True,
         False,
@@ -84,11 +105,16 @@ def test_a_coarse_pixel_is_pointed_out():
 
 
 @given(st.floats(1, 8), st.floats(-0.5, 0.5), st.floats(0.7, 1.4))
-def test_edges_are_sub_pixel_and_square_to_the_band_at_any_angle_and_aspect(thickness, angle, aspect):
+def test_edges_are_sub_pixel_and_square_to_the_band_at_any_angle_and_aspect(
+    thickness, angle, aspect
+):
     pixel, along = (0.08, 0.08 * aspect), np.array([np.cos(angle), np.sin(angle)])
     across = np.abs((grid_mm((400, 400), pixel) - 12) @ (-along[1], along[0])) - thickness / 2
     frame = (10 + 200 * step(-across, 0.12) * step(across - 0.9, 0.12)).astype(np.uint8)
-    middle, rough = 12 + np.linspace(-9, 9, 60)[:, None] * along, np.array([0, (thickness / 2 - 0.15) / along[0]])
+    middle, rough = (
+        12 + np.linspace(-9, 9, 60)[:, None] * along,
+        np.array([0, (thickness / 2 - 0.15) / along[0]]),
+    )
     edges = find_edges(frame, Band((middle - rough) / pixel, (middle + rough) / pixel), pixel)
     assert edges.thickness == pytest.approx(thickness, abs=0.04)
 
@@ -99,7 +125,9 @@ def test_a_simulated_band_is_measured_whatever_its_width(true_mm):
 
 
 def test_any_facing_and_non_square_pixels(neck):
-    assert [nt(neck[::y, ::x]) for x, y in ((-1, 1), (1, -1), (-1, -1))] == pytest.approx([nt(neck)] * 3, abs=0.05)
+    assert [nt(neck[::y, ::x]) for x, y in ((-1, 1), (1, -1), (-1, -1))] == pytest.approx(
+        [nt(neck)] * 3, abs=0.05
+    )
     assert nt(nuchal_phantom(1.8, (0.1, 0.06)), (0.1, 0.06)) == pytest.approx(1.8, abs=0.15)
 
 
@@ -133,12 +161,15 @@ def test_the_papers_method_gives_its_three_figures(neck):
 def test_each_stage_of_the_papers_method_cleans_a_noisy_band():
     truth = np.zeros((60, 120), bool)
     truth[20:40] = True
-    grey = np.clip(np.where(truth, 40, 140) + np.random.default_rng(0).normal(0, 30, truth.shape), 0, 255).astype(
-        np.float32
-    )
+    grey = np.clip(
+        np.where(truth, 40, 140) + np.random.default_rng(0).normal(0, 30, truth.shape), 0, 255
+    ).astype(np.float32)
     membership = fuzzy_c_means(grey, 2)[0]
     evolved = level_set(grey, membership)
-    wrong = [np.mean(mask != truth) for mask in (membership > 0.5, evolved, hmrf_em(grey, membership > 0.5))]
+    wrong = [
+        np.mean(mask != truth)
+        for mask in (membership > 0.5, evolved, hmrf_em(grey, membership > 0.5))
+    ]
     assert wrong[0] > 0.03 > 0.01 > max(wrong[1:])
 
 
@@ -164,18 +195,23 @@ def test_a_raised_nt_is_flagged_in_every_export(tmp_path):
     assert "3.5 mm or more" in row(out, "NT", "a.dcm")["note"]
     assert (
         "3.5 mm or more"
-        in json.loads((out / "a.nuchal.case.json").read_text())["results"]["measurements"][0]["finding"]
+        in json.loads((out / "a.nuchal.case.json").read_text())["results"]["measurements"][0][
+            "finding"
+        ]
     )
     assert "3.5 mm or more" in Image.open(out / "a.mask.png").info["Description"]
     assert "3.5 mm or more" in str(Image.open(out / "a.nuchal.overlay.jpg").info["comment"])
     assert float(row(out, "NT_centile", "a.dcm")["value"]) > 99
     assert not any(each["finding"] for each in table(out) if each["file"].endswith("b.png"))
-    assert np.asarray(Image.open(out / "a.mask.png")).sum(axis=0).max() * MM == pytest.approx(4.2, abs=0.3)
+    assert np.asarray(Image.open(out / "a.mask.png")).sum(axis=0).max() * MM == pytest.approx(
+        4.2, abs=0.3
+    )
 
 
 def test_real_readings_stay_as_accurate_as_documented(data):
     errors = [
-        nt(sources.grey(data / "nuchal" / "thickness" / each["file"]), float(each["spacing_mm"])) - float(each["nt_mm"])
+        nt(sources.grey(data / "nuchal" / "thickness" / each["file"]), float(each["spacing_mm"]))
+        - float(each["nt_mm"])
         for each in sources.rows(data / "nuchal" / "thickness.csv")
     ]
     assert np.abs(errors).mean() < 0.17

@@ -32,13 +32,23 @@ def test_pictures(tmp_path, name, colour):
 
 
 def test_a_16_bit_picture_is_not_clipped(tmp_path):
-    assert differs_by(read_scan(write_picture(tmp_path / "a.png", RAMP.astype(np.uint16) * 257)).frames[0]) == 0
+    assert (
+        differs_by(
+            read_scan(write_picture(tmp_path / "a.png", RAMP.astype(np.uint16) * 257)).frames[0]
+        )
+        == 0
+    )
 
 
 def test_a_picture_is_turned_as_its_exif_says(tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6
-    assert differs_by(read_scan(write_picture(tmp_path / "a.jpg", np.rot90(RAMP), exif=exif)).frames[0]) < 1
+    assert (
+        differs_by(
+            read_scan(write_picture(tmp_path / "a.jpg", np.rot90(RAMP), exif=exif)).frames[0]
+        )
+        < 1
+    )
 
 
 @pytest.mark.parametrize("name", ["a.nrrd", "a.nii", "Größe.nii.gz"])
@@ -49,11 +59,17 @@ def test_a_volumes_spacing_is_only_offered(tmp_path, name):
     image.SetSpacing((0.25, 0.5, 1))
     sitk.WriteImage(image, str(tmp_path / name))
     scan = read_scan(tmp_path / name)
-    assert (len(scan.frames), differs_by(scan.frames[2]), scan.calibration.mm_per_px) == (3, 0, None)
+    assert (len(scan.frames), differs_by(scan.frames[2]), scan.calibration.mm_per_px) == (
+        3,
+        0,
+        None,
+    )
     assert scan.calibration.confirmed().mm_per_px == (0.25, 0.5)
 
 
-@pytest.mark.parametrize("form", ["RGB", "YBR_FULL", "MONOCHROME1", "RLE", "deflated", "no preamble"])
+@pytest.mark.parametrize(
+    "form", ["RGB", "YBR_FULL", "MONOCHROME1", "RLE", "deflated", "no preamble"]
+)
 def test_every_form_of_a_dicom_gives_the_same_grey(tmp_path, form):
     dataset, colour = ultrasound_dataset([RAMP], (0.2, 0.2)), np.dstack([RAMP] * 3)
     if form in ("RGB", "YBR_FULL"):
@@ -67,10 +83,14 @@ def test_every_form_of_a_dicom_gives_the_same_grey(tmp_path, form):
     else:
         del dataset.file_meta
     dataset.save_as(
-        tmp_path / "IM0001", **{"implicit_vr": True} if form == "no preamble" else {"enforce_file_format": True}
+        tmp_path / "IM0001",
+        **{"implicit_vr": True} if form == "no preamble" else {"enforce_file_format": True},
     )
     scan = read_scan(tmp_path / "IM0001")
-    assert (differs_by(scan.frames[0]), scan.calibration.mm_per_px) == (0, pytest.approx((0.2, 0.2)))
+    assert (differs_by(scan.frames[0]), scan.calibration.mm_per_px) == (
+        0,
+        pytest.approx((0.2, 0.2)),
+    )
 
 
 def test_every_real_file_decodes_and_twins_agree(data):
@@ -93,16 +113,23 @@ def test_every_real_file_decodes_and_twins_agree(data):
     ],
 )
 def test_dicom_frame_times_are_true_or_absent(tmp_path, attributes, times):
-    assert read_scan(write_dicom(tmp_path / "a.dcm", *STEPS[:3], **attributes)).source.times_s == pytest.approx(times)
+    assert read_scan(
+        write_dicom(tmp_path / "a.dcm", *STEPS[:3], **attributes)
+    ).source.times_s == pytest.approx(times)
 
 
 @pytest.mark.parametrize(
-    ("name", "codec"), [("a.mp4", "mpeg4"), ("a.mp4", "libx264"), ("a.avi", "mjpeg"), ("a.avi", "libx264")]
+    ("name", "codec"),
+    [("a.mp4", "mpeg4"), ("a.mp4", "libx264"), ("a.avi", "mjpeg"), ("a.avi", "libx264")],
 )
 def test_any_frame_of_a_video_can_be_reached(tmp_path, name, codec):
     scan = read_scan(write_video(tmp_path / name, STEPS, codec=codec, options={"g": "12"}))
-    assert [frame.mean() for frame in scan.frames] == pytest.approx([step.mean() for step in STEPS], abs=2)
-    assert [scan.frames[n].mean() for n in (39, 11, 12, 25)] == pytest.approx([215, 75, 80, 145], abs=2)
+    assert [frame.mean() for frame in scan.frames] == pytest.approx(
+        [step.mean() for step in STEPS], abs=2
+    )
+    assert [scan.frames[n].mean() for n in (39, 11, 12, 25)] == pytest.approx(
+        [215, 75, 80, 145], abs=2
+    )
     assert (scan.source.times_s[-1], scan.source.note) == (pytest.approx(1.56), "")
 
 
@@ -113,7 +140,10 @@ def test_a_video_keeps_its_uneven_times(tmp_path):
 
 @pytest.mark.parametrize("name", ["a.dcm", "a.avi", "a.mp4"])
 def test_a_cut_off_clip_gives_its_readable_frames(tmp_path, name):
-    frames, path = list(np.random.default_rng(0).integers(0, 255, (40, 48, 64), np.uint8)), tmp_path / name
+    frames, path = (
+        list(np.random.default_rng(0).integers(0, 255, (40, 48, 64), np.uint8)),
+        tmp_path / name,
+    )
     if name == "a.dcm":
         write_dicom(path, *frames)
     else:
@@ -133,12 +163,22 @@ def test_a_folder_of_frames_is_in_natural_order(tmp_path):
 
 def huge_png():
     chunk = b"IHDR" + struct.pack(">IIBBBBB", 30_000, 30_000, 8, 0, 0, 0, 0)
-    return b"\x89PNG\r\n\x1a\n\0\0\0\x0d" + chunk + struct.pack(">I", zlib.crc32(chunk)) + b"\0\0\0\0IDAT"
+    return (
+        b"\x89PNG\r\n\x1a\n\0\0\0\x0d"
+        + chunk
+        + struct.pack(">I", zlib.crc32(chunk))
+        + b"\0\0\0\0IDAT"
+    )
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"", "empty"), (b"just text", "isn't a DICOM"), (b"KRETZFILE 1.0   ", "Kretz.*export"), (huge_png(), "limit")],
+    [
+        (b"", "empty"),
+        (b"just text", "isn't a DICOM"),
+        (b"KRETZFILE 1.0   ", "Kretz.*export"),
+        (huge_png(), "limit"),
+    ],
 )
 def test_an_unreadable_file_names_its_cause(tmp_path, content, cause):
     (tmp_path / "a.dcm").write_bytes(content)

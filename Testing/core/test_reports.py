@@ -11,20 +11,24 @@ from hypothesis import strategies as st
 from clinic import assert_valid, children, everything, name_of, pdf_text, quantity, tool
 from helpers import obgyn, row, small_head, table, write_dicom, write_picture
 from obgyn.cases.case import Case
+from obgyn.exports.dicom.payload import Payload
 from obgyn.exports.pictures import mask
 from obgyn.geometry.shapes import Ellipse, Ruler
-from obgyn.phantoms.nuchal import nuchal_phantom
-from obgyn.phantoms.pelvic_floor import pelvic_clip
-from obgyn.phantoms.sac import sac_phantom
-from obgyn.phantoms.uterus import Pelvis
-from obgyn.reports.payload import Payload
 from obgyn.reports.report import Report
 from obgyn.reports.sr.document import write_sr
 from obgyn.scans.read import read_scan
+from obgyn.tasks.nuchal.phantom import nuchal_phantom
+from obgyn.tasks.pelvic_floor.phantom import pelvic_clip
 from obgyn.tasks.registry import TASKS
+from obgyn.tasks.sac.phantom import sac_phantom
+from obgyn.tasks.uterus.phantom import Pelvis
 from pelvises import UTERUS, true_case, write_study
 
-STUDY = {"StudyInstanceUID": "1.2.826.0.1.3680043.8.498.1", "PatientID": "P1", "SpecificCharacterSet": "ISO_IR 192"}
+STUDY = {
+    "StudyInstanceUID": "1.2.826.0.1.3680043.8.498.1",
+    "PatientID": "P1",
+    "SpecificCharacterSet": "ISO_IR 192",
+}
 ORDER = ["Image Library", "Summary", "Fetal Biometry Ratios", "Fetal Biometry", "Early Gestation"]
 
 
@@ -45,12 +49,17 @@ def approve(path, change=lambda case: case, reader="A. Reader"):
 
 def assert_tid_5000(document):
     """No validator knows this template."""
-    assert (document.ContentTemplateSequence[0].TemplateIdentifier, document.ConceptNameCodeSequence[0].CodeValue) == (
+    assert (
+        document.ContentTemplateSequence[0].TemplateIdentifier,
+        document.ConceptNameCodeSequence[0].CodeValue,
+    ) == (
         "5000",
         "125000",
     )
     relationships = [each.RelationshipType for each in children(document)]
-    assert relationships == sorted(relationships, key=["HAS CONCEPT MOD", "HAS OBS CONTEXT", "CONTAINS"].index)
+    assert relationships == sorted(
+        relationships, key=["HAS CONCEPT MOD", "HAS OBS CONTEXT", "CONTAINS"].index
+    )
     assert (relationships[0], "HAS OBS CONTEXT" in relationships) == ("HAS CONCEPT MOD", True)
     sections = [name_of(each) for each in children(document, kind="CONTAINER")]
     assert sections == sorted(sections, key=ORDER.index)
@@ -67,10 +76,15 @@ def assert_tid_5000(document):
         assert {"Algorithm Name", "Algorithm Version"} <= set(map(name_of, children(first)))
         for place in children(first, kind="SCOORD") or [None]:
             (image,) = children(place)
-            assert (place.RelationshipType, image.RelationshipType) == ("INFERRED FROM", "SELECTED FROM")
+            assert (place.RelationshipType, image.RelationshipType) == (
+                "INFERRED FROM",
+                "SELECTED FROM",
+            )
             assert image.ReferencedSOPSequence[0].ReferencedSOPInstanceUID in library
         for derived in children(group)[names.count(names[0]) :]:
-            assert [each.RelationshipType for each in children(derived, "Equation")] == ["INFERRED FROM"]
+            assert [each.RelationshipType for each in children(derived, "Equation")] == [
+                "INFERRED FROM"
+            ]
 
 
 def test_a_head_reads_the_same_in_csv_sr_and_pdf_after_a_correction_too(tmp_path):
@@ -84,28 +98,57 @@ def test_a_head_reads_the_same_in_csv_sr_and_pdf_after_a_correction_too(tmp_path
     (tmp_path / "hints.csv").write_text("file,ga_days\na.dcm,135\n")
     out, uids = tmp_path / "out", []
     for verification in ("UNVERIFIED", "VERIFIED", "VERIFIED"):
-        options = ("--export", "csv,case,sr,pdf", "--hints", tmp_path / "hints.csv", "--chart", "hadlock")
+        options = (
+            "--export",
+            "csv,case,sr,pdf",
+            "--hints",
+            tmp_path / "hints.csv",
+            "--chart",
+            "hadlock",
+        )
         assert obgyn("measure", "head", scan, "--out", out, *options) == 0
-        document, case, text = read(out / "a.sr.dcm"), Case.load(out / "a.head.case.json"), pdf_text(out / "a.pdf")
+        document, case, text = (
+            read(out / "a.sr.dcm"),
+            Case.load(out / "a.head.case.json"),
+            pdf_text(out / "a.pdf"),
+        )
         assert_tid_5000(document)
         assert (document.VerificationFlag, document.StudyInstanceUID, document.PatientName) == (
             verification,
             case.source.study_uid,
             "Müller^Zoë",
         )
-        (group,) = (each for each in everything(document, "Biometry Group") if children(each, "Head Circumference"))
+        (group,) = (
+            each
+            for each in everything(document, "Biometry Group")
+            if children(each, "Head Circumference")
+        )
         found = [float(row(out, name)["value"]) for name in ("HC", "GA_HC", "HC_centile")]
-        assert list(map(quantity, children(group))) == list(zip(found, ("mm", "d", "%"), strict=True))
-        assert children(children(group)[1], "Equation")[0].ConceptCodeSequence[0].CodeValue == "11932-1"
-        assert (f"HC {found[0]:.1f} mm" in text, "Müller Zoë" in text, "For research only" in text) == (True,) * 3
+        assert list(map(quantity, children(group))) == list(
+            zip(found, ("mm", "d", "%"), strict=True)
+        )
+        assert (
+            children(children(group)[1], "Equation")[0].ConceptCodeSequence[0].CodeValue
+            == "11932-1"
+        )
+        assert (
+            f"HC {found[0]:.1f} mm" in text,
+            "Müller Zoë" in text,
+            "For research only" in text,
+        ) == (True,) * 3
         assert ("Approved by A. Reader" if uids else "Not reviewed") in text
         uids.append(document.SOPInstanceUID)
         if len(uids) == 1:
             approve(
                 out / "a.head.case.json",
-                lambda case: TASKS["head"].drag(case, 0, "head", 0, tuple(case.shapes[0]["head"].array[0] + 6)),
+                lambda case: TASKS["head"].drag(
+                    case, 0, "head", 0, tuple(case.shapes[0]["head"].array[0] + 6)
+                ),
             )
-    assert (uids[0] != uids[1] == uids[2], document.VerifyingObserverSequence[0].VerifyingObserverName) == (
+    assert (
+        uids[0] != uids[1] == uids[2],
+        document.VerifyingObserverSequence[0].VerifyingObserverName,
+    ) == (
         True,
         "A. Reader^",
     )
@@ -129,37 +172,59 @@ def test_shapes_return_from_an_sr(tmp_path_factory, x, radius, ratio, angle):
     )
     case = Case("head", scan.source, scan.calibration).with_shape(0, "head", ellipse)
     write_sr(Report.of(case), folder / "a.sr.dcm")
-    (place,) = everything(everything(pydicom.dcmread(folder / "a.sr.dcm"), "Head Circumference")[0], kind="SCOORD")
+    (place,) = everything(
+        everything(pydicom.dcmread(folder / "a.sr.dcm"), "Head Circumference")[0], kind="SCOORD"
+    )
     major, minor = points(place).reshape(2, 2, 2)
     assert np.abs(ellipse.distances(Ellipse.of(points(place)).trace())).max() < 0.01
-    assert (np.linalg.norm(np.diff(major, axis=0)), np.linalg.norm(np.diff(minor, axis=0))) == pytest.approx(
-        (2 * radius, 2 * radius * ratio), abs=0.01
-    )
+    assert (
+        np.linalg.norm(np.diff(major, axis=0)),
+        np.linalg.norm(np.diff(minor, axis=0)),
+    ) == pytest.approx((2 * radius, 2 * radius * ratio), abs=0.01)
     assert Payload.read(folder / "a.sr.dcm").cases[0].found_at(case.source.file) == case
 
 
 def test_pixels_are_never_millimetres_and_a_picture_says_why_it_has_no_sr(tmp_path, capsys):
     write_dicom(tmp_path / "in" / "a.dcm", small_head(0)[0], mm=None)
     write_picture(tmp_path / "in" / "b.png", small_head(1)[0])
-    assert obgyn("measure", "head", tmp_path / "in", "--out", tmp_path, "--export", "csv,sr,pdf") == 0
+    assert (
+        obgyn("measure", "head", tmp_path / "in", "--out", tmp_path, "--export", "csv,sr,pdf") == 0
+    )
     numbers = everything(read(tmp_path / "a.sr.dcm"), kind="NUM")
-    assert {(quantity(each)[1], each.ConceptNameCodeSequence[0].CodingSchemeDesignator) for each in numbers} == {
+    assert {
+        (quantity(each)[1], each.ConceptNameCodeSequence[0].CodingSchemeDesignator)
+        for each in numbers
+    } == {
         ("{pixels}", "99OBGYN"),
         ("%", "LN"),
     }
-    assert ("isn't a DICOM image" in row(tmp_path, "HC", "b.png")["note"], "No SR" in capsys.readouterr().err) == (
+    assert (
+        "isn't a DICOM image" in row(tmp_path, "HC", "b.png")["note"],
+        "No SR" in capsys.readouterr().err,
+    ) == (
         True,
         True,
     )
-    assert ((tmp_path / "b.sr.dcm").exists(), " px" in pdf_text(tmp_path / "b.pdf")) == (False, True)
+    assert ((tmp_path / "b.sr.dcm").exists(), " px" in pdf_text(tmp_path / "b.pdf")) == (
+        False,
+        True,
+    )
 
 
 def test_an_examination_of_twins_has_a_section_for_each(tmp_path):
     out, name = tmp_path / "out", "Иванова^Анна=王^小东"
     for n, fetus in enumerate("AAB"):
-        scan = read_scan(write_dicom(tmp_path / f"{n}.dcm", small_head(n)[0], mm=(0.3, 0.3), PatientName=name, **STUDY))
+        scan = read_scan(
+            write_dicom(
+                tmp_path / f"{n}.dcm", small_head(n)[0], mm=(0.3, 0.3), PatientName=name, **STUDY
+            )
+        )
         blank = Case(
-            "head", scan.source, scan.calibration, details={"fetus": fetus, "ga_days": 140}, reader=f"Reader {fetus}"
+            "head",
+            scan.source,
+            scan.calibration,
+            details={"fetus": fetus, "ga_days": 140},
+            reader=f"Reader {fetus}",
         )
         drawn = {
             "head": ("head", small_head(n)[1]),
@@ -176,9 +241,15 @@ def test_an_examination_of_twins_has_a_section_for_each(tmp_path):
     assert_tid_5000(document)
     for section in ("Fetus Summary", "Fetal Biometry"):
         assert [children(each)[0].TextValue for each in everything(document, section)] == ["A", "B"]
-    written = {(each["fetus"], each["name"]): each["value"] for each in table(path.parent, f"{stem}.csv")}
+    written = {
+        (each["fetus"], each["name"]): each["value"] for each in table(path.parent, f"{stem}.csv")
+    }
     *each_image, mean = everything(everything(document, "Fetal Biometry")[0], "Head Circumference")
-    assert (len(each_image), quantity(mean)[0], len(children(mean, "Derivation"))) == (2, float(written["A", "HC"]), 1)
+    assert (len(each_image), quantity(mean)[0], len(children(mean, "Derivation"))) == (
+        2,
+        float(written["A", "HC"]),
+        1,
+    )
     assert [quantity(each) for each in everything(document, "Estimated Weight")] == [
         (float(written[f, "EFW"]), "g") for f in "AB"
     ]
@@ -193,7 +264,9 @@ def test_an_examination_of_twins_has_a_section_for_each(tmp_path):
             written["A", "EDD"],
         )
     )
-    fonts = subprocess.check_output([tool("pdffonts"), path.with_name(f"{stem}.pdf")], text=True).splitlines()[2:]
+    fonts = subprocess.check_output(
+        [tool("pdffonts"), path.with_name(f"{stem}.pdf")], text=True
+    ).splitlines()[2:]
     assert ([line.split()[-5] for line in fonts], "Page 3" in text) == (["yes"] * 3, False)
 
 
@@ -208,14 +281,27 @@ def test_early_gestation_on_a_clips_frame(tmp_path, task, frame, mm, meaning, na
     scan = write_dicom(tmp_path / "a.dcm", np.zeros_like(frame()), frame(), mm=(mm, mm))
     (tmp_path / "hints.csv").write_text("file,crl_mm\na.dcm,60\n")
     assert (
-        obgyn("measure", task, scan, "--out", tmp_path, "--export", "csv,sr,pdf", "--hints", tmp_path / "hints.csv")
+        obgyn(
+            "measure",
+            task,
+            scan,
+            "--out",
+            tmp_path,
+            "--export",
+            "csv,sr,pdf",
+            "--hints",
+            tmp_path / "hints.csv",
+        )
         == 0
     )
     document = read(tmp_path / "a.sr.dcm")
     assert_tid_5000(document)
     (found,) = everything(children(document, "Early Gestation")[0], meaning)
     assert quantity(found) == (float(row(tmp_path, name)["value"]), "mm")
-    assert {each.ReferencedSOPSequence[0].ReferencedFrameNumber for each in everything(found, kind="IMAGE")} == {2}
+    assert {
+        each.ReferencedSOPSequence[0].ReferencedFrameNumber
+        for each in everything(found, kind="IMAGE")
+    } == {2}
     findings = [each.TextValue for each in everything(document, "Finding")]
     assert len(findings) == (2 if task == "nuchal" else 0)
     assert all(each in pdf_text(tmp_path / "a.pdf") for each in findings)
@@ -224,11 +310,33 @@ def test_early_gestation_on_a_clips_frame(tmp_path, task, frame, mm, meaning, na
 @pytest.mark.parametrize("one_file", [True, False])
 def test_the_pelvic_floor_as_tid_1500_and_seg(tmp_path, one_file):
     frames, out = pelvic_clip(6)[0], tmp_path / "out"
-    scan = write_dicom(tmp_path / "clip.dcm", *frames, mm=(0.25, 0.25)) if one_file else tmp_path / "clip"
+    scan = (
+        write_dicom(tmp_path / "clip.dcm", *frames, mm=(0.25, 0.25))
+        if one_file
+        else tmp_path / "clip"
+    )
     for n, frame in enumerate(() if one_file else frames):
-        write_dicom(scan / f"f{n}.dcm", frame, mm=(0.25, 0.25), SeriesInstanceUID="1.2.3.4", **STUDY)
-    assert obgyn("measure", "pelvic-floor", scan, "--clip", "--out", out, "--export", "csv,case,sr,seg,pdf") == 0
-    case, _, _ = Case.load(out / "clip.pelvic-floor.case.json"), read(out / "clip.sr.dcm"), read(out / "clip.seg.dcm")
+        write_dicom(
+            scan / f"f{n}.dcm", frame, mm=(0.25, 0.25), SeriesInstanceUID="1.2.3.4", **STUDY
+        )
+    assert (
+        obgyn(
+            "measure",
+            "pelvic-floor",
+            scan,
+            "--clip",
+            "--out",
+            out,
+            "--export",
+            "csv,case,sr,seg,pdf",
+        )
+        == 0
+    )
+    case, _, _ = (
+        Case.load(out / "clip.pelvic-floor.case.json"),
+        read(out / "clip.sr.dcm"),
+        read(out / "clip.seg.dcm"),
+    )
     (group,) = highdicom.sr.srread(out / "clip.sr.dcm").content.get_image_measurement_groups()
     found = {each.name.meaning.replace(" ", "_"): each for each in group.get_measurements()}
     assert {name: each.value for name, each in found.items()} == {
@@ -240,13 +348,17 @@ def test_the_pelvic_floor_as_tid_1500_and_seg(tmp_path, one_file):
     np.testing.assert_allclose(points(outline)[:-1], case.shapes[peak]["bladder"].array, atol=0.01)
     options = {"combine_segments": True, "assert_missing_frames_are_empty": True}
     if one_file:
-        labels = segmentation.get_pixels_by_source_frame(case.source.instance_uid, [peak + 1], **options)
+        labels = segmentation.get_pixels_by_source_frame(
+            case.source.instance_uid, [peak + 1], **options
+        )
     else:
         labels = segmentation.get_pixels_by_source_instance(
             [pydicom.dcmread(scan / f"f{peak}.dcm").SOPInstanceUID], **options
         )
     np.testing.assert_array_equal(labels[0], mask(TASKS["pelvic-floor"], case, peak))
-    assert f"Bladder neck descent {found['bladder_neck_descent'].value:.1f} mm" in pdf_text(out / "clip.pdf")
+    assert f"Bladder neck descent {found['bladder_neck_descent'].value:.1f} mm" in pdf_text(
+        out / "clip.pdf"
+    )
 
 
 def test_the_uterus_refers_to_the_slices_of_both_series(tmp_path):
@@ -254,20 +366,36 @@ def test_the_uterus_refers_to_the_slices_of_both_series(tmp_path):
     study = write_study(tmp_path / "study", pelvis, "dicom")
     case = true_case(UTERUS.open(study), pelvis)
     case.save(out / "sagittal.uterus.case.json")
-    assert obgyn("measure", "uterus", tmp_path / "study", "--out", out, "--export", "csv,sr,pdf") == 0
+    assert (
+        obgyn("measure", "uterus", tmp_path / "study", "--out", out, "--export", "csv,sr,pdf") == 0
+    )
     document = read(out / "sagittal.sr.dcm")
     (width,), frame = everything(document, "Uterus Width"), max(case.shapes)
     image = pydicom.dcmread(study.partner / f"{frame - case.source.frames:03}.dcm")
-    assert everything(width, kind="IMAGE")[0].ReferencedSOPSequence[0].ReferencedSOPInstanceUID == image.SOPInstanceUID
-    assert (quantity(width), document.ContentTemplateSequence[0].TemplateIdentifier) == ((50, "mm"), "1500")
+    assert (
+        everything(width, kind="IMAGE")[0].ReferencedSOPSequence[0].ReferencedSOPInstanceUID
+        == image.SOPInstanceUID
+    )
+    assert (quantity(width), document.ContentTemplateSequence[0].TemplateIdentifier) == (
+        (50, "mm"),
+        "1500",
+    )
     assert len(document.CurrentRequestedProcedureEvidenceSequence[0].ReferencedSeriesSequence) == 2
     assert "Width 50.0 mm" in pdf_text(out / "sagittal.pdf")
 
 
 def test_real_scanners_headers_give_valid_reports(data, tmp_path):
-    for name in ("OBXXXX1A", "JPGLosslessP14SV1_1s_1f_8b", "RGB_IMAGE", "gdcm-US-ALOKA-16", "examples_ybr_color"):
+    for name in (
+        "OBXXXX1A",
+        "JPGLosslessP14SV1_1s_1f_8b",
+        "RGB_IMAGE",
+        "gdcm-US-ALOKA-16",
+        "examples_ybr_color",
+    ):
         scan = read_scan(data / "dicom" / f"{name}.dcm")
-        case = Case("femur", scan.source, scan.calibration).with_shape(0, "FL", Ruler(((200, 200), (260, 210))))
+        case = Case("femur", scan.source, scan.calibration).with_shape(
+            0, "FL", Ruler(((200, 200), (260, 210)))
+        )
         write_sr(Report.of(case), tmp_path / f"{name}.sr.dcm")
         assert_tid_5000(read(tmp_path / f"{name}.sr.dcm"))
 
@@ -278,5 +406,15 @@ def test_a_report_of_an_earlier_state_never_stays_behind(tmp_path):
     obgyn("measure", "head", scan, "--out", tmp_path / "out", "--export", "case")
     assert len(list((tmp_path / "out").iterdir())) == 4
     (tmp_path / "hints.csv").write_text("file,spacing_mm\na.dcm,0.28\n")
-    obgyn("measure", "head", scan, "--out", tmp_path / "out", "--export", "case", "--hints", tmp_path / "hints.csv")
+    obgyn(
+        "measure",
+        "head",
+        scan,
+        "--out",
+        tmp_path / "out",
+        "--export",
+        "case",
+        "--hints",
+        tmp_path / "hints.csv",
+    )
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["a.head.case.json"]

@@ -12,7 +12,7 @@ from pynetdicom import AE, StoragePresentationContexts, evt
 from clinic import free_port
 from helpers import obgyn, write_dicom, write_heads
 from obgyn.cases.case import Case
-from obgyn.phantoms.pelvic_floor import pelvic_clip
+from obgyn.tasks.pelvic_floor.phantom import pelvic_clip
 
 
 @pytest.fixture
@@ -36,27 +36,48 @@ def test_orthanc_gives_back_what_was_sent_and_holds_it_once(results, pacs, way, 
     status, lines = sent(capsys, results, "--to", getattr(pacs, way))
     assert (status, lines) == (
         0,
-        ["scan0.sr.dcm: stored.", "scan1.sr.dcm: stored.", "scan2.sr.dcm: not sent. It isn't approved."],
+        [
+            "scan0.sr.dcm: stored.",
+            "scan1.sr.dcm: stored.",
+            "scan2.sr.dcm: not sent. It isn't approved.",
+        ],
     )
-    ours = {each.SOPInstanceUID: each for each in map(pydicom.dcmread, sorted(results.glob("*.dcm"))[:2])}
-    assert {each.SOPInstanceUID: each for each in map(pydicom.dcmread, map(io.BytesIO, pacs.files()))} == ours
+    ours = {
+        each.SOPInstanceUID: each
+        for each in map(pydicom.dcmread, sorted(results.glob("*.dcm"))[:2])
+    }
+    assert {
+        each.SOPInstanceUID: each for each in map(pydicom.dcmread, map(io.BytesIO, pacs.files()))
+    } == ours
     for path in results.glob("*.dcm"):
         path.unlink()
     obgyn("measure", "head", tmp_path / "scans", "--out", results, "--export", "sr")
     assert (sent(capsys, results, "--to", getattr(pacs, way))[0], len(pacs.files())) == (0, 2)
     clip = write_dicom(tmp_path / "clip.dcm", *pelvic_clip(3)[0])
     obgyn("measure", "pelvic-floor", clip, "--out", results, "--export", "sr,seg")
-    assert (sent(capsys, results, "--to", getattr(pacs, way), "--unapproved")[0], len(pacs.files())) == (0, 5)
+    assert (
+        sent(capsys, results, "--to", getattr(pacs, way), "--unapproved")[0],
+        len(pacs.files()),
+    ) == (0, 5)
 
 
 def test_nothing_goes_without_a_destination_or_that_isnt_ours(results, pacs, capsys, tmp_path):
-    assert [sent(capsys, results, *to)[0] for to in ((), ("--to", "pacs:104"), ("--to", "dicom://127.0.0.1:104"))] == [
+    assert [
+        sent(capsys, results, *to)[0]
+        for to in ((), ("--to", "pacs:104"), ("--to", "dicom://127.0.0.1:104"))
+    ] == [
         2,
         2,
         2,
     ]
-    assert "isn't a whole SR" in sent(capsys, tmp_path / "scans" / "scan0.dcm", "--to", pacs.dimse)[1][0]
-    assert "Called AE title not recognised" in sent(capsys, results, "--to", pacs.dimse.replace("PACS", "OTHER"))[1][1]
+    assert (
+        "isn't a whole SR"
+        in sent(capsys, tmp_path / "scans" / "scan0.dcm", "--to", pacs.dimse)[1][0]
+    )
+    assert (
+        "Called AE title not recognised"
+        in sent(capsys, results, "--to", pacs.dimse.replace("PACS", "OTHER"))[1][1]
+    )
     assert (sent(capsys, results / "scan2.sr.dcm", "--to", pacs.dimse)[0], pacs.files()) == (1, [])
 
 
@@ -69,13 +90,22 @@ def test_nothing_goes_without_a_destination_or_that_isnt_ours(results, pacs, cap
         (lambda event: event.assoc.abort() or 0, 1, "failed. The connection was dropped"),
     ],
 )
-def test_a_pacs_that_fails_one_file_is_reported_and_the_next_goes(results, capsys, answer, status, words):
+def test_a_pacs_that_fails_one_file_is_reported_and_the_next_goes(
+    results, capsys, answer, status, words
+):
     answers, entity = [answer, lambda event: 0], AE()
     entity.supported_contexts = StoragePresentationContexts
-    server = entity.start_server(("127.0.0.1", 0), False, evt_handlers=[(evt.EVT_C_STORE, lambda e: answers.pop(0)(e))])
+    server = entity.start_server(
+        ("127.0.0.1", 0), False, evt_handlers=[(evt.EVT_C_STORE, lambda e: answers.pop(0)(e))]
+    )
     try:
         found, lines = sent(
-            capsys, results, "--to", f"dicom://ANY@127.0.0.1:{server.server_address[1]}", "--timeout", 1
+            capsys,
+            results,
+            "--to",
+            f"dicom://ANY@127.0.0.1:{server.server_address[1]}",
+            "--timeout",
+            1,
         )
     finally:
         server.shutdown()
@@ -86,7 +116,9 @@ def test_a_pacs_that_fails_one_file_is_reported_and_the_next_goes(results, capsy
 def web_server(answer):
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            server.requests.append((self.path, self.rfile.read(int(self.headers["Content-Length"]))))
+            server.requests.append(
+                (self.path, self.rfile.read(int(self.headers["Content-Length"])))
+            )
             if reply := answer():
                 self.send_response(reply[0])
                 self.send_header("Location", "/elsewhere")
@@ -105,7 +137,10 @@ def web_server(answer):
     [
         (lambda: (200, "<html>Log in</html>"), "didn't confirm"),
         (
-            lambda: (409, '{"00081198": {"vr": "SQ", "Value": [{"00081197": {"vr": "US", "Value": [42752]}}]}}'),
+            lambda: (
+                409,
+                '{"00081198": {"vr": "SQ", "Value": [{"00081197": {"vr": "US", "Value": [42752]}}]}}',
+            ),
             "HTTP 409. Status A700",
         ),
         (lambda: (307, ""), "HTTP 307"),
@@ -115,7 +150,9 @@ def web_server(answer):
 )
 def test_a_web_server_that_doesnt_store_is_reported_by_file(results, capsys, answer, words):
     with web_server(answer) as server:
-        status, lines = sent(capsys, results, "--to", f"http://127.0.0.1:{server.server_port}/web/", "--timeout", 0.4)
+        status, lines = sent(
+            capsys, results, "--to", f"http://127.0.0.1:{server.server_port}/web/", "--timeout", 0.4
+        )
     assert (status, [words in line for line in lines]) == (1, [True, True, False])
     assert [path for path, _ in server.requests] == ["/web/studies"] * 2
 

@@ -13,9 +13,9 @@ from helpers import obgyn, table, write_dicom
 from obgyn.errors import ScanError
 from obgyn.geometry.placement import Placement
 from obgyn.phantoms.mr_dicom import mr_datasets, write_series
-from obgyn.phantoms.uterus import Pelvis
 from obgyn.scans.scan import Input
 from obgyn.scans.series import open_series
+from obgyn.tasks.uterus.phantom import Pelvis
 from pelvises import UTERUS, both_series, write_study, write_volume
 
 PELVIS = Pelvis(yaw_deg=7, seed=3)
@@ -31,16 +31,24 @@ def assert_same_volume(scan, voxels, placement):
     places = [placement.to_patient(index[:2], index[2]) for index in indices]
     found = scan.source.placement.from_patient(places)
     np.testing.assert_allclose(found, found.round(), atol=2e-3)
-    np.testing.assert_allclose(scan.voxels[*found.round().astype(int).T[::-1]], voxels[*indices.T[::-1]])
+    np.testing.assert_allclose(
+        scan.voxels[*found.round().astype(int).T[::-1]], voxels[*indices.T[::-1]]
+    )
 
 
-@given(st.lists(st.floats(-40, 40), min_size=3, max_size=3), st.permutations([0, 1]), st.sampled_from([1, -1]))
+@given(
+    st.lists(st.floats(-40, 40), min_size=3, max_size=3),
+    st.permutations([0, 1]),
+    st.sampled_from([1, -1]),
+)
 def test_upright_keeps_lengths_and_puts_anterior_left_and_superior_up(degrees, order, sign):
-    steps = Rotation.from_euler("xyz", np.multiply(degrees, (1, 0.6, 0.6)), degrees=True).as_matrix()[
-        :, [1 + order[0], 1 + order[1], 0]
-    ]
+    steps = Rotation.from_euler(
+        "xyz", np.multiply(degrees, (1, 0.6, 0.6)), degrees=True
+    ).as_matrix()[:, [1 + order[0], 1 + order[1], 0]]
     placement = Placement.of(np.column_stack([steps * (0.5 * sign, 0.8, 4), (1, 2, 3)]))
-    np.testing.assert_allclose(placement.from_patient(placement.to_patient((3, 4), 5)), (3, 4, 5), atol=1e-9)
+    np.testing.assert_allclose(
+        placement.from_patient(placement.to_patient((3, 4), 5)), (3, 4, 5), atol=1e-9
+    )
     axes = np.diag(placement.pixel) @ placement.upright()
     right, down = (placement.to_patient(way, 0) - placement.origin for way in np.linalg.inv(axes))
     assert (placement.plane, right[1] > 0.85, down[2] < -0.85) == ("sagittal", True, True)
@@ -61,7 +69,10 @@ def test_a_classic_series_in_any_order_with_a_scout_and_a_copy(tmp_path):
 
 def test_an_enhanced_file_with_its_frames_out_of_order(tmp_path):
     voxels, placement = sagittal()
-    slices, order = mr_datasets(voxels, placement, "a"), np.random.default_rng(0).permutation(len(voxels))
+    slices, order = (
+        mr_datasets(voxels, placement, "a"),
+        np.random.default_rng(0).permutation(len(voxels)),
+    )
 
     def group(source, **sequences):
         made = Dataset()
@@ -72,7 +83,10 @@ def test_an_enhanced_file_with_its_frames_out_of_order(tmp_path):
     whole = copy.deepcopy(slices[0])
     whole.set_pixel_data(voxels[order], "MONOCHROME2", 16)
     whole.SOPClassUID = uid.EnhancedMRImageStorage
-    shared = {"PlaneOrientationSequence": "ImageOrientationPatient", "PixelMeasuresSequence": "PixelSpacing"}
+    shared = {
+        "PlaneOrientationSequence": "ImageOrientationPatient",
+        "PixelMeasuresSequence": "PixelSpacing",
+    }
     whole.SharedFunctionalGroupsSequence = [group(slices[0], **shared)]
     whole.PerFrameFunctionalGroupsSequence = [
         group(slices[n], PlanePositionSequence="ImagePositionPatient") for n in order
@@ -89,14 +103,19 @@ def test_a_real_enhanced_file_lies_where_itk_puts_it(data):
     )
 
 
-@pytest.mark.parametrize(("name", "orientation"), [("a.nrrd", None), ("a.nii.gz", "RAS"), ("a.nii", "SPL")])
+@pytest.mark.parametrize(
+    ("name", "orientation"), [("a.nrrd", None), ("a.nii.gz", "RAS"), ("a.nii", "SPL")]
+)
 def test_nifti_and_nrrd_however_a_converter_turned_them(tmp_path, name, orientation):
     path = write_volume(tmp_path / name, *sagittal())
     if orientation:
         sitk.WriteImage(sitk.DICOMOrient(sitk.ReadImage(str(path)), orientation), str(path))
     scan = open_series(path)
     assert_same_volume(scan, *sagittal())
-    assert (scan.source.placement.plane, scan.calibration.mm_per_px) == ("sagittal", pytest.approx((1.5, 1.5)))
+    assert (scan.source.placement.plane, scan.calibration.mm_per_px) == (
+        "sagittal",
+        pytest.approx((1.5, 1.5)),
+    )
 
 
 def test_a_converters_default_geometry_gives_no_scale(tmp_path):
@@ -119,7 +138,13 @@ def test_studies_are_paired_and_other_sequences_are_passed_over(tmp_path):
 
 def test_what_is_wrong_with_a_series_is_named(tmp_path):
     def note(*paths):
-        status = obgyn("measure", "uterus", *paths, "--out", out := tmp_path / f"out{len(list(tmp_path.iterdir()))}")
+        status = obgyn(
+            "measure",
+            "uterus",
+            *paths,
+            "--out",
+            out := tmp_path / f"out{len(list(tmp_path.iterdir()))}",
+        )
         (found,) = table(out)
         assert (found["value"], status) == ("", int(found["status"] == "error"))
         return found["note"]

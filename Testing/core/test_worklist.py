@@ -40,12 +40,25 @@ def test_a_reader_resumes_with_counts_and_finishes(tmp_path):
     worklist.go_to(1)
     moved = (tmp_path / "Größe").rename(tmp_path / "mounted elsewhere")
     again = Worklist(moved, HEAD, " a.  reader")
-    assert [entry.status for entry in again.entries] == ["approved", "corrected", "skipped", "waiting"]
-    assert (again.position, again.following(), again.prepare(again.current).case.shapes) == (1, 3, edited.shapes)
+    assert [entry.status for entry in again.entries] == [
+        "approved",
+        "corrected",
+        "skipped",
+        "waiting",
+    ]
+    assert (again.position, again.following(), again.prepare(again.current).case.shapes) == (
+        1,
+        3,
+        edited.shapes,
+    )
     decide(again, 1)
     decide(again, 3, "rejected")
     last = Worklist(moved, HEAD, "A. Reader")
-    assert (last.finished, last.following(), +last.counts) == (True, None, {"approved": 2, "skipped": 1, "rejected": 1})
+    assert (last.finished, last.following(), +last.counts) == (
+        True,
+        None,
+        {"approved": 2, "skipped": 1, "rejected": 1},
+    )
     decide(last, 2)
     assert Worklist(moved, HEAD, "A. Reader").counts["approved"] == 3
 
@@ -68,7 +81,9 @@ def test_a_batch_runs_output_is_listed_least_certain_first_and_follows_the_revie
 
 def test_two_readers_never_see_or_overwrite_each_other(tmp_path):
     write_heads(tmp_path, 1)
-    first, second, twin = (Worklist(tmp_path, HEAD, name) for name in ("one/..", "one:..", "ONE/.."))
+    first, second, twin = (
+        Worklist(tmp_path, HEAD, name) for name in ("one/..", "one:..", "ONE/..")
+    )
     stale = twin.prepare(twin.current)
     own = decide(first, 0, shift=8)
     assert second.prepare(second.current).case.shapes == own.proposal.shapes
@@ -76,7 +91,10 @@ def test_two_readers_never_see_or_overwrite_each_other(tmp_path):
     with pytest.raises(SavedBeside, match="Theirs stands"):
         twin.save(twin.current, stale.case.reviewed("rejected"), stale.saved)
     assert first.prepare(first.current).case.shapes == own.shapes
-    assert sorted(Case.load(path).state for path in first.own.glob("*.case.json")) == ["approved", "rejected"]
+    assert sorted(Case.load(path).state for path in first.own.glob("*.case.json")) == [
+        "approved",
+        "rejected",
+    ]
 
 
 def test_blind_mode_hides_the_proposal_and_keeps_the_batch_runs_scale(tmp_path):
@@ -107,7 +125,9 @@ def test_a_replaced_scan_or_a_damaged_case_is_named_and_left_alone(tmp_path):
 def save_for_ever(worklist, prepared):
     saved = b""
     for count in range(10**6):
-        case = replace(prepared.case.reviewed("approved"), details={"examination": str(count) * 200_000})
+        case = replace(
+            prepared.case.reviewed("approved"), details={"examination": str(count) * 200_000}
+        )
         saved = worklist.save(worklist.current, case, saved)
         (worklist.folder / ".saved").write_text("yes")
 
@@ -131,7 +151,9 @@ def test_killing_the_process_while_it_saves_leaves_a_whole_case(tmp_path, delay_
 
 
 @pytest.mark.parametrize(
-    "path", sorted((Path(__file__).parents[1] / "released").glob("*.case.json")), ids=lambda p: p.name
+    "path",
+    sorted((Path(__file__).parents[1] / "released").glob("*.case.json")),
+    ids=lambda p: p.name,
 )
 def test_a_case_of_the_first_release_opens_whole(path):
     stored, case = json.loads(path.read_text()), Case.load(path)

@@ -76,7 +76,9 @@ class Desktop:
         self.qt = QtWidgets.QApplication(["host"])
         self.qt.setFont(QtGui.QFont("DejaVu Sans", 9))
         self.qt.setOrganizationName("host")
-        QtCore.QSettings.setPath(QtCore.QSettings.NativeFormat, QtCore.QSettings.UserScope, self.folder.name)
+        QtCore.QSettings.setPath(
+            QtCore.QSettings.NativeFormat, QtCore.QSettings.UserScope, self.folder.name
+        )
         self.startup, self.samples = [], {}
         self.reset_user()
         self.logic = self._start_core()
@@ -123,11 +125,15 @@ class Desktop:
             connect=lambda signal, slot: {"startupCompleted()": self.startup}[signal].append(slot),
         )
         slicer.selfTests = {}
-        slicer.dicomDatabase = SimpleNamespace(isOpen=True, fileForInstance=lambda uid: self.dicom_files.get(uid, ""))
+        slicer.dicomDatabase = SimpleNamespace(
+            isOpen=True, fileForInstance=lambda uid: self.dicom_files.get(uid, "")
+        )
         slicer.modules.sequences.showSequenceBrowser = lambda browser: None
         slicer.qMRMLNodeComboBox = pythonqt.wrapper_class(widgets.qMRMLNodeComboBox)
         slicer.util.confirmOkCancelDisplay = self._confirm
-        pythonqt.QFileDialog = SimpleNamespace(getOpenFileName=self._choose, getExistingDirectory=self._choose)
+        pythonqt.QFileDialog = SimpleNamespace(
+            getOpenFileName=self._choose, getExistingDirectory=self._choose
+        )
         sys.modules["qt"] = pythonqt
         indexer = SimpleNamespace(addFile=self._index, waitForImportFinished=lambda: None)
         _module(
@@ -137,7 +143,10 @@ class Desktop:
         )
         _module("slicer.i18n", tr=_tr, translate=QtCore.QCoreApplication.translate)
         _module("slicer.packaging", pip_check=_pip_check, pip_ensure=self._pip_ensure)
-        _module("SampleData", SampleDataLogic=SimpleNamespace(registerCustomSampleDataSource=self._register_sample))
+        _module(
+            "SampleData",
+            SampleDataLogic=SimpleNamespace(registerCustomSampleDataSource=self._register_sample),
+        )
         bases = (
             ScriptedLoadableModule,
             ScriptedLoadableModuleWidget,
@@ -160,7 +169,9 @@ class Desktop:
         return self.agrees
 
     def _choose(self, parent, caption, start):
-        return str(self.chosen_path.pop(0) if isinstance(self.chosen_path, list) else self.chosen_path)
+        return str(
+            self.chosen_path.pop(0) if isinstance(self.chosen_path, list) else self.chosen_path
+        )
 
     def _pip_ensure(self, requirements, constraints=None, requester=None):
         """The user always declines: a test installs nothing."""
@@ -168,16 +179,27 @@ class Desktop:
         raise RuntimeError("User declined package installation")
 
     def _register_sample(
-        self, *, category, sampleName, uris, fileNames, nodeNames, thumbnailFileName, customDownloader
+        self,
+        *,
+        category,
+        sampleName,
+        uris,
+        fileNames,
+        nodeNames,
+        thumbnailFileName,
+        customDownloader,
     ):
-        self.samples[sampleName] = SimpleNamespace(thumbnail=thumbnailFileName, load=lambda: customDownloader(None))
+        self.samples[sampleName] = SimpleNamespace(
+            thumbnail=thumbnailFileName, load=lambda: customDownloader(None)
+        )
 
     def register(self, name):
         """Load a module as the application does, and return its Python module."""
         module = importlib.import_module(name)
         getattr(module, name)(SimpleNamespace(path=module.__file__))
         found = {
-            kind: getattr(module, name + kind, None) for kind in ("Widget", "FileDialog", "FileWriter", "FileReader")
+            kind: getattr(module, name + kind, None)
+            for kind in ("Widget", "FileDialog", "FileWriter", "FileReader")
         }
         if found["FileReader"]:
             found["FileReader"](None).extensions()
@@ -192,7 +214,9 @@ def _tr(text):
 @cache
 def _context(file):
     path = Path(file)
-    return f"{path.parent.name}.{path.stem}" if path.with_name("__init__.py").exists() else path.stem
+    return (
+        f"{path.parent.name}.{path.stem}" if path.with_name("__init__.py").exists() else path.stem
+    )
 
 
 def _pip_check(requirement):

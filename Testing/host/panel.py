@@ -41,7 +41,9 @@ class Panel:
         button = self[name]
         assert button.isEnabled(), f"{name} is disabled"
         assert button.isVisible(), f"{name} is hidden"
-        QtTest.QTest.mouseClick(button, QtCore.Qt.LeftButton, pos=QtCore.QPoint(8, button.height() // 2))
+        QtTest.QTest.mouseClick(
+            button, QtCore.Qt.LeftButton, pos=QtCore.QPoint(8, button.height() // 2)
+        )
         if wait:
             self.idle()
 
@@ -49,7 +51,13 @@ class Panel:
         deadline = time.monotonic() + 120
         slicer.app.processEvents()
         logic = self.logic
-        while logic.job or logic.review.loading or logic.review.proposing or logic.learning.job or logic.sharing.job:
+        while (
+            logic.job
+            or logic.review.loading
+            or logic.review.proposing
+            or logic.learning.job
+            or logic.sharing.job
+        ):
             assert time.monotonic() < deadline, "the background work never ended"
             slicer.app.processEvents(QtCore.QEventLoop.WaitForMoreEvents)
 
@@ -102,7 +110,12 @@ class Panel:
         image = self.frame.grab().toImage().convertToFormat(QtGui.QImage.Format_RGB888)
         size = image.width(), image.height()
         panel = Image.frombytes(
-            "RGB", size, image.bits().asstring(image.byteCount()), "raw", "RGB", image.bytesPerLine()
+            "RGB",
+            size,
+            image.bits().asstring(image.byteCount()),
+            "raw",
+            "RGB",
+            image.bytesPerLine(),
         )
         both = Image.new("RGB", (panel.width + self.view.size[0], panel.height))
         both.paste(panel)

@@ -45,7 +45,9 @@ def _as_slot(function, available):
     if inspect.isfunction(function) or inspect.ismethod(function):
         kinds = [parameter.kind for parameter in inspect.signature(function).parameters.values()]
         if inspect.Parameter.VAR_POSITIONAL not in kinds:
-            taken = min(available, sum(kind <= inspect.Parameter.POSITIONAL_OR_KEYWORD for kind in kinds))
+            taken = min(
+                available, sum(kind <= inspect.Parameter.POSITIONAL_OR_KEYWORD for kind in kinds)
+            )
 
     def slot(*arguments):
         try:
@@ -88,7 +90,9 @@ class Wrapper(metaclass=_WrapperType):
             return wrap(declared.read(self._object))
         member = getattr(self._object, name)
         if isinstance(member, QtCore.pyqtBoundSignal):
-            raise AttributeError(f'Connect to {name} by its signature, as in connect("clicked()", slot)')
+            raise AttributeError(
+                f'Connect to {name} by its signature, as in connect("clicked()", slot)'
+            )
         return _positional_only(member) if callable(member) else member
 
     def __setattr__(self, name, value):
@@ -97,7 +101,9 @@ class Wrapper(metaclass=_WrapperType):
             raise AttributeError(f"{name} does not exist on {self.className()}")
         if declared.typeName() in ("int", "double") and isinstance(value, str):
             raise AttributeError(f"{name} takes a number")
-        convert = {"QString": str, "bool": bool, "int": int, "double": float}.get(declared.typeName(), unwrap)
+        convert = {"QString": str, "bool": bool, "int": int, "double": float}.get(
+            declared.typeName(), unwrap
+        )
         if not declared.write(self._object, convert(value)):
             raise AttributeError(f"{name} does not accept {value!r}")
 
@@ -106,7 +112,11 @@ class Wrapper(metaclass=_WrapperType):
 
     def _signal(self, signature):
         name, _, listed = signature.rstrip(")").partition("(")
-        types = tuple("PyQt_PyObject" if each.startswith("vtk") else each for each in listed.split(",") if each)
+        types = tuple(
+            "PyQt_PyObject" if each.startswith("vtk") else each
+            for each in listed.split(",")
+            if each
+        )
         if unwrap(self).metaObject().indexOfSignal(f"{name}({','.join(types)})") < 0:
             raise ValueError(f"{self.className()} has no signal {signature}")
         signal = getattr(self._object, name)
@@ -131,7 +141,9 @@ class Wrapper(metaclass=_WrapperType):
 
 def wrapper_class(qt_class):
     if qt_class not in _wrapper_classes:
-        _wrapper_classes[qt_class] = _WrapperType(qt_class.__name__, (Wrapper,), {"_qt_class": qt_class})
+        _wrapper_classes[qt_class] = _WrapperType(
+            qt_class.__name__, (Wrapper,), {"_qt_class": qt_class}
+        )
     return _wrapper_classes[qt_class]
 
 
@@ -142,5 +154,9 @@ def __getattr__(name):
     for module in (QtCore, QtGui, QtWidgets):
         if name.startswith("Q") and hasattr(module, name):
             found = getattr(module, name)
-            return wrapper_class(found) if isinstance(found, type) and issubclass(found, QtCore.QObject) else found
+            return (
+                wrapper_class(found)
+                if isinstance(found, type) and issubclass(found, QtCore.QObject)
+                else found
+            )
     raise AttributeError(name)

@@ -67,10 +67,16 @@ class SliceView:
         grabber.SetInput(self._window)
         grabber.ReadFrontBufferOff()
         grabber.Update()
-        return vtk_to_numpy(grabber.GetOutput().GetPointData().GetScalars()).reshape(*self.size[::-1], 3)[::-1].copy()
+        return (
+            vtk_to_numpy(grabber.GetOutput().GetPointData().GetScalars())
+            .reshape(*self.size[::-1], 3)[::-1]
+            .copy()
+        )
 
     def mouse(self, event, ras):
-        x, y, *_ = np.linalg.solve(slicer.util.arrayFromVTKMatrix(self.node.GetXYToRAS()), [*ras, 1])
+        x, y, *_ = np.linalg.solve(
+            slicer.util.arrayFromVTKMatrix(self.node.GetXYToRAS()), [*ras, 1]
+        )
         self._interactor.SetEventInformation(round(x), round(y), 0, 0)
         self._interactor.InvokeEvent(f"{event}Event")
 

@@ -52,8 +52,15 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
     def setMRMLScene(self, scene):
         for tag in self._tags:
             self._scene.RemoveObserver(tag)
-        events = (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent) if scene else ()
-        self._scene, self._tags = scene, [scene.AddObserver(event, lambda *_: self._update()) for event in events]
+        events = (
+            (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent)
+            if scene
+            else ()
+        )
+        self._scene, self._tags = (
+            scene,
+            [scene.AddObserver(event, lambda *_: self._update()) for event in events],
+        )
         self._update()
 
     def _listed(self, node):
@@ -68,7 +75,9 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
         self._nodes = [None] * self.noneEnabled + list(filter(self._listed, self._scene.GetNodes()))
         self._box.clear()
         self._box.addItems([node.GetName() if node else "None" for node in self._nodes])
-        self.setCurrentNode(self._current if self._current in self._nodes else next(iter(self._nodes), None))
+        self.setCurrentNode(
+            self._current if self._current in self._nodes else next(iter(self._nodes), None)
+        )
 
     def currentNode(self):
         return self._current

@@ -20,7 +20,9 @@ def desktop(application, monkeypatch):
     application.view.reset()
     application.reset_user()
     pythonqt.slot_errors.clear()
-    monkeypatch.setattr(sys, "excepthook", lambda kind, error, trace: pythonqt.slot_errors.append(error))
+    monkeypatch.setattr(
+        sys, "excepthook", lambda kind, error, trace: pythonqt.slot_errors.append(error)
+    )
     yield application
     slicer.app.processEvents()
     assert not pythonqt.slot_errors

@@ -6,7 +6,7 @@ from helpers import obgyn, row, small_head, write_heads, write_labelled, write_v
 from obgyn.datasets.dataset import Dataset
 from obgyn.errors import ObGynError
 from obgyn.models import library
-from obgyn.phantoms.pelvic_floor import pelvic_clip
+from obgyn.tasks.pelvic_floor.phantom import pelvic_clip
 
 
 def start(open_panel, folder, name="GestationalBiometry", blind=False):
@@ -36,12 +36,18 @@ def test_from_proposal_to_a_new_model_that_the_exports_name(open_panel, tmp_path
     panel["recipe"].addItem("quick", str(tmp_path / "quick.toml"))
     panel.choose("recipe", str(tmp_path / "quick.toml"))
     panel.press("train")
-    assert ("not yet in use" in panel.text("learningStatus"), library.chosen("head")) == (True, "default")
+    assert ("not yet in use" in panel.text("learningStatus"), library.chosen("head")) == (
+        True,
+        "default",
+    )
     panel.press("curves")
     assert panel.logic.learning.plot.chart_node.GetNumberOfPlotSeriesNodes() == 2
     panel.press("useModel")
     before, after = (float(panel["comparison"].item(2, column).text()) for column in (1, 2))
-    assert (after < 0.6 * before, f"{before:g} → {after:g}" in panel.desktop.questions[-1]) == (True, True)
+    assert (after < 0.6 * before, f"{before:g} → {after:g}" in panel.desktop.questions[-1]) == (
+        True,
+        True,
+    )
 
     def measured():
         panel.logic.measure(overwrite=True)
@@ -64,7 +70,10 @@ def test_the_keyboard_autosave_and_resuming_after_a_crash(open_panel, tmp_path):
     nodes = slicer.mrmlScene.GetNumberOfNodes()
     for key in "AXKNP":
         panel.key(key)
-    assert ("scan3, waiting" in panel.text("worklistCase"), slicer.mrmlScene.GetNumberOfNodes()) == (True, nodes)
+    assert (
+        "scan3, waiting" in panel.text("worklistCase"),
+        slicer.mrmlScene.GetNumberOfNodes(),
+    ) == (True, nodes)
     panel.drag("head", 0, (-12, 0))
     results, saved = (
         panel.results(),
@@ -74,13 +83,18 @@ def test_the_keyboard_autosave_and_resuming_after_a_crash(open_panel, tmp_path):
     assert all(path.read_bytes() == content for path, content in saved.items())
     panel.press("resume")
     assert panel.results() == results
-    assert panel.text("worklistCounts").endswith("1 waiting, 1 begun, 1 approved, 1 rejected, 1 skipped.")
+    assert panel.text("worklistCounts").endswith(
+        "1 waiting, 1 begun, 1 approved, 1 rejected, 1 skipped."
+    )
     panel.press("leastCertainFirst")
     certainties = [entry.certainty for entry in panel.logic.review.worklist.entries]
     assert certainties == sorted(certainties)
     panel["reader"].setText("Second")
     panel["reader"].editingFinished.emit()
-    assert (panel.text("worklistCounts"), panel.logic.case.state) == ("Second: 5 waiting.", "proposed")
+    assert (panel.text("worklistCounts"), panel.logic.case.state) == (
+        "Second: 5 waiting.",
+        "proposed",
+    )
     panel.press("sample")
     panel.key("A")
     assert "isn't the one in view" in panel.text("message")
@@ -90,7 +104,11 @@ def test_blind_labels_have_no_proposal(open_panel, tmp_path):
     write_heads(tmp_path / "scans", 1)
     obgyn("measure", "head", tmp_path / "scans", "--out", tmp_path / "out")
     panel = start(open_panel, tmp_path / "out", blind=True)
-    assert (panel.results(), panel["measure"].isEnabled(), panel.logic.workspace.markups.nodes) == ({}, False, {})
+    assert (panel.results(), panel["measure"].isEnabled(), panel.logic.workspace.markups.nodes) == (
+        {},
+        False,
+        {},
+    )
     with pytest.raises(ObGynError, match="blind"):
         panel.logic.measure()
     panel.logic.draw("head", small_head(0)[1].array[:3])
@@ -124,7 +142,9 @@ def test_clips_come_and_go_whole(open_panel, tmp_path):
         write_video(tmp_path / f"{name}.mp4", pelvic_clip(count)[0])
     panel = start(open_panel, tmp_path, "PelvicFloorVideo")
     nodes = slicer.mrmlScene.GetNumberOfNodes()
-    panel.logic.drag("bladder", 0, tuple(panel.logic.case.drawing(panel.logic.frame)["bladder"].array[0] + 9))
+    panel.logic.drag(
+        "bladder", 0, tuple(panel.logic.case.drawing(panel.logic.frame)["bladder"].array[0] + 9)
+    )
     panel.logic.review.next()
     assert len(panel.logic.case.shapes) == 5
     panel.key("P")
@@ -158,11 +178,17 @@ def test_slicer_reads_a_datasets_own_files_where_they_belong(desktop, tmp_path):
     obgyn("dataset", "convert", "slicer", dataset.folder)
     stem = str(dataset.folder / "slicer" / "c0")
     volume = slicer.modules.volumes.logic().AddArchetypeVolume(f"{stem}.nrrd", "scan")
-    markup = slicer.mrmlScene.GetNodeByID(slicer.modules.markups.logic().LoadMarkups(f"{stem}.mrk.json"))
+    markup = slicer.mrmlScene.GetNodeByID(
+        slicer.modules.markups.logic().LoadMarkups(f"{stem}.mrk.json")
+    )
     segmentation = slicer.modules.segmentations.logic().LoadSegmentationFromFile(f"{stem}.seg.nrrd")
     np.testing.assert_array_equal(slicer.util.arrayFromVolume(volume)[0], frame)
     np.testing.assert_allclose(
-        slicer.util.arrayFromMarkupsControlPoints(markup)[:, :2], ellipse.trace() * (-0.3, -0.2), atol=1e-4
+        slicer.util.arrayFromMarkupsControlPoints(markup)[:, :2],
+        ellipse.trace() * (-0.3, -0.2),
+        atol=1e-4,
     )
-    inside = np.argwhere(slicer.util.arrayFromSegmentBinaryLabelmap(segmentation, "head", volume)[0])
+    inside = np.argwhere(
+        slicer.util.arrayFromSegmentBinaryLabelmap(segmentation, "head", volume)[0]
+    )
     np.testing.assert_allclose(inside.mean(axis=0)[::-1], ellipse.centre, atol=0.1)

@@ -19,13 +19,35 @@ MODULES = modules()
 PANELS = [name for name in MODULES if name != "ObGynCore"]
 
 
-def test_cmake_lists_every_module_and_every_file_once():
-    assert set(MODULES) == {path.stem for path in ROOT.glob("*/*.py") if path.stem == path.parent.name}
-    for module in MODULES:
-        files = (path for path in (ROOT / module).rglob("*") if path.is_file() and "__pycache__" not in path.parts)
-        assert {path.relative_to(ROOT / module).as_posix() for path in files} == {*listed(module), "CMakeLists.txt"}
+SLICER_CMAKE = """
+set(Slicer_USE_FILE "${CMAKE_CURRENT_LIST_DIR}/empty.cmake")
+set(Slicer_EXTENSION_GENERATE_CONFIG "${Slicer_USE_FILE}")
+set(Slicer_EXTENSION_CPACK "${Slicer_USE_FILE}")
+function(slicerMacroBuildScriptedModule)
+  cmake_parse_arguments(MODULE WITH_GENERIC_TESTS NAME "SCRIPTS;RESOURCES" ${ARGN})
+  file(WRITE "${CMAKE_BINARY_DIR}/${MODULE_NAME}.txt" "${MODULE_SCRIPTS};${MODULE_RESOURCES}")
+endfunction()
+"""
+
+
+def test_cmake_has_every_module_and_no_two_share_a_file():
+    folders = {path.stem for path in ROOT.glob("*/*.py") if path.stem == path.parent.name}
+    assert set(MODULES) == folders
     everything = [name for module in MODULES for name in listed(module)]
     assert len(everything) == len(set(everything))
+
+
+def test_cmake_installs_the_files_of_the_zip(tmp_path):
+    """CMake is real. Slicer's own macro is replaced by one that writes down what it was given."""
+    if not shutil.which("cmake"):
+        pytest.skip("CMake isn't installed")
+    (tmp_path / "SlicerConfig.cmake").write_text(SLICER_CMAKE)
+    (tmp_path / "empty.cmake").touch()
+    build = tmp_path / "build"
+    subprocess.run(["cmake", "-S", ROOT, "-B", build, f"-DSlicer_DIR={tmp_path}"], check=True)
+    for module in MODULES:
+        installed = (build / f"{module}.txt").read_text().split(";")
+        assert sorted(installed) == sorted(listed(module))
 
 
 def test_the_catalogues_pictures_exist():
@@ -39,7 +61,10 @@ def test_slicer_is_offered_the_versions_that_pip_installs(desktop):
 
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert {*PACKAGES, *PDF_PACKAGES, *PACS_PACKAGES} <= set(project["dependencies"])
-    assert all(list(packages) == project["optional-dependencies"][extra] for extra, packages in EXTRAS.items())
+    assert all(
+        list(packages) == project["optional-dependencies"][extra]
+        for extra, packages in EXTRAS.items()
+    )
 
 
 @pytest.mark.parametrize("name", PANELS)
@@ -97,23 +122,45 @@ print("drawn by hand")
 def test_the_packaged_tree_draws_by_hand_and_offers_what_slicer_lacks(tmp_path):
     repository = "https://example.org/ObGynBiometry.git"
     subprocess.run(
-        [sys.executable, ROOT / "scripts" / "package.py", "--out", tmp_path, "--repository", repository], check=True
+        [
+            sys.executable,
+            ROOT / "scripts" / "package.py",
+            "--out",
+            tmp_path,
+            "--repository",
+            repository,
+        ],
+        check=True,
     )
     assert json.loads((tmp_path / "ObGynBiometry.json").read_text())["scm_url"] == repository
     shutil.unpack_archive(tmp_path / "ObGynBiometry.zip", tmp_path)
-    command = [sys.executable, "-c", BARE_SLICER, tmp_path / "ObGynBiometry", ROOT / "Testing", *PANELS]
+    command = [
+        sys.executable,
+        "-c",
+        BARE_SLICER,
+        tmp_path / "ObGynBiometry",
+        ROOT / "Testing",
+        *PANELS,
+    ]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert "drawn by hand" in result.stdout, result.stderr
     assert "Traceback" not in result.stderr
 
 
 def test_the_manuals_console_example_runs(open_panel, tmp_path, monkeypatch):
-    from obgyn.phantoms.samples import SAMPLES
+    from obgyn.samples import SAMPLES
 
     panel = open_panel("GestationalBiometry")
     monkeypatch.chdir(tmp_path)
     SAMPLES[0].write(tmp_path / "scans" / "head")
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs" / "slicer.md").read_text(encoding="utf-8"), re.DOTALL)[1], {})
+    exec(
+        re.search(
+            r"```python\n(.*?)```",
+            (ROOT / "docs" / "slicer.md").read_text(encoding="utf-8"),
+            re.DOTALL,
+        )[1],
+        {},
+    )
     assert panel.text("state") == "Approved."
     assert (tmp_path / "results" / "simulated-head.mask.png").exists()
 
@@ -124,5 +171,8 @@ def test_a_scene_of_the_first_release_opens_whole(open_panel):
     assert (logic.values(), len(logic.case.shapes)) == ({"bladder_area": pytest.approx(768)}, 3)
     logic = open_panel("GestationalBiometry").logic
     logic.select(slicer.util.getNode("a"))
-    assert (logic.values()["HC"], logic.case.state) == (pytest.approx(176.828, abs=1e-3), "approved")
+    assert (logic.values()["HC"], logic.case.state) == (
+        pytest.approx(176.828, abs=1e-3),
+        "approved",
+    )
     assert logic.examination().details == {"lmp": "2026-01-12"}

@@ -6,7 +6,7 @@ import slicer
 
 from helpers import obgyn, row, table, write_dicom, write_picture
 from obgyn.cases.case import Case
-from obgyn.phantoms.head import head_phantom
+from obgyn.tasks.head.phantom import head_phantom
 
 HC_MM = pytest.approx(192.3, rel=0.025)
 
@@ -40,7 +40,10 @@ def test_measure_drag_approve_export(measured, tmp_path):
     panel.press("approve")
     panel.desktop.chosen_path = out = tmp_path / "out"
     panel.press("export")
-    assert (row(out, "HC")["status"], round(float(row(out, "HC")["value"]), 1)) == ("approved", panel.number("HC"))
+    assert (row(out, "HC")["status"], round(float(row(out, "HC")["value"]), 1)) == (
+        "approved",
+        panel.number("HC"),
+    )
     assert Case.load(out / "Schädel 头.head.case.json") == panel.logic.case
     panel.drag("head", 4, (10, 0))
     assert (panel.text("state")[:12], panel.text("exported")) == ("Not approved", "")
@@ -63,9 +66,9 @@ def test_a_drag_is_one_step_of_undo(measured):
 def test_moving_the_whole_markup_keeps_its_size_and_can_be_undone(measured):
     before = measured.logic.case
     measured.drag("head", 0, (30, 20), button="Middle")
-    assert measured.logic.case.shapes[0]["head"].array - before.shapes[0]["head"].array == pytest.approx(
-        np.tile((30, 20), (4, 1)), abs=2
-    )
+    assert measured.logic.case.shapes[0]["head"].array - before.shapes[0][
+        "head"
+    ].array == pytest.approx(np.tile((30, 20), (4, 1)), abs=2)
     measured.press("undo")
     assert measured.logic.case == before
 
@@ -81,7 +84,9 @@ def test_measuring_again_asks_before_it_replaces_a_correction(measured):
 
 
 def test_calibrate_by_two_clicks_and_draw_from_nothing(panel, tmp_path):
-    panel.logic.open(write_picture(tmp_path / "a.png", np.full((600, 800), 60, np.uint8), dpi=(96, 96)))
+    panel.logic.open(
+        write_picture(tmp_path / "a.png", np.full((600, 800), 60, np.uint8), dpi=(96, 96))
+    )
     panel.press("measure")
     assert ("No axial plane" in panel.text("message"), panel.results()) == (True, {})
     panel.press("draw")
@@ -115,11 +120,15 @@ def test_a_rejected_case_exports_no_value(measured, tmp_path):
     measured.logic.export(tmp_path / "out", ["csv", "mask"])
     measured.press("reject")
     measured.logic.export(tmp_path / "out", ["csv", "mask"])
-    assert [(each["status"], each["value"]) for each in table(tmp_path / "out")] == [("rejected", "")]
+    assert [(each["status"], each["value"]) for each in table(tmp_path / "out")] == [
+        ("rejected", "")
+    ]
     assert not list((tmp_path / "out").glob("*.png"))
 
 
-def test_a_batch_result_is_corrected_and_another_case_cannot_overwrite_it_unasked(panel, tmp_path, head):
+def test_a_batch_result_is_corrected_and_another_case_cannot_overwrite_it_unasked(
+    panel, tmp_path, head
+):
     scan, out = write_dicom(tmp_path / "a.dcm", head[0]), tmp_path / "out"
     obgyn("measure", "head", scan, "--out", out)
     panel.logic.open(out / "a.head.case.json")
@@ -145,7 +154,9 @@ def test_one_patients_shapes_and_numbers_never_show_on_anothers_image(measured, 
 
 
 @pytest.mark.parametrize("module_open", [True, False])
-def test_a_case_survives_saving_even_when_its_file_is_gone(measured, open_panel, reopen_scene, tmp_path, module_open):
+def test_a_case_survives_saving_even_when_its_file_is_gone(
+    measured, open_panel, reopen_scene, tmp_path, module_open
+):
     measured.drag("head", 2, (0, 40))
     measured.press("approve")
     case, results, panel = measured.logic.case, measured.results(), measured
@@ -211,17 +222,25 @@ def test_a_result_that_comes_too_late_is_dropped(panel, tmp_path, head, interrup
 
 
 def test_a_clip_jumps_to_its_head_and_shows_shapes_only_there(panel, tmp_path, head, reopen_scene):
-    panel.logic.open(write_dicom(tmp_path / "clip.dcm", head[0] * 0, head[0] * 0, head[0], head[0] * 0))
+    panel.logic.open(
+        write_dicom(tmp_path / "clip.dcm", head[0] * 0, head[0] * 0, head[0], head[0] * 0)
+    )
     panel.press("measure")
     reopen_scene()
-    assert (panel.logic.frame, panel.number("HC"), panel.markup("head").GetDisplayVisibility()) == (2, HC_MM, True)
+    assert (panel.logic.frame, panel.number("HC"), panel.markup("head").GetDisplayVisibility()) == (
+        2,
+        HC_MM,
+        True,
+    )
     panel.logic.go_to(1)
     assert not panel.markup("head").GetDisplayVisibility()
 
 
 def test_non_square_pixels_under_a_transform(panel, tmp_path):
     mm = (0.12, 0.24)
-    volume = panel.logic.open(write_dicom(tmp_path / "a.dcm", head_phantom(mm_per_px=mm, size=(1060, 400))[0], mm=mm))
+    volume = panel.logic.open(
+        write_dicom(tmp_path / "a.dcm", head_phantom(mm_per_px=mm, size=(1060, 400))[0], mm=mm)
+    )
     panel.press("measure")
     transform = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
     volume.SetAndObserveTransformNodeID(transform.GetID())
@@ -232,7 +251,9 @@ def test_non_square_pixels_under_a_transform(panel, tmp_path):
     assert (panel.number("HC"), panel.logic.case.state) == (HC_MM, "proposed")
     before = panel.logic.case.shapes[0]["head"]
     panel.drag("head", 4, (40, 10))
-    assert panel.logic.case.shapes[0]["head"].centre - before.centre == pytest.approx((40, 10), abs=2.5)
+    assert panel.logic.case.shapes[0]["head"].centre - before.centre == pytest.approx(
+        (40, 10), abs=2.5
+    )
 
 
 def test_slicer_shows_no_length_of_its_own(measured):

@@ -27,7 +27,11 @@ def test_the_image_goes_during_inference(open_panel, name, meanwhile):
     for thread in (each for each in threading.enumerate() if each.name == "obgyn"):
         thread.join()
     panel.idle()
-    assert (panel.logic.volume, panel.results(), panel.text("scale")) == (None, {}, "No image is selected.")
+    assert (panel.logic.volume, panel.results(), panel.text("scale")) == (
+        None,
+        {},
+        "No image is selected.",
+    )
     assert "Measuring was stopped" in panel.text("message")
     assert not slicer.util.getNodesByClass("vtkMRMLMarkupsNode")
     panel.press("sample")
@@ -54,7 +58,9 @@ while not job.share:
 
 
 def test_quitting_during_inference_is_no_crash():
-    result = subprocess.run([sys.executable, "-c", QUITTING, *sys.path], capture_output=True, text=True, timeout=120)
+    result = subprocess.run(
+        [sys.executable, "-c", QUITTING, *sys.path], capture_output=True, text=True, timeout=120
+    )
     assert result.returncode == 0, result.stderr
 
 
@@ -77,7 +83,10 @@ def test_a_bad_file_leaves_the_open_case_as_it_is(open_panel, desktop, tmp_path)
     case = panel.logic.case
     contents = {
         "empty.dcm": ("", "empty"),
-        "newer.json": (case.to_json().replace('"version": 1', '"version": 9'), "Update ObGynBiometry"),
+        "newer.json": (
+            case.to_json().replace('"version": 1', '"version": 9'),
+            "Update ObGynBiometry",
+        ),
         "<b>cut.json": (case.to_json()[:200], "<b>cut.json: This case file isn't valid JSON"),
     }
     for name, (content, said) in contents.items():

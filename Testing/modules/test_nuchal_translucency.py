@@ -3,7 +3,7 @@ import pytest
 import slicer
 
 from helpers import write_dicom
-from obgyn.phantoms.nuchal import nuchal_phantom
+from obgyn.tasks.nuchal.phantom import nuchal_phantom
 
 
 @pytest.fixture
@@ -19,14 +19,24 @@ def drawn(panel, name):
 
 
 def test_the_crl_gives_a_centile_and_stays_with_its_image(panel, tmp_path):
-    assert (panel.number("NT"), "Plane: standard" in panel.text("notes")) == (pytest.approx(1.8, abs=0.15), True)
+    assert (panel.number("NT"), "Plane: standard" in panel.text("notes")) == (
+        pytest.approx(1.8, abs=0.15),
+        True,
+    )
     panel["crl"].setValue(65)
     assert (panel.number("NT median"), panel.number("NT 95th")) == (1.78, 2.48)
     panel["crl"].setValue(90)
-    assert (panel.results()["NT centile"], "outside the NT chart" in panel.text("alerts")) == ("–", True)
+    assert (panel.results()["NT centile"], "outside the NT chart" in panel.text("alerts")) == (
+        "–",
+        True,
+    )
     panel.logic.open(write_dicom(tmp_path / "a.dcm", nuchal_phantom(4.2), mm=(0.075, 0.075)))
     panel.press("measure")
-    assert (panel["crl"].value(), list(panel.results()), "3.5 mm or more" in panel.text("alerts")) == (0, ["NT"], True)
+    assert (
+        panel["crl"].value(),
+        list(panel.results()),
+        "3.5 mm or more" in panel.text("alerts"),
+    ) == (0, ["NT"], True)
 
 
 def test_zoomed_calipers_drag_freely(panel):
@@ -82,9 +92,13 @@ def test_the_plot_follows_the_calipers_and_the_scene_comes_back(panel, reopen_sc
     panel.drag("NT", 1, (0, 5))
     chart = panel.logic.plot.chart_node
     thickness, calipers = (
-        slicer.util.arrayFromTableColumn(chart.GetNthPlotSeriesNode(n).GetTableNode(), "y") for n in (0, 1)
+        slicer.util.arrayFromTableColumn(chart.GetNthPlotSeriesNode(n).GetTableNode(), "y")
+        for n in (0, 1)
     )
-    assert (thickness.max(), *calipers) == (pytest.approx(1.8, abs=0.15), pytest.approx(panel.number("NT"), abs=0.01))
+    assert (thickness.max(), *calipers) == (
+        pytest.approx(1.8, abs=0.15),
+        pytest.approx(panel.number("NT"), abs=0.01),
+    )
     results = panel.results()
     reopen_scene()
     assert (panel.results(), panel["crl"].value()) == (results, 60)

@@ -37,7 +37,11 @@ def bpd(logic):
 
 def test_add_data_of_a_dicom_with_two_regions(logic, tmp_path, head):
     regions = [region((0, 0, 799, 599), (0.16, 0.16)), region((300, 200, 500, 400), (0.16, 0.16))]
-    logic.select(added(head[0], write_dicom(tmp_path / "a.dcm", head[0], SequenceOfUltrasoundRegions=regions)))
+    logic.select(
+        added(
+            head[0], write_dicom(tmp_path / "a.dcm", head[0], SequenceOfUltrasoundRegions=regions)
+        )
+    )
     assert bpd(logic) == "20.0 mm"
 
 
@@ -65,7 +69,9 @@ def test_a_stack_of_images_with_different_zooms(logic, tmp_path, head):
 
 
 def test_a_pictures_dpi_is_never_a_scale(logic, tmp_path, head):
-    logic.select(added(head[0], write_picture(tmp_path / "a.jpg", head[0], dpi=(96, 96)), spacing=0.2646))
+    logic.select(
+        added(head[0], write_picture(tmp_path / "a.jpg", head[0], dpi=(96, 96)), spacing=0.2646)
+    )
     assert (bpd(logic), logic.case.calibration.offered) == ("125.0 px", None)
 
 
@@ -77,7 +83,9 @@ def test_a_volume_without_a_file_offers_its_spacing(open_panel, head):
     assert panel.results()["BPD"] == "20.0 mm"
 
 
-def test_a_flipped_load_gives_the_same_shapes_on_the_same_anatomy(logic, tmp_path, head, reopen_scene):
+def test_a_flipped_load_gives_the_same_shapes_on_the_same_anatomy(
+    logic, tmp_path, head, reopen_scene
+):
     frame = np.roll(head[0], (-40, 60), (0, 1))
     path = write_picture(tmp_path / "a.bmp", frame)
     logic.open(path)
@@ -88,7 +96,9 @@ def test_a_flipped_load_gives_the_same_shapes_on_the_same_anatomy(logic, tmp_pat
     reopen_scene()
     assert logic.case.shapes == shapes
     x, y = shapes[0]["head"].centre
-    assert logic.workspace.markups.nodes["head"].GetNthControlPointPosition(4) == pytest.approx((-x, y - 599, 0))
+    assert logic.workspace.markups.nodes["head"].GetNthControlPointPosition(4) == pytest.approx(
+        (-x, y - 599, 0)
+    )
 
 
 def test_replaced_pixels_lose_the_files_scale_and_the_old_shapes(logic, tmp_path, head):
@@ -99,7 +109,9 @@ def test_replaced_pixels_lose_the_files_scale_and_the_old_shapes(logic, tmp_path
 
 
 def test_missing_packages_are_offered_with_the_installed_ones_pinned(logic, desktop, monkeypatch):
-    monkeypatch.setattr(slicer.packaging, "pip_check", lambda package: package.startswith(("av", "python-gdcm")))
+    monkeypatch.setattr(
+        slicer.packaging, "pip_check", lambda package: package.startswith(("av", "python-gdcm"))
+    )
     logic.open_sample()
     assert not desktop.install_offers
     with pytest.raises(MissingPackage, match=r"onnxruntime.*draw by hand"):

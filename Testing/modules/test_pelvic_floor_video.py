@@ -7,7 +7,7 @@ import vtk
 
 from helpers import row, write_dicom, write_picture, write_video
 from obgyn.exports.pictures import mask
-from obgyn.phantoms.pelvic_floor import pelvic_clip
+from obgyn.tasks.pelvic_floor.phantom import pelvic_clip
 
 
 @pytest.fixture(scope="module")
@@ -37,11 +37,19 @@ def correct_bladder(panel, frame):
 
 
 def test_one_set_of_curves_follows_the_browser(panel):
-    count, browser = slicer.mrmlScene.GetNumberOfNodes(), slicer.util.getNodesByClass("vtkMRMLSequenceBrowserNode")[0]
+    count, browser = (
+        slicer.mrmlScene.GetNumberOfNodes(),
+        slicer.util.getNodesByClass("vtkMRMLSequenceBrowserNode")[0],
+    )
     for frame in (0, 5, 11):
         browser.SetSelectedItemNumber(frame)
-        assert shown(panel, "bladder") == pytest.approx(panel.logic.case.shapes[frame]["bladder"].array, abs=1e-3)
-    assert (panel.text("position"), slicer.mrmlScene.GetNumberOfNodes()) == ("Frame 11, 0.44 s", count)
+        assert shown(panel, "bladder") == pytest.approx(
+            panel.logic.case.shapes[frame]["bladder"].array, abs=1e-3
+        )
+    assert (panel.text("position"), slicer.mrmlScene.GetNumberOfNodes()) == (
+        "Frame 11, 0.44 s",
+        count,
+    )
     assert (panel.logic.case.state, panel.logic.case.key_frames) == ("proposed", {})
 
 
@@ -50,10 +58,15 @@ def test_a_correction_makes_a_key_frame_and_the_rest_follow(panel):
     correct_bladder(panel, 4)
     case = panel.logic.case
     assert (list(case.key_frames), "key frame" in panel.text("position")) == ([4], True)
-    assert case.shapes[5]["bladder"].array[:, 0].min() < proposed.shapes[5]["bladder"].array[:, 0].min() - 8
+    assert (
+        case.shapes[5]["bladder"].array[:, 0].min()
+        < proposed.shapes[5]["bladder"].array[:, 0].min() - 8
+    )
     assert case.shapes[5]["uterus"] == proposed.shapes[5]["uterus"]
     panel.choose("between", "linear")
-    assert panel.logic.case.shapes[11]["bladder"].array == pytest.approx(case.shapes[4]["bladder"].array, abs=0.01)
+    assert panel.logic.case.shapes[11]["bladder"].array == pytest.approx(
+        case.shapes[4]["bladder"].array, abs=0.01
+    )
     panel.press("leastCertain")
     assert panel.logic.frame == min(set(range(12)) - {4}, key=proposed.proposal.certainty.get)
     panel.press("nextKey")
@@ -70,13 +83,19 @@ def test_quick_edits_all_reach_the_export(panel, tmp_path):
         logic.drag(organ, 0, (300, 200))
     logic.approve()
     logic.export(tmp_path / "out", ["csv"])
-    assert all(logic.case.shapes[9][organ] != logic.case.proposal.shapes[9][organ] for organ in ("bladder", "rectum"))
+    assert all(
+        logic.case.shapes[9][organ] != logic.case.proposal.shapes[9][organ]
+        for organ in ("bladder", "rectum")
+    )
     assert row(tmp_path / "out", "bladder_neck_descent")["status"] == "approved"
 
 
 def test_an_organ_is_hidden_removed_and_drawn_again(panel):
     panel.press("uterus")
-    assert (panel.markup("uterus").GetDisplayVisibility(), panel.logic.case.state) == (False, "proposed")
+    assert (panel.markup("uterus").GetDisplayVisibility(), panel.logic.case.state) == (
+        False,
+        "proposed",
+    )
     panel.choose("part", "uterus")
     panel.press("remove")
     assert "cervix height rest" not in panel.results()
@@ -91,7 +110,9 @@ def test_an_organ_is_hidden_removed_and_drawn_again(panel):
 def test_a_point_can_be_added_to_an_outline(panel):
     panel.markup("bladder").InsertControlPoint(3, panel.world((200, 200)))
     panel.idle()
-    assert panel.logic.case.drawing(panel.logic.frame)["bladder"].points[3] == pytest.approx((200, 200))
+    assert panel.logic.case.drawing(panel.logic.frame)["bladder"].points[3] == pytest.approx(
+        (200, 200)
+    )
 
 
 def test_landmarks_and_phases_can_be_changed(panel):
@@ -105,7 +126,10 @@ def test_landmarks_and_phases_can_be_changed(panel):
     assert "descent of 25 mm or more" in panel.text("alerts")
     panel["frame"].setValue(3)
     panel.press("peakHere")
-    assert (panel["peak"].text(), panel.number("bladder neck descent") < 10) == ("Valsalva: frame 3", True)
+    assert (panel["peak"].text(), panel.number("bladder neck descent") < 10) == (
+        "Valsalva: frame 3",
+        True,
+    )
 
 
 def test_the_orientation_is_shown_and_can_be_switched(empty, frames, tmp_path):
@@ -116,7 +140,10 @@ def test_the_orientation_is_shown_and_can_be_switched(empty, frames, tmp_path):
         True,
     )
     empty.choose("orientation", "probe-bottom-pubis-right")
-    assert (empty.logic.case.details["orientation"], "looks probe-bottom-pubis-left" in empty.text("alerts")) == (
+    assert (
+        empty.logic.case.details["orientation"],
+        "looks probe-bottom-pubis-left" in empty.text("alerts"),
+    ) == (
         "probe-bottom-pubis-right",
         True,
     )
@@ -171,7 +198,9 @@ def test_a_reopened_clip_still_follows_its_browser(panel, open_panel, reopen_sce
 
 def test_a_dropped_video_loads_with_its_times(empty, frames, tmp_path):
     errors = []
-    parent = SimpleNamespace(userMessages=lambda: SimpleNamespace(AddMessage=lambda level, text: errors.append(text)))
+    parent = SimpleNamespace(
+        userMessages=lambda: SimpleNamespace(AddMessage=lambda level, text: errors.append(text))
+    )
     reader = empty.desktop.register("ObGynCore").ObGynCoreFileReader(parent)
     path = write_video(tmp_path / "A.MP4", frames[:3], [0, 30, 100])
     assert reader.canLoadFile(str(path))
@@ -186,7 +215,9 @@ def test_a_dropped_video_loads_with_its_times(empty, frames, tmp_path):
 
 
 def test_a_stack_needs_the_users_word(empty, frames):
-    empty.logic.select(slicer.util.addVolumeFromArray(np.stack(frames[::4]), np.diag([-1.0, -1, 1, 1])))
+    empty.logic.select(
+        slicer.util.addVolumeFromArray(np.stack(frames[::4]), np.diag([-1.0, -1, 1, 1]))
+    )
     empty.press("measure")
     assert "3D volume" in empty.text("message")
     empty.press("isClip")

@@ -7,8 +7,8 @@ import pytest
 import slicer
 
 from helpers import table, write_dicom, write_picture
-from obgyn.phantoms.nuchal import nuchal_phantom
-from obgyn.phantoms.sac import sac_phantom
+from obgyn.tasks.nuchal.phantom import nuchal_phantom
+from obgyn.tasks.sac.phantom import sac_phantom
 
 
 @pytest.fixture
@@ -25,7 +25,9 @@ def image(tmp_path):
         frame = np.full((400, 500), next(greys), np.uint8)
         path = tmp_path / f"{frame[0, 0]}.dcm"
         return panel.logic.open(
-            write_dicom(path, frame, mm=(0.5, 0.5), PatientID=patient, StudyInstanceUID=study, StudyDate=day)
+            write_dicom(
+                path, frame, mm=(0.5, 0.5), PatientID=patient, StudyInstanceUID=study, StudyDate=day
+            )
         )
 
     return image
@@ -58,7 +60,11 @@ def test_the_sacs_outline_and_rectangle_can_be_dragged(panel):
     panel.choose("task", "sac")
     panel.press("sample")
     panel.press("measure")
-    assert (panel.number("MSD"), panel.results()["GA MSD"][:2], "Hellman" in panel.text("notes")) == (
+    assert (
+        panel.number("MSD"),
+        panel.results()["GA MSD"][:2],
+        "Hellman" in panel.text("notes"),
+    ) == (
         pytest.approx(21, abs=0.6),
         "6w",
         True,
@@ -68,22 +74,30 @@ def test_the_sacs_outline_and_rectangle_can_be_dragged(panel):
     assert np.linalg.norm(shown[:, None] - outline.trace(), axis=2).min(axis=1).max() < 1
     before = panel.number("MSD")
     panel.drag("sac", int(outline.array[:, 0].argmax()), (30, 12))
-    assert panel.logic.case.shapes[0]["sac"].array[:, 0].max() == pytest.approx(outline.array[:, 0].max() + 30, abs=2)
+    assert panel.logic.case.shapes[0]["sac"].array[:, 0].max() == pytest.approx(
+        outline.array[:, 0].max() + 30, abs=2
+    )
     assert panel.number("MSD") > before + 1
     panel.drag("sac rectangle", 0, (15, 25))
     a, b, c, d = slicer.util.arrayFromMarkupsControlPoints(panel.markup("sac rectangle"))
     assert ((b - a) @ (d - a), *(a + c - b - d)) == pytest.approx([0] * 4, abs=1e-3)
-    assert panel.number("MSD") == pytest.approx((np.linalg.norm(b - a) + np.linalg.norm(d - a)) / 2, abs=0.05)
+    assert panel.number("MSD") == pytest.approx(
+        (np.linalg.norm(b - a) + np.linalg.norm(d - a)) / 2, abs=0.05
+    )
 
 
 def test_twins_by_click_and_by_box(panel, tmp_path):
     panel.choose("task", "sac")
-    panel.logic.open(write_dicom(tmp_path / "a.dcm", sac_phantom(20, 14, twins=True), mm=(0.14, 0.14)))
+    panel.logic.open(
+        write_dicom(tmp_path / "a.dcm", sac_phantom(20, 14, twins=True), mm=(0.14, 0.14))
+    )
     panel.press("box")
     panel.click((135, 195), (325, 345))
     panel.press("twin")
     panel.click((470, 270))
-    assert [float(examination(panel)[f"{fetus}: MSD"][:4]) for fetus in "AB"] == pytest.approx([17, 17], abs=0.7)
+    assert [float(examination(panel)[f"{fetus}: MSD"][:4]) for fetus in "AB"] == pytest.approx(
+        [17, 17], abs=0.7
+    )
     panel.press("pick")
     panel.click((470, 270))
     assert panel.logic.case.shapes[0]["sac"].array.mean(axis=0) == pytest.approx((471, 271), abs=4)
@@ -111,11 +125,16 @@ def test_one_examination_across_images_and_no_other_patients(panel, image, tmp_p
     assert (examination(panel), panel["task"].currentData()) == (found, "femur")
     panel.logic.export(tmp_path / "out")
     (written,) = (tmp_path / "out").glob("examination-*.csv")
-    assert {each["name"]: each["value"] for each in table(written.parent, written.name)}["EDD"] == "2026-08-10"
+    assert {each["name"]: each["value"] for each in table(written.parent, written.name)}[
+        "EDD"
+    ] == "2026-08-10"
     panel.choose("chart", "hadlock")
     assert examination(panel)["HC z"] == "-0.44 SD"
     type_date(panel, "lmp", "01/02/2026")
-    assert ("could be" in panel.text("examinationAlerts"), "EDD" in examination(panel)) == (True, False)
+    assert ("could be" in panel.text("examinationAlerts"), "EDD" in examination(panel)) == (
+        True,
+        False,
+    )
 
 
 def test_an_earlier_study_of_the_same_patient_dates_a_later_one(panel, image):
@@ -129,22 +148,31 @@ def test_an_earlier_study_of_the_same_patient_dates_a_later_one(panel, image):
     assert examination(panel)["GA known"] == "29w 6d"
 
 
-def test_pictures_stand_alone_until_joined_and_share_their_scale_between_measurements(panel, tmp_path):
+def test_pictures_stand_alone_until_joined_and_share_their_scale_between_measurements(
+    panel, tmp_path
+):
     for grey, task in ((50, "crl"), (60, "femur")):
-        panel.logic.open(write_picture(tmp_path / f"{grey}.png", np.full((300, 400), grey, np.uint8)))
+        panel.logic.open(
+            write_picture(tmp_path / f"{grey}.png", np.full((300, 400), grey, np.uint8))
+        )
         panel.logic.set_scale(0.5)
         ruler(panel, task, 30)
     assert (examination(panel)["FL"], "CRL" in examination(panel)) == ("30.0 mm", False)
     panel["join"].setCurrentIndex(1)
     assert {"FL", "CRL"} <= examination(panel).keys()
     panel.choose("fetus", "B")
-    assert ({"B: FL", "A: CRL"} <= examination(panel).keys(), panel.logic.case.state) == (True, "approved")
+    assert ({"B: FL", "A: CRL"} <= examination(panel).keys(), panel.logic.case.state) == (
+        True,
+        "approved",
+    )
 
 
 def test_the_threshold_waits_for_the_clinicians_answers(panel, image):
     image(panel)
     panel.choose("task", "sac")
-    panel.logic.draw("sac", [(200 + 28 * np.cos(t), 200 + 28 * np.sin(t)) for t in np.arange(8) * np.pi / 4])
+    panel.logic.draw(
+        "sac", [(200 + 28 * np.cos(t), 200 + 28 * np.sin(t)) for t in np.arange(8) * np.pi / 4]
+    )
     image(panel)
     ruler(panel, "sac-third", 25)
     for name, answer in (("transvaginal", "yes"), ("embryo", "no"), ("heartbeat", "no")):
@@ -158,25 +186,41 @@ def test_the_nt_module_takes_the_examinations_crl(panel, open_panel, image, tmp_
     ruler(panel, "crl", 65)
     panel = open_panel("NuchalTranslucency")
     panel.logic.open(
-        write_dicom(tmp_path / "nt.dcm", nuchal_phantom(), mm=(0.075, 0.075), PatientID="A", StudyInstanceUID="1.2")
+        write_dicom(
+            tmp_path / "nt.dcm",
+            nuchal_phantom(),
+            mm=(0.075, 0.075),
+            PatientID="A",
+            StudyInstanceUID="1.2",
+        )
     )
     panel.press("measure")
-    assert (panel["crl"].value(), panel.number("NT median"), examination(panel)["NT median"]) == (65, 1.78, "1.78 mm")
+    assert (panel["crl"].value(), panel.number("NT median"), examination(panel)["NT median"]) == (
+        65,
+        1.78,
+        "1.78 mm",
+    )
     panel["crl"].setValue(55)
     assert panel.number("NT median") == 1.51
     image(panel, patient="B")
     assert panel["crl"].value() == 0
 
 
-def test_installing_the_assist_asks_reports_failure_and_can_be_cancelled(panel, monkeypatch, tmp_path):
+def test_installing_the_assist_asks_reports_failure_and_can_be_cancelled(
+    panel, monkeypatch, tmp_path
+):
     def install(program, wait=True):
-        monkeypatch.setattr("obgyn_slicer.processes.commands", lambda *_: [[sys.executable, "-c", program]])
+        monkeypatch.setattr(
+            "obgyn_slicer.processes.commands", lambda *_: [[sys.executable, "-c", program]]
+        )
         panel.press("installAssist", wait)
 
     panel.choose("task", "sac")
     panel.press("sample")
     started, panel.desktop.agrees = tmp_path / "pid", False
-    program = f"import os, time; open({str(started)!r}, 'w').write(str(os.getpid())); time.sleep(100)"
+    program = (
+        f"import os, time; open({str(started)!r}, 'w').write(str(os.getpid())); time.sleep(100)"
+    )
     install(program)
     assert ("huggingface.co" in panel.desktop.questions[0], started.exists()) == (True, False)
     panel.desktop.agrees = True

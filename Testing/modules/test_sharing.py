@@ -7,7 +7,7 @@ from PyQt5 import QtWidgets
 
 from clinic import assert_valid, everything, pdf_text, quantity
 from helpers import row, small_head, write_dicom, write_picture
-from obgyn.phantoms.nuchal import nuchal_phantom
+from obgyn.tasks.nuchal.phantom import nuchal_phantom
 
 STUDY = {"StudyInstanceUID": "1.2.826.0.1.3680043.8.498.2", "PatientID": "P2"}
 
@@ -15,7 +15,9 @@ STUDY = {"StudyInstanceUID": "1.2.826.0.1.3680043.8.498.2", "PatientID": "P2"}
 @pytest.fixture
 def panel(open_panel, tmp_path):
     panel = open_panel("GestationalBiometry")
-    panel.logic.open(write_dicom(tmp_path / "scans" / "head.dcm", small_head(0)[0], mm=(0.3, 0.3), **STUDY))
+    panel.logic.open(
+        write_dicom(tmp_path / "scans" / "head.dcm", small_head(0)[0], mm=(0.3, 0.3), **STUDY)
+    )
     panel.press("measure")
     panel.drag("head", 0, (-9, 3))
     return panel
@@ -52,7 +54,9 @@ def test_an_sr_reopens_as_the_same_editable_examination(panel, open_panel, tmp_p
     panel.logic.set_examination(ga_days=130)
     head = panel.logic.case
     panel = open_panel("NuchalTranslucency")
-    panel.logic.open(write_dicom(tmp_path / "scans" / "nt.dcm", nuchal_phantom(), mm=(0.075, 0.075), **STUDY))
+    panel.logic.open(
+        write_dicom(tmp_path / "scans" / "nt.dcm", nuchal_phantom(), mm=(0.075, 0.075), **STUDY)
+    )
     panel.press("measure")
     before = panel.logic.examination().table()
     panel.logic.export(tmp_path / "out", ["sr"])

@@ -15,7 +15,9 @@ class Language(QtCore.QTranslator):
         super().__init__()
         self.own = {}
         contexts = ElementTree.parse(path).getroot()
-        self.known = {(each.findtext("name"), text.text) for each in contexts for text in each.iter("source")}
+        self.known = {
+            (each.findtext("name"), text.text) for each in contexts for text in each.iter("source")
+        }
 
     def isEmpty(self):
         return False
@@ -44,7 +46,9 @@ def texts(panel):
                 yield cell.toolTip()
 
 
-@pytest.mark.parametrize("name", ["GestationalBiometry", "NuchalTranslucency", "PelvicFloorVideo", "UterusKeypoints"])
+@pytest.mark.parametrize(
+    "name", ["GestationalBiometry", "NuchalTranslucency", "PelvicFloorVideo", "UterusKeypoints"]
+)
 def test_no_sentence_of_a_panel_stays_english(language, open_panel, name):
     panel = open_panel(name)
     slicer.selfTests[name]()
@@ -64,7 +68,10 @@ def test_values_keep_their_places_and_a_case_stays_english(language, open_panel)
         "This case is for the task {0}, not {1}.": "Nicht {1}, sondern {0}.",
         "The file is cut off: it ends after {0} of {1} frames.": "Nur {0} Bilder.",
     }
-    assert translated("Approved. This case is for the task 7, not 8.") == "Freigegeben. Nicht 8, sondern 7."
+    assert (
+        translated("Approved. This case is for the task 7, not 8.")
+        == "Freigegeben. Nicht 8, sondern 7."
+    )
     assert "3 of 9" in translated("The file is cut off: it ends after 3 of 9 frames.")
     panel = open_panel("GestationalBiometry")
     panel.press("sample")

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from helpers import row
 from obgyn.errors import ObGynError
 from obgyn.phantoms.mr_dicom import mr_datasets, write_series
-from obgyn.phantoms.uterus import Pelvis
+from obgyn.tasks.uterus.phantom import Pelvis
 from pelvises import UTERUS, both_series, loose_box, write_study
 
 PELVIS = Pelvis(flexion_deg=45, yaw_deg=6, seed=2)
@@ -48,9 +48,22 @@ def test_guided_clicks_dragging_undo_and_the_sentence(panel):
     before = sizes(panel)
     panel.drag("length", 0, (-4, 0))
     after = sizes(panel)
-    assert (after["length"] > before["length"] + 3, after["length_3pt"] > before["length_3pt"] + 3) == (True, True)
-    assert len({panel.markup(name).GetNthControlPointPosition(0) for name in ("fundus", "length", "body")}) == 1
-    end = np.array(panel.logic.workspace.partner_markups.nodes["width"].GetNthControlPointPositionWorld(1))
+    assert (
+        after["length"] > before["length"] + 3,
+        after["length_3pt"] > before["length_3pt"] + 3,
+    ) == (True, True)
+    assert (
+        len(
+            {
+                panel.markup(name).GetNthControlPointPosition(0)
+                for name in ("fundus", "length", "body")
+            }
+        )
+        == 1
+    )
+    end = np.array(
+        panel.logic.workspace.partner_markups.nodes["width"].GetNthControlPointPositionWorld(1)
+    )
     panel.desktop.second_view.drag(end, end - (5, 0, 0))
     assert sizes(panel)["width"] == pytest.approx(before["width"] + 5, abs=0.6)
     panel.press("undo")
@@ -59,7 +72,10 @@ def test_guided_clicks_dragging_undo_and_the_sentence(panel):
     panel.press("copySentence")
     assert sizes(panel) == before
     assert QtWidgets.QApplication.clipboard().text() == panel.text("sentence")
-    assert ("anteflexed by 4" in panel.text("sentence"), "approved" in panel.text("sentence")) == (True, False)
+    assert ("anteflexed by 4" in panel.text("sentence"), "approved" in panel.text("sentence")) == (
+        True,
+        False,
+    )
 
 
 def test_the_scene_and_the_exported_case_come_back_with_both_series(panel, reopen_scene, tmp_path):
@@ -87,22 +103,34 @@ def test_a_box_with_the_mouse_gives_all_four_and_moving_it_measures_again(with_a
     assert sizes(panel) == pytest.approx(PELVIS.truth, abs=4)
     first = panel.logic.case.proposal
     panel.drag("box", 0, (2, 2))
-    assert (panel.logic.case.proposal != first, sizes(panel)) == (True, pytest.approx(PELVIS.truth, abs=4))
+    assert (panel.logic.case.proposal != first, sizes(panel)) == (
+        True,
+        pytest.approx(PELVIS.truth, abs=4),
+    )
     panel.press("swapEnds")
     assert (sizes(panel)["thickness"], sizes(panel)["width"]) == (None, None)
 
 
 def test_volumes_that_slicer_loaded_and_turned_together_under_a_transform(open_panel, tmp_path):
     study = write_study(tmp_path, PELVIS, "nii.gz")
-    nodes = [slicer.modules.volumes.logic().AddArchetypeVolume(str(path), path.name) for path in study[:2]]
+    nodes = [
+        slicer.modules.volumes.logic().AddArchetypeVolume(str(path), path.name)
+        for path in study[:2]
+    ]
     panel = open_panel("UterusKeypoints")
     panel.logic.select(nodes[0])
-    assert (panel.logic.axial, panel.logic.case.source.digest) == (None, UTERUS.open(study).source.digest)
+    assert (panel.logic.axial, panel.logic.case.source.digest) == (
+        None,
+        UTERUS.open(study).source.digest,
+    )
     panel["axial"].activate(nodes[1])
     click_the_points(panel)
     assert sizes(panel) == pytest.approx(PELVIS.truth, abs=0.6)
     matrix, transform = np.eye(4), slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
-    matrix[:3, :3], matrix[:3, 3] = Rotation.from_euler("x", 12, degrees=True).as_matrix(), (5, 20, -9)
+    matrix[:3, :3], matrix[:3, 3] = (
+        Rotation.from_euler("x", 12, degrees=True).as_matrix(),
+        (5, 20, -9),
+    )
     transform.SetMatrixTransformToParent(slicer.util.vtkMatrixFromArray(matrix))
     before = sizes(panel)
     for node in nodes:
@@ -126,11 +154,16 @@ def test_volumes_that_slicer_loaded_and_turned_together_under_a_transform(open_p
 def test_a_study_pairs_itself_but_never_with_another_patients_series(open_panel, tmp_path):
     study = write_study(tmp_path, PELVIS, "dicom")
     panel = open_panel("UterusKeypoints")
-    stranger = panel.logic.open(write_series(tmp_path / "other", mr_datasets(*both_series(PELVIS)[1], "another")))
+    stranger = panel.logic.open(
+        write_series(tmp_path / "other", mr_datasets(*both_series(PELVIS)[1], "another"))
+    )
     sagittal = panel.logic.open(study.path)
     assert panel.logic.axial is None
     panel["axial"].activate(stranger)
-    assert ("different patients" in panel.text("message"), panel["axial"].currentNode()) == (True, None)
+    assert ("different patients" in panel.text("message"), panel["axial"].currentNode()) == (
+        True,
+        None,
+    )
     axial = panel.logic.open(study.partner)
     assert (panel.logic.volume, panel.logic.axial) == (sagittal, axial)
 

@@ -13,13 +13,14 @@ import numpy as np
 import slicer
 
 from obgyn.cases.case import Case
+from obgyn.cases.hint import Hint
 from obgyn.errors import ObGynError, WouldOverwrite
 from obgyn.geometry.shapes import Floats, bounds
 from obgyn.models import assist
+from obgyn.progress import Progress
 from obgyn.scans.scan import Input, Source
 from obgyn.scans.series import paired
 from obgyn.tasks.registry import TASKS
-from obgyn.tasks.task import Hint, Progress
 from obgyn.tasks.uterus import measures
 from obgyn.tasks.uterus.parts import BOX, MARKED, POINTS, WIDTH
 from obgyn.tasks.uterus.stance import Stance
@@ -49,7 +50,9 @@ class UterusKeypointsLogic(MeasurementLogic):
         """A folder opens with both its series."""
         found = self.task.inputs([path]) if path.is_dir() else [Input(path)]
         if len(found) != 1:
-            raise ObGynError(f"{path.name} holds {len(found)} sagittal series. Open one's folder, or one of its files.")
+            raise ObGynError(
+                f"{path.name} holds {len(found)} sagittal series. Open one's folder, or one of its files."
+            )
         return found[0]
 
     def select(self, node: Any) -> None:
@@ -65,8 +68,16 @@ class UterusKeypointsLogic(MeasurementLogic):
     def _pairs(self) -> list[tuple[Any, Any]]:
         """The scene's one other series of this DICOM study. A file that names no patient is never paired unasked."""
         own, found = self.case.source, []
-        for node in slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode") if own.study_uid and own.placement else ():
-            if node is not self.volume and own.placement and volumes.study_of(node) == own.study_uid:
+        for node in (
+            slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
+            if own.study_uid and own.placement
+            else ()
+        ):
+            if (
+                node is not self.volume
+                and own.placement
+                and volumes.study_of(node) == own.study_uid
+            ):
                 with suppress(ObGynError):
                     other = volumes.volume_scan_of(Image(node))
                     is_sagittal = own.placement.plane == "sagittal"
@@ -82,10 +93,17 @@ class UterusKeypointsLogic(MeasurementLogic):
         source = replace(case.source, partner=None)
         if image and partner:
             partner = replace(partner, source=volumes.as_placed(partner.source, image))
-            source = paired(replace(opened.scan, source=volumes.as_placed(source, opened.image)), partner).source
+            source = paired(
+                replace(opened.scan, source=volumes.as_placed(source, opened.image)), partner
+            ).source
         if not (source.partner and case.source.partner and source.same_scan(case.source)):
-            if any(frame >= source.frames and case.drawing(frame) for frame in case.key_frames) and not overwrite:
-                raise WouldOverwrite("The width that you placed belongs to the axial series that is chosen now.")
+            if (
+                any(frame >= source.frames and case.drawing(frame) for frame in case.key_frames)
+                and not overwrite
+            ):
+                raise WouldOverwrite(
+                    "The width that you placed belongs to the axial series that is chosen now."
+                )
             case = self.task.with_series(case, source)
         self.workspace.set_partner(image)
         self._change(case)
@@ -94,7 +112,9 @@ class UterusKeypointsLogic(MeasurementLogic):
     def _entered(self) -> None:
         opened = self._opened
         if self.case.source.placement:
-            views.side_by_side([image.volume for image, _ in opened.panes], list(Stance.by_plane(self.case)))
+            views.side_by_side(
+                [image.volume for image, _ in opened.panes], list(Stance.by_plane(self.case))
+            )
         self.workspace.watch_views()
         self.show_measured()
         self._encode_ahead()
@@ -103,10 +123,14 @@ class UterusKeypointsLogic(MeasurementLogic):
         opened, source = self._opened, case.source
         partner: Source | None = source.partner
         if partner and not opened.partner:
-            raise ObGynError("The axial series is no longer in the scene. Choose it again, or choose none.")
+            raise ObGynError(
+                "The axial series is no longer in the scene. Choose it again, or choose none."
+            )
         if partner and opened.partner:
             partner = volumes.as_placed(partner, opened.partner)
-        return replace(case, source=replace(volumes.as_placed(source, opened.image), partner=partner))
+        return replace(
+            case, source=replace(volumes.as_placed(source, opened.image), partner=partner)
+        )
 
     def show_measured(self) -> None:
         """Bring each view to its measured slice."""
@@ -114,9 +138,14 @@ class UterusKeypointsLogic(MeasurementLogic):
             with suppress(ObGynError):  # Its series has left the scene.
                 image, index = self._opened.pane_of(frame)
                 image.go_to(index)
-                points = to_ras(image.pixel_to_world(index), np.vstack([shape.array for shape in drawing.values()]))
+                points = to_ras(
+                    image.pixel_to_world(index),
+                    np.vstack([shape.array for shape in drawing.values()]),
+                )
                 for node in image.facing_views():
-                    views.zoom_to(node, points.mean(axis=0), 2.4 * float(np.ptp(points, axis=0).max()) or 200)
+                    views.zoom_to(
+                        node, points.mean(axis=0), 2.4 * float(np.ptp(points, axis=0).max()) or 200
+                    )
 
     # Measuring
 
@@ -143,7 +172,7 @@ class UterusKeypointsLogic(MeasurementLogic):
             scan = opened.scan_for(case)
 
             def work(progress: Progress) -> None:
-                from obgyn.finders.uterus.assisted import encode_ahead
+                from obgyn.tasks.uterus.assisted import encode_ahead
 
                 encode_ahead(case, scan, frame, progress)
 
@@ -163,7 +192,11 @@ class UterusKeypointsLogic(MeasurementLogic):
         """With the box assist and no box yet, this asks for the box. With nothing installed, for the points."""
         if hint is None and not self.can_measure:
             self.guide()
-        elif hint is None and self.task.needs_box(None) and self.task.hint_from(self.case).box is None:
+        elif (
+            hint is None
+            and self.task.needs_box(None)
+            and self.task.hint_from(self.case).box is None
+        ):
             self.pick_box(overwrite)
         else:
             self._stop_encoding()

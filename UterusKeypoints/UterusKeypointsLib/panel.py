@@ -16,7 +16,9 @@ from UterusKeypointsLib.logic import UterusKeypointsLogic
 class SeriesSection(Section[UterusKeypointsLogic]):
     def build(self) -> None:
         # Only the user's choice counts: a selector also changes by itself when its node is deleted.
-        self.axial = volume_selector("axial", lambda node: self.attempt(lambda: self._pair(node)), "nodeActivated")
+        self.axial = volume_selector(
+            "axial", lambda node: self.attempt(lambda: self._pair(node)), "nodeActivated"
+        )
         self.pairing = self.group(row(label(_("Axial")), self.axial, stretch=1))
         ways = (
             (_("Sagittal, anterior on the left"), "sagittal left"),
@@ -46,17 +48,29 @@ class SeriesSection(Section[UterusKeypointsLogic]):
 class MarksSection(Section[UterusKeypointsLogic]):
     def build(self) -> None:
         logic = self.logic
-        self.box = self.button("box", _("Draw a box"), lambda: asking_before_overwrite(logic.pick_box))
-        self.unseen = self.check_box("notObservable", _("Not observable"), lambda yes: logic.set_observable(not yes))
+        self.box = self.button(
+            "box", _("Draw a box"), lambda: asking_before_overwrite(logic.pick_box)
+        )
+        self.unseen = self.check_box(
+            "notObservable", _("Not observable"), lambda yes: logic.set_observable(not yes)
+        )
         self.layout.addLayout(
             row(
                 self.box,
                 self.button("guide", _("Click the points"), logic.guide),
-                self.button("swapEnds", _("Swap ends"), logic.swap_ends, _("The fundus was taken for the exocervix")),
+                self.button(
+                    "swapEnds",
+                    _("Swap ends"),
+                    logic.swap_ends,
+                    _("The fundus was taken for the exocervix"),
+                ),
             )
         )
         self.layout.addLayout(
-            row(self.button("showMeasured", _("Go to the measured slices"), logic.show_measured), self.unseen)
+            row(
+                self.button("showMeasured", _("Go to the measured slices"), logic.show_measured),
+                self.unseen,
+            )
         )
 
     def refresh(self) -> None:
@@ -80,4 +94,8 @@ class SentenceSection(Section[UterusKeypointsLogic]):
 
 
 class UterusKeypointsPanel(Panel):
-    before_measure, own_sections, after_review = (SeriesSection,), (MarksSection,), (SentenceSection,)
+    before_measure, own_sections, after_review = (
+        (SeriesSection,),
+        (MarksSection,),
+        (SentenceSection,),
+    )

@@ -19,13 +19,21 @@ from obgyn.tasks.task import Task
 
 
 class OutputFolder:
-    def __init__(self, path: Path, task: Task, formats: Collection[str] = DEFAULT_FORMATS, journalled: bool = False):
+    def __init__(
+        self,
+        path: Path,
+        task: Task,
+        formats: Collection[str] = DEFAULT_FORMATS,
+        journalled: bool = False,
+    ):
         self.path, self.task, self.formats = path, task, formats
         self.table = Table(path, task.name, journalled)
         ending = case_name("", task.name)
         self._owners: dict[str, str | None] = dict(self.table.owners())
         """Each stem in the folder, with its scan by the table; None where its case says."""
-        self._owners |= dict.fromkeys(name.removesuffix(ending) for name in names_in(path) if name.endswith(ending))
+        self._owners |= dict.fromkeys(
+            name.removesuffix(ending) for name in names_in(path) if name.endswith(ending)
+        )
         self._taken, self._claimed = set(map(str.casefold, self._owners)), set[str]()
         self._numbers = Counter[str]()
         self._stems: dict[str, list[str]] = defaultdict(list)
@@ -61,8 +69,15 @@ class OutputFolder:
         """Where one case goes, and the case that is there now."""
         outputs = self.outputs(self.claim(case.source.file, lambda: case.source))
         stored = outputs.stored()
-        if stored and stored.has_user_work and (stored.id != case.id or not case.has_user_work) and not overwrite:
-            raise WouldOverwrite(f"The folder already holds other {stored.state} work on this scan.")
+        if (
+            stored
+            and stored.has_user_work
+            and (stored.id != case.id or not case.has_user_work)
+            and not overwrite
+        ):
+            raise WouldOverwrite(
+                f"The folder already holds other {stored.state} work on this scan."
+            )
         return outputs, stored
 
     def export(self, outputs: Outputs, scan: Scan, case: Case, stored: Case | None) -> list[str]:
@@ -80,7 +95,11 @@ class _Namesakes:
     def __init__(self, owners: dict[str, str | Path]) -> None:
         """Each stem's scan, or the path of its case."""
         self._cases = {stem: owner for stem, owner in owners.items() if isinstance(owner, Path)}
-        self._by_file = {printable(owner): (stem, False) for stem, owner in owners.items() if isinstance(owner, str)}
+        self._by_file = {
+            printable(owner): (stem, False)
+            for stem, owner in owners.items()
+            if isinstance(owner, str)
+        }
         self._by_scan: dict[object, str] | None = None
         for stem, path in self._cases.items():
             listing = Listing.read(path)
@@ -95,6 +114,9 @@ class _Namesakes:
         if stem and Case.load(self._cases[stem]).source.same_scan(found):
             return stem
         if self._by_scan is None:
-            self._by_scan = {Case.load(path).source.identity: each for each, path in reversed(self._cases.items())}
+            self._by_scan = {
+                Case.load(path).source.identity: each
+                for each, path in reversed(self._cases.items())
+            }
         stem = self._by_scan.get(found.identity)
         return stem if stem and Case.load(self._cases[stem]).source.same_scan(found) else None

@@ -41,12 +41,16 @@ class Outputs:
             "overlay": [f"{own}.overlay.jpg", f"{own}.overlay.mp4"],
             "mask": [".mask.png", ".masks"],
         }
-        return [self.folder / f"{self.stem}{ending}" for ending in endings.get(kind) or [REPORTS[kind]]]
+        return [
+            self.folder / f"{self.stem}{ending}" for ending in endings.get(kind) or [REPORTS[kind]]
+        ]
 
     def stored(self) -> Case | None:
         return self.task.check(Case.load(self.case_path)) if self.case_path.exists() else None
 
-    def write(self, scan: Scan, case: Case, stored: Case | None, save_case: bool = True) -> tuple[list[Row], list[str]]:
+    def write(
+        self, scan: Scan, case: Case, stored: Case | None, save_case: bool = True
+    ) -> tuple[list[Row], list[str]]:
         """The case's rows, and why a report couldn't be made. Files that show an earlier state of it are removed."""
         summary = summarise(self.task, case)
         changed = stored is not None and replace(stored, id=case.id, source=case.source) != case
@@ -57,7 +61,11 @@ class Outputs:
             return case_rows(case, summary), []
         self.remove(keep=self.formats if changed else FORMATS)
         self._pictures(scan, case, summary)
-        problems = [problem for kind in REPORTS if kind in self.formats and (problem := self._report(kind, scan, case))]
+        problems = [
+            problem
+            for kind in REPORTS
+            if kind in self.formats and (problem := self._report(kind, scan, case))
+        ]
         return case_rows(case, replace(summary, remarks=(*summary.remarks, *problems))), problems
 
     def _pictures(self, scan: Scan, case: Case, summary: Summary) -> None:
@@ -82,7 +90,11 @@ class Outputs:
             for task in TASKS.values()
             if task.name != self.task.name and is_obstetric(case)
         )
-        beside = [each for each in others if each and is_obstetric(each) and each.source.same_scan(case.source)]
+        beside = [
+            each
+            for each in others
+            if each and is_obstetric(each) and each.source.same_scan(case.source)
+        ]
         try:
             write_report(Report.of(case, *beside), kind, self._paths(kind)[0], lambda _: scan)
         except NoReport as error:
@@ -98,7 +110,9 @@ class Outputs:
                 self.remove()
 
     def remove(self, keep: Collection[str] = ()) -> None:
-        for path in (path for kind in FORMATS if kind not in (*keep, "case") for path in self._paths(kind)):
+        for path in (
+            path for kind in FORMATS if kind not in (*keep, "case") for path in self._paths(kind)
+        ):
             with suppress(OSError):
                 for mask in path.glob("frame_*.png"):
                     mask.unlink()

@@ -40,12 +40,22 @@ def run_batch(
     def plan(given: Input) -> tuple[Order, str, Done | None]:
         """Names are given out here, in input order, so that they never depend on timing."""
         try:
-            order = order_for(given, folder.outputs(folder.claim(str(given.path), partial(source_of, given))))
+            order = order_for(
+                given, folder.outputs(folder.claim(str(given.path), partial(source_of, given)))
+            )
         except ObGynError as error:
-            return order_for(given, folder.outputs(stem_of(str(given.path)))), "", Done.failed("error", str(error))
+            return (
+                order_for(given, folder.outputs(stem_of(str(given.path)))),
+                "",
+                Done.failed("error", str(error)),
+            )
         signature = order.signature(model)
         status = folder.table.finished(order.outputs.stem, signature)
-        return order, signature, Done("done before", []) if status and _stands(order, status) else None
+        return (
+            order,
+            signature,
+            Done("done before", []) if status and _stands(order, status) else None,
+        )
 
     has_table, complete = "csv" in folder.formats or folder.table.path.exists(), False
     try:

@@ -30,14 +30,18 @@ class Table:
                 self._journal = self._journal_path.open("ab+")
             self._journal.seek(start := 0)
             for line in self._journal:
-                with suppress(ValueError, LookupError, TypeError):  # The last line may have been cut off.
+                with suppress(
+                    ValueError, LookupError, TypeError
+                ):  # The last line may have been cut off.
                     self._lines[json.loads(line)["stem"]] = start
                 start += len(line)
 
     def _stored(self) -> Iterator[Row]:
         for _, row in table_rows(self.path, "file") if self.path.exists() else ():
             if not row.get("output") or not row.get("task"):
-                raise DocumentError(f"{self.path} wasn't written by ObGynBiometry. Move it, or choose another folder.")
+                raise DocumentError(
+                    f"{self.path} wasn't written by ObGynBiometry. Move it, or choose another folder."
+                )
             yield row
 
     def owners(self) -> Iterator[tuple[str, str]]:
@@ -53,13 +57,19 @@ class Table:
     def finished(self, stem: str, signature: str) -> str | None:
         """The status that the interrupted run gave a scan, if neither the scan nor the settings have changed."""
         earlier, rows = self._line(stem) if stem in self._lines else ("", [])
-        return rows[0]["status"] if earlier and earlier == signature and rows[0]["status"] != "error" else None
+        return (
+            rows[0]["status"]
+            if earlier and earlier == signature and rows[0]["status"] != "error"
+            else None
+        )
 
     def record(self, stem: str, file: str, rows: list[Row], signature: str = "") -> None:
         rows = [row | {"file": file, "task": self._task, "output": stem} for row in rows]
         with writing(self.path):
             start = self._journal.seek(0, io.SEEK_END) + 1
-            self._journal.write(b"\n" + json.dumps({"stem": stem, "signature": signature, "rows": rows}).encode())
+            self._journal.write(
+                b"\n" + json.dumps({"stem": stem, "signature": signature, "rows": rows}).encode()
+            )
             self._journal.flush()
         self._lines[stem] = start
 
@@ -77,7 +87,9 @@ class Table:
 
     def write(self) -> None:
         """Columns that the user added stay too."""
-        write_table(self.path, list(dict.fromkeys([*COLUMNS, *next(self._stored(), {})])), self._rows())
+        write_table(
+            self.path, list(dict.fromkeys([*COLUMNS, *next(self._stored(), {})])), self._rows()
+        )
 
     def close(self, complete: bool) -> None:
         with suppress(OSError):

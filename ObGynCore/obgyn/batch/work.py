@@ -9,13 +9,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from obgyn.batch.outputs import Outputs
+from obgyn.cases.hint import Hint
 from obgyn.cases.readers import latest_work
 from obgyn.errors import ObGynError, Refusal, WriteError
 from obgyn.exports.measurements import Row
 from obgyn.scans.calibration import same_scale
 from obgyn.scans.scan import Input, Scan
 from obgyn.tasks.registry import TASKS
-from obgyn.tasks.task import Hint
 
 log = logging.getLogger(__name__)
 
@@ -34,11 +34,19 @@ class Order:
         """Changes with the scan or the settings."""
         try:
             files = [
-                (each.st_size, each.st_mtime_ns) for each in map(Path.stat, (self.source.path, *self.source.files))
+                (each.st_size, each.st_mtime_ns)
+                for each in map(Path.stat, (self.source.path, *self.source.files))
             ]
         except OSError:
             return ""
-        settings = self.source.partner, self.hint, self.hinted_mm, self.default_mm, sorted(self.outputs.formats), model
+        settings = (
+            self.source.partner,
+            self.hint,
+            self.hinted_mm,
+            self.default_mm,
+            sorted(self.outputs.formats),
+            model,
+        )
         return hashlib.sha256(repr((files, settings)).encode()).hexdigest()[:16]
 
 
@@ -67,10 +75,16 @@ def carry_out(order: Order) -> Done:
             case = None if reviewed else task.run(scan, order.hint)
             stored = outputs.stored()  # Someone may have exported their work here meanwhile.
         if stored and stored.has_user_work:
-            reviewed, case = latest_work(outputs.folder, order.readers, task.name, scan.source) or stored, None
+            reviewed, case = (
+                latest_work(outputs.folder, order.readers, task.name, scan.source) or stored,
+                None,
+            )
         if case is None:
             assert reviewed
-            return Done("kept as reviewed", *outputs.write(scan, task.check(reviewed).found_at(file), stored, False))
+            return Done(
+                "kept as reviewed",
+                *outputs.write(scan, task.check(reviewed).found_at(file), stored, False),
+            )
         return Done("measured", *outputs.write(scan, case, stored))
     except WriteError:
         raise
@@ -86,8 +100,12 @@ def carry_out(order: Order) -> Done:
 def _calibrated(scan: Scan, hinted_mm: float | None, default_mm: float | None) -> Scan:
     """A hint is about this one file, and replaces its scale. `--spacing` is about many, and never does."""
     own, spacing = scan.calibration, hinted_mm or default_mm
-    if spacing is None or (own.mm_per_px and same_scale(own.mm_per_px, (spacing, spacing * own.aspect))):
+    if spacing is None or (
+        own.mm_per_px and same_scale(own.mm_per_px, (spacing, spacing * own.aspect))
+    ):
         return scan
     if own.regions and (hinted_mm is None or own.protected):
-        return scan.calibrated(replace(own, note=f"{own.note} The given {spacing:g} mm/px is not used.".strip()))
+        return scan.calibrated(
+            replace(own, note=f"{own.note} The given {spacing:g} mm/px is not used.".strip())
+        )
     return scan.calibrated(own.typed(spacing))

@@ -22,14 +22,20 @@ _CLIP_CORES = 4
 
 
 @contextmanager
-def workers(task: Task, count: int, out: Path, scheduler: str | None = None) -> Iterator[tuple[Executor, int]]:
+def workers(
+    task: Task, count: int, out: Path, scheduler: str | None = None
+) -> Iterator[tuple[Executor, int]]:
     """An executor, and how many scans to keep waiting in it."""
     if scheduler:
         with _cluster(scheduler, out) as found:
             yield found
         return
     # A clip spreads its own frames over a few cores.
-    processes = min(CORES // _CLIP_CORES, count) if task.whole_clip else min(CORES, count // _SCANS_FOR_A_PROCESS, 60)
+    processes = (
+        min(CORES // _CLIP_CORES, count)
+        if task.whole_clip
+        else min(CORES, count // _SCANS_FOR_A_PROCESS, 60)
+    )
     threads = 1 if task.whole_clip else WORKERS
     pool: Executor = ThreadPoolExecutor(threads)
     if processes > 1 and processes >= threads:
@@ -37,7 +43,9 @@ def workers(task: Task, count: int, out: Path, scheduler: str | None = None) -> 
     try:
         yield pool, 4 * max(processes, threads)
     except BrokenExecutor as error:
-        raise ObGynError("A process died, perhaps for lack of memory. The same command goes on from there.") from error
+        raise ObGynError(
+            "A process died, perhaps for lack of memory. The same command goes on from there."
+        ) from error
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -59,7 +67,9 @@ def _cluster(address: str, out: Path) -> Iterator[tuple[Executor, int]]:
     try:
         from distributed import Client, KilledWorker
     except ModuleNotFoundError as error:
-        raise MissingPackage("--scheduler needs Dask. Install this package's `cluster` extra.") from error
+        raise MissingPackage(
+            "--scheduler needs Dask. Install this package's `cluster` extra."
+        ) from error
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -67,7 +77,9 @@ def _cluster(address: str, out: Path) -> Iterator[tuple[Executor, int]]:
     with client, tempfile.NamedTemporaryFile(dir=out, prefix=".") as token:
         threads = sum(client.nthreads().values())
         if not threads or not all(client.run(os.path.exists, token.name).values()):
-            raise ObGynError(f"The cluster needs workers, and each must see the scans and {out} under the same paths.")
+            raise ObGynError(
+                f"The cluster needs workers, and each must see the scans and {out} under the same paths."
+            )
         try:
             yield client.get_executor(pure=False), 4 * threads
         except KilledWorker as error:

@@ -75,7 +75,9 @@ class Listing(NamedTuple):
         with suppress(OSError, ValueError, IndexError, RecursionError), path.open("rb") as file:
             start = file.read(_LISTING_BYTES).decode(errors="ignore").split('"listing": ', 1)[1]
             match json.JSONDecoder().raw_decode(start)[0]:
-                case [str() as name, state, str() as reader, float() | None as certainty] if state in get_args(State):
+                case [str() as name, state, str() as reader, float() | None as certainty] if (
+                    state in get_args(State)
+                ):
                     return Listing(name, state, reader, certainty)
         return Case.load(path).listing
 
@@ -130,7 +132,9 @@ class Case:
         proposal, certainty = self.proposal, None
         if proposal:
             # A doubt ranks a case below every case that has none.
-            certainty = fmean(proposal.certainty.values() or [1.0]) / 2 + 0.5 * (not proposal.doubts)
+            certainty = fmean(proposal.certainty.values() or [1.0]) / 2 + 0.5 * (
+                not proposal.doubts
+            )
         state = "corrected" if self.has_user_work and self.state == "proposed" else self.state
         return Listing(self.source.file, state, self.reader, certainty)
 
@@ -143,7 +147,11 @@ class Case:
 
     def with_shape(self, frame: int, name: str, shape: Shape | None) -> Case:
         """Set or remove one shape, as the user's own."""
-        drawing = {key: value for key, value in {**self.drawing(frame), name: shape}.items() if value is not None}
+        drawing = {
+            key: value
+            for key, value in {**self.drawing(frame), name: shape}.items()
+            if value is not None
+        }
         shapes = {key: value for key, value in {**self.shapes, frame: drawing}.items() if value}
         keyed = tuple(dict.fromkeys((*self.key_frames.get(frame, ()), name)))
         return self.edited(shapes=shapes, key_frames={**self.key_frames, frame: keyed})
@@ -151,12 +159,21 @@ class Case:
     def with_proposal(self, proposal: Proposal) -> Case:
         details = {**self.details, **proposal.details}
         return replace(
-            self, proposal=proposal, shapes=proposal.shapes, details=details, key_frames={}, state="proposed"
+            self,
+            proposal=proposal,
+            shapes=proposal.shapes,
+            details=details,
+            key_frames={},
+            state="proposed",
         )
 
-    def with_inputs(self, calibration: Calibration | None = None, **details: str | float | None) -> Case:
+    def with_inputs(
+        self, calibration: Calibration | None = None, **details: str | float | None
+    ) -> Case:
         """Change the scale or details; None removes one. The numbers change, so an approval is taken back."""
-        merged = {key: value for key, value in {**self.details, **details}.items() if value is not None}
+        merged = {
+            key: value for key, value in {**self.details, **details}.items() if value is not None
+        }
         changed = replace(self, calibration=calibration or self.calibration, details=merged)
         if changed == self or self.state != "approved":
             return changed

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
+from obgyn.progress import Progress
 from obgyn.tasks.registry import TASKS
-from obgyn.tasks.task import Progress
 
 if TYPE_CHECKING:
     from obgyn.datasets.dataset import Dataset

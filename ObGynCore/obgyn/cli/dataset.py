@@ -17,19 +17,35 @@ _OTHER_FORMATS = ("cvat", "coco", "slicer")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True)
     export = actions.add_parser("export", help="make a dataset of the approved cases in folders")
-    export.add_argument("folders", nargs="+", type=Path, metavar="FOLDER", help="a worklist's, or one of exports")
-    export.add_argument("--consensus", choices=("intersection", "mean"), help="default: intersection for the sac")
-    export.add_argument("--identified", action="store_true", help="keep file names, and all of the screen")
-    export.add_argument("--format", action="append", choices=_OTHER_FORMATS, default=[], help="write this as well")
+    export.add_argument(
+        "folders", nargs="+", type=Path, metavar="FOLDER", help="a worklist's, or one of exports"
+    )
+    export.add_argument(
+        "--consensus", choices=("intersection", "mean"), help="default: intersection for the sac"
+    )
+    export.add_argument(
+        "--identified", action="store_true", help="keep file names, and all of the screen"
+    )
+    export.add_argument(
+        "--format", action="append", choices=_OTHER_FORMATS, default=[], help="write this as well"
+    )
     imported = actions.add_parser("import", help="make a dataset of another program's labels")
     imported.add_argument("kind", choices=_IMPORTS, metavar="FORMAT", help=", ".join(_IMPORTS))
     imported.add_argument("source", type=Path, metavar="SOURCE")
     for action in (export, imported):
         action.add_argument("--out", type=Path, required=True, metavar="DIR")
-        action.add_argument("--task", choices=TASKS, metavar="TASK", help="needed only where the files don't tell")
-        action.add_argument("--overwrite", action="store_true", help="replace the dataset that DIR holds")
-    convert = actions.add_parser("convert", help="add another program's files to a dataset's folder")
-    convert.add_argument("kind", choices=_OTHER_FORMATS, metavar="FORMAT", help=", ".join(_OTHER_FORMATS))
+        action.add_argument(
+            "--task", choices=TASKS, metavar="TASK", help="needed only where the files don't tell"
+        )
+        action.add_argument(
+            "--overwrite", action="store_true", help="replace the dataset that DIR holds"
+        )
+    convert = actions.add_parser(
+        "convert", help="add another program's files to a dataset's folder"
+    )
+    convert.add_argument(
+        "kind", choices=_OTHER_FORMATS, metavar="FORMAT", help=", ".join(_OTHER_FORMATS)
+    )
     convert.add_argument("dataset", type=Path, metavar="DATASET")
 
 
@@ -46,7 +62,14 @@ def _export(args: argparse.Namespace) -> str:
 
     with progress_bar() as progress:
         return export_ground_truth(
-            args.folders, args.out, args.task, args.consensus, args.format, args.identified, args.overwrite, progress
+            args.folders,
+            args.out,
+            args.task,
+            args.consensus,
+            args.format,
+            args.identified,
+            args.overwrite,
+            progress,
         )
 
 
@@ -55,14 +78,21 @@ def _import(args: argparse.Namespace) -> str:
 
     if not (args.source.is_dir() or (args.kind == "cvat" and args.source.exists())):
         raise DocumentError(
-            f"{args.source} isn't a folder." if args.source.exists() else f"{args.source} doesn't exist."
+            f"{args.source} isn't a folder."
+            if args.source.exists()
+            else f"{args.source} doesn't exist."
         )
     found = importlib.import_module(f"obgyn.datasets.imports.{args.kind}").read(args.source)
     if found.task and args.task not in (None, found.task):
         raise DocumentError(f"{args.kind} is for the task {found.task}, not {args.task}.")
     with progress_bar() as progress:
         dataset = write_dataset(
-            args.out, found.readings, args.task or found.task, found.credit, args.overwrite, progress
+            args.out,
+            found.readings,
+            args.task or found.task,
+            found.credit,
+            args.overwrite,
+            progress,
         )
     return dataset.describe()
 

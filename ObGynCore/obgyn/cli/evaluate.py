@@ -25,5 +25,13 @@ def run(args: argparse.Namespace) -> int:
     with progress_bar() as progress:
         evaluation = evaluate(dataset, dataset.split(args.split), args.model, progress)
     write_evaluation(evaluation, args.out)
-    print("\n".join([Comparison.of([evaluation]).text(), *cautions(evaluation), f"Report: {args.out / 'report.html'}"]))
+    print(
+        "\n".join(
+            [
+                Comparison.of([evaluation]).text(),
+                *cautions(evaluation),
+                f"Report: {args.out / 'report.html'}",
+            ]
+        )
+    )
     return 0

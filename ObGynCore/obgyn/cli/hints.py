@@ -7,12 +7,12 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from obgyn.cases.hint import Hint
 from obgyn.errors import DocumentError, ScaleError
 from obgyn.geometry.shapes import bounds
 from obgyn.scans.calibration import Region
 from obgyn.scans.scan import Input
 from obgyn.tables import has_value, number_in, path_parts, read_table
-from obgyn.tasks.task import Hint
 
 _COORDINATES = ("x", "y", "x0", "y0", "x1", "y1")
 _NUMBERS = ("spacing_mm", "slice", "crl_mm", "ga_days", *_COORDINATES)
@@ -47,11 +47,15 @@ def read_hints(path: Path, inputs: list[Input]) -> tuple[dict[Path, FileHint], l
             if hint != FileHint():
                 raise DocumentError(f"{where}: the file's name is missing.")
             continue
-        matches = [scan for scan in by_name[parts[-1]] if path_parts(str(scan))[-len(parts) :] == parts]
+        matches = [
+            scan for scan in by_name[parts[-1]] if path_parts(str(scan))[-len(parts) :] == parts
+        ]
         if len(matches) > 1:
             matches = [scan for scan in matches if scan.as_posix().endswith(name)] or matches
         if len(matches) > 1:
-            raise DocumentError(f"{where}: {name} could be {matches[0]} or {matches[1]}. Add its folder.")
+            raise DocumentError(
+                f"{where}: {name} could be {matches[0]} or {matches[1]}. Add its folder."
+            )
         if not matches:
             unmatched.append(name)
             continue
@@ -66,9 +70,14 @@ def read_hints(path: Path, inputs: list[Input]) -> tuple[dict[Path, FileHint], l
 def _owners(inputs: list[Input]) -> dict[Path, Input]:
     """A series may also be named by any of its files, or by a folder that holds it and no other input."""
     series = [each for each in inputs if each.files or each.partner]
-    counts = Counter(folder for each in inputs for folder in each.path.parents) if series else Counter()
+    counts = (
+        Counter(folder for each in inputs for folder in each.path.parents) if series else Counter()
+    )
     others = {
-        folder: each for each in series for folder in each.path.parents[:2] if counts[folder] == 1 and folder.name
+        folder: each
+        for each in series
+        for folder in each.path.parents[:2]
+        if counts[folder] == 1 and folder.name
     }
     return others | {path: each for each in inputs for path in (each.path, *each.files)}
 
@@ -106,7 +115,9 @@ def _parse(row: dict[str, str], where: str) -> FileHint:
 
 
 def _number(name: str, cell: str, where: str) -> float:
-    if name == "ga_days" and (weeks := re.fullmatch(r"(\d\d?) *[w+] *([0-6]) *d?", cell.casefold())):
+    if name == "ga_days" and (
+        weeks := re.fullmatch(r"(\d\d?) *[w+] *([0-6]) *d?", cell.casefold())
+    ):
         return 7 * int(weeks[1]) + int(weeks[2])
     if name in (*_COORDINATES, "slice") and re.fullmatch(r"[1-9],\d{3}", cell):
         raise DocumentError(

@@ -16,14 +16,22 @@ from obgyn.scans.series import open_series
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("path", type=Path, metavar="PATH", help="a scan, or a folder of one clip's frames")
+    parser.add_argument(
+        "path", type=Path, metavar="PATH", help="a scan, or a folder of one clip's frames"
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
 def _open(path: Path) -> Scan:
     """An MR file or folder is shown as the series that it belongs to."""
     first = open_scan(next(iter(scans_in(path)), path) if path.is_dir() else path)
-    return open_series(path) if first.source.modality == "MR" else open_scan(path) if path.is_dir() else first
+    return (
+        open_series(path)
+        if first.source.modality == "MR"
+        else open_scan(path)
+        if path.is_dir()
+        else first
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -50,7 +58,12 @@ def run(args: argparse.Namespace) -> int:
         "note": source.note,
     }
     if args.json:
-        print(json.dumps(facts | {"regions": list(map(asdict, calibration.regions)), "times_s": source.times_s}))
+        print(
+            json.dumps(
+                facts
+                | {"regions": list(map(asdict, calibration.regions)), "times_s": source.times_s}
+            )
+        )
     else:
         print("\n".join(f"{name}: {value}" for name, value in facts.items() if value))
     return 0

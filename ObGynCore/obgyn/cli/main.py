@@ -38,5 +38,8 @@ def main(argv: list[str] | None = None) -> int:
         print(f"obgyn: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("obgyn: Interrupted. What was finished is saved: the same command goes on from there.", file=sys.stderr)
+        print(
+            "obgyn: Interrupted. What was finished is saved: the same command goes on from there.",
+            file=sys.stderr,
+        )
         return 130

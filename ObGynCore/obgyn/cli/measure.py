@@ -17,11 +17,11 @@ from obgyn.batch.outputs import DEFAULT_FORMATS, FORMATS, Outputs
 from obgyn.batch.run import run_batch
 from obgyn.batch.work import Order
 from obgyn.cases.readers import reader_folders
-from obgyn.charts.early import SAC_RULES
 from obgyn.cli.common import add_task, format_list
 from obgyn.cli.hints import FileHint, read_hints
 from obgyn.errors import ObGynError
 from obgyn.models import library
+from obgyn.references.early import SAC_RULES
 from obgyn.scans.calibration import Region
 from obgyn.scans.scan import Input
 from obgyn.tasks.pelvic_floor.parts import ORIENTATIONS
@@ -33,11 +33,18 @@ _PROGRESS_EVERY = 250
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_task(parser)
-    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a scan, or a folder of scans")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
-    parser.add_argument("--spacing", type=_spacing, metavar="MM", help="pixel size of the scans that have no scale")
     parser.add_argument(
-        "--hints", type=Path, metavar="FILE.csv", help="a row for each scan: its scale, a box and so on"
+        "paths", nargs="+", type=Path, metavar="PATH", help="a scan, or a folder of scans"
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+    parser.add_argument(
+        "--spacing", type=_spacing, metavar="MM", help="pixel size of the scans that have no scale"
+    )
+    parser.add_argument(
+        "--hints",
+        type=Path,
+        metavar="FILE.csv",
+        help="a row for each scan: its scale, a box and so on",
     )
     parser.add_argument(
         "--export",
@@ -46,18 +53,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="LIST",
         help=f"any of {','.join(FORMATS)} (default: {','.join(DEFAULT_FORMATS)})",
     )
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on a Dask cluster, such as tcp://host:8786")
-    parser.add_argument("--model", type=Path, metavar="FILE", help="an ONNX model with its card beside it")
     parser.add_argument(
-        "--chart", choices=("intergrowth", "hadlock"), help="for ages and centiles (default: the first)"
+        "--scheduler", metavar="ADDRESS", help="run on a Dask cluster, such as tcp://host:8786"
     )
-    parser.add_argument("--sac-rule", choices=SAC_RULES, help="for the age from MSD (default: the first)")
-    parser.add_argument("--method", choices=("default", "paper"), help="nuchal: how to trace the band")
-    parser.add_argument("--orientation", choices=ORIENTATIONS, help="pelvic-floor: instead of the one that is found")
     parser.add_argument(
-        "--plane", choices=("sagittal", "axial"), help="uterus: of single pictures (default: the first)"
+        "--model", type=Path, metavar="FILE", help="an ONNX model with its card beside it"
     )
-    parser.add_argument("--anterior", choices=("left", "right"), help="uterus: on single pictures (default: the first)")
+    parser.add_argument(
+        "--chart",
+        choices=("intergrowth", "hadlock"),
+        help="for ages and centiles (default: the first)",
+    )
+    parser.add_argument(
+        "--sac-rule", choices=SAC_RULES, help="for the age from MSD (default: the first)"
+    )
+    parser.add_argument(
+        "--method", choices=("default", "paper"), help="nuchal: how to trace the band"
+    )
+    parser.add_argument(
+        "--orientation", choices=ORIENTATIONS, help="pelvic-floor: instead of the one that is found"
+    )
+    parser.add_argument(
+        "--plane",
+        choices=("sagittal", "axial"),
+        help="uterus: of single pictures (default: the first)",
+    )
+    parser.add_argument(
+        "--anterior",
+        choices=("left", "right"),
+        help="uterus: on single pictures (default: the first)",
+    )
     parser.add_argument(
         "--clip",
         action=argparse.BooleanOptionalAction,
@@ -108,9 +133,13 @@ def run(args: argparse.Namespace) -> int:
         return Order(source, outputs, own, given.spacing_mm, args.spacing, readers)
 
     folder = OutputFolder(out, task, args.export, journalled=True)
-    results = run_batch(folder, inputs, order_for, library.card_of(task.name, model).sha256, args.scheduler)
+    results = run_batch(
+        folder, inputs, order_for, library.card_of(task.name, model).sha256, args.scheduler
+    )
     with closing(results):
-        for done, source in zip(tqdm(results, total=len(inputs), unit="scan", disable=None), inputs, strict=True):
+        for done, source in zip(
+            tqdm(results, total=len(inputs), unit="scan", disable=None), inputs, strict=True
+        ):
             outcomes[done.outcome] += 1
             for message in done.messages:
                 tqdm.write(f"{source.path.name}: {message}", file=sys.stderr)

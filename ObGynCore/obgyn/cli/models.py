@@ -14,15 +14,23 @@ from obgyn.models import assist, library
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True)
     actions.add_parser("list", help="show each task's models; * marks the one in use")
-    install = actions.add_parser("install", help="add a model, without switching to it", description=assist.CONSENT)
-    install.add_argument("name", metavar="FILE", help="an ONNX file with its card beside it, or `assist`")
+    install = actions.add_parser(
+        "install", help="add a model, without switching to it", description=assist.CONSENT
+    )
+    install.add_argument(
+        "name", metavar="FILE", help="an ONNX file with its card beside it, or `assist`"
+    )
     install.add_argument("--yes", action="store_true", help="assist: agree to the download")
-    install.add_argument("--from", dest="source", type=Path, metavar="DIR", help="assist: copy a converted one")
+    install.add_argument(
+        "--from", dest="source", type=Path, metavar="DIR", help="assist: copy a converted one"
+    )
     use = actions.add_parser("use", help="show a model beside the one in use, then switch to it")
     remove = actions.add_parser("remove", help="remove an installed model")
     for action in (use, remove):
         add_task(action)
-        action.add_argument("name", metavar="NAME", help=f"an installed model, or `{library.DEFAULT}`")
+        action.add_argument(
+            "name", metavar="NAME", help=f"an installed model, or `{library.DEFAULT}`"
+        )
     use.add_argument("--dataset", type=Path, metavar="DIR", help="compare on its held-back cases")
     use.add_argument("--yes", action="store_true", help="switch without asking")
 
@@ -38,7 +46,9 @@ def _list(args: argparse.Namespace) -> str:
         for task in AUTOMATIC
         for name in (library.DEFAULT, *library.installed(task))
     ]
-    return "\n".join([*lines, f"The box assist is {'' if assist.is_installed() else 'not '}installed."])
+    return "\n".join(
+        [*lines, f"The box assist is {'' if assist.is_installed() else 'not '}installed."]
+    )
 
 
 def _install(args: argparse.Namespace) -> str:
@@ -60,7 +70,9 @@ def _install_assist(args: argparse.Namespace) -> str:
         try:
             from obgyn.training.convert_assist import convert
         except ModuleNotFoundError as error:
-            raise MissingPackage(f"Converting needs {error.name}. Install this package's `assist` extra.") from error
+            raise MissingPackage(
+                f"Converting needs {error.name}. Install this package's `assist` extra."
+            ) from error
         where = convert()
     return f"The box assist is in {where}. To use it on another machine, copy that folder and install it with --from."
 
@@ -71,9 +83,20 @@ def _use(args: argparse.Namespace) -> str:
     path = library.path_of(args.task, args.name)
     if args.name not in (library.DEFAULT, library.chosen(args.task)) or args.dataset:
         with progress_bar() as progress:
-            shown = compare(checked_dataset(args), path, progress) if args.dataset else recorded(args.task, path)
-        print(shown.text() if shown else "It has not been compared with the model in use. --dataset does that.")
-        if not (args.yes or (sys.stdin.isatty() and input("Switch? [y/N] ").strip().lower() in ("y", "yes"))):
+            shown = (
+                compare(checked_dataset(args), path, progress)
+                if args.dataset
+                else recorded(args.task, path)
+            )
+        print(
+            shown.text()
+            if shown
+            else "It has not been compared with the model in use. --dataset does that."
+        )
+        if not (
+            args.yes
+            or (sys.stdin.isatty() and input("Switch? [y/N] ").strip().lower() in ("y", "yes"))
+        ):
             raise ObGynError("Nothing was changed. Add --yes to switch.")
     library.choose(args.task, args.name)
     return f"The task {args.task} uses {args.name}."

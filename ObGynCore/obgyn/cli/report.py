@@ -18,7 +18,12 @@ _FORMATS = ("csv", "sr", "pdf")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="FOLDER", help="the output of `measure`, or a worklist's folder")
+    parser.add_argument(
+        "folder",
+        type=Path,
+        metavar="FOLDER",
+        help="the output of `measure`, or a worklist's folder",
+    )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument(
         "--export",
@@ -51,6 +56,8 @@ def run(args: argparse.Namespace) -> int:
         for problem in problems:
             print(f"{Path(examination.cases[0].source.file).name}: {problem}", file=sys.stderr)
     if not count:
-        raise ObGynError(f"{args.folder} holds no cases of a fetus. Export the uterus and pelvic floor with `measure`.")
+        raise ObGynError(
+            f"{args.folder} holds no cases of a fetus. Export the uterus and pelvic floor with `measure`."
+        )
     print(f"{count} examinations. Their reports are in {args.out}", file=sys.stderr)
     return int(failed)

@@ -7,11 +7,13 @@ from pathlib import Path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets a folder for each task")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="gets a folder for each task"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
-    from obgyn.phantoms.samples import SAMPLES
+    from obgyn.samples import SAMPLES
 
     for sample in SAMPLES:
         print(f"{sample.write(args.out / sample.task)}: {sample.truth}")

@@ -9,15 +9,26 @@ from pathlib import Path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="an SR or SEG, or a folder of them")
-    parser.add_argument("--to", required=True, metavar="ADDRESS", help="dicom://TITLE@host:port, or a DICOMweb URL")
-    parser.add_argument("--calling-title", default="OBGYN", metavar="TITLE", help="our own AE title (default: OBGYN)")
+    parser.add_argument(
+        "paths", nargs="+", type=Path, metavar="PATH", help="an SR or SEG, or a folder of them"
+    )
+    parser.add_argument(
+        "--to", required=True, metavar="ADDRESS", help="dicom://TITLE@host:port, or a DICOMweb URL"
+    )
+    parser.add_argument(
+        "--calling-title",
+        default="OBGYN",
+        metavar="TITLE",
+        help="our own AE title (default: OBGYN)",
+    )
     parser.add_argument("--timeout", type=float, default=30, metavar="SECONDS")
-    parser.add_argument("--unapproved", action="store_true", help="also send results that nobody has approved")
+    parser.add_argument(
+        "--unapproved", action="store_true", help="also send results that nobody has approved"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
-    from obgyn.reports.pacs import Destination, results_in, send
+    from obgyn.exports.dicom.pacs import Destination, results_in, send
 
     destination, counts = Destination(args.to, args.calling_title, args.timeout), Counter[str]()
     for outcome in send(results_in(args.paths), destination, args.unapproved):

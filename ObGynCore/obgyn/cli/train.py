@@ -8,26 +8,41 @@ import logging
 from pathlib import Path
 from typing import Any
 
+from obgyn.cases.hint import Hint
 from obgyn.cli.common import add_task, checked_dataset
 from obgyn.errors import MissingPackage, ObGynError
 from obgyn.models.recipes import find_recipes, recipes_for
 from obgyn.tasks.registry import TASKS
-from obgyn.tasks.task import Hint
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_task(parser)
     parser.add_argument("dataset", type=Path, nargs="?", metavar="DATASET")
     parser.add_argument("--list", action="store_true", help="list the task's recipes")
-    parser.add_argument("--recipe", default="", metavar="LIST", help="names or TOML files; several are compared")
-    parser.add_argument("--out", type=Path, metavar="DIR", help="default: a folder under DATASET/runs")
+    parser.add_argument(
+        "--recipe", default="", metavar="LIST", help="names or TOML files; several are compared"
+    )
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="default: a folder under DATASET/runs"
+    )
     parser.add_argument("--name", default="", help="the model's name in exports")
-    parser.add_argument("--start", type=Path, metavar="FILE", help="fine-tune this model instead of the shipped one")
+    parser.add_argument(
+        "--start", type=Path, metavar="FILE", help="fine-tune this model instead of the shipped one"
+    )
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--folds", type=int, help="cross-validate first; 0 for none")
     parser.add_argument("--steps", type=int)
-    parser.add_argument("--minutes", type=float, help="stop each model's training after about so long")
-    parser.add_argument("--set", action="append", default=[], type=_setting, metavar="NAME=VALUE", help="any setting")
+    parser.add_argument(
+        "--minutes", type=float, help="stop each model's training after about so long"
+    )
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        type=_setting,
+        metavar="NAME=VALUE",
+        help="any setting",
+    )
 
 
 def _setting(text: str) -> tuple[str, Any]:
@@ -46,9 +61,15 @@ def run(args: argparse.Namespace) -> int:
         raise ObGynError("Name the dataset to train on.")
     if args.seed < 0:
         raise ObGynError("--seed must be 0 or more.")
-    given = {name: value for name in ("folds", "steps", "minutes") if (value := getattr(args, name)) is not None}
+    given = {
+        name: value
+        for name in ("folds", "steps", "minutes")
+        if (value := getattr(args, name)) is not None
+    }
     recipes = find_recipes(
-        args.task, [n.strip() for n in args.recipe.split(",") if n.strip()], **dict(args.set) | given
+        args.task,
+        [n.strip() for n in args.recipe.split(",") if n.strip()],
+        **dict(args.set) | given,
     )
     dataset = checked_dataset(args)
     if args.start:
@@ -61,10 +82,14 @@ def run(args: argparse.Namespace) -> int:
 
         outcome = run_experiment(dataset, recipes, out, args.seed, args.start, args.name)
     except ModuleNotFoundError as error:
-        raise MissingPackage(f"Training needs {error.name}. Install this package's `train` extra.") from error
+        raise MissingPackage(
+            f"Training needs {error.name}. Install this package's `train` extra."
+        ) from error
     if outcome.cross_validated:
         print(f"Cross-validation:\n{outcome.cross_validated.text()}\n")
     print(f"The model in use, then the new, on the held-back cases:\n{outcome.held_back.text()}\n")
     for model in outcome.models:
-        print(f"Report: {model.with_name('report.html')}\nTo install it: obgyn models install {model}")
+        print(
+            f"Report: {model.with_name('report.html')}\nTo install it: obgyn models install {model}"
+        )
     return 0

@@ -65,5 +65,9 @@ def agreement(task: Task, readings: Sequence[Item]) -> dict[str, float]:
                 found[f"{name} difference, {ours[name].unit}"].append(difference)
         for part in task.parts:
             if part.mask_label and part.name in one.shapes and part.name in other.shapes:
-                found["Dice"].append(overlap(one.shapes[part.name], other.shapes[part.name], one.size, (1, 1))["dice"])
+                found["Dice"].append(
+                    overlap(one.shapes[part.name], other.shapes[part.name], one.size, (1, 1))[
+                        "dice"
+                    ]
+                )
     return {name: round(fmean(values), 4) for name, values in found.items()}

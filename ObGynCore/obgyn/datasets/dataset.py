@@ -68,7 +68,14 @@ class Item:
     def case(self, task: str) -> Case:
         """The labels, as a task measures them."""
         shapes = {0: self.shapes} if self.shapes else {}
-        return Case(task, Source(self.id, self.size), self.calibration, shapes, state="approved", details=self.details)
+        return Case(
+            task,
+            Source(self.id, self.size),
+            self.calibration,
+            shapes,
+            state="approved",
+            details=self.details,
+        )
 
 
 @dataclass(frozen=True)
@@ -92,7 +99,9 @@ class Dataset:
     @classmethod
     def open(cls, folder: Path) -> Dataset:
         if not (folder / INDEX).is_file():
-            raise DocumentError(f"{folder} isn't a dataset: it has no {INDEX}. Export or import one first.")
+            raise DocumentError(
+                f"{folder} isn't a dataset: it has no {INDEX}. Export or import one first."
+            )
         index = documents.read(folder / INDEX, Index, "dataset", FORMAT_VERSION)
         return cls(folder, index.task, index.credit, index.items)
 
@@ -115,8 +124,14 @@ class Dataset:
         return items
 
     def describe(self) -> str:
-        splits = ", ".join(f"{count} {name}" for name, count in sorted(Counter(i.split for i in self.items).items()))
-        patients, unscaled = len({item.patient for item in self.items}), sum(not item.mm_per_px for item in self.items)
+        splits = ", ".join(
+            f"{count} {name}"
+            for name, count in sorted(Counter(i.split for i in self.items).items())
+        )
+        patients, unscaled = (
+            len({item.patient for item in self.items}),
+            sum(not item.mm_per_px for item in self.items),
+        )
         words = f"{len(self.items)} cases of {patients} patients ({splits}) are in {self.folder}."
         return (
             words
@@ -124,13 +139,22 @@ class Dataset:
             + f" Left out as repeats: {self.repeats}." * bool(self.repeats)
         )
 
-    def run_folder(self, recipes: Sequence[Recipe], seed: int = 0, start: Path | None = None) -> Path:
+    def run_folder(
+        self, recipes: Sequence[Recipe], seed: int = 0, start: Path | None = None
+    ) -> Path:
         """The same for the same data and settings, so that training again resumes."""
         return self.folder / "runs" / self.fingerprint(recipes, seed, start)[:8]
 
     def fingerprint(self, recipes: Sequence[Recipe], seed: int, start: Path | None) -> str:
-        settings = [replace(each, minutes=0) for each in recipes], self.task, seed, start and read_card(start).sha256
-        return hashlib.sha256((self.folder / INDEX).read_bytes() + repr(settings).encode()).hexdigest()
+        settings = (
+            [replace(each, minutes=0) for each in recipes],
+            self.task,
+            seed,
+            start and read_card(start).sha256,
+        )
+        return hashlib.sha256(
+            (self.folder / INDEX).read_bytes() + repr(settings).encode()
+        ).hexdigest()
 
     def checked(self, task: Task) -> Dataset:
         """The dataset in a task's own shapes, or an error that names what is wrong with it."""
@@ -142,9 +166,17 @@ class Dataset:
             try:
                 self._check_pictures(item)
                 if splits.setdefault(item.patient, item.split) != item.split:
-                    raise DocumentError(f"its patient is in both {splits[item.patient]} and {item.split}.")
-                items.append(replace(item, shapes=fitted_to(task, item.shapes, item.size, item.pixel, labels)))
-                items[-1] = replace(items[-1], details={**task.details_from(items[-1].shapes), **item.details})
+                    raise DocumentError(
+                        f"its patient is in both {splits[item.patient]} and {item.split}."
+                    )
+                items.append(
+                    replace(
+                        item, shapes=fitted_to(task, item.shapes, item.size, item.pixel, labels)
+                    )
+                )
+                items[-1] = replace(
+                    items[-1], details={**task.details_from(items[-1].shapes), **item.details}
+                )
                 task.check(items[-1].case(task.name))
             except ObGynError as error:
                 problems.append(f"{item.id}: {error}")
@@ -158,12 +190,18 @@ class Dataset:
                     size = picture.size
                     picture.verify()
             except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-                raise DocumentError(f"its {kind} is {'damaged' if path.exists() else 'missing'}.") from error
+                raise DocumentError(
+                    f"its {kind} is {'damaged' if path.exists() else 'missing'}."
+                ) from error
             if size != item.size:
-                raise DocumentError(f"its {kind} is {size[0]} × {size[1]}, not {item.size[0]} × {item.size[1]}.")
+                raise DocumentError(
+                    f"its {kind} is {size[0]} × {size[1]}, not {item.size[0]} × {item.size[1]}."
+                )
 
 
 def raise_problems(problems: list[str]) -> None:
     if problems:
         more = [f"And {len(problems) - _MOST_PROBLEMS} more."] * (len(problems) > _MOST_PROBLEMS)
-        raise DocumentError("\n".join(["Fix or remove these cases:", *problems[:_MOST_PROBLEMS], *more]))
+        raise DocumentError(
+            "\n".join(["Fix or remove these cases:", *problems[:_MOST_PROBLEMS], *more])
+        )

@@ -12,7 +12,17 @@ from PIL import Image
 
 from obgyn.datasets.dataset import Dataset, Item
 from obgyn.files import replacing, write_text
-from obgyn.geometry.shapes import Curve, Ellipse, Floats, Point, Rectangle, Ruler, Shape, bounds, signed_area
+from obgyn.geometry.shapes import (
+    Curve,
+    Ellipse,
+    Floats,
+    Point,
+    Rectangle,
+    Ruler,
+    Shape,
+    bounds,
+    signed_area,
+)
 from obgyn.tasks.registry import TASKS
 
 OUTPUTS = ("annotations.xml", "coco.json", "slicer")
@@ -41,9 +51,19 @@ def write_cvat(dataset: Dataset) -> None:
         add(add(labels, "label"), "name").text = name
     for number, item in enumerate(dataset.items):
         width, height = map(str, item.size)
-        image = add(root, "image", id=str(number), name=f"{item.id}.png", width=width, height=height, subset=item.split)
+        image = add(
+            root,
+            "image",
+            id=str(number),
+            name=f"{item.id}.png",
+            width=width,
+            height=height,
+            subset=item.split,
+        )
         for name, shape in item.shapes.items():
-            tag = "polygon" if shape.closed else "points" if isinstance(shape, Point) else "polyline"
+            tag = (
+                "polygon" if shape.closed else "points" if isinstance(shape, Point) else "polyline"
+            )
             points = ";".join(f"{x},{y}" for x, y in _from_corner(shape).tolist())
             add(image, tag, label=name, occluded="0", points=points, z_order="0")
     ElementTree.indent(root)
@@ -56,11 +76,16 @@ def write_coco(dataset: Dataset) -> None:
     for number, item in enumerate(dataset.items, 1):
         width, height = item.size
         extra = {"patient": item.patient, "split": item.split, "mm_per_px": item.mm_per_px}
-        images.append({"id": number, "file_name": f"{item.id}.png", "width": width, "height": height, **extra})
+        images.append(
+            {"id": number, "file_name": f"{item.id}.png", "width": width, "height": height, **extra}
+        )
         for name, shape in item.shapes.items():
             points = _from_corner(shape)
             x0, y0, x1, y1 = bounds(points)
-            own: dict[str, Any] = {"segmentation": [points.ravel().tolist()], "area": abs(signed_area(points))}
+            own: dict[str, Any] = {
+                "segmentation": [points.ravel().tolist()],
+                "area": abs(signed_area(points)),
+            }
             if not shape.closed:
                 flat = [value for x, y in points.tolist() for value in (x, y, 2)]
                 own = {
@@ -70,13 +95,20 @@ def write_coco(dataset: Dataset) -> None:
                     "num_keypoints": len(points),
                 }
                 keypoints[name] = max(keypoints[name], len(points))
-            ids = {"id": len(annotations) + 1, "image_id": number, "category_id": labels.index(name) + 1}
+            ids = {
+                "id": len(annotations) + 1,
+                "image_id": number,
+                "category_id": labels.index(name) + 1,
+            }
             annotations.append({**ids, "bbox": [x0, y0, x1 - x0, y1 - y0], "iscrowd": 0, **own})
     for each in annotations:
         if "keypoints" in each:
-            each["keypoints"] += [0] * 3 * (keypoints[labels[each["category_id"] - 1]] - each["num_keypoints"])
+            each["keypoints"] += (
+                [0] * 3 * (keypoints[labels[each["category_id"] - 1]] - each["num_keypoints"])
+            )
     categories = [
-        {"id": number, "name": name} | ({"keypoints": list(map(str, range(count))), "skeleton": []} if count else {})
+        {"id": number, "name": name}
+        | ({"keypoints": list(map(str, range(count))), "skeleton": []} if count else {})
         for number, (name, count) in enumerate(keypoints.items(), 1)
     ]
     body = {"info": {"description": dataset.credit}, "images": images, "annotations": annotations}
@@ -95,9 +127,17 @@ def write_slicer(dataset: Dataset) -> None:
                 pixels = np.asarray(picture)
             volume = sitk.GetImageFromArray(pixels[None])
             volume.SetSpacing((*item.pixel, 1.0))
-            for index, label in enumerate(np.unique(pixels[pixels > 0]).tolist() if ending == "seg.nrrd" else ()):
+            for index, label in enumerate(
+                np.unique(pixels[pixels > 0]).tolist() if ending == "seg.nrrd" else ()
+            ):
                 name = names.get(label, dataset.task or f"label {label}")
-                segment = {"ID": name, "Name": name, "LabelValue": label, "Layer": 0, "Color": "1 0.84 0"}
+                segment = {
+                    "ID": name,
+                    "Name": name,
+                    "LabelValue": label,
+                    "Layer": 0,
+                    "Color": "1 0.84 0",
+                }
                 segment["Extent"] = f"0 {item.size[0] - 1} 0 {item.size[1] - 1} 0 0"
                 for key, value in segment.items():
                     volume.SetMetaData(f"Segment{index}_{key}", str(value))
@@ -109,7 +149,9 @@ def write_slicer(dataset: Dataset) -> None:
 
 
 def _markup(name: str, shape: Shape, item: Item) -> dict[str, Any]:
-    kind = {Point: "Fiducial", Ruler: "Line"}.get(type(shape), "ClosedCurve" if shape.closed else "Curve")
+    kind = {Point: "Fiducial", Ruler: "Line"}.get(
+        type(shape), "ClosedCurve" if shape.closed else "Curve"
+    )
     points = shape.trace() if isinstance(shape, Ellipse | Rectangle) else shape.array
     markup: dict[str, Any] = {
         "type": kind,
@@ -117,11 +159,18 @@ def _markup(name: str, shape: Shape, item: Item) -> dict[str, Any]:
         "coordinateSystem": "LPS",
         "controlPoints": [{"position": [x, y, 0.0]} for x, y in (points * item.pixel).tolist()],
         # Without a scale, Slicer's label would call pixels millimetres.
-        "display": {"propertiesLabelVisibility": item.mm_per_px is not None, "pointLabelsVisibility": False},
+        "display": {
+            "propertiesLabelVisibility": item.mm_per_px is not None,
+            "pointLabelsVisibility": False,
+        },
     }
     if kind.endswith("Curve"):
         markup["curveType"] = "cardinalSpline" if isinstance(shape, Curve) else "linear"
     return markup
 
 
-WRITERS: dict[str, Callable[[Dataset], None]] = {"cvat": write_cvat, "coco": write_coco, "slicer": write_slicer}
+WRITERS: dict[str, Callable[[Dataset], None]] = {
+    "cvat": write_cvat,
+    "coco": write_coco,
+    "slicer": write_slicer,
+}

@@ -21,9 +21,10 @@ from obgyn.datasets.writing import Reading, write_dataset
 from obgyn.errors import DocumentError, ScaleError
 from obgyn.files import names_in
 from obgyn.geometry.shapes import Drawing, Pixels
+from obgyn.progress import Progress, ignore_progress
 from obgyn.scans.inputs import existing
 from obgyn.tasks.registry import TASKS
-from obgyn.tasks.task import Progress, Task, ignore_progress
+from obgyn.tasks.task import Task
 
 _SAME_SCALE = 0.05
 
@@ -50,7 +51,9 @@ def export_ground_truth(
     """Write the dataset, and return what the user should be told."""
     folders, left_out = list(existing(folders)), Counter[str]()
     task, readings = TASKS[task_name or _only_task(folders)], []
-    exporter = _Exporter(task, rule or ("intersection" if task.name == "sac" else "mean"), identified, left_out)
+    exporter = _Exporter(
+        task, rule or ("intersection" if task.name == "sac" else "mean"), identified, left_out
+    )
     for scan in _reviewed(folders, task):
         states = {state for _, _, state in scan.decisions.values()}
         if "approved" not in states:
@@ -60,15 +63,23 @@ def export_ground_truth(
         else:
             readings.append(Reading(Path(scan.file).name, partial(exporter.items, scan)))
     if not readings:
-        raise DocumentError(f"There is no approved {task.name} case in {', '.join(map(str, folders))}.")
-    dataset = write_dataset(out, readings, task.name, "Labels approved by the site's readers", overwrite, progress)
+        raise DocumentError(
+            f"There is no approved {task.name} case in {', '.join(map(str, folders))}."
+        )
+    dataset = write_dataset(
+        out, readings, task.name, "Labels approved by the site's readers", overwrite, progress
+    )
     for name in formats:
         WRITERS[name](dataset)
     lines = [dataset.describe(), *(f"Left out: {count} {why}." for why, count in left_out.items())]
     if shared := [item.agreement for item in dataset.items if item.readers > 1]:
         names = dict.fromkeys(name for own in shared for name in own)
-        means = ", ".join(f"{name} {fmean(own[name] for own in shared if name in own):.3g}" for name in names)
-        lines.append(f"{len(shared)} cases have several readers, merged by {exporter.rule}. Between readers: {means}.")
+        means = ", ".join(
+            f"{name} {fmean(own[name] for own in shared if name in own):.3g}" for name in names
+        )
+        lines.append(
+            f"{len(shared)} cases have several readers, merged by {exporter.rule}. Between readers: {means}."
+        )
     return "\n".join([*lines, "It identifies its patients." if identified else LOOK_AT_THE_IMAGES])
 
 
@@ -100,7 +111,9 @@ def _reviewed(folders: Sequence[Path], task: Task) -> list[_Scan]:
             if Listing.read(path).state == "proposed":
                 continue
             case = task.check(Case.load(path))
-            file = here.get(path.name.removesuffix(case_name("", task.name)), Path(case.source.file))
+            file = here.get(
+                path.name.removesuffix(case_name("", task.name)), Path(case.source.file)
+            )
             album = "" if file.parent == folder else str(file.parent)
             scan = scans.setdefault(case.source.identity, _Scan(str(file), album))
             decision, reader = (path.stat().st_mtime, path, case.state), plain_name(case.reader)
@@ -119,7 +132,11 @@ class _Exporter:
     pseudonym: Callable[[str], str] = field(default_factory=pseudonymiser)
 
     def items(self, found: _Scan) -> Iterator[tuple[Item, Pixels]]:
-        cases = [Case.load(path) for _, path, state in sorted(found.decisions.values()) if state == "approved"]
+        cases = [
+            Case.load(path)
+            for _, path, state in sorted(found.decisions.values())
+            if state == "approved"
+        ]
         source = max((case.source for case in cases), key=lambda each: each.all_frames)
         scan = self.task.open(source.input(found.file))
         if not scan.source.same_scan(source):
@@ -127,12 +144,20 @@ class _Exporter:
         patient = self.pseudonym(source.patient or source.study_uid or found.album or source.digest)
         labels = [self.task.labelled(case) for case in cases]
         for frame, pixels in scan.some(sorted({frame for each in labels for frame in each})):
-            readings = [(case, each[frame]) for case, each in zip(cases, labels, strict=True) if frame in each]
+            readings = [
+                (case, each[frame])
+                for case, each in zip(cases, labels, strict=True)
+                if frame in each
+            ]
             own = [self._item(case, frame, drawing, patient) for case, drawing in readings]
             shapes = consensus(self.task, [item.shapes for item in own], self.rule)
             scales = np.array([item.mm_per_px for item in own if item.mm_per_px])
-            if shapes is None or (len(scales) and np.ptp(np.log(scales), axis=0).max() > _SAME_SCALE):
-                self.left_out["where the readers marked different things, or set different scales"] += 1
+            if shapes is None or (
+                len(scales) and np.ptp(np.log(scales), axis=0).max() > _SAME_SCALE
+            ):
+                self.left_out[
+                    "where the readers marked different things, or set different scales"
+                ] += 1
                 continue
             item = replace(
                 own[0],
@@ -172,7 +197,11 @@ class _Exporter:
             view.size if view else case.source.size,
             view.drawing(shapes) if view else shapes,
             (x, y) if scale.unit == "mm" else None,
-            details={**details, **({"aspect": y / x} if scale.unit == "px" and abs(y / x - 1) > 1e-6 else {})},
+            details={
+                **details,
+                **({"aspect": y / x} if scale.unit == "px" and abs(y / x - 1) > 1e-6 else {}),
+            },
             proposed_by=f"{proposal.method.name} {proposal.method.release}" if proposal else "",
-            corrected=bool(proposed) and not any(shapes.items() <= each.items() for each in proposed),
+            corrected=bool(proposed)
+            and not any(shapes.items() <= each.items() for each in proposed),
         )

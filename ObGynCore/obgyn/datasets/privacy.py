@@ -18,7 +18,9 @@ from obgyn.geometry.shapes import Drawing, Pixels
 from obgyn.scans.area import scan_outline
 from obgyn.scans.calibration import Calibration
 
-LOOK_AT_THE_IMAGES = "Text inside the scan area is not removed: look through the images before you share them."
+LOOK_AT_THE_IMAGES = (
+    "Text inside the scan area is not removed: look through the images before you share them."
+)
 _AROUND_SHAPES = 1.08
 
 
@@ -27,13 +29,20 @@ def pseudonymiser() -> Callable[[str], str]:
     path = home() / "pseudonym.key"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with suppress(FileExistsError), open(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with (
+            suppress(FileExistsError),
+            open(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file,
+        ):
             file.write(secrets.token_hex(32))
         key = path.read_bytes().strip()
     except OSError as error:
-        raise ObGynError(f"Can't keep the key of the pseudonyms in {path}: {error.strerror}.") from error
+        raise ObGynError(
+            f"Can't keep the key of the pseudonyms in {path}: {error.strerror}."
+        ) from error
     if len(key) < 32:
-        raise ObGynError(f"{path} is damaged. Restore it, or remove it to give every patient a new pseudonym.")
+        raise ObGynError(
+            f"{path} is damaged. Restore it, or remove it to give every patient a new pseudonym."
+        )
     return lambda identity: hmac.new(key, os.fsencode(identity), "sha256").hexdigest()[:16]
 
 

@@ -23,8 +23,8 @@ from obgyn.exports.pictures import mask
 from obgyn.geometry.raster import fill
 from obgyn.geometry.shapes import Pixels
 from obgyn.parallel import in_order
+from obgyn.progress import Progress, ignore_progress
 from obgyn.tasks.registry import TASKS
-from obgyn.tasks.task import Progress, ignore_progress
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,9 @@ def write_dataset(
             dataset = _write(Dataset(Path(scratch), task, credit, ()), readings, progress)
             (out / INDEX).unlink(missing_ok=True)
             for name in ("images", "masks", *OUTPUTS):
-                shutil.rmtree(out / name) if (out / name).is_dir() else (out / name).unlink(missing_ok=True)
+                shutil.rmtree(out / name) if (out / name).is_dir() else (out / name).unlink(
+                    missing_ok=True
+                )
             for name in ("images", "masks", INDEX):
                 (dataset.folder / name).rename(out / name)
     except OSError as error:
@@ -94,7 +96,9 @@ def _write(draft: Dataset, readings: Sequence[Reading], progress: Progress) -> D
         picture = np.zeros(item.size[::-1], np.uint8)
         try:
             if task:
-                item = replace(item, shapes=fitted_to(task, item.shapes, item.size, item.pixel, labels))
+                item = replace(
+                    item, shapes=fitted_to(task, item.shapes, item.size, item.pixel, labels)
+                )
                 item = replace(item, details={**task.details_from(item.shapes), **item.details})
                 picture = mask(task, item.case(task.name), 0)
         except ObGynError as error:
@@ -108,7 +112,9 @@ def _write(draft: Dataset, readings: Sequence[Reading], progress: Progress) -> D
     items = with_splits(sorted(in_order(finish, items), key=lambda item: item.id))
     raise_problems(sorted(problems))
     index = Index(task.name if task else "", draft.credit, tuple(items))
-    (draft.folder / INDEX).write_text(documents.dumps(index, "dataset", FORMAT_VERSION), encoding="utf-8")
+    (draft.folder / INDEX).write_text(
+        documents.dumps(index, "dataset", FORMAT_VERSION), encoding="utf-8"
+    )
     dataset = replace(draft, task=index.task, items=index.items, repeats=len(saved) - len(items))
     return dataset.checked(task) if task else dataset
 

@@ -10,16 +10,20 @@ from obgyn.datasets.dataset import Dataset, Item
 from obgyn.errors import DocumentError
 from obgyn.evaluation.scores import Evaluation, evaluate
 from obgyn.models import assist, library
+from obgyn.progress import Progress, ignore_progress
 from obgyn.tables import write_table
-from obgyn.tasks.task import Progress, ignore_progress
 
 
 def unseen(dataset: Dataset, items: Sequence[Item], models: Sequence[Path]) -> list[Item]:
     """The cases of patients whom none of the models learned from."""
-    seen = {patient for model in models for patient in library.card_of(dataset.task, model).patients}
+    seen = {
+        patient for model in models for patient in library.card_of(dataset.task, model).patients
+    }
     kept = [item for item in items if item.patient not in seen]
     if not kept:
-        raise DocumentError("The models were trained on every one of these patients, so none can test them.")
+        raise DocumentError(
+            "The models were trained on every one of these patients, so none can test them."
+        )
     return kept
 
 
@@ -30,11 +34,16 @@ class Comparison:
 
     @classmethod
     def of(cls, evaluations: Sequence[Evaluation]) -> Comparison:
-        return cls([each.card.name for each in evaluations], [each.headline() for each in evaluations])
+        return cls(
+            [each.card.name for each in evaluations], [each.headline() for each in evaluations]
+        )
 
     def rows(self) -> list[list[str]]:
         titles = dict.fromkeys(title for own in self.figures for title in own)
-        body = [[t, *(f"{round(own[t], 3):g}" if t in own else "–" for own in self.figures)] for t in titles]
+        body = [
+            [t, *(f"{round(own[t], 3):g}" if t in own else "–" for own in self.figures)]
+            for t in titles
+        ]
         return [["", *self.names], *body]
 
     def text(self) -> str:
@@ -52,13 +61,21 @@ def compare(dataset: Dataset, model: Path, progress: Progress = ignore_progress)
     current = library.in_use(dataset.task)
     items = unseen(dataset, dataset.split("val"), [current, model])
     before = rival(dataset, items, lambda share: progress(share / 2))
-    return Comparison.of([before, evaluate(dataset, items, model, lambda share: progress(0.5 + share / 2))])
+    return Comparison.of(
+        [before, evaluate(dataset, items, model, lambda share: progress(0.5 + share / 2))]
+    )
 
 
-def rival(dataset: Dataset, items: Sequence[Item], progress: Progress = ignore_progress) -> Evaluation:
+def rival(
+    dataset: Dataset, items: Sequence[Item], progress: Progress = ignore_progress
+) -> Evaluation:
     """The model in use. Where that is the box assist and it isn't installed, it has no results."""
     current = library.in_use(dataset.task)
-    if not current.exists() and current == library.shipped(dataset.task) and not assist.is_installed():
+    if (
+        not current.exists()
+        and current == library.shipped(dataset.task)
+        and not assist.is_installed()
+    ):
         return Evaluation(dataset, library.card_of(dataset.task, current), [])
     return evaluate(dataset, items, current, progress)
 

@@ -27,14 +27,20 @@ def _drawn(figure: Figure) -> str:
 
 def bland_altman(evaluation: Evaluation, name: str) -> str:
     own = evaluation.metrics[name]
-    pairs = np.array([each.values[name][:2] for each in evaluation.results if name in each.values], float)
+    pairs = np.array(
+        [each.values[name][:2] for each in evaluation.results if name in each.values], float
+    )
     figure = Figure((4.6, 3.2), layout="constrained")
     axes = figure.subplots()
     axes.scatter(pairs.mean(axis=1), pairs[:, 1] - pairs[:, 0], 10, alpha=0.7)
     for key, style in (("bias", "-"), ("lower_limit", "--"), ("upper_limit", "--")):
         if own[key] is not None:
             axes.axhline(own[key], color="grey", linestyle=style, linewidth=1)
-    axes.set(title=name, xlabel=f"Mean of model and label ({own['unit']})", ylabel=f"Model − label ({own['unit']})")
+    axes.set(
+        title=name,
+        xlabel=f"Mean of model and label ({own['unit']})",
+        ylabel=f"Model − label ({own['unit']})",
+    )
     return _drawn(figure)
 
 
@@ -54,7 +60,9 @@ def overlay(evaluation: Evaluation, result: Result) -> str:
     picture = picture.resize((_OVERLAY_WIDTH, max(1, round(item.size[1] * zoom[1]))))
     pen, found = ImageDraw.Draw(picture), task.visible(result.case, 0) if result.case else {}
     for drawing, colour in ((item.shapes, LABEL_COLOUR), (found, MODEL_COLOUR)):
-        for shape in (shape for name, shape in drawing.items() if name in item.shapes or not item.shapes):
+        for shape in (
+            shape for name, shape in drawing.items() if name in item.shapes or not item.shapes
+        ):
             points = ((shape.trace() + 0.5) * zoom).tolist()
             pen.line(points + points[:1] * shape.closed, colour)
             for x, y in points if len(points) < 4 else ():

@@ -14,13 +14,20 @@ _RESAMPLES = 1000
 
 
 def _with_intervals(
-    patients: Sequence[str], terms: ArrayLike, figures: Callable[[Floats, Floats], dict[str, Floats]]
+    patients: Sequence[str],
+    terms: ArrayLike,
+    figures: Callable[[Floats, Floats], dict[str, Floats]],
 ) -> dict[str, Any]:
     """`figures` takes the count of cases and the mean of each term, for many resamples at once."""
     names, patient = np.unique(patients, return_inverse=True)
-    sums = np.array([np.bincount(patient, term) for term in (np.ones(len(patient)), *np.asarray(terms, float))])
+    sums = np.array(
+        [np.bincount(patient, term) for term in (np.ones(len(patient)), *np.asarray(terms, float))]
+    )
     rng, count = np.random.default_rng(0), len(names)
-    drawn = [sums @ np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(_RESAMPLES)]
+    drawn = [
+        sums @ np.bincount(rng.integers(count, size=count), minlength=count)
+        for _ in range(_RESAMPLES)
+    ]
     totals = np.column_stack([sums.sum(axis=1), *drawn])
     found: dict[str, Any] = {}
     with np.errstate(all="ignore"):
@@ -28,7 +35,9 @@ def _with_intervals(
             known = np.isfinite(values)
             found[name] = round(float(values[0]), 4) if known[0] else None
             usable = count > 2 and known[0] and known.mean() > 0.8
-            found[f"{name}_ci"] = np.percentile(values[known], [2.5, 97.5]).round(4).tolist() if usable else None
+            found[f"{name}_ci"] = (
+                np.percentile(values[known], [2.5, 97.5]).round(4).tolist() if usable else None
+            )
     return found
 
 

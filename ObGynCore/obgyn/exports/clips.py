@@ -25,16 +25,29 @@ _TICKS_PER_S = 10_000
 def write_frame_table(task: Task, case: Case, summary: Summary, path: Path) -> None:
     times, rows = case.source.times_s, []
     for frame in range(case.source.frames):
-        row = {"frame": str(frame), "time_s": number(times[frame] if times else None), "status": summary.status}
+        row = {
+            "frame": str(frame),
+            "time_s": number(times[frame] if times else None),
+            "status": summary.status,
+        }
         row |= {"key_frame": str(int(frame in case.key_frames)), "phase": _phase(case, frame)}
-        rows.append(row | {f"{m.name}_{m.unit}": number(m.value) for m in task.measure_frame(case, frame) if m.unit})
+        rows.append(
+            row
+            | {
+                f"{m.name}_{m.unit}": number(m.value)
+                for m in task.measure_frame(case, frame)
+                if m.unit
+            }
+        )
     rows[0]["note"] = " ".join([summary.review, f"{summary.method}.", *summary.remarks])
     columns = dict.fromkeys(name for row in rows for name in row if name != "note")
     write_table(path, [*columns, "note"], rows)
 
 
 def _phase(case: Case, frame: int) -> str:
-    return {case.details.get("rest_frame"): "rest", case.details.get("peak_frame"): "valsalva"}.get(frame, "")
+    return {case.details.get("rest_frame"): "rest", case.details.get("peak_frame"): "valsalva"}.get(
+        frame, ""
+    )
 
 
 def write_masks(task: Task, case: Case, summary: Summary, folder: Path) -> None:
@@ -54,8 +67,15 @@ def write_video(task: Task, case: Case, summary: Summary, scan: Scan, path: Path
         index, pixels = numbered
         picture = pictures.overlay(task, case, index, pixels, strip)
         picture = picture.crop((0, 0, picture.width // 2 * 2, picture.height // 2 * 2))
-        _stamp(picture, f"frame {index}" + (f"  {times[index]:.2f} s" if times else "") + f"  {_phase(case, index)}")
-        frame = av.VideoFrame.from_bytes(picture.convert("RGBA").tobytes(), *picture.size).reformat(format="yuv420p")
+        _stamp(
+            picture,
+            f"frame {index}"
+            + (f"  {times[index]:.2f} s" if times else "")
+            + f"  {_phase(case, index)}",
+        )
+        frame = av.VideoFrame.from_bytes(picture.convert("RGBA").tobytes(), *picture.size).reformat(
+            format="yuv420p"
+        )
         seconds = times[index] if times else index / _UNTIMED_FRAMES_PER_S
         frame.pts, frame.time_base = round(seconds * _TICKS_PER_S), Fraction(1, _TICKS_PER_S)
         return frame

@@ -32,6 +32,11 @@ def write_examination(examination: Examination, path: Path) -> None:
             summary = summarise(TASKS[case.task], case)
             note = f"{case.task} on {case.source.file}. {summary.method}."
             rows.append(
-                {"fetus": str(case.details.get("fetus", "A")), "name": "source", "status": summary.status, "note": note}
+                {
+                    "fetus": str(case.details.get("fetus", "A")),
+                    "name": "source",
+                    "status": summary.status,
+                    "note": note,
+                }
             )
     write_table(path, COLUMNS, rows)

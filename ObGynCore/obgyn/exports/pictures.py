@@ -64,8 +64,12 @@ def caption(case: Case, summary: Summary, width: int = 0) -> Image.Image:
     size = max(13, width // 60)
     shown = [each for each in summary.measurements if each.value is not None][:_MOST_VALUES]
     values = "   ".join(f"{each.name} {each.text()}".replace(" ", "_") for each in shown)
-    lines = [(line.replace("_", " "), _WHITE) for line in textwrap.wrap(values, int(width / size * 1.75))]
-    notes = dict.fromkeys(each.note for each in summary.measurements if CHECK_SCALE in each.note or each.value is None)
+    lines = [
+        (line.replace("_", " "), _WHITE) for line in textwrap.wrap(values, int(width / size * 1.75))
+    ]
+    notes = dict.fromkeys(
+        each.note for each in summary.measurements if CHECK_SCALE in each.note or each.value is None
+    )
     paragraphs = [
         *((finding, _AMBER) for finding in _findings(summary)),
         (summary.review, _WHITE if summary.status == "approved" else _AMBER),
@@ -73,7 +77,11 @@ def caption(case: Case, summary: Summary, width: int = 0) -> Image.Image:
         (case.calibration.describe(), _GREY),
         (f"{summary.method}. Research use only.", _GREY),
     ]
-    lines += [(line, colour) for text, colour in paragraphs for line in textwrap.wrap(text, int(width / size * 1.9))]
+    lines += [
+        (line, colour)
+        for text, colour in paragraphs
+        for line in textwrap.wrap(text, int(width / size * 1.9))
+    ]
     pitch = round(size * 1.35)
     strip = Image.new("RGB", (width, pitch * len(lines) + size))
     for number, (line, colour) in enumerate(lines):
@@ -85,7 +93,9 @@ def caption(case: Case, summary: Summary, width: int = 0) -> Image.Image:
 def _typeset(line: str, size: int) -> Image.Image:
     """Most lines repeat from scan to scan, and setting type costs more than the rest of an overlay."""
     line = (
-        unicodedata.normalize("NFKD", line.replace("×", "x").replace("°", " deg").replace("π", "pi"))
+        unicodedata.normalize(
+            "NFKD", line.replace("×", "x").replace("°", " deg").replace("π", "pi")
+        )
         .encode("ascii", "ignore")
         .decode()
     )
@@ -123,14 +133,20 @@ def overlay(
     for name, shape in drawing.items() if case.state != "rejected" else ():
         colour = task.part(name).colour
         points = ((shape.trace() + 0.5) * zoom).tolist()
-        pen.line(points + points[:1] if shape.closed else points, colour, width if shape.closed else max(1, width // 2))
+        pen.line(
+            points + points[:1] if shape.closed else points,
+            colour,
+            width if shape.closed else max(1, width // 2),
+        )
         if isinstance(shape, Point | Ruler):
             _crosses(pen, points, colour, width)
     picture.paste(strip, (0, scan.height))
     return picture
 
 
-def _crosses(pen: ImageDraw.ImageDraw, points: list[list[float]], colour: Colour, width: int) -> None:
+def _crosses(
+    pen: ImageDraw.ImageDraw, points: list[list[float]], colour: Colour, width: int
+) -> None:
     arm = 3 + 2 * width
     for x, y in points:
         pen.line([(x - arm, y), (x + arm, y)], colour, width)

@@ -34,6 +34,14 @@ def summarise(task: Task, case: Case) -> Summary:
     status = "needs-review" if case.state == "proposed" and doubtful else case.state
     method = "Drawn by hand"
     if proposal:
-        method = proposal.method.describe() + ("; corrected by hand" if case.shapes != proposal.shapes else "")
-    remarks = (*doubts, *(proposal.checks if proposal else ()), *task.checks(case), case.source.note, task.caveat)
+        method = proposal.method.describe() + (
+            "; corrected by hand" if case.shapes != proposal.shapes else ""
+        )
+    remarks = (
+        *doubts,
+        *(proposal.checks if proposal else ()),
+        *task.checks(case),
+        case.source.note,
+        task.caveat,
+    )
     return Summary(measurements, status, REVIEW_WORDS[status], method, tuple(filter(None, remarks)))

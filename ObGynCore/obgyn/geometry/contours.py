@@ -36,7 +36,9 @@ def fit_ellipse(points: Floats) -> Ellipse | None:
     if ellipse is None:
         return None
     off = np.abs(ellipse.distances(points))
-    return _least_squares(points[off <= max(4 * float(np.median(off)), 0.02 * ellipse.semi_axes((1, 1))[1])])
+    return _least_squares(
+        points[off <= max(4 * float(np.median(off)), 0.02 * ellipse.semi_axes((1, 1))[1])]
+    )
 
 
 def _least_squares(points: Floats) -> Ellipse | None:

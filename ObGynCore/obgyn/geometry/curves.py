@@ -13,7 +13,9 @@ def resampled(polygon: Floats, count: int) -> Floats:
     if signed_area(polygon) < 0:
         ring = ring[::-1]
     along = np.concatenate([[0], np.abs(ring[1:] - ring[:-1]).cumsum()])
-    return np.interp(np.arange(count) * (along[-1] / count), along, ring).view(float).reshape(count, 2)
+    return (
+        np.interp(np.arange(count) * (along[-1] / count), along, ring).view(float).reshape(count, 2)
+    )
 
 
 def crosses_itself(polygon: Floats) -> bool:
@@ -37,13 +39,23 @@ def between(one: Shape, other: Shape, share: float) -> Shape:
     """The shape that lies a share of the way from one to another, whichever way round each was drawn."""
     if not share or one == other:
         return one
-    if len(one.points) == len(other.points) and type(one) is type(other) and not isinstance(one, Ellipse):
+    if (
+        len(one.points) == len(other.points)
+        and type(one) is type(other)
+        and not isinstance(one, Ellipse)
+    ):
         start, ways = one.array, [other.array, other.array[::-1]]
-        ways = [np.roll(way, turn, axis=0) for way in ways for turn in range(len(start) if one.closed else 1)]
+        ways = [
+            np.roll(way, turn, axis=0)
+            for way in ways
+            for turn in range(len(start) if one.closed else 1)
+        ]
         end = min(ways, key=lambda way: float(np.var(way - start, axis=0).sum()))
         return one.of(start + share * (end - start))
     if one.closed:
-        start, end = paired(*(resampled(each.trace(), max(64, len(each.trace()))) for each in (one, other)))
+        start, end = paired(
+            *(resampled(each.trace(), max(64, len(each.trace()))) for each in (one, other))
+        )
         return Outline.of(start + share * (end - start))
     count = max(len(one.points), len(other.points))
     lines = (Polyline.of(_along(each.array, count)) for each in (one, other))
@@ -51,7 +63,9 @@ def between(one: Shape, other: Shape, share: float) -> Shape:
 
 
 def _along(line: Floats, count: int) -> Floats:
-    return np.column_stack([np.interp(np.linspace(0, len(line) - 1, count), range(len(line)), each) for each in line.T])
+    return np.column_stack(
+        [np.interp(np.linspace(0, len(line) - 1, count), range(len(line)), each) for each in line.T]
+    )
 
 
 def midline(polygon: Floats, shares: tuple[float, ...], toward: Floats) -> Floats:
@@ -64,7 +78,9 @@ def midline(polygon: Floats, shares: tuple[float, ...], toward: Floats) -> Float
     at = along.min() + np.ptp(along) * np.array(shares)
     following, across_next = np.roll(along, -1), np.roll(across, -1)
     crossed = (along <= at[:, None]) != (following <= at[:, None])
-    places = across + (at[:, None] - along) * (across_next - across) / np.where(crossed, following - along, 1)
+    places = across + (at[:, None] - along) * (across_next - across) / np.where(
+        crossed, following - along, 1
+    )
     middle = (places * crossed).sum(axis=1) / np.maximum(crossed.sum(axis=1), 1)
     return np.asarray(centre + np.column_stack([at, middle]) @ axes)
 

@@ -21,7 +21,9 @@ def key_point_scores(found: Drawing, truth: Drawing, pixel: XY) -> dict[str, dic
     """
 
     def square(drawing: Drawing) -> tuple[Floats, float]:
-        low, high = np.reshape(bounds(np.vstack([drawing[name].array * pixel for name in truth])), (2, 2))
+        low, high = np.reshape(
+            bounds(np.vstack([drawing[name].array * pixel for name in truth])), (2, 2)
+        )
         return (low + high) / 2, float((high - low).max())
 
     (centre, side), scores, iou = square(truth), {}, 0.0
@@ -29,17 +31,26 @@ def key_point_scores(found: Drawing, truth: Drawing, pixel: XY) -> dict[str, dic
         ways = (found[name].array, found[name].array[::-1]) if name in found else ()
         squares = (np.square((way - shape.array) * pixel).sum(axis=1) for way in ways)
         scores[name] = max(
-            (float(np.exp(-each / (2 * (side * OKS_FALL_OFF) ** 2)).mean()) for each in squares), default=0.0
+            (float(np.exp(-each / (2 * (side * OKS_FALL_OFF) ** 2)).mean()) for each in squares),
+            default=0.0,
         )
     if found.keys() >= truth.keys():
         other, own = square(found)
-        shared = float(np.prod(np.clip((side + own) / 2 - np.abs(centre - other), 0, min(side, own))))
+        shared = float(
+            np.prod(np.clip((side + own) / 2 - np.abs(centre - other), 0, min(side, own)))
+        )
         iou = shared / (side**2 + own**2 - shared)
-    mean = np.average(list(scores.values()), weights=[len(shape.points) for shape in truth.values()])
-    return {name: {"oks": score} for name, score in scores.items()} | {"key points": {"oks": float(mean), "iou": iou}}
+    mean = np.average(
+        list(scores.values()), weights=[len(shape.points) for shape in truth.values()]
+    )
+    return {name: {"oks": score} for name, score in scores.items()} | {
+        "key points": {"oks": float(mean), "iou": iou}
+    }
 
 
-def overlap(found: Shape | None, truth: Shape, size: tuple[int, int], pixel: XY) -> dict[str, float]:
+def overlap(
+    found: Shape | None, truth: Shape, size: tuple[int, int], pixel: XY
+) -> dict[str, float]:
     """A shape that wasn't found overlaps by 0, and has no precision or distance."""
     if found is None:
         return {"dice": 0.0, "iou": 0.0, "recall": 0.0}

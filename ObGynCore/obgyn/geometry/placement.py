@@ -13,7 +13,11 @@ from obgyn.geometry.shapes import XY, Floats
 XYZ: TypeAlias = tuple[float, float, float]
 Plane: TypeAlias = Literal["sagittal", "axial", "coronal"]
 
-_UPRIGHT = {"sagittal": ((0, 1, 0), (0, 0, -1)), "axial": ((1, 0, 0), (0, 1, 0)), "coronal": ((1, 0, 0), (0, 0, -1))}
+_UPRIGHT = {
+    "sagittal": ((0, 1, 0), (0, 0, -1)),
+    "axial": ((1, 0, 0), (0, 1, 0)),
+    "coronal": ((1, 0, 0), (0, 0, -1)),
+}
 """What lies to the right and below on a radiologist's screen."""
 
 
@@ -39,7 +43,9 @@ class Placement:
     @property
     def matrix(self) -> Floats:
         """From (column, row, slice, 1)."""
-        return np.vstack([np.column_stack([self.across, self.down, self.step, self.origin]), (0, 0, 0, 1)])
+        return np.vstack(
+            [np.column_stack([self.across, self.down, self.step, self.origin]), (0, 0, 0, 1)]
+        )
 
     @property
     def pixel(self) -> XY:
@@ -68,7 +74,9 @@ class Placement:
 
     def to_patient(self, points: ArrayLike, index: float) -> Floats:
         return (
-            np.asarray(points, float) @ np.array([self.across, self.down]) + np.multiply(self.step, index) + self.origin
+            np.asarray(points, float) @ np.array([self.across, self.down])
+            + np.multiply(self.step, index)
+            + self.origin
         )
 
     def from_patient(self, points: ArrayLike) -> Floats:
@@ -76,4 +84,6 @@ class Placement:
         return np.asarray(np.subtract(points, self.origin) @ np.linalg.inv(self.matrix[:3, :3]).T)
 
     def moved(self, transform: Floats) -> Placement:
-        return replace(Placement.of(transform @ self.matrix), frame_of_reference=self.frame_of_reference)
+        return replace(
+            Placement.of(transform @ self.matrix), frame_of_reference=self.frame_of_reference
+        )

@@ -13,7 +13,9 @@ def fill(labels: Pixels, polygon: Floats, label: int) -> None:
     Pillow and OpenCV also fill the pixels that the edge touches, which fattens a small organ by a tenth.
     """
     height, width = labels.shape
-    top, bottom = np.clip(np.ceil([polygon[:, 1].min(), polygon[:, 1].max()]), 0, height).astype(int)
+    top, bottom = np.clip(np.ceil([polygon[:, 1].min(), polygon[:, 1].max()]), 0, height).astype(
+        int
+    )
     (x0, y0), (x1, y1) = polygon.T, np.roll(polygon, -1, axis=0).T
     rows = np.arange(top, bottom)[:, None]
     row, edge = np.nonzero((y0 <= rows) != (y1 <= rows))

@@ -11,7 +11,11 @@ def convex_hull(points: Floats) -> Floats:
     from scipy.spatial import ConvexHull
 
     # Joggling lets a curve that was dragged flat have a hull too.
-    return points[ConvexHull(points, qhull_options="QJ").vertices] if np.ptp(points, axis=0).any() else points
+    return (
+        points[ConvexHull(points, qhull_options="QJ").vertices]
+        if np.ptp(points, axis=0).any()
+        else points
+    )
 
 
 def minimum_rectangle(curve: Floats, pixel: XY) -> Rectangle:
@@ -24,6 +28,13 @@ def minimum_rectangle(curve: Floats, pixel: XY) -> Rectangle:
     turned = hull / directions[:, None]
     best = int(np.argmin(np.ptp(turned.real, axis=1) * np.ptp(turned.imag, axis=1)))
     x, y = turned[best].real, turned[best].imag
-    corners = np.array([x.min() + 1j * y.min(), x.max() + 1j * y.min(), x.max() + 1j * y.max(), x.min() + 1j * y.max()])
+    corners = np.array(
+        [
+            x.min() + 1j * y.min(),
+            x.max() + 1j * y.min(),
+            x.max() + 1j * y.max(),
+            x.min() + 1j * y.max(),
+        ]
+    )
     corners = np.roll(corners, int(np.ptp(y) > np.ptp(x))) * directions[best]
     return Rectangle.of(np.column_stack([corners.real, corners.imag]) / pixel)

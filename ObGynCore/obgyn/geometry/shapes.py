@@ -34,7 +34,9 @@ class _Shape:
     def __post_init__(self) -> None:
         fewest, most = self.point_range
         if not fewest <= len(self.points) <= most:
-            raise ShapeError(f"No {type(self).__name__.lower()} can be made of {len(self.points)} points.")
+            raise ShapeError(
+                f"No {type(self).__name__.lower()} can be made of {len(self.points)} points."
+            )
         if not all(abs(x) < 1e6 and abs(y) < 1e6 for x, y in self.points):
             raise ShapeError("A point is nowhere near the picture.")
 
@@ -104,7 +106,9 @@ class Curve(_Shape):
         from scipy.interpolate import CubicSpline
 
         count = len(self.points)
-        spline = CubicSpline(np.arange(count + 1), [*self.points, self.points[0]], bc_type="periodic")
+        spline = CubicSpline(
+            np.arange(count + 1), [*self.points, self.points[0]], bc_type="periodic"
+        )
         return np.asarray(spline(np.linspace(0, count, max(360, count), endpoint=False)))
 
 
@@ -132,7 +136,11 @@ class Rectangle(_Shape):
         fixed, moved = points[handle - 2].copy(), np.multiply(to, pixel)
         across = _normal(points[handle - 1] - fixed)
         offset = across * np.dot(moved - fixed, across)
-        points[handle], points[handle - 1], points[handle - 3] = moved, moved - offset, fixed + offset
+        points[handle], points[handle - 1], points[handle - 3] = (
+            moved,
+            moved - offset,
+            fixed + offset,
+        )
         return self.of(points / pixel)
 
 
@@ -259,7 +267,11 @@ def signed_area(points: Floats) -> float:
 
 def within(points: Floats, box: Box, margin: float = 0.5) -> NDArray[np.bool_]:
     """Which points lie in a box of whole pixels."""
-    return np.asarray(((points >= np.subtract(box[:2], margin)) & (points <= np.add(box[2:], margin))).all(axis=-1))
+    return np.asarray(
+        ((points >= np.subtract(box[:2], margin)) & (points <= np.add(box[2:], margin))).all(
+            axis=-1
+        )
+    )
 
 
 Shape: TypeAlias = Point | Ruler | Polyline | Outline | Curve | Rectangle | Ellipse

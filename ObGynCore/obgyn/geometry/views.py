@@ -22,17 +22,26 @@ class View:
 
     @classmethod
     def around(
-        cls, centre: ArrayLike, step: float, size: tuple[int, int], angle: float = 0, pixel: XY = SQUARE
+        cls,
+        centre: ArrayLike,
+        step: float,
+        size: tuple[int, int],
+        angle: float = 0,
+        pixel: XY = SQUARE,
     ) -> View:
         """A view whose pixels are physical squares of side `step`, in the unit of `pixel`."""
         cos, sin = math.cos(angle), math.sin(angle)
-        return cls(np.asarray(centre, float), step * np.array([[cos, sin], [-sin, cos]]) / pixel, size)
+        return cls(
+            np.asarray(centre, float), step * np.array([[cos, sin], [-sin, cos]]) / pixel, size
+        )
 
     @classmethod
     def fitting(cls, box: Box, size: tuple[int, int], pixel: XY = SQUARE) -> View:
         """The closest upright view that shows all of a box."""
         low, high = np.reshape(box, (2, 2))
-        return cls.around((low + high) / 2, float(np.max((high - low + 1) * pixel / size)), size, 0, pixel)
+        return cls.around(
+            (low + high) / 2, float(np.max((high - low + 1) * pixel / size)), size, 0, pixel
+        )
 
     @property
     def _middle(self) -> Floats:
@@ -40,7 +49,9 @@ class View:
 
     def warped(self, linear: ArrayLike, shift: ArrayLike = (0, 0)) -> View:
         """Turn, mirror or stretch the window about its middle, and move it by view pixels."""
-        return View(self.centre + np.asarray(shift) @ self.axes, np.asarray(linear) @ self.axes, self.size)
+        return View(
+            self.centre + np.asarray(shift) @ self.axes, np.asarray(linear) @ self.axes, self.size
+        )
 
     def mirrored(self, x: bool = True, y: bool = False) -> View:
         return self.warped(np.diag([-1 if x else 1, -1 if y else 1]))
@@ -73,4 +84,6 @@ class View:
             frame = np.asarray(cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA))
             origin, axes = (origin - 0.5) / 2, axes / 2
         matrix = np.column_stack([*axes, origin])
-        return np.asarray(cv2.warpAffine(frame, matrix, self.size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP))
+        return np.asarray(
+            cv2.warpAffine(frame, matrix, self.size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+        )

@@ -43,7 +43,9 @@ def sha256(path: Path) -> str:
 
 def write_card(where: Path) -> None:
     card = AssistCard(HUB_MODEL, SIDE, {name: sha256(where / name) for name in PARTS})
-    (where / CARD).write_text(documents.dumps(card, "assist-card", _VERSION, indent=2), encoding="utf-8")
+    (where / CARD).write_text(
+        documents.dumps(card, "assist-card", _VERSION, indent=2), encoding="utf-8"
+    )
 
 
 def verified(where: Path) -> AssistCard:
@@ -53,7 +55,9 @@ def verified(where: Path) -> AssistCard:
     card = documents.read(where / CARD, AssistCard, "assist-card", _VERSION)
     for name in PARTS:
         if sha256(where / name) != card.sha256.get(name):
-            raise ModelError(f"{where / name} is damaged: it doesn't match the SHA-256 on its card.")
+            raise ModelError(
+                f"{where / name} is damaged: it doesn't match the SHA-256 on its card."
+            )
     return card
 
 

@@ -15,7 +15,18 @@ from obgyn.files import write_text
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "shipped"
 
-Family = Literal["compact", "unet", "unet++", "deeplabv3", "resunet", "fpn", "linknet", "dropout-unet", "forest", "vgg"]
+Family = Literal[
+    "compact",
+    "unet",
+    "unet++",
+    "deeplabv3",
+    "resunet",
+    "fpn",
+    "linknet",
+    "dropout-unet",
+    "forest",
+    "vgg",
+]
 
 
 @dataclass(frozen=True)
@@ -38,8 +49,13 @@ class Architecture:
         # timm would go online for a name with a prefix such as `hf-hub:`.
         if not re.fullmatch(r"[\w.-]*", self.encoder):
             raise ModelError(f"{self.encoder} isn't the name of an encoder.")
-        if not all(32 <= side <= 2048 and side % 32 == 0 for side in self.input_size) or len(self.decoder_channels) > 5:
-            raise ModelError("An input's sides are multiples of 32 up to 2048, and a decoder has at most 5 blocks.")
+        if (
+            not all(32 <= side <= 2048 and side % 32 == 0 for side in self.input_size)
+            or len(self.decoder_channels) > 5
+        ):
+            raise ModelError(
+                "An input's sides are multiples of 32 up to 2048, and a decoder has at most 5 blocks."
+            )
 
     @property
     def map_size(self) -> tuple[int, int]:
@@ -78,4 +94,6 @@ def read_card(model: Path) -> Card:
 
 
 def write_card(card: Card, model: Path) -> None:
-    write_text(model.with_suffix(".json"), documents.dumps(card, "model-card", FORMAT_VERSION, indent=2))
+    write_text(
+        model.with_suffix(".json"), documents.dumps(card, "model-card", FORMAT_VERSION, indent=2)
+    )

@@ -18,12 +18,19 @@ class CurvePoint(NamedTuple):
     seconds: float
 
     def describe(self) -> str:
-        stopping = "" if self.stopping_loss is None else f", on the patients kept for stopping {self.stopping_loss:.4f}"
+        stopping = (
+            ""
+            if self.stopping_loss is None
+            else f", on the patients kept for stopping {self.stopping_loss:.4f}"
+        )
         return f"Step {self.step} of {self.steps}, {self.seconds:.0f} s: loss {self.loss or 0:.4f}{stopping}"
 
 
 def write_curve(path: Path, curve: list[CurvePoint]) -> None:
-    rows = ({name: "" if value is None else str(value) for name, value in point._asdict().items()} for point in curve)
+    rows = (
+        {name: "" if value is None else str(value) for name, value in point._asdict().items()}
+        for point in curve
+    )
     write_table(path, CurvePoint._fields, rows)
 
 
@@ -33,7 +40,11 @@ def read_curve(path: Path) -> list[CurvePoint]:
 
     return [
         CurvePoint(
-            int(r["step"]), int(r["steps"]), optional(r["loss"]), optional(r["stopping_loss"]), float(r["seconds"])
+            int(r["step"]),
+            int(r["steps"]),
+            optional(r["loss"]),
+            optional(r["stopping_loss"]),
+            float(r["seconds"]),
         )
         for r in read_table(path, "step").values()
     ]

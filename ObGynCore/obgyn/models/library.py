@@ -34,14 +34,18 @@ def installed(task: str) -> list[str]:
 
 def chosen(task: str) -> str:
     choice = _folder(task) / "chosen.txt"
-    return choice.read_text(encoding="utf-8", errors="replace").strip() if choice.exists() else DEFAULT
+    return (
+        choice.read_text(encoding="utf-8", errors="replace").strip() if choice.exists() else DEFAULT
+    )
 
 
 def path_of(task: str, name: str) -> Path:
     if name == DEFAULT:
         return shipped(task)
     if name not in installed(task):
-        raise ModelError(f"No {task} model named {name} is installed. Choose another, or go back to the default.")
+        raise ModelError(
+            f"No {task} model named {name} is installed. Choose another, or go back to the default."
+        )
     return _folder(task) / f"{name}.onnx"
 
 
@@ -79,7 +83,9 @@ def add(model: Path, card: Card) -> str:
     path = _folder(card.task) / f"{name}.onnx"
     with replacing(path) as draft:
         shutil.copyfile(model, draft)
-    write_card(replace(card, name=name), path)  # The card comes last, so that half a copy isn't listed.
+    write_card(
+        replace(card, name=name), path
+    )  # The card comes last, so that half a copy isn't listed.
     return name
 
 

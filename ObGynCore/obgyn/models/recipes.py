@@ -63,7 +63,9 @@ def _read(path: Path) -> dict[str, dict[str, Any]]:
     return tables
 
 
-def _resolved(tables: dict[str, dict[str, Any]], known: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+def _resolved(
+    tables: dict[str, dict[str, Any]], known: dict[str, dict[str, Any]]
+) -> dict[str, dict[str, Any]]:
     found: dict[str, dict[str, Any]] = {}
     for name, table in tables.items():
         own, base = dict(table), str(table.get("based_on", ""))
@@ -81,7 +83,9 @@ def _own() -> dict[str, dict[str, Any]]:
 
 def _recipe(table: dict[str, Any]) -> Recipe:
     for unknown in sorted(table.keys() - {field.name for field in fields(Recipe)}):
-        raise DocumentError(f"The recipe {table['name']} has a setting {unknown}, which doesn't exist.")
+        raise DocumentError(
+            f"The recipe {table['name']} has a setting {unknown}, which doesn't exist."
+        )
     return documents.build(Recipe, table, "recipe")
 
 
@@ -102,9 +106,13 @@ def find_recipes(task: str, names: list[str], **settings: Any) -> list[Recipe]:
         elif name in offered:
             tables.append(_own()[name])
         else:
-            raise DocumentError(f"There is no recipe {name} for {task}. There are {', '.join(offered)}.")
+            raise DocumentError(
+                f"There is no recipe {name} for {task}. There are {', '.join(offered)}."
+            )
     recipes = [_recipe({"tasks": [task], **table, **settings}) for table in tables]
     for recipe in recipes:
         if task not in recipe.tasks:
-            raise DocumentError(f"The recipe {recipe.name} is for {', '.join(recipe.tasks)}, not {task}.")
+            raise DocumentError(
+                f"The recipe {recipe.name} is for {', '.join(recipe.tasks)}, not {task}."
+            )
     return list({recipe.name: recipe for recipe in recipes}.values())

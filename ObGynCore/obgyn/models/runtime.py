@@ -45,18 +45,25 @@ class Model:
             )
         self._session = open_session(content, path.name)
         width, height = self.architecture.input_size
-        if [(each.name, each.shape[1:]) for each in self._session.get_inputs()] != [("image", [1, height, width])]:
+        if [(each.name, each.shape[1:]) for each in self._session.get_inputs()] != [
+            ("image", [1, height, width])
+        ]:
             raise ModelError(f"{path.name} doesn't take the input that its card describes.")
 
     def run(self, output: str, image: Pixels) -> Floats:
         """One output of a file that holds several networks, without running the others."""
         options = onnxruntime.RunOptions()
         options.only_execute_path_to_fetches = True
-        return self._session.run([output], {"image": image[None, None].astype(np.float32)}, options)[0][0]
+        return self._session.run(
+            [output], {"image": image[None, None].astype(np.float32)}, options
+        )[0][0]
 
     def predict(self, images: Pixels) -> tuple[Floats, Floats]:
         # One at a time, the maps stay in the CPU's cache.
-        outputs = [self._session.run(None, {"image": image[None, None].astype(np.float32)}) for image in images]
+        outputs = [
+            self._session.run(None, {"image": image[None, None].astype(np.float32)})
+            for image in images
+        ]
         maps, *scores = (np.concatenate(output) for output in zip(*outputs, strict=True))
         return maps, scores[0] if scores else np.empty((len(maps), 0))
 
@@ -68,7 +75,12 @@ def load_model(task: str, path: Path | None = None) -> Model:
         raise ModelError(f"There is no model at {path}.")
     with _loading:
         model = _load(
-            path, tuple(each.stat().st_mtime_ns for each in (path, path.with_suffix(".json")) if each.exists())
+            path,
+            tuple(
+                each.stat().st_mtime_ns
+                for each in (path, path.with_suffix(".json"))
+                if each.exists()
+            ),
         )
     if model.card.task != task:
         raise ModelError(f"{path.name} is a model for the task {model.card.task}, not {task}.")

@@ -15,9 +15,12 @@ from obgyn.geometry.shapes import XY, Box, Pixels
 def region(box: Box, mm_per_px: XY) -> Dataset:
     item = Dataset()
     item.RegionSpatialFormat, item.RegionDataType, item.RegionFlags = 1, 1, 0
-    item.RegionLocationMinX0, item.RegionLocationMinY0, item.RegionLocationMaxX1, item.RegionLocationMaxY1 = map(
-        int, box
-    )
+    (
+        item.RegionLocationMinX0,
+        item.RegionLocationMinY0,
+        item.RegionLocationMaxX1,
+        item.RegionLocationMaxY1,
+    ) = map(int, box)
     item.PhysicalUnitsXDirection = item.PhysicalUnitsYDirection = 3
     item.PhysicalDeltaX, item.PhysicalDeltaY = mm_per_px[0] / 10, mm_per_px[1] / 10
     return item
@@ -41,13 +44,17 @@ def simulated_identity(dataset: Dataset, study: str, series: str = "", index: in
     dataset.StudyDate, dataset.SeriesNumber, dataset.InstanceNumber = "20260601", 1, index + 1
 
 
-def ultrasound_dataset(frames: Sequence[Pixels], mm_per_px: XY | None, frame_time_ms: float = 40) -> Dataset:
+def ultrasound_dataset(
+    frames: Sequence[Pixels], mm_per_px: XY | None, frame_time_ms: float = 40
+) -> Dataset:
     pixels = np.stack(frames)
     count, rows, columns = pixels.shape
     seed = hashlib.sha256(pixels.tobytes() + repr(mm_per_px).encode()).hexdigest()
     dataset = Dataset()
     dataset.set_pixel_data(pixels if count > 1 else pixels[0], "MONOCHROME2", 8)
-    dataset.SOPClassUID = uid.UltrasoundMultiFrameImageStorage if count > 1 else uid.UltrasoundImageStorage
+    dataset.SOPClassUID = (
+        uid.UltrasoundMultiFrameImageStorage if count > 1 else uid.UltrasoundImageStorage
+    )
     simulated_identity(dataset, seed)
     dataset.Modality, dataset.SeriesDescription = "US", "Simulated scan"
     if count > 1:

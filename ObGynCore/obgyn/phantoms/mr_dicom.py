@@ -27,8 +27,13 @@ def mr_datasets(voxels: np.ndarray, placement: Placement, study: str) -> list[Da
         dataset.FrameOfReferenceUID = uid.generate_uid(entropy_srcs=[study, "frame of reference"])
         dataset.SeriesDescription, dataset.EchoTime = f"Simulated {placement.plane} T2", 100
         dataset.ImagePositionPatient = decimals(placement.to_patient((0, 0), index))
-        dataset.ImageOrientationPatient = decimals(np.array([placement.across, placement.down]) / pixel[:, None])
-        dataset.PixelSpacing, dataset.SliceThickness = decimals(pixel[::-1]), round(placement.pitch_mm, 3)
+        dataset.ImageOrientationPatient = decimals(
+            np.array([placement.across, placement.down]) / pixel[:, None]
+        )
+        dataset.PixelSpacing, dataset.SliceThickness = (
+            decimals(pixel[::-1]),
+            round(placement.pitch_mm, 3),
+        )
         datasets.append(dataset)
     return datasets
 

@@ -29,11 +29,17 @@ def bump(distance: Floats, width: float) -> Floats:
     return np.asarray(np.exp(-((distance / width) ** 2)))
 
 
-def speckled(rng: Generator, echo: Floats, grain_px: XY = (2.2, 0.9), contrast: float = 0.5) -> Floats:
+def speckled(
+    rng: Generator, echo: Floats, grain_px: XY = (2.2, 0.9), contrast: float = 0.5
+) -> Floats:
     """Random scatterers seen through a beam that is wider than it is long."""
-    real, imaginary = (gaussian_filter(rng.standard_normal(echo.shape), grain_px[::-1]) for _ in "ri")
+    real, imaginary = (
+        gaussian_filter(rng.standard_normal(echo.shape), grain_px[::-1]) for _ in "ri"
+    )
     amplitude = np.hypot(real, imaginary)
-    return np.asarray(gaussian_filter(echo * (amplitude / amplitude.mean()) ** contrast, (0.6, 1.2)))
+    return np.asarray(
+        gaussian_filter(echo * (amplitude / amplitude.mean()) ** contrast, (0.6, 1.2))
+    )
 
 
 def in_fan(grey: Floats, half_angle: float = 0.6, apex: float = 0.42) -> Pixels:

@@ -12,12 +12,12 @@ from statistics import fmean
 import numpy as np
 
 from obgyn.cases.case import Case, Details
-from obgyn.charts import dates, hadlock, intergrowth
 from obgyn.errors import ObGynError, OutOfRange
 from obgyn.pregnancy import growth, viability, weight
 from obgyn.pregnancy.gathering import Size, examination_key, gather
 from obgyn.pregnancy.growth import Distribution, attempt
-from obgyn.tasks import nuchal
+from obgyn.references import dates, hadlock, intergrowth
+from obgyn.tasks.nuchal import task as nuchal
 from obgyn.tasks.task import Chart, Measurement
 
 Age = tuple[float, str]
@@ -87,11 +87,22 @@ class Fetus:
         if age:
             add((), Measurement("GA_known", age[0], "d", f"By {age[1]}."))
         for name, size in self.sizes.items():
-            repeats = f"{'Largest' if name == 'NT' else 'Mean'} of {size.count} images." if size.count > 1 else ""
-            own = Measurement(name, size.mm, "mm", repeats, self._finding(name), decimals=1 + (name == "NT"))
+            repeats = (
+                f"{'Largest' if name == 'NT' else 'Mean'} of {size.count} images."
+                if size.count > 1
+                else ""
+            )
+            own = Measurement(
+                name, size.mm, "mm", repeats, self._finding(name), decimals=1 + (name == "NT")
+            )
             add([name], own)
             if name in growth.DATED:
-                add([name], attempt(f"GA_{name}", "d", partial(growth.age_of, name, size.mm, self._details)))
+                add(
+                    [name],
+                    attempt(
+                        f"GA_{name}", "d", partial(growth.age_of, name, size.mm, self._details)
+                    ),
+                )
             if name in growth.RANKED and age:
                 add([name], *growth.size_ranking(name, size.mm, age, self._details))
             if name == "NT" and "CRL" in self.sizes:
@@ -104,7 +115,11 @@ class Fetus:
     def _dating_inputs(self) -> list[str]:
         """CRL up to 84 mm, then the later biometry. The sac never dates."""
         later: list[str] = [name for name in ("BPD", "HC", "AC", "FL") if name in self.sizes]
-        return ["CRL"] if "CRL" in self.sizes and (self._mm["CRL"] <= _LARGEST_DATING_CRL_MM or not later) else later
+        return (
+            ["CRL"]
+            if "CRL" in self.sizes and (self._mm["CRL"] <= _LARGEST_DATING_CRL_MM or not later)
+            else later
+        )
 
     def ultrasound_age(self) -> Age:
         mm, inputs = self._mm, self._dating_inputs()
@@ -113,9 +128,14 @@ class Fetus:
             return days, f"From CRL. {chart}"
         if "HC" in inputs and not growth.uses_hadlock(self._details):
             used = "HC and FL" if "FL" in mm else "HC"
-            return growth.late(intergrowth.age_from_head(mm["HC"], mm.get("FL")), f"From {used}. {intergrowth.NAME}.")
+            return growth.late(
+                intergrowth.age_from_head(mm["HC"], mm.get("FL")),
+                f"From {used}. {intergrowth.NAME}.",
+            )
         if len(inputs) == 4:
-            days = hadlock.age_from_all(hadlock.outer_to_inner(mm["BPD"]), mm["HC"], mm["AC"], mm["FL"])
+            days = hadlock.age_from_all(
+                hadlock.outer_to_inner(mm["BPD"]), mm["HC"], mm["AC"], mm["FL"]
+            )
             return growth.late(days, "From BPD, HC, AC and FL. Hadlock 1984.")
         days = fmean(growth.age_of(name, mm[name], {"chart": "hadlock"})[0] for name in inputs)
         return growth.late(days, f"Mean of the ages from {', '.join(inputs)}. Hadlock 1984.")
@@ -154,7 +174,9 @@ class Fetus:
         since = (today - then).days
         if given is None and (earlier := growth.known_age(details, then.isoformat())):
             given = earlier[0] + since, earlier[1]
-        if given and abs(round(given[0] - since) - round(days)) <= dates.redating_limit_days(given[0] - since):
+        if given and abs(round(given[0] - since) - round(days)) <= dates.redating_limit_days(
+            given[0] - since
+        ):
             return given[0], f"{given[1]}, confirmed by the CRL of {then}"
         return days + since, f"the CRL of {then}"
 
@@ -170,20 +192,36 @@ class Fetus:
         if combined.value is not None and known is None:
             chosen = combined.value, "today's ultrasound"
         elif combined.value is not None and known:
-            gap, limit = round(combined.value) - round(known[0]), dates.redating_limit_days(known[0])
+            gap, limit = (
+                round(combined.value) - round(known[0]),
+                dates.redating_limit_days(known[0]),
+            )
             row = "ACOG 700, by the row of the earlier age, which was not checked against the primary text"
             redate = abs(gap) > limit and known[1] == "the last period"
-            advice = f"Ultrasound differs from {known[1]} by more than {limit} days" if abs(gap) > limit else ""
+            advice = (
+                f"Ultrasound differs from {known[1]} by more than {limit} days"
+                if abs(gap) > limit
+                else ""
+            )
             if redate:
                 chosen = combined.value, "today's ultrasound, which redates"
                 advice += f": redating is advised ({row})."
-                advice += " This late, redating can hide growth restriction." if known[0] >= 196 else ""
+                advice += (
+                    " This late, redating can hide growth restriction." if known[0] >= 196 else ""
+                )
             elif advice:
                 advice += ". Established dates stand: consider growth, or whether it is the same pregnancy."
             note = "" if advice else f"Within {limit} days: keep the dates ({row})."
             found.append(Measurement("GA_difference", gap, "days", note, advice, decimals=0))
         if chosen and scanned:
-            found.append(Measurement("EDD", dates.due_date(scanned, chosen[0]).toordinal(), "date", f"By {chosen[1]}."))
+            found.append(
+                Measurement(
+                    "EDD",
+                    dates.due_date(scanned, chosen[0]).toordinal(),
+                    "date",
+                    f"By {chosen[1]}.",
+                )
+            )
         elif chosen:
             found.append(Measurement("EDD", None, "", "A due date needs the scan date."))
         return found
@@ -198,7 +236,10 @@ class Fetus:
         own = Measurement("EFW", found.grams, "g", found.formula, decimals=0)
         if age is None or (chart := found.chart) is None:
             return [own]
-        return [own, *growth.ranking("EFW", found.grams, age, lambda: (chart(age[0] / 7), found.chart_name))]
+        return [
+            own,
+            *growth.ranking("EFW", found.grams, age, lambda: (chart(age[0] / 7), found.chart_name)),
+        ]
 
     def _finding(self, name: str) -> str:
         if name == "NT":
@@ -210,7 +251,14 @@ class Fetus:
         if "sac_long" not in self.sizes or "sac_third" not in self.sizes:
             return []
         if self.sizes["sac_long"].pictures & self.sizes["sac_third"].pictures:
-            return [Measurement("MSD_3", None, "", "The third diameter must come from another image, at right angles.")]
+            return [
+                Measurement(
+                    "MSD_3",
+                    None,
+                    "",
+                    "The third diameter must come from another image, at right angles.",
+                )
+            ]
         msd = fmean(self._mm[name] for name in ("sac_long", "sac_short", "sac_third"))
         seen = viability.Seen.of(self._details, self.name)
         note = "Mean of three diameters." + ("" if seen else f" {viability.UNANSWERED}")
@@ -220,7 +268,11 @@ class Fetus:
 
     def _charted(self, name: str) -> tuple[float, Callable[[float], tuple[Distribution, str]]]:
         """A value, and its distribution at so many weeks."""
-        if name == "EFW" and (found := weight.estimate(self._mm, self._details)) and (chart := found.chart):
+        if (
+            name == "EFW"
+            and (found := weight.estimate(self._mm, self._details))
+            and (chart := found.chart)
+        ):
             return found.grams, lambda weeks: (chart(weeks), found.chart_name)
         if name not in growth.RANKED or name not in self.sizes:
             raise ObGynError(f"There is no {name} to chart for fetus {self.name}.")
@@ -230,7 +282,9 @@ class Fetus:
     def growth_chart(self, name: str) -> Chart:
         age, (value, chart) = self.established_age(), self._charted(name)
         if age is None:
-            raise ObGynError("A growth chart needs an age from another source: give the last period or the age.")
+            raise ObGynError(
+                "A growth chart needs an age from another source: give the last period or the age."
+            )
         title = f"{name}, {chart(age[0] / 7)[1]}"
         rows = []
         for weeks in np.union1d(np.arange(8, 42.1, 0.25), [age[0] / 7]).tolist():
@@ -239,4 +293,6 @@ class Fetus:
                 rows.append([weeks, *centiles, value if weeks == age[0] / 7 else np.nan])
         x, *curves = np.transpose(rows)
         names = ("5th centile", "50th centile", "95th centile", f"fetus {self.name}")
-        return Chart(title, "Weeks", "g" if name == "EFW" else "mm", x, dict(zip(names, curves, strict=True)))
+        return Chart(
+            title, "Weeks", "g" if name == "EFW" else "mm", x, dict(zip(names, curves, strict=True))
+        )

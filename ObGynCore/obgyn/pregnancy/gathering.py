@@ -11,7 +11,19 @@ from obgyn.cases.case import Case
 from obgyn.tasks.registry import TASKS
 
 FETUSES = "ABCD"
-GATHERED = ("sac_long", "sac_short", "sac_third", "MSD", "CRL", "NT", "HC", "BPD", "OFD", "AC", "FL")
+GATHERED = (
+    "sac_long",
+    "sac_short",
+    "sac_third",
+    "MSD",
+    "CRL",
+    "NT",
+    "HC",
+    "BPD",
+    "OFD",
+    "AC",
+    "FL",
+)
 
 
 def examination_key(case: Case) -> str:
@@ -27,7 +39,9 @@ def examination_key(case: Case) -> str:
 
 def fetus_of(case: Case, measurement: str) -> str:
     """A twin sac counts for the next letter."""
-    return FETUSES[FETUSES.index(str(case.details.get("fetus", "A"))) + measurement.endswith("_twin")]
+    return FETUSES[
+        FETUSES.index(str(case.details.get("fetus", "A"))) + measurement.endswith("_twin")
+    ]
 
 
 @dataclass
@@ -46,12 +60,18 @@ def gather(cases: Iterable[Case]) -> dict[str, dict[str, Size]]:
             name = each.name.removesuffix("_twin")
             if name in GATHERED and each.unit == "mm" and each.value:
                 fetus = fetus_of(case, each.name)
-                found[fetus, name].append((each.value, case.state == "approved", (case.source.digest, each.frame or 0)))
+                found[fetus, name].append(
+                    (each.value, case.state == "approved", (case.source.digest, each.frame or 0))
+                )
     sizes: dict[str, dict[str, Size]] = defaultdict(dict)
     for fetus, name in sorted(found, key=lambda key: (key[0], GATHERED.index(key[1]))):
         approved = any(is_approved for _, is_approved, _ in found[fetus, name])
         # The same picture, loaded twice, is one measurement.
-        counted = {picture: mm for mm, is_approved, picture in found[fetus, name] if is_approved == approved}
+        counted = {
+            picture: mm
+            for mm, is_approved, picture in found[fetus, name]
+            if is_approved == approved
+        }
         mm = max(counted.values()) if name == "NT" else fmean(counted.values())
         sizes[fetus][name] = Size(mm, approved, len(counted), set(counted))
     return dict(sizes)

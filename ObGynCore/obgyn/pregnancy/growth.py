@@ -8,8 +8,8 @@ from statistics import NormalDist
 from typing import Protocol
 
 from obgyn.cases.case import Details
-from obgyn.charts import dates, early, hadlock, intergrowth
 from obgyn.errors import OutOfRange
+from obgyn.references import dates, early, hadlock, intergrowth
 from obgyn.tasks.task import Measurement
 
 DETAIL_TYPES: Mapping[str, type | tuple[str, ...]] = {
@@ -31,7 +31,9 @@ class Distribution(Protocol):
     def inv_cdf(self, share: float, /) -> float: ...
 
 
-def attempt(name: str, unit: str, work: Callable[[], tuple[float, str]], decimals: int = 1) -> Measurement:
+def attempt(
+    name: str, unit: str, work: Callable[[], tuple[float, str]], decimals: int = 1
+) -> Measurement:
     try:
         value, note = work()
     except OutOfRange as error:
@@ -59,12 +61,16 @@ def age_of(name: str, mm: float, details: Details) -> tuple[float, str]:
     if name == "HC" and not uses_hadlock(details):
         return late(intergrowth.age_from_head(mm), f"{intergrowth.NAME}.")
     if name == "BPD":
-        return late(hadlock.age_from(name, hadlock.outer_to_inner(mm)), f"Hadlock 1984, {_CONVERTED}.")
+        return late(
+            hadlock.age_from(name, hadlock.outer_to_inner(mm)), f"Hadlock 1984, {_CONVERTED}."
+        )
     return late(hadlock.age_from(name, mm), "Hadlock 1984.")
 
 
 def late(days: float, note: str) -> tuple[float, str]:
-    return days, note + (" Dating this late is uncertain by weeks." if days > _UNCERTAIN_AFTER_DAYS else "")
+    return days, note + (
+        " Dating this late is uncertain by weeks." if days > _UNCERTAIN_AFTER_DAYS else ""
+    )
 
 
 def expected(name: str, age_days: float, details: Details) -> tuple[Distribution, str]:
@@ -72,7 +78,9 @@ def expected(name: str, age_days: float, details: Details) -> tuple[Distribution
     if name == "CRL":
         return intergrowth.crl_for_age(age_days), intergrowth.NAME
     if uses_hadlock(details) and name != "OFD":
-        return hadlock.size_for_age(name, age_days / 7), "Hadlock 1984" + (f", {_CONVERTED}" if name == "BPD" else "")
+        return hadlock.size_for_age(name, age_days / 7), "Hadlock 1984" + (
+            f", {_CONVERTED}" if name == "BPD" else ""
+        )
     return intergrowth.size_for_age(name, age_days / 7), intergrowth.NAME
 
 
@@ -87,15 +95,22 @@ def ranking(
         distribution, source = chart()
     except OutOfRange as error:
         return [Measurement(f"{name}_centile", None, "", str(error))]
-    z, note = distribution.zscore(value), f"{source}, at {dates.weeks_and_days(age[0])} by {age[1]}."
+    z, note = (
+        distribution.zscore(value),
+        f"{source}, at {dates.weeks_and_days(age[0])} by {age[1]}.",
+    )
     return [
         Measurement(f"{name}_z", z, "SD", note, decimals=2),
         Measurement(f"{name}_centile", 100 * NormalDist().cdf(z), "%", note),
     ]
 
 
-def size_ranking(name: str, mm: float, age: tuple[float, str], details: Details) -> list[Measurement]:
-    return ranking(name, as_charted(name, mm, details), age, lambda: expected(name, age[0], details))
+def size_ranking(
+    name: str, mm: float, age: tuple[float, str], details: Details
+) -> list[Measurement]:
+    return ranking(
+        name, as_charted(name, mm, details), age, lambda: expected(name, age[0], details)
+    )
 
 
 def scan_date(details: Details, study_date: str) -> date | None:
@@ -112,13 +127,20 @@ def known_age(details: Details, study_date: str) -> tuple[float, str] | None:
         return float(details["ga_days"]), "the given age"
     if "lmp" not in details:
         return None
-    last_period, scanned = dates.parse_date(str(details["lmp"]), "last period"), scan_date(details, study_date)
+    last_period, scanned = (
+        dates.parse_date(str(details["lmp"]), "last period"),
+        scan_date(details, study_date),
+    )
     if scanned is None:
-        raise OutOfRange("The scan has no date, so the last period gives no age. Give the scan date, or the age.")
+        raise OutOfRange(
+            "The scan has no date, so the last period gives no age. Give the scan date, or the age."
+        )
     return dates.age_on(scanned, last_period), "the last period"
 
 
-def interpreted(measurements: list[Measurement], details: Details, study_date: str) -> list[Measurement]:
+def interpreted(
+    measurements: list[Measurement], details: Details, study_date: str
+) -> list[Measurement]:
     """The measurements of one image, followed by their ages and, given another age, their centiles."""
     sizes = {each.name: each.value for each in measurements if each.unit == "mm" and each.value}
     found = list(measurements)
@@ -130,4 +152,6 @@ def interpreted(measurements: list[Measurement], details: Details, study_date: s
         age = known_age(details, study_date)
     except OutOfRange as error:
         return found + [Measurement(f"{name}_centile", None, "", str(error)) for name in ranked]
-    return found + [each for name in ranked if age for each in size_ranking(name, sizes[name], age, details)]
+    return found + [
+        each for name in ranked if age for each in size_ranking(name, sizes[name], age, details)
+    ]

@@ -22,7 +22,11 @@ class Seen:
     @classmethod
     def of(cls, details: Details, fetus: str) -> Seen | None:
         embryo, heartbeat = details.get(f"{fetus}.embryo"), details.get(f"{fetus}.heartbeat")
-        if details.get("transvaginal") is True and isinstance(embryo, bool) and isinstance(heartbeat, bool):
+        if (
+            details.get("transvaginal") is True
+            and isinstance(embryo, bool)
+            and isinstance(heartbeat, bool)
+        ):
             return cls(embryo, heartbeat)
         return None
 

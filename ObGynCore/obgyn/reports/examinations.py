@@ -34,13 +34,16 @@ def write_report(report: Report, kind: str, path: Path, scan_of: Callable[[Case]
 
         write_sr(report, path)
     else:
-        from obgyn.reports.segmentation import write_seg
+        from obgyn.exports.dicom.segmentation import write_seg
 
         write_seg(report.cases[0], path)
 
 
 def export_examination(
-    examination: Examination, folder: Path, formats: Collection[str], scan_of: Callable[[Case], Scan]
+    examination: Examination,
+    folder: Path,
+    formats: Collection[str],
+    scan_of: Callable[[Case], Scan],
 ) -> list[str]:
     """Returns why a file couldn't be made. An earlier one that isn't made again is out of date, and is removed."""
     name = hashlib.sha256(examination_key(examination.cases[0]).encode()).hexdigest()[:10]
@@ -65,7 +68,11 @@ def examinations_in(folder: Path) -> Iterator[Examination]:
     """By patient and study, with the readers' work in place of the proposals."""
     readers, files = reader_folders(folder), dict[tuple[str, str], Path]()
     for task in (name for name, task in TASKS.items() if "fetus" in task.detail_types):
-        for path in (path for each in (*readers, folder) for path in sorted(each.glob(f"[!.]*{case_name('', task)}"))):
+        for path in (
+            path
+            for each in (*readers, folder)
+            for path in sorted(each.glob(f"[!.]*{case_name('', task)}"))
+        ):
             files[task, Listing.read(path).file] = path
     patients: dict[str, dict[str, list[Case]]] = defaultdict(lambda: defaultdict(list))
     for (task, _), path in files.items():
@@ -75,7 +82,9 @@ def examinations_in(folder: Path) -> Iterator[Examination]:
     for studies in patients.values():
         own = [Examination(cases, _details(cases)) for cases in studies.values()]
         for each in own:
-            yield Examination(each.cases, each.details, [other for other in own if other is not each])
+            yield Examination(
+                each.cases, each.details, [other for other in own if other is not each]
+            )
 
 
 def _details(cases: list[Case]) -> dict[str, str | int | float | bool]:

@@ -46,9 +46,17 @@ class _Page(FPDF):
     def footer(self) -> None:
         self.set_y(-14)
         self.set_font("text", "", 7)
-        self.multi_cell(0, 3.4, f"{self.running}\n{NOTICE} Version {__version__}. Page {self.page_no()}.")
+        self.multi_cell(
+            0, 3.4, f"{self.running}\n{NOTICE} Version {__version__}. Page {self.page_no()}."
+        )
 
-    def say(self, text: str, size: float = 9, bold: bool = False, fill: tuple[int, int, int] | None = None) -> None:
+    def say(
+        self,
+        text: str,
+        size: float = 9,
+        bold: bool = False,
+        fill: tuple[int, int, int] | None = None,
+    ) -> None:
         self.set_font("text", "B" * bold, size)
         self.set_fill_color(*(fill or (255, 255, 255)))
         self.multi_cell(
@@ -84,7 +92,9 @@ class _Page(FPDF):
             pass
         self.ln(1)
 
-    def pictures(self, captioned: Sequence[tuple[str, io.BytesIO]], columns: int, height: float) -> None:
+    def pictures(
+        self, captioned: Sequence[tuple[str, io.BytesIO]], columns: int, height: float
+    ) -> None:
         width = (self.epw - _GAP_MM * (columns - 1)) / columns
         self.set_font("text", "", 7.5)
         for start in range(0, len(captioned), columns):
@@ -100,11 +110,15 @@ class _Page(FPDF):
 
 
 def _jpeg(picture: Image.Image) -> io.BytesIO:
-    ImageOps.contain(picture, (900, 700)).save(packed := io.BytesIO(), "JPEG", quality=88, subsampling=0)
+    ImageOps.contain(picture, (900, 700)).save(
+        packed := io.BytesIO(), "JPEG", quality=88, subsampling=0
+    )
     return packed
 
 
-def _images(report: Report, scan_of: Callable[[Case], Scan], twins: bool) -> list[tuple[str, io.BytesIO]]:
+def _images(
+    report: Report, scan_of: Callable[[Case], Scan], twins: bool
+) -> list[tuple[str, io.BytesIO]]:
     found = []
     for case in report.cases:
         task = TASKS[case.task]
@@ -118,12 +132,18 @@ def _images(report: Report, scan_of: Callable[[Case], Scan], twins: bool) -> lis
             ]
             if task.whole_clip:
                 words = [
-                    {case.details.get("rest_frame"): "Rest,", case.details.get("peak_frame"): "Valsalva,"}.get(
-                        frame, ""
-                    ),
+                    {
+                        case.details.get("rest_frame"): "Rest,",
+                        case.details.get("peak_frame"): "Valsalva,",
+                    }.get(frame, ""),
                     f"frame {frame}",
                 ]
-            found.append((" ".join([*words, "(not approved)" * (case.state != "approved")]).strip(), _jpeg(picture)))
+            found.append(
+                (
+                    " ".join([*words, "(not approved)" * (case.state != "approved")]).strip(),
+                    _jpeg(picture),
+                )
+            )
     return found
 
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from obgyn.errors import ObGynError
+from obgyn.exports.dicom.sources import instances_of
 from obgyn.pregnancy.examination import Entry, Examination
 from obgyn.reports.report import Report, is_obstetric
-from obgyn.reports.sources import instances_of
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Chart
 
@@ -56,7 +56,9 @@ def patient(report: Report) -> dict[str, str]:
         }
     header = instances_of(case)[0].header
     # DICOM may give a name in several scripts.
-    scripts = (" ".join(filter(None, each.split("^"))) for each in str(header.PatientName or "").split("="))
+    scripts = (
+        " ".join(filter(None, each.split("^"))) for each in str(header.PatientName or "").split("=")
+    )
     return {
         "Patient": " / ".join(filter(None, scripts)) or "Not named in the scan",
         "ID": str(header.PatientID or ""),
@@ -72,14 +74,20 @@ def table(entries: list[Entry], mark_approval: bool) -> list[list[str]]:
     rows: list[dict[str, str]] = []
     for entry in entries:
         each = entry.measurement
-        matches = ((re.fullmatch(pattern, each.name), column) for pattern, column in _COLUMNS.items())
-        name, column = next(((match[1], column) for match, column in matches if match), (each.name, "Value"))
+        matches = (
+            (re.fullmatch(pattern, each.name), column) for pattern, column in _COLUMNS.items()
+        )
+        name, column = next(
+            ((match[1], column) for match, column in matches if match), (each.name, "Value")
+        )
         row = next((row for row in rows if row[""] == title(name) and column not in row), None)
         if row is None:
             rows.append(row := {"": title(name)})
         row[column] = each.text().replace(" deg", "°").replace("mm2", "mm²").replace("px2", "px²")
         row[column] += " *" * (mark_approval and not entry.approved and each.value is not None)
-    columns = [name for name in ("", "Value", *_COLUMNS.values()) if any(name in row for row in rows)]
+    columns = [
+        name for name in ("", "Value", *_COLUMNS.values()) if any(name in row for row in rows)
+    ]
     return [columns, *([row.get(column, "") for column in columns] for row in rows)]
 
 
@@ -88,7 +96,10 @@ def notes(entries: list[Entry]) -> list[str]:
     named: dict[str, dict[str, None]] = {}
     for each in (entry.measurement for entry in entries if entry.measurement.note):
         named.setdefault(each.note, {})[title(each.name).replace("GA ", "Age from ")] = None
-    return [f"{', '.join(names) if len(names) < 9 else 'Other values'}: {note}" for note, names in named.items()]
+    return [
+        f"{', '.join(names) if len(names) < 9 else 'Other values'}: {note}"
+        for note, names in named.items()
+    ]
 
 
 def charts(report: Report) -> list[Chart]:
@@ -102,7 +113,8 @@ def charts(report: Report) -> list[Chart]:
             with suppress(ObGynError):  # A chart needs an age from another source.
                 found.append(fetus.growth_chart(name))
     return (
-        found[: max(2, len(fetuses))] or [chart for each in report.cases for chart in TASKS[each.task].charts(each)][:2]
+        found[: max(2, len(fetuses))]
+        or [chart for each in report.cases for chart in TASKS[each.task].charts(each)][:2]
     )
 
 
@@ -113,11 +125,22 @@ def drawn(chart: Chart) -> io.BytesIO:
     axes = figure.add_axes((0.15, 0.17, 0.82, 0.73))
     for name, values in chart.curves.items():
         is_point = np.isfinite(values).sum() < 3
-        axes.plot(chart.x, values, "ko" if is_point else "--" if "5th" in name else "-", label=name, linewidth=1)
+        axes.plot(
+            chart.x,
+            values,
+            "ko" if is_point else "--" if "5th" in name else "-",
+            label=name,
+            linewidth=1,
+        )
     axes.set_title(chart.title, fontsize=9)
     axes.set_xlabel(chart.x_label, fontsize=8)
     axes.set_ylabel(chart.y_label, fontsize=8)
     axes.tick_params(labelsize=8)
     axes.legend(fontsize=7, frameon=False)
-    figure.savefig(content := io.BytesIO(), format="jpeg", dpi=190, pil_kwargs={"quality": 92, "subsampling": 0})
+    figure.savefig(
+        content := io.BytesIO(),
+        format="jpeg",
+        dpi=190,
+        pil_kwargs={"quality": 92, "subsampling": 0},
+    )
     return content

@@ -69,7 +69,9 @@ class Report:
         """Of the approved cases. Release 0.1 recorded none."""
         return list(
             dict.fromkeys(
-                case.reader or "a reader who was not recorded" for case in self.cases if case.state == "approved"
+                case.reader or "a reader who was not recorded"
+                for case in self.cases
+                if case.state == "approved"
             )
         )
 
@@ -78,7 +80,11 @@ class Report:
         if self.approved:
             return f"Approved by {', '.join(self.readers)}."
         waiting = [summary.review for summary in self.summaries if summary.status != "approved"]
-        return waiting[0] if len(self.cases) == 1 else f"Not approved: {len(waiting)} of {len(self.cases)} images."
+        return (
+            waiting[0]
+            if len(self.cases) == 1
+            else f"Not approved: {len(waiting)} of {len(self.cases)} images."
+        )
 
     @cached_property
     def summaries(self) -> list[Summary]:
@@ -91,7 +97,9 @@ class Report:
     @cached_property
     def rows(self) -> list[Entry]:
         own = [
-            Entry(each.fetus, replace(each.measurement, name=each.name), each.case.state == "approved")
+            Entry(
+                each.fetus, replace(each.measurement, name=each.name), each.case.state == "approved"
+            )
             for each in self.origins
         ]
         if self.examination is None:
@@ -101,13 +109,18 @@ class Report:
             entry
             for entry in own
             if (each := entry.measurement).value is not None
-            and (each.unit.startswith("px") or each.name.startswith(("cephalic", "band", "sac_area")))
+            and (
+                each.unit.startswith("px") or each.name.startswith(("cephalic", "band", "sac_area"))
+            )
         ]
 
     def remarks(self) -> list[str]:
         """Each method with its evidence, and all that must be read with the values."""
         said = (
-            [f"{case.task.capitalize()}: {summary.method}. {case.calibration.describe()}", *summary.remarks]
+            [
+                f"{case.task.capitalize()}: {summary.method}. {case.calibration.describe()}",
+                *summary.remarks,
+            ]
             for case, summary in zip(self.cases, self.summaries, strict=True)
         )
         return list(dict.fromkeys(line for lines in said for line in lines))
@@ -123,7 +136,12 @@ def _origins(case: Case) -> list[Origin]:
 def _reportable(cases: Sequence[Case]) -> list[Case]:
     """The same picture, loaded twice, is reported once."""
     kept = {
-        (case.task, case.source.identity, min(case.shapes, default=0), case.details.get("fetus")): case
+        (
+            case.task,
+            case.source.identity,
+            min(case.shapes, default=0),
+            case.details.get("fetus"),
+        ): case
         for case in sorted(cases, key=lambda case: case.state == "approved")
         if case.state != "rejected" and not case.is_blank
     }
@@ -131,5 +149,9 @@ def _reportable(cases: Sequence[Case]) -> list[Case]:
         raise NoReport("There is no result to report.")
     return sorted(
         kept.values(),
-        key=lambda case: (str(case.details.get("fetus", "A")), list(TASKS).index(case.task), case.source.identity),
+        key=lambda case: (
+            str(case.details.get("fetus", "A")),
+            list(TASKS).index(case.task),
+            case.source.identity,
+        ),
     )

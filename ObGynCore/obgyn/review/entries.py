@@ -56,7 +56,9 @@ def entries_in(folder: Path, task: Task) -> list[Entry]:
     for each in task.inputs([folder]):
         entry(str(each.path)).partner = each.partner
     ending = case_name("", task.name)
-    for path in (folder / name for name in names_in(folder) if name.endswith(ending) and name[0] != "."):
+    for path in (
+        folder / name for name in names_in(folder) if name.endswith(ending) and name[0] != "."
+    ):
         listing = listing_of(path)
         own = entry(listing.file if listing else str(path))
         if own.listing is None or own.listing.state == "proposed":

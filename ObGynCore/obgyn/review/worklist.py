@@ -14,11 +14,12 @@ from obgyn.cases.readers import case_name, plain_name, reader_folder
 from obgyn.errors import Cancelled, DocumentError, ObGynError, Refusal
 from obgyn.files import names_in, write_text
 from obgyn.models import library
+from obgyn.progress import Progress, ignore_progress
 from obgyn.review.entries import Entry, Status, entries_in, listing_of
 from obgyn.scans.folders import REVIEW_FOLDER
 from obgyn.scans.inputs import existing
 from obgyn.scans.scan import Input, Scan
-from obgyn.tasks.task import Progress, Task, ignore_progress
+from obgyn.tasks.task import Task
 
 _UNDECIDED = ("waiting", "corrected")
 
@@ -53,7 +54,9 @@ class Worklist:
         with suppress(DocumentError):  # Without it, the list starts at the first undecided case.
             self.bookmark = documents.read(self._bookmark_path, Bookmark, "bookmark", 1)
         self.position = 0
-        key = self.bookmark.key or next((each.key for each in self.entries if each.status in _UNDECIDED), "")
+        key = self.bookmark.key or next(
+            (each.key for each in self.entries if each.status in _UNDECIDED), ""
+        )
         self._arrange(replace(self.bookmark, key=key))
 
     def _read_statuses(self) -> None:
@@ -69,7 +72,9 @@ class Worklist:
         self.counts: Counter[Status] = Counter(entry.status for entry in self.entries)
 
     def _is_own(self, entry: Entry) -> bool:
-        return entry.listing is not None and plain_name(entry.listing.reader) == plain_name(self.reader)
+        return entry.listing is not None and plain_name(entry.listing.reader) == plain_name(
+            self.reader
+        )
 
     def _path(self, entry: Entry) -> Path:
         return self.own / case_name(entry.key, self.task.name)
@@ -103,14 +108,18 @@ class Worklist:
     def sort(self, least_certain_first: bool) -> None:
         """Scans that have no proposal yet come last. The list goes to its first undecided case."""
         self._arrange(Bookmark("", least_certain_first, self.bookmark.blind))
-        self.go_to(next((n for n, entry in enumerate(self.entries) if entry.status in _UNDECIDED), 0))
+        self.go_to(
+            next((n for n, entry in enumerate(self.entries) if entry.status in _UNDECIDED), 0)
+        )
 
     def _arrange(self, bookmark: Bookmark) -> None:
         self._remember(bookmark)
         self.entries = list(self._by_name)
         if bookmark.least_certain_first:
             self.entries.sort(key=lambda entry: 2 if entry.certainty is None else entry.certainty)
-        self.position = next((n for n, entry in enumerate(self.entries) if entry.key == bookmark.key), 0)
+        self.position = next(
+            (n for n, entry in enumerate(self.entries) if entry.key == bookmark.key), 0
+        )
 
     def _remember(self, bookmark: Bookmark) -> None:
         write_text(self._bookmark_path, documents.dumps(bookmark, "bookmark", 1))
@@ -130,9 +139,16 @@ class Worklist:
         if stored:
             # The scale and the dates that a batch run was given hold for every reader.
             proposed = stored.proposal.details if stored.proposal else {}
-            details = {name: value for name, value in stored.details.items() if name not in proposed}
+            details = {
+                name: value for name, value in stored.details.items() if name not in proposed
+            }
             case = replace(case, calibration=stored.calibration, details=details)
-        if stored and stored.proposal and not blind and not self._is_outdated(entry, stored.proposal):
+        if (
+            stored
+            and stored.proposal
+            and not blind
+            and not self._is_outdated(entry, stored.proposal)
+        ):
             case = case.with_proposal(stored.proposal)
         elif self.task.has_model and not blind:
             try:
@@ -142,13 +158,18 @@ class Worklist:
             except ObGynError as error:
                 message = str(error)
             except ModuleNotFoundError as error:
-                message = f"A proposal needs the package {error.name}. Measure offers to install it."
+                message = (
+                    f"A proposal needs the package {error.name}. Measure offers to install it."
+                )
         return Prepared(scan, case, message, saved)
 
     def _is_outdated(self, entry: Entry, proposal: Proposal) -> bool:
         """A batch run's proposal stands. One that the list made itself follows the model in use."""
         name = self.task.name
-        return self._made_here(entry) and proposal.method.sha256 != library.card_of(name, library.in_use(name)).sha256
+        return (
+            self._made_here(entry)
+            and proposal.method.sha256 != library.card_of(name, library.in_use(name)).sha256
+        )
 
     def _made_here(self, entry: Entry) -> bool:
         return entry.stored is None or entry.stored.parent != self.folder
@@ -156,11 +177,15 @@ class Worklist:
     def _scan(self, entry: Entry, own: Case | None) -> tuple[Scan, Case | None]:
         stored = self.task.check(Case.load(entry.stored)) if entry.stored else None
         known = own or stored
-        scan = self.task.open(known.source.input(entry.file) if known else Input(Path(entry.file), entry.partner))
+        scan = self.task.open(
+            known.source.input(entry.file) if known else Input(Path(entry.file), entry.partner)
+        )
         if stored and not stored.source.same_scan(scan.source):
             stored = None
         if own and not own.source.same_scan(scan.source):
-            raise DocumentError(f"{entry.name} is no longer the scan that you worked on, which is left as it was.")
+            raise DocumentError(
+                f"{entry.name} is no longer the scan that you worked on, which is left as it was."
+            )
         return scan, stored
 
     def _proposed(self, entry: Entry, scan: Scan, case: Case, progress: Progress) -> Case:
@@ -176,7 +201,9 @@ class Worklist:
 
     def propose_all(self, progress: Progress = ignore_progress) -> None:
         """Give every scan a certainty to be sorted by."""
-        missing = [entry for entry in self.entries if entry.certainty is None and entry.status == "waiting"]
+        missing = [
+            entry for entry in self.entries if entry.certainty is None and entry.status == "waiting"
+        ]
         for done, entry in enumerate(missing):
             progress(done / len(missing))
             with suppress(ObGynError):  # Its message is shown when the reader gets to it.

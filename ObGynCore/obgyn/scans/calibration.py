@@ -14,7 +14,9 @@ from obgyn.geometry.shapes import XY, Box, Floats, Ruler, within
 SPACING_RANGE_MM = (0.005, 5.0)
 _SHORTEST_RULER_PX = 20
 
-Origin = Literal["none", "regions", "pixel-spacing", "header", "export", "typed", "ruler", "confirmed"]
+Origin = Literal[
+    "none", "regions", "pixel-spacing", "header", "export", "typed", "ruler", "confirmed"
+]
 _ORIGINS: dict[Origin, str] = {
     "regions": "the scanner's ultrasound region",
     "pixel-spacing": "DICOM PixelSpacing",
@@ -87,7 +89,9 @@ class Calibration:
     @property
     def mm_per_px(self) -> XY | None:
         """The scale, if all of the scan has the same one."""
-        if self.regions and all(same_scale(r.mm_per_px, self.regions[0].mm_per_px) for r in self.regions):
+        if self.regions and all(
+            same_scale(r.mm_per_px, self.regions[0].mm_per_px) for r in self.regions
+        ):
             return self.regions[0].mm_per_px
         return None
 
@@ -98,14 +102,18 @@ class Calibration:
         """The separate pictures on a frame, with their pixel sizes: two on a split screen, and no colour box."""
         panes: list[tuple[Box, XY]] = []
         boxes = [(region.box or whole, region.mm_per_px) for region in self.on_frame(frame)]
-        for box, pixel in sorted(boxes, key=lambda pane: -(pane[0][2] - pane[0][0]) * (pane[0][3] - pane[0][1])):
+        for box, pixel in sorted(
+            boxes, key=lambda pane: -(pane[0][2] - pane[0][0]) * (pane[0][3] - pane[0][1])
+        ):
             if not any(within(np.reshape(box, (2, 2)).mean(axis=0), larger) for larger, _ in panes):
                 panes.append((box, pixel))
         return panes or [(whole, (1.0, self.aspect))]
 
     def pixel_at(self, point: Floats, frame: int) -> XY:
         """The pixel's size at one place, for keeping angles true. It never refuses."""
-        holding = (r.mm_per_px for r in self.on_frame(frame) if r.box is None or within(point, r.box))
+        holding = (
+            r.mm_per_px for r in self.on_frame(frame) if r.box is None or within(point, r.box)
+        )
         return next(holding, (1.0, self.aspect))
 
     def scale_for(self, points: Floats, frame: int) -> Scale:
@@ -119,29 +127,45 @@ class Calibration:
         shares = [1.0 if r.box is None else float(within(points, r.box).mean()) for r in regions]
         touched = [region for region, share in zip(regions, shares, strict=True) if share]
         if not all(same_scale(region.mm_per_px, touched[0].mm_per_px) for region in touched):
-            raise ScaleError("The shape lies across two regions with different scales. Keep it within one.")
+            raise ScaleError(
+                "The shape lies across two regions with different scales. Keep it within one."
+            )
         if max(shares) >= 0.7:
             return Scale(touched[0].mm_per_px, "mm")
         if len(touched) > 1 and sum(shares) >= 0.7:
             raise ScaleError("The shape lies across two separate pictures. Keep it within one.")
-        return Scale((1.0, self.aspect), "px", "The shape is outside the calibrated region, so lengths are in pixels.")
+        return Scale(
+            (1.0, self.aspect),
+            "px",
+            "The shape is outside the calibrated region, so lengths are in pixels.",
+        )
 
-    def typed(self, x_mm: float, y_mm: float | None = None, origin: Origin = "typed") -> Calibration:
+    def typed(
+        self, x_mm: float, y_mm: float | None = None, origin: Origin = "typed"
+    ) -> Calibration:
         """The user's scale. With one value, the pixel keeps its known shape."""
         if self.protected:
-            raise ScaleError("The scanner marked its own scale as protected, so it can't be replaced.")
+            raise ScaleError(
+                "The scanner marked its own scale as protected, so it can't be replaced."
+            )
         region = Region((x_mm, x_mm * self.aspect if y_mm is None else y_mm))
-        return replace(self, origin=origin, regions=(region,), aspect=region.mm_per_px[1] / x_mm, note="")
+        return replace(
+            self, origin=origin, regions=(region,), aspect=region.mm_per_px[1] / x_mm, note=""
+        )
 
     def from_ruler(self, ruler: Ruler, length_mm: float) -> Calibration:
         length = ruler.length((1.0, self.aspect))
         if length < _SHORTEST_RULER_PX:
-            raise ScaleError("The two clicks are too close for an exact scale. Pick marks that are further apart.")
+            raise ScaleError(
+                "The two clicks are too close for an exact scale. Pick marks that are further apart."
+            )
         return self.typed(length_mm / length, origin="ruler")
 
     def confirmed(self) -> Calibration:
         if self.offered is None:
-            raise ScaleError("The file has no spacing to confirm. Type the scale, or click on the depth ruler.")
+            raise ScaleError(
+                "The file has no spacing to confirm. Type the scale, or click on the depth ruler."
+            )
         return self.typed(*self.offered, origin="confirmed")
 
     def describe(self) -> str:

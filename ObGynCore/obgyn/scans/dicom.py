@@ -19,17 +19,23 @@ from obgyn.geometry.shapes import Pixels
 from obgyn.scans.dicom_scale import calibration_of, frame_times_s
 from obgyn.scans.scan import Frames, Scan, check_size, cut_short, to_grey
 
-VENDOR_3D_ADVICE = "which can't be read here. On the scanner, export the plane as a 2D DICOM image or clip."
+VENDOR_3D_ADVICE = (
+    "which can't be read here. On the scanner, export the plane as a 2D DICOM image or clip."
+)
 
 
 def read_header(path: Path) -> Dataset:
     header = dcmread(path, stop_before_pixels=True, force=True)
     if "Rows" not in header or "Columns" not in header:
-        if any(element.tag.is_private_creator and "KRETZ" in str(element.value) for element in header):
+        if any(
+            element.tag.is_private_creator and "KRETZ" in str(element.value) for element in header
+        ):
             raise ScanError(f"This is a GE Voluson (Kretz) 3D volume, {VENDOR_3D_ADVICE}")
         kind = getattr(header.get("SOPClassUID"), "name", "")
         if kind[:1].isalpha():
-            raise ScanError(f"This DICOM file holds no picture: it is a {kind} object, or is cut off.")
+            raise ScanError(
+                f"This DICOM file holds no picture: it is a {kind} object, or is cut off."
+            )
         raise ScanError("This DICOM file holds no picture: it is cut off.")
     check_size(header.Columns, header.Rows, int(header.get("NumberOfFrames") or 1))
     return header
@@ -55,20 +61,28 @@ def identity_of(header: Dataset) -> dict[str, Any]:
     """Fields of a `Source`."""
     names = {"modality": "Modality", "study_date": "StudyDate", "instance_uid": "SOPInstanceUID"}
     names |= {"study_uid": "StudyInstanceUID", "series_uid": "SeriesInstanceUID"}
-    return {field: str(header.get(name) or "") for field, name in names.items()} | {"patient": _pseudonym(header)}
+    return {field: str(header.get(name) or "") for field, name in names.items()} | {
+        "patient": _pseudonym(header)
+    }
 
 
 def _pseudonym(header: Dataset) -> str:
-    identity = [str(header.get(name) or "") for name in ("PatientID", "PatientName", "PatientBirthDate")]
+    identity = [
+        str(header.get(name) or "") for name in ("PatientID", "PatientName", "PatientBirthDate")
+    ]
     return hashlib.sha256("\\".join(identity).encode()).hexdigest()[:24] if identity[0] else ""
 
 
 def _frames(path: Path, header: Dataset, expected: int) -> Frames:
     syntax = header.file_meta.get("TransferSyntaxUID") or ImplicitVRLittleEndian
     try:
-        decoder = get_decoder(ImplicitVRLittleEndian if syntax.is_transfer_syntax and syntax.is_deflated else syntax)
+        decoder = get_decoder(
+            ImplicitVRLittleEndian if syntax.is_transfer_syntax and syntax.is_deflated else syntax
+        )
     except NotImplementedError as error:
-        raise ScanError(f"Its encoding, {syntax.name}, can't be read. Export it uncompressed or as JPEG.") from error
+        raise ScanError(
+            f"Its encoding, {syntax.name}, can't be read. Export it uncompressed or as JPEG."
+        ) from error
     if not decoder.is_available:
         raise MissingPackage(f"Its encoding, {syntax.name}, needs the package python-gdcm.")
     grey = _grey_converter(header)
@@ -101,8 +115,13 @@ def _grey_converter(header: Dataset) -> Callable[[NDArray[Any]], Pixels]:
         return lambda pixels: 255 - to_grey(pixels)
     if photometric != "PALETTE COLOR":
         return to_grey
-    palette = apply_color_lut(np.arange(2**header.BitsAllocated, dtype=f"uint{header.BitsAllocated}")[None], header)
-    if palette.dtype == np.uint16 and header.file_meta.get("TransferSyntaxUID") == ExplicitVRBigEndian:
+    palette = apply_color_lut(
+        np.arange(2**header.BitsAllocated, dtype=f"uint{header.BitsAllocated}")[None], header
+    )
+    if (
+        palette.dtype == np.uint16
+        and header.file_meta.get("TransferSyntaxUID") == ExplicitVRBigEndian
+    ):
         palette = palette.byteswap()  # pydicom reads every palette as little-endian.
     greys = to_grey((palette >> 8 if palette.max() > 255 else palette).astype(np.uint8))[0]
     return lambda pixels: greys[pixels]

@@ -33,7 +33,9 @@ class Slice:
 
     def value(self, group: str, name: str) -> Any:
         """An enhanced file keeps a frame's attributes in its own groups, or in the shared ones."""
-        own = list(self.header.get("PerFrameFunctionalGroupsSequence") or ())[self.frame : self.frame + 1]
+        own = list(self.header.get("PerFrameFunctionalGroupsSequence") or ())[
+            self.frame : self.frame + 1
+        ]
         groups = (*own, *(self.header.get("SharedFunctionalGroupsSequence") or ()))
         holders = [*(item for each in groups for item in each.get(group) or ()), self.header]
         return next((holder.get(name) for holder in holders if holder.get(name) is not None), None)
@@ -70,12 +72,20 @@ def slices_of(path: Path) -> list[Slice]:
         beside = list(dicom_headers(scans_in(path if path.is_dir() else path.parent)))
         keys = {series_key(*each) for each in files or beside}
         if len(keys) != 1:
-            raise ScanError(f"The folder holds {len(keys)} DICOM series. Name a file of the one to open.")
+            raise ScanError(
+                f"The folder holds {len(keys)} DICOM series. Name a file of the one to open."
+            )
         files = [each for each in beside if series_key(*each) in keys] or files
     # A slice that was copied twice counts once.
-    files = list({header.get("SOPInstanceUID") or file: (file, header) for file, header in files}.values())
+    files = list(
+        {header.get("SOPInstanceUID") or file: (file, header) for file, header in files}.values()
+    )
     files.sort(key=lambda each: int(each[1].get("InstanceNumber") or 0))
-    slices = [Slice(file, header, n) for file, header in files for n in range(int(header.get("NumberOfFrames") or 1))]
+    slices = [
+        Slice(file, header, n)
+        for file, header in files
+        for n in range(int(header.get("NumberOfFrames") or 1))
+    ]
     geometries = [each.geometry() for each in slices]
     placed = [each for each in geometries if each is not None]
     if len(placed) < len(slices):
@@ -100,7 +110,9 @@ def placement_of(slices: Sequence[Slice]) -> Placement | None:
         positions = np.array([each[0] for each in geometries])
         gaps = np.abs(np.diff(positions @ step))
         if gaps.min() < 0.01:
-            raise ScanError("It has several pictures at one position, such as echoes or phases. Export one of them.")
+            raise ScanError(
+                "It has several pictures at one position, such as echoes or phases. Export one of them."
+            )
         if np.ptp(gaps) > _UNEVEN * gaps.min() + 0.02:
             after = int(gaps.argmax())
             raise GapInSeries(
@@ -125,15 +137,26 @@ def read_dicom_series(path: Path) -> Scan:
     check_size(header.Columns, header.Rows, len(slices))
     if header.Columns * header.Rows * len(slices) > MAX_VOXELS:
         raise ScanError(f"The volume is over the limit of {MAX_VOXELS // 10**9} billion voxels.")
-    if len({tuple(identity_of(each.header)[key] for key in ("patient", "study_uid")) for each in slices}) > 1:
+    if (
+        len(
+            {
+                tuple(identity_of(each.header)[key] for key in ("patient", "study_uid"))
+                for each in slices
+            }
+        )
+        > 1
+    ):
         raise ScanError("Its slices belong to different patients or studies.")
     voxels = np.empty((len(slices), header.Rows, header.Columns), np.float32)
     for plane, each in zip(voxels, slices, strict=True):
         slope, intercept = (
-            each.value("PixelValueTransformationSequence", f"Rescale{n}") for n in ("Slope", "Intercept")
+            each.value("PixelValueTransformationSequence", f"Rescale{n}")
+            for n in ("Slope", "Intercept")
         )
         pixels = pixel_array(each.path, index=each.frame)
-        plane[:] = (pixels.mean(axis=2) if pixels.ndim == 3 else pixels) * float(slope or 1) + float(intercept or 0)
+        plane[:] = (pixels.mean(axis=2) if pixels.ndim == 3 else pixels) * float(
+            slope or 1
+        ) + float(intercept or 0)
     if header.get("PhotometricInterpretation") == "MONOCHROME1":
         voxels = voxels.max() - voxels
     return volume_scan(voxels, placement, str(path), **identity_of(header))

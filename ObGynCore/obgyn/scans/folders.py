@@ -20,7 +20,8 @@ from obgyn.scans.scan import Scan
 REVIEW_FOLDER = "obgyn-review"
 _OUR_EXPORTS = (".mask.png", ".overlay.jpg", ".overlay.mp4", ".masks", ".case.json", REVIEW_FOLDER)
 _NO_PICTURE = re.compile(
-    rb"DICM.*?1\.2\.840\.10008\.(1\.3\.10|5\.1\.4\.1\.1\.(9|11|66|88|104|481\.[2-9]))[.\0\2]", re.DOTALL
+    rb"DICM.*?1\.2\.840\.10008\.(1\.3\.10|5\.1\.4\.1\.1\.(9|11|66|88|104|481\.[2-9]))[.\0\2]",
+    re.DOTALL,
 )
 """DICOM directories, waveforms, presentation states, segmentations, reports, PDFs and radiotherapy plans."""
 _SUFFIX = re.compile(f"({'|'.join(map(re.escape, SUFFIXES))})$", re.IGNORECASE)
@@ -29,7 +30,9 @@ _NEXT_FRAME_LIKENESS = 0.8
 
 def natural_order(path: Path) -> list[tuple[str, int]]:
     """Sorts f2 before f10."""
-    return [(text, int(digits or 0)) for text, digits in re.findall(r"(\D*)(\d*)", path.name.casefold())]
+    return [
+        (text, int(digits or 0)) for text, digits in re.findall(r"(\D*)(\d*)", path.name.casefold())
+    ]
 
 
 def stem_of(file: str) -> str:
@@ -41,7 +44,11 @@ def stem_of(file: str) -> str:
 def _entries(folder: Path, wanted: Callable[[os.DirEntry[str]], bool]) -> list[Path]:
     try:
         with os.scandir(folder) as entries:
-            kept = [e.name for e in entries if e.name[0] != "." and not e.name.endswith(_OUR_EXPORTS) and wanted(e)]
+            kept = [
+                e.name
+                for e in entries
+                if e.name[0] != "." and not e.name.endswith(_OUR_EXPORTS) and wanted(e)
+            ]
     except OSError as error:
         raise ScanError(f"The folder {folder} can't be opened: {error.strerror}.") from error
     return sorted((folder / name for name in kept), key=natural_order)
@@ -106,7 +113,9 @@ def looks_like_clip(paths: list[Path]) -> bool:
 def _detail(frame: Pixels) -> np.ndarray:
     """Structures of an organ's size, without the fan and its fading, which all scans share."""
     picture = Image.fromarray(frame).resize((40, 30), Image.Resampling.BOX)
-    background = picture.resize((10, 8), Image.Resampling.BOX).resize(picture.size, Image.Resampling.BILINEAR)
+    background = picture.resize((10, 8), Image.Resampling.BOX).resize(
+        picture.size, Image.Resampling.BILINEAR
+    )
     return np.asarray(picture, float) - np.asarray(background)
 
 

@@ -38,4 +38,7 @@ def format_of(path: Path) -> str | None:
         return "NiftiImageIO"
     with path.open("rb") as file:
         start = file.read(348)
-    return next((name for name, signature in _SIGNATURES.items() if re.match(signature, start, re.DOTALL)), None)
+    return next(
+        (name for name, signature in _SIGNATURES.items() if re.match(signature, start, re.DOTALL)),
+        None,
+    )

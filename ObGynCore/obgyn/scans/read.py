@@ -62,7 +62,9 @@ def _read(path: Path) -> Scan:
     if kind == "kretz" or path.suffix.lower() == ".mvl":
         from obgyn.scans.dicom import VENDOR_3D_ADVICE
 
-        raise ScanError(f"This is a {'GE Voluson (Kretz)' if kind else 'Samsung MVL'} 3D volume, {VENDOR_3D_ADVICE}")
+        raise ScanError(
+            f"This is a {'GE Voluson (Kretz)' if kind else 'Samsung MVL'} 3D volume, {VENDOR_3D_ADVICE}"
+        )
     raise ScanError("This isn't a DICOM, PNG, JPEG, TIFF, BMP, NRRD, NIfTI or video file.")
 
 
@@ -74,9 +76,13 @@ def read_series(paths: Sequence[Path], name: str) -> Scan:
     def still(path: Path) -> Scan:
         scan = read_scan(path)
         if (scan.source.size, scan.source.frames) != (first.source.size, 1):
-            raise ScanError(f"{path.name} isn't a still of the same size as {paths[0].name}, so they aren't one clip.")
+            raise ScanError(
+                f"{path.name} isn't a still of the same size as {paths[0].name}, so they aren't one clip."
+            )
         if scan.source.study_uid != first.source.study_uid:
-            raise ScanError(f"{path.name} is from another study than {paths[0].name}, so they aren't one clip.")
+            raise ScanError(
+                f"{path.name} is from another study than {paths[0].name}, so they aren't one clip."
+            )
         return scan
 
     def read_from(start: int) -> Iterator[Pixels]:
@@ -86,6 +92,14 @@ def read_series(paths: Sequence[Path], name: str) -> Scan:
     if first.source.instance_uid:
         each = [still(path).calibration for path in paths]
         if len(set(each)) > 1:
-            regions = tuple(replace(r, frame=index) for index, own in enumerate(each) for r in own.regions)
-            calibration = replace(next((own for own in each if own.regions), Calibration()), regions=regions)
-    return Scan(Frames(len(paths), read_from), replace(first.source, file=name, frames=len(paths)), calibration)
+            regions = tuple(
+                replace(r, frame=index) for index, own in enumerate(each) for r in own.regions
+            )
+            calibration = replace(
+                next((own for own in each if own.regions), Calibration()), regions=regions
+            )
+    return Scan(
+        Frames(len(paths), read_from),
+        replace(first.source, file=name, frames=len(paths)),
+        calibration,
+    )

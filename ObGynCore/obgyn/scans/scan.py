@@ -29,7 +29,9 @@ MIN_SIDE = 16
 def check_size(width: int, height: int, frames: int = 1) -> None:
     """Refuse by the header, before anything is decoded."""
     if width * height > MAX_FRAME_PIXELS:
-        raise ScanError(f"The picture is {width} × {height}; the limit is {MAX_FRAME_PIXELS // 10**6} million pixels.")
+        raise ScanError(
+            f"The picture is {width} × {height}; the limit is {MAX_FRAME_PIXELS // 10**6} million pixels."
+        )
     if min(width, height) < MIN_SIDE:
         raise ScanError(f"The picture is only {width} × {height} pixels, too small to be a scan.")
     if not 1 <= frames <= MAX_FRAMES:
@@ -44,8 +46,14 @@ def to_grey(pixels: NDArray[Any]) -> Pixels:
         values = np.nan_to_num(pixels.astype(np.float32), posinf=0, neginf=0)
         low, high = min(float(values.min()), 0), float(values.max())
         is_8_bit = low == 0 and 1 < high <= 255
-        pixels = np.round(values if is_8_bit else (values - low) * (255 / ((high - low) or 1))).astype(np.uint8)
-    return np.asarray(Image.fromarray(pixels).convert("L")) if pixels.ndim == 3 else np.ascontiguousarray(pixels)
+        pixels = np.round(
+            values if is_8_bit else (values - low) * (255 / ((high - low) or 1))
+        ).astype(np.uint8)
+    return (
+        np.asarray(Image.fromarray(pixels).convert("L"))
+        if pixels.ndim == 3
+        else np.ascontiguousarray(pixels)
+    )
 
 
 class Frames:
@@ -70,7 +78,9 @@ class Frames:
 
     def __getitem__(self, index: int) -> Pixels:
         if not 0 <= index < self._count:
-            raise ScanError(f"There is no frame {index}: frames are counted from 0, and the scan has {self._count}.")
+            raise ScanError(
+                f"There is no frame {index}: frames are counted from 0, and the scan has {self._count}."
+            )
         return self.first if index == 0 else next(self.between(index, index + 1))
 
     @cached_property
@@ -85,7 +95,9 @@ class Frames:
                 yield frame
                 index += 1
         except (OSError, ValueError, RuntimeError) as error:
-            raise ScanError(f"Frame {index} can't be decoded, so the file is damaged: {error}") from error
+            raise ScanError(
+                f"Frame {index} can't be decoded, so the file is damaged: {error}"
+            ) from error
         if index < stop:
             raise ScanError(f"Frame {index} can't be decoded, so the file is damaged.")
 
@@ -148,7 +160,11 @@ class Source:
 
     def series_of(self, frame: int) -> tuple[Source, int]:
         """The series that holds a frame, and the frame's number in it."""
-        return (self.partner, frame - self.frames) if self.partner and frame >= self.frames else (self, frame)
+        return (
+            (self.partner, frame - self.frames)
+            if self.partner and frame >= self.frames
+            else (self, frame)
+        )
 
     def input(self, moved_to: str = "") -> Input:
         return Input(Path(moved_to or self.file), Path(self.partner.file) if self.partner else None)
@@ -164,24 +180,38 @@ class Scan:
     partner: Scan | None = None
 
     @classmethod
-    def of(cls, frames: Frames, file: str, calibration: Calibration | None = None, **source: Any) -> Scan:
+    def of(
+        cls, frames: Frames, file: str, calibration: Calibration | None = None, **source: Any
+    ) -> Scan:
         height, width = frames.first.shape
         digest = hashlib.sha256(frames.first.data).hexdigest()
-        return cls(frames, Source(file, (width, height), len(frames), digest, **source), calibration or Calibration())
+        return cls(
+            frames,
+            Source(file, (width, height), len(frames), digest, **source),
+            calibration or Calibration(),
+        )
 
     def some(self, indices: Sequence[int]) -> Iterator[tuple[int, Pixels]]:
         """These frames, which are in order, from one pass through the file."""
         count = len(self.frames)
         if own := {index for index in indices if index < count}:
             yield from (
-                each for each in enumerate(self.frames.between(min(own), max(own) + 1), min(own)) if each[0] in own
+                each
+                for each in enumerate(self.frames.between(min(own), max(own) + 1), min(own))
+                if each[0] in own
             )
         if self.partner:
-            yield from ((index, self.partner.frames[index - count]) for index in indices if index >= count)
+            yield from (
+                (index, self.partner.frames[index - count]) for index in indices if index >= count
+            )
 
     def calibrated(self, calibration: Calibration) -> Scan:
         return replace(self, calibration=calibration)
 
 
 def cut_short(readable: int, expected: int) -> str:
-    return f"The file is cut off: it ends after {readable} of {expected} frames." if readable < expected else ""
+    return (
+        f"The file is cut off: it ends after {readable} of {expected} frames."
+        if readable < expected
+        else ""
+    )

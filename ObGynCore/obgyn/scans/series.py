@@ -33,7 +33,9 @@ def windowed(voxels: NDArray[Any]) -> NDArray[np.uint8]:
     low, high = window_of(voxels)
 
     def grey(plane: NDArray[Any]) -> Pixels:
-        scaled = (np.nan_to_num(plane.astype(np.float32), posinf=0, neginf=0) - low) * (255 / ((high - low) or 1))
+        scaled = (np.nan_to_num(plane.astype(np.float32), posinf=0, neginf=0) - low) * (
+            255 / ((high - low) or 1)
+        )
         return np.asarray(scaled.clip(0, 255).round(), np.uint8)
 
     return np.array([grey(plane) for plane in voxels])
@@ -49,20 +51,36 @@ def slices_last(spacing: NDArray[Any]) -> tuple[int, int, int]:
 def volume_scan(voxels: NDArray[Any], placement: Placement, file: str, **identity: Any) -> Scan:
     """`voxels` is indexed by slice, row and column."""
     grey, matrix = np.ascontiguousarray(windowed(voxels)), placement.matrix[:3, :3]
-    source = Source(file, (grey.shape[2], grey.shape[1]), len(grey), hashlib.sha256(grey.data).hexdigest(), **identity)
+    source = Source(
+        file,
+        (grey.shape[2], grey.shape[1]),
+        len(grey),
+        hashlib.sha256(grey.data).hexdigest(),
+        **identity,
+    )
     if not identity.get("modality") and np.array_equal(np.abs(matrix), np.eye(3)):
-        why = (
-            "Its voxels are exactly 1 mm and square to the axes, which is what a converter writes when it doesn't know."
+        why = "Its voxels are exactly 1 mm and square to the axes, which is what a converter writes when it doesn't know."
+        return Scan(
+            Frames.of(grey),
+            replace(source, stack=True),
+            Calibration(offered=(1.0, 1.0), note=why),
+            voxels,
         )
-        return Scan(Frames.of(grey), replace(source, stack=True), Calibration(offered=(1.0, 1.0), note=why), voxels)
     if not plausible(placement.pixel) or placement.pitch_mm > 30:
         raise ScanError(
-            "Its voxels are {:.4g} × {:.4g} × {:.4g} mm, which no MR has.".format(*placement.pixel, placement.pitch_mm)
+            "Its voxels are {:.4g} × {:.4g} × {:.4g} mm, which no MR has.".format(
+                *placement.pixel, placement.pitch_mm
+            )
         )
     if abs(np.dot(placement.across, placement.down)) > 1e-3 * np.prod(placement.pixel):
         raise ScanError("Its rows and columns aren't at right angles. Resample it first.")
     calibration = Calibration.uniform(placement.pixel, "header")
-    return Scan(Frames.of(grey), replace(source, placement=placement, stack=len(grey) > 1), calibration, voxels)
+    return Scan(
+        Frames.of(grey),
+        replace(source, placement=placement, stack=len(grey) > 1),
+        calibration,
+        voxels,
+    )
 
 
 def open_series(path: Path) -> Scan:
@@ -89,11 +107,15 @@ def paired(sagittal: Scan, axial: Scan) -> Scan:
         if source.modality not in ("", "MR"):
             raise ScanError(f"{Path(source.file).name} is {source.modality}, not MR.")
     if one.patient and other.patient and one.patient != other.patient:
-        raise ScanError(f"{names} belong to different patients, so they can't be measured together.")
+        raise ScanError(
+            f"{names} belong to different patients, so they can't be measured together."
+        )
     if one.study_uid and other.study_uid and one.study_uid != other.study_uid:
         raise ScanError(f"{names} are from different studies, so they can't be measured together.")
     if one.placement is None or other.placement is None:
         raise ScanError(f"{names} can't be matched: one doesn't say where it lies in the patient.")
     if (one.placement.plane, other.placement.plane) != ("sagittal", "axial"):
-        raise ScanError(f"{names} are {other.placement.plane} and {one.placement.plane}, not axial and sagittal.")
+        raise ScanError(
+            f"{names} are {other.placement.plane} and {one.placement.plane}, not axial and sagittal."
+        )
     return replace(sagittal, source=replace(one, partner=other), partner=axial)

@@ -53,14 +53,18 @@ def find_studies(paths: Iterable[Path]) -> list[Input]:
     for each in found.values():
         groups[each.group].append(each)
     if sorted(each.plane for each in found.values()) == ["axial", "sagittal"]:
-        groups = {"": list(found.values())}  # They were given as a pair. Opening them checks that they are one.
+        groups = {
+            "": list(found.values())
+        }  # They were given as a pair. Opening them checks that they are one.
     return [each for group in groups.values() for each in _inputs(group)]
 
 
 def _inputs(group: list[_Series]) -> Iterator[Input]:
     """A study's other sequences and planes are passed over, unless it has nothing else."""
     usable = [each for each in group if each.usable]
-    sagittal, axial = ([each for each in usable if each.plane == plane] for plane in ("sagittal", "axial"))
+    sagittal, axial = (
+        [each for each in usable if each.plane == plane] for plane in ("sagittal", "axial")
+    )
     partner = max(axial, key=lambda each: each.rank).path if sagittal and axial else None
     for each in sagittal or axial or group:
         yield Input(each.path, partner, each.files)
@@ -86,15 +90,23 @@ def _dicom(path: Path, first: Slice, files: tuple[Path, ...]) -> _Series:
     with suppress(ObGynError), reading(first.path):
         echo = first.value("MREchoSequence", "EffectiveEchoTime") or header.get("EchoTime")
         if (geometry := first.geometry()) is not None:
-            placement = Placement.of(np.column_stack([*geometry[1:], np.cross(*geometry[1:]), geometry[0]]))
+            placement = Placement.of(
+                np.column_stack([*geometry[1:], np.cross(*geometry[1:]), geometry[0]])
+            )
             plane, tilt = placement.plane, -abs(float(placement.normal[2]))
     words = f"{header.get('SeriesDescription', '')} {header.get('ImageType', '')}".casefold()
-    other = re.search(r"loc|scout|survey|diff|dwi|adc|t1", words) or "EP" in str(header.get("ScanningSequence", ""))
-    usable = header.get("Modality") == "MR" and not other and float(echo or 100) >= _SHORTEST_T2_ECHO_MS
+    other = re.search(r"loc|scout|survey|diff|dwi|adc|t1", words) or "EP" in str(
+        header.get("ScanningSequence", "")
+    )
+    usable = (
+        header.get("Modality") == "MR" and not other and float(echo or 100) >= _SHORTEST_T2_ECHO_MS
+    )
     identity = identity_of(header)
     fat_suppressed = bool(re.search(r"\bfs\b|_fs|fat ?sat|spair|stir", words))
     group = f"{identity['patient']}/{identity['study_uid'] or path}"
-    return _Series(path, group, plane, usable, files, (not fat_suppressed, -round(tilt, 1), len(files)))
+    return _Series(
+        path, group, plane, usable, files, (not fat_suppressed, -round(tilt, 1), len(files))
+    )
 
 
 def _plane_of_volume(path: Path) -> str:

@@ -22,19 +22,27 @@ def read_video(path: Path, container_format: str) -> Scan:
                 raise ScanError("This file holds no video, or is cut off before its first frame.")
             stream = container.streams.video[0]
             check_size(stream.width, stream.height, stream.frames or 1)
-            tick, expected, aspect = float(stream.time_base or 0), stream.frames, 1 / (stream.sample_aspect_ratio or 1)
+            tick, expected, aspect = (
+                float(stream.time_base or 0),
+                stream.frames,
+                1 / (stream.sample_aspect_ratio or 1),
+            )
             stamps, keys, whole = [], [], True
             with suppress(av.FFmpegError):
                 for packet in container.demux(stream):
                     if packet.is_corrupt:
                         whole = False
                     elif packet.size and not packet.is_discard:
-                        stamps.append(packet.dts or 0 if container_format == "avi" else packet.pts or 0)
+                        stamps.append(
+                            packet.dts or 0 if container_format == "avi" else packet.pts or 0
+                        )
                         keys.append(packet.is_keyframe)
                     elif packet.size:
                         expected -= 1
     except av.FFmpegError as error:
-        raise ScanError(f"The video is damaged, or cut off before its index: {error.strerror}.") from error
+        raise ScanError(
+            f"The video is damaged, or cut off before its index: {error.strerror}."
+        ) from error
     if not stamps:
         raise ScanError("The video is cut off before its first frame.")
     check_size(stream.width, stream.height, len(stamps))

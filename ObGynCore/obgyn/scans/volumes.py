@@ -30,10 +30,14 @@ def _opened(path: Path, image_io: str) -> Iterator[sitk.ImageFileReader]:
     try:
         reader.ReadImageInformation()
         if math.prod(reader.GetSize()) * reader.GetNumberOfComponents() > MAX_VOXELS:
-            raise ScanError(f"The volume is over the limit of {MAX_VOXELS // 10**9} billion voxels.")
+            raise ScanError(
+                f"The volume is over the limit of {MAX_VOXELS // 10**9} billion voxels."
+            )
         yield reader
     except RuntimeError as error:
-        raise ScanError(f"The file is damaged or cut off: {str(error).strip().splitlines()[-1]}") from error
+        raise ScanError(
+            f"The file is damaged or cut off: {str(error).strip().splitlines()[-1]}"
+        ) from error
 
 
 def _whole(reader: sitk.ImageFileReader) -> sitk.Image:
@@ -41,14 +45,20 @@ def _whole(reader: sitk.ImageFileReader) -> sitk.Image:
     if reader.GetImageIO() == "NiftiImageIO":
         bits, start = (int(float(reader.GetMetaData(key))) for key in ("bitpix", "vox_offset"))
         with Path(reader.GetFileName()).open("rb") as file:
-            length = (gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file).seek(0, os.SEEK_END)
+            length = (
+                gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+            ).seek(0, os.SEEK_END)
         if length < start + math.prod(reader.GetSize()) * bits // 8:
             raise ScanError("The file is cut off: it ends before its last slice.")
     return reader.Execute()
 
 
 def _placement(reader: sitk.ImageFileReader) -> Placement | None:
-    if reader.GetDimension() != 3 or min(reader.GetSize()) < 2 or reader.GetNumberOfComponents() > 1:
+    if (
+        reader.GetDimension() != 3
+        or min(reader.GetSize()) < 2
+        or reader.GetNumberOfComponents() > 1
+    ):
         return None
     spacing = np.array(reader.GetSpacing())
     steps = np.reshape(reader.GetDirection(), (3, 3)) * spacing
@@ -67,7 +77,9 @@ def read_placed(path: Path, image_io: str) -> tuple[NDArray[Any], Placement] | N
             return None
         axes = slices_last(np.array(reader.GetSpacing()))
         check_size(*(reader.GetSize()[axis] for axis in axes))
-        return sitk.GetArrayFromImage(_whole(reader)).transpose([2 - axis for axis in reversed(axes)]), placement
+        return sitk.GetArrayFromImage(_whole(reader)).transpose(
+            [2 - axis for axis in reversed(axes)]
+        ), placement
 
 
 def read_volume(path: Path, image_io: str) -> Scan:
@@ -81,4 +93,6 @@ def read_volume(path: Path, image_io: str) -> Scan:
         # Slicer saves a sequence with its frames as the components of one volume.
         frames = frames.transpose(3, 0, 1, 2).reshape(-1, height, width)
     why = "An NRRD or NIfTI file's spacing may be a default or a DPI, so it counts only once confirmed."
-    return Scan.of(Frames.of(frames), str(path), untrusted(image.GetSpacing()[:2], why), stack=len(frames) > 1)
+    return Scan.of(
+        Frames.of(frames), str(path), untrusted(image.GetSpacing()[:2], why), stack=len(frames) > 1
+    )

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import ClassVar
 
 from obgyn.cases.case import Case, Proposal
+from obgyn.cases.hint import Hint
 from obgyn.errors import Refusal
 from obgyn.geometry.shapes import Ellipse, Ruler
 from obgyn.pregnancy import growth
+from obgyn.progress import Progress
 from obgyn.scans.scan import Scan
 from obgyn.tasks.lengths import length
-from obgyn.tasks.task import Hint, Measurement, Part, Progress, Task
+from obgyn.tasks.task import Measurement, Part, Task
 
 _YELLOW = (255, 214, 0)
 
@@ -37,13 +39,21 @@ class _OneShape(Task):
 class AbdomenTask(_OneShape):
     name, measured, plausible_mm = "abdomen", "AC", (30, 480)
     headline = ("AC",)
-    parts = (Part("abdomen", Ellipse, _YELLOW, "Click the skin at both ends of one diameter, then one side.", 1),)
+    parts = (
+        Part(
+            "abdomen",
+            Ellipse,
+            _YELLOW,
+            "Click the skin at both ends of one diameter, then one side.",
+            1,
+        ),
+    )
 
     def needs_box(self, model: Path | None) -> bool:
         return True
 
     def _propose(self, scan: Scan, hint: Hint, progress: Progress) -> Proposal:
-        from obgyn.finders.abdomen import find_abdomen
+        from obgyn.tasks.abdomen.finder import find_abdomen
 
         model, method = self.load_model(hint)
         frame, ellipse, doubts = find_abdomen(model, scan, hint)
@@ -52,7 +62,9 @@ class AbdomenTask(_OneShape):
 
 class FemurTask(_OneShape):
     name, measured, plausible_mm, has_model = "femur", "FL", (3, 100), False
-    parts = (Part("FL", Ruler, _YELLOW, "Click both ends of the shaft, without the distal epiphysis."),)
+    parts = (
+        Part("FL", Ruler, _YELLOW, "Click both ends of the shaft, without the distal epiphysis."),
+    )
 
 
 class CrownRumpTask(_OneShape):
@@ -62,4 +74,11 @@ class CrownRumpTask(_OneShape):
 
 class ThirdDiameterTask(_OneShape):
     name, measured, plausible_mm, has_model = "sac-third", "sac_third", (1, 120), False
-    parts = (Part("third diameter", Ruler, _YELLOW, "On the image at right angles, click the sac's two inner edges."),)
+    parts = (
+        Part(
+            "third diameter",
+            Ruler,
+            _YELLOW,
+            "On the image at right angles, click the sac's two inner edges.",
+        ),
+    )

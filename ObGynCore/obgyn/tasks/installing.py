@@ -6,18 +6,26 @@ from pathlib import Path
 
 import numpy as np
 
+from obgyn.cases.hint import Hint
 from obgyn.errors import ModelError
 from obgyn.models import library
 from obgyn.models.card import read_card
 from obgyn.tasks.registry import TASKS
-from obgyn.tasks.task import Hint
 
 
 def install(model: Path, task: str | None = None) -> tuple[str, str]:
     """Returns its task, and its name in the library."""
-    model = model / "model.onnx" if model.is_dir() else model.with_suffix(".onnx") if model.suffix == ".json" else model
+    model = (
+        model / "model.onnx"
+        if model.is_dir()
+        else model.with_suffix(".onnx")
+        if model.suffix == ".json"
+        else model
+    )
     if model.suffix.lower() != ".onnx":
-        raise ModelError(f"{model.name} isn't an ONNX model. Choose the .onnx file that has its card beside it.")
+        raise ModelError(
+            f"{model.name} isn't an ONNX model. Choose the .onnx file that has its card beside it."
+        )
     task = task or read_card(model).task
     if task not in TASKS or not TASKS[task].has_model:
         raise ModelError(f"{model.name} is a model for {task}, which is no task that takes one.")

@@ -35,9 +35,18 @@ def length(
     except ScaleError as error:
         return Measurement(name, None, "", str(error), frame=frame)
     if size(SQUARE) < 1:
-        return Measurement(name, None, "", "The shape has no size. Drag its ends apart, or undo.", frame=frame)
+        return Measurement(
+            name, None, "", "The shape has no size. Drag its ends apart, or undo.", frame=frame
+        )
     value = size(scale.pixel)
     low, high = plausible_mm
     if scale.unit == "mm" and not low <= value <= high:
         notes = [*notes, f"{CHECK_SCALE}: {name} is outside {low:g} to {high:g} mm."]
-    return Measurement(name, value, scale.unit, " ".join([*notes, scale.note]).strip(), frame=frame, decimals=decimals)
+    return Measurement(
+        name,
+        value,
+        scale.unit,
+        " ".join([*notes, scale.note]).strip(),
+        frame=frame,
+        decimals=decimals,
+    )

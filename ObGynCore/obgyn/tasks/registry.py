@@ -1,10 +1,10 @@
 """Every task, by name."""
 
 from obgyn.tasks.body import AbdomenTask, CrownRumpTask, FemurTask, ThirdDiameterTask
-from obgyn.tasks.head import HeadTask
-from obgyn.tasks.nuchal import NuchalTask
+from obgyn.tasks.head.task import HeadTask
+from obgyn.tasks.nuchal.task import NuchalTask
 from obgyn.tasks.pelvic_floor.task import PelvicFloorTask
-from obgyn.tasks.sac import SacTask
+from obgyn.tasks.sac.task import SacTask
 from obgyn.tasks.task import Task
 from obgyn.tasks.uterus.task import UterusTask
 

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
 
 from obgyn.cases.case import Case, Details, Method, Proposal
-from obgyn.charts.dates import weeks_and_days
+from obgyn.cases.hint import Hint
 from obgyn.errors import DocumentError, ModelError, Refusal
-from obgyn.geometry.shapes import XY, Box, Drawing, Floats, Shape, Shapes
+from obgyn.geometry.shapes import XY, Drawing, Floats, Shape, Shapes
 from obgyn.models import library
 from obgyn.models.card import Card
+from obgyn.progress import Progress, ignore_progress
+from obgyn.references.dates import weeks_and_days
 from obgyn.scans.folders import open_scan
 from obgyn.scans.inputs import find_inputs
 from obgyn.scans.scan import Input, Scan
@@ -23,26 +25,7 @@ if TYPE_CHECKING:
     from obgyn.geometry.views import View
     from obgyn.models.runtime import Model
 
-Progress: TypeAlias = Callable[[float], None]
-"""Takes the share that is done, and may raise `Cancelled`."""
 Colour: TypeAlias = tuple[int, int, int]
-
-
-def ignore_progress(share: float) -> None:
-    return
-
-
-@dataclass(frozen=True)
-class Hint:
-    """What the user tells a task before it looks."""
-
-    click: XY | None = None
-    box: Box | None = None
-    frame: int | None = None
-    details: Details = field(default_factory=dict)
-    model: Path | None = None
-    slice_file: Path | None = None
-    """Names the frame by its own file, in a DICOM series."""
 
 
 @dataclass(frozen=True)
@@ -123,18 +106,26 @@ class Task(ABC):
     def open(self, given: Input) -> Scan:
         return open_scan(given.path)
 
-    def propose(self, scan: Scan, hint: Hint | None = None, progress: Progress = ignore_progress) -> Proposal:
+    def propose(
+        self, scan: Scan, hint: Hint | None = None, progress: Progress = ignore_progress
+    ) -> Proposal:
         """Find the anatomy, or raise `Refusal` with the reason."""
         if scan.source.modality in {"US", "MR", "CT", "PT", "CR", "DX", "MG"} - {self.modality}:
             needed = "ultrasound" if self.modality == "US" else self.modality
-            raise Refusal(f"The modality is {scan.source.modality}, and this measurement needs {needed}.")
+            raise Refusal(
+                f"The modality is {scan.source.modality}, and this measurement needs {needed}."
+            )
         hint = hint or Hint()
         self.check(Case(self.name, scan.source, scan.calibration, details=hint.details))
         return self._propose(scan, hint, progress)
 
     def run(self, scan: Scan, hint: Hint | None = None) -> Case:
         """A new case that holds the proposal."""
-        details = {name: value for name, value in (hint or Hint()).details.items() if name in self.detail_types}
+        details = {
+            name: value
+            for name, value in (hint or Hint()).details.items()
+            if name in self.detail_types
+        }
         case = Case(self.name, scan.source, scan.calibration, details=details)
         return case.with_proposal(self.propose(scan, hint))
 
@@ -147,10 +138,16 @@ class Task(ABC):
         """The shapes that a value was read from, with their frames."""
         frame = self.main_frame(case) if measurement.frame is None else measurement.frame
         visible = self.visible(case, frame)
-        return [(frame, visible[name]) for name in self.shapes_of(measurement.name) if name in visible]
+        return [
+            (frame, visible[name]) for name in self.shapes_of(measurement.name) if name in visible
+        ]
 
     def shapes_of(self, measurement: str) -> tuple[str, ...]:
-        return (measurement if any(part.name == measurement for part in self.parts) else self.parts[0].name,)
+        return (
+            measurement
+            if any(part.name == measurement for part in self.parts)
+            else self.parts[0].name,
+        )
 
     def needs_box(self, model: Path | None) -> bool:
         return False
@@ -183,7 +180,9 @@ class Task(ABC):
         """Whether `adopt` would replace something that the user did."""
         return case.has_user_work and bool(case.shapes)
 
-    def adopt(self, case: Case, proposal: Proposal, scan: Scan, progress: Progress = ignore_progress) -> Case:
+    def adopt(
+        self, case: Case, proposal: Proposal, scan: Scan, progress: Progress = ignore_progress
+    ) -> Case:
         """The case once it has a new proposal."""
         return case.with_proposal(proposal)
 
@@ -198,7 +197,9 @@ class Task(ABC):
         """The closed shapes that make a frame's mask, with their labels. Later ones lie on top."""
         drawing = case.drawing(frame)
         return [
-            (drawing[part.name], part.mask_label) for part in self.parts if part.mask_label and part.name in drawing
+            (drawing[part.name], part.mask_label)
+            for part in self.parts
+            if part.mask_label and part.name in drawing
         ]
 
     def checks(self, case: Case) -> list[str]:
@@ -216,7 +217,9 @@ class Task(ABC):
         pixel = case.calibration.pixel_at(shape.array.mean(axis=0), frame)
         return self.edit(case, frame, name, shape.dragged(handle, to, pixel))
 
-    def settle(self, case: Case, scan: Scan, frame: int, name: str, progress: Progress = ignore_progress) -> Case:
+    def settle(
+        self, case: Case, scan: Scan, frame: int, name: str, progress: Progress = ignore_progress
+    ) -> Case:
         """The slower consequences of an edit, once the mouse is released."""
         return case
 
@@ -246,14 +249,20 @@ class Task(ABC):
             raise DocumentError(f"This case is for the task {case.task}, not {self.name}.")
         for shapes in (case.shapes, case.proposal.shapes if case.proposal else {}):
             for name, shape_type in {
-                (name, type(shape)) for drawing in shapes.values() for name, shape in drawing.items()
+                (name, type(shape))
+                for drawing in shapes.values()
+                for name, shape in drawing.items()
             }:
                 if shape_type is not self.part(name).shape:
-                    raise DocumentError(f"The shape {name} can't be a {shape_type.__name__.lower()}.")
+                    raise DocumentError(
+                        f"The shape {name} can't be a {shape_type.__name__.lower()}."
+                    )
         for name, kind in self.detail_types.items():
             value = case.details.get(name)
             fits = (
-                value in kind if isinstance(kind, tuple) else isinstance(value, int | float if kind is float else kind)
+                value in kind
+                if isinstance(kind, tuple)
+                else isinstance(value, int | float if kind is float else kind)
             )
             if value is not None and not fits:
                 raise DocumentError(f"{name} can't be {value}.")
@@ -268,7 +277,9 @@ class Task(ABC):
     def can_use(self, card: Card) -> bool:
         own, shipped = card.architecture, library.shipped_architecture(self.name)
         if own.family == "compact":
-            return (own.maps, own.scores) == (shipped.maps, shipped.scores) and (card.refuses or self.takes_others)
+            return (own.maps, own.scores) == (shipped.maps, shipped.scores) and (
+                card.refuses or self.takes_others
+            )
         return self.takes_others and own.maps == self.mask_names and not card.refuses
 
     def check_ready(self, model: Path | None) -> None:
@@ -277,7 +288,11 @@ class Task(ABC):
 
     def judge_for(self, model: Model) -> Model:
         """The model that says whether a scan shows the anatomy."""
-        return model if model.card.refuses else self.load_model(Hint(model=library.shipped(self.name)))[0]
+        return (
+            model
+            if model.card.refuses
+            else self.load_model(Hint(model=library.shipped(self.name)))[0]
+        )
 
     def load_model(self, hint: Hint) -> tuple[Model, Method]:
         from obgyn.models.runtime import load_model
@@ -285,5 +300,7 @@ class Task(ABC):
         model = load_model(self.name, hint.model)
         card = model.card
         if not self.can_use(card):
-            raise ModelError(f"{card.name} marks {', '.join(card.architecture.maps)}, and {self.name} can't use it.")
+            raise ModelError(
+                f"{card.name} marks {', '.join(card.architecture.maps)}, and {self.name} can't use it."
+            )
         return model, Method(f"{card.name} model", card.release, card.evidence, card.sha256)

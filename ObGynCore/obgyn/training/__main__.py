@@ -22,7 +22,9 @@ def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m obgyn.training", description=__doc__)
     parser.add_argument("model", choices=TEACHERS)
     parser.add_argument("data", type=Path, help="folder of the public data sets")
-    parser.add_argument("--out", type=Path, required=True, help="folder for the model, its card and the checkpoint")
+    parser.add_argument(
+        "--out", type=Path, required=True, help="folder for the model, its card and the checkpoint"
+    )
     parser.add_argument("--steps", type=int, help="default: as many as the shipped model had")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args(argv)
@@ -39,7 +41,9 @@ def main(argv: list[str] | None = None) -> None:
     network = Network(teacher.architecture, pretrained=teacher.start is None)
     if teacher.start:
         network.load_state_dict(load_network(SHIPPED / f"{teacher.start}.onnx").state_dict())
-    network = train(teacher, network, path.with_suffix(".pt"), replace(teacher.schedule, steps=steps), args.seed)
+    network = train(
+        teacher, network, path.with_suffix(".pt"), replace(teacher.schedule, steps=steps), args.seed
+    )
     card = Card(
         name=args.model,
         release="1",

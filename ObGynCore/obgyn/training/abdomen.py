@@ -46,7 +46,9 @@ class AbdomenTeacher(HeadTeacher):
         return cls(
             labelled,
             np.ones(len(labelled)),
-            bodies=[Picture.read(path) for path in sources.fetal_planes(data, "train", "head", "femur")],
+            bodies=[
+                Picture.read(path) for path in sources.fetal_planes(data, "train", "head", "femur")
+            ],
             others=[Picture.read(path) for path in sources.nuchal_planes(data, "train")[::10]],
         )
 

@@ -24,7 +24,10 @@ class _Encoder(nn.Module):
         self.sam = sam
 
     def forward(self, grey: Tensor) -> tuple[Tensor, ...]:
-        mean, spread = (torch.tensor(each).view(1, 3, 1, 1) for each in ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)))
+        mean, spread = (
+            torch.tensor(each).view(1, 3, 1, 1)
+            for each in ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+        )
         return tuple(self.sam.get_image_embeddings((grey / 255 - mean) / spread))
 
 
@@ -33,8 +36,14 @@ class _Decoder(nn.Module):
         super().__init__()
         self.sam = sam
 
-    def forward(self, fine: Tensor, middle: Tensor, coarse: Tensor, box: Tensor) -> tuple[Tensor, Tensor]:
-        found = self.sam(image_embeddings=[fine, middle, coarse], input_boxes=box[None, None], multimask_output=True)
+    def forward(
+        self, fine: Tensor, middle: Tensor, coarse: Tensor, box: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        found = self.sam(
+            image_embeddings=[fine, middle, coarse],
+            input_boxes=box[None, None],
+            multimask_output=True,
+        )
         return found.pred_masks[0, 0], found.iou_scores[0, 0]
 
 
@@ -42,7 +51,9 @@ def convert() -> Path:
     side = assist.SIDE
     try:
         config: Any = Sam2Config.from_pretrained(assist.HUB_MODEL)
-        config.vision_config.backbone_feature_sizes = [[side // stride] * 2 for stride in (4, 8, 16)]
+        config.vision_config.backbone_feature_sizes = [
+            [side // stride] * 2 for stride in (4, 8, 16)
+        ]
         config.prompt_encoder_config.image_size = side
         sam = Sam2Model.from_pretrained(
             assist.HUB_MODEL, config=config, use_safetensors=True, attn_implementation="eager"
@@ -51,13 +62,22 @@ def convert() -> Path:
         raise ModelError(
             f"{assist.HUB_MODEL} can't be fetched. Convert it elsewhere and install the copy. {error}"
         ) from error
-    encoder, decoder, image = _Encoder(sam).eval(), _Decoder(sam).eval(), torch.zeros(1, 1, side, side)
+    encoder, decoder, image = (
+        _Encoder(sam).eval(),
+        _Decoder(sam).eval(),
+        torch.zeros(1, 1, side, side),
+    )
     features = ["fine", "middle", "coarse"]
     with tempfile.TemporaryDirectory() as scratch, torch.no_grad(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         exports = (
             (encoder, (image,), ["image"], features),
-            (decoder, (*encoder(image), torch.tensor([9.0, 9, 99, 99])), [*features, "box"], ["masks", "scores"]),
+            (
+                decoder,
+                (*encoder(image), torch.tensor([9.0, 9, 99, 99])),
+                [*features, "box"],
+                ["masks", "scores"],
+            ),
         )
         for name, (module, example, inputs, outputs) in zip(assist.PARTS, exports, strict=True):
             torch.onnx.export(

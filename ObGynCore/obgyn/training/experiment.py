@@ -32,7 +32,12 @@ class Outcome:
 
 
 def run_experiment(
-    dataset: Dataset, recipes: Sequence[Recipe], out: Path, seed: int = 0, start: Path | None = None, name: str = ""
+    dataset: Dataset,
+    recipes: Sequence[Recipe],
+    out: Path,
+    seed: int = 0,
+    start: Path | None = None,
+    name: str = "",
 ) -> Outcome:
     """`dataset` has been checked for its task. A run that was stopped goes on where it was."""
     cv2.setNumThreads(1)
@@ -40,12 +45,20 @@ def run_experiment(
     others = [current, *filter(None, [start])]
     training, held_back = dataset.split("train"), unseen(dataset, dataset.split("val"), others)
     count = max(recipe.folds for recipe in recipes)
-    pairs = folds(unseen(dataset, [*training, *dataset.split("val")], others[1:]), count, seed) if count else []
+    pairs = (
+        folds(unseen(dataset, [*training, *dataset.split("val")], others[1:]), count, seed)
+        if count
+        else []
+    )
     for items in (training, *(pair[0] for pair in pairs)):
         for_stopping(items, seed)
     fittings = {}
     for recipe in recipes:
-        own = recipe.name if recipe.name.startswith(task.partition("-")[0]) else f"{task}-{recipe.name}"
+        own = (
+            recipe.name
+            if recipe.name.startswith(task.partition("-")[0])
+            else f"{task}-{recipe.name}"
+        )
         fitting = Fitting(dataset, recipe, name if name and len(recipes) == 1 else own, seed, start)
         fittings[_claim(out / safe_name(recipe.name), fitting, count)] = fitting
     before, models, finals, pooled = rival(dataset, held_back), [], [], []
@@ -55,12 +68,16 @@ def run_experiment(
             log.info("%s, fold %d of %d", fitting.name, number, count)
             parts.append(evaluate(dataset, own_cases, fitting.fit(rest, folder / f"fold-{number}")))
         if parts:
-            pooled.append(replace(parts[0], results=[result for part in parts for result in part.results]))
+            pooled.append(
+                replace(parts[0], results=[result for part in parts for result in part.results])
+            )
             write_evaluation(pooled[-1], folder / "cross-validation")
         log.info("%s, on %d cases", fitting.name, len(training))
         models.append(fitting.fit(training, folder))
         finals.append(_tested(dataset, held_back, models[-1], before))
-    outcome = Outcome(models, Comparison.of([before, *finals]), Comparison.of(pooled) if pooled else None)
+    outcome = Outcome(
+        models, Comparison.of([before, *finals]), Comparison.of(pooled) if pooled else None
+    )
     outcome.held_back.write(out / "comparison.csv")
     if outcome.cross_validated:
         outcome.cross_validated.write(out / "cross-validation.csv")
@@ -69,10 +86,14 @@ def run_experiment(
 
 def _claim(folder: Path, fitting: Fitting, fold_count: int) -> Path:
     """Never go on from, or write over, a run on other data or with other settings. Its time limit may change."""
-    mark = fitting.dataset.fingerprint([replace(fitting.recipe, folds=fold_count)], fitting.seed, fitting.start)
+    mark = fitting.dataset.fingerprint(
+        [replace(fitting.recipe, folds=fold_count)], fitting.seed, fitting.start
+    )
     path = folder / "run.txt"
     if path.exists() and path.read_bytes() != mark.encode():
-        raise ObGynError(f"{folder} holds a run with other data or settings. Choose another folder with --out.")
+        raise ObGynError(
+            f"{folder} holds a run with other data or settings. Choose another folder with --out."
+        )
     write_text(path, mark)
     return folder
 

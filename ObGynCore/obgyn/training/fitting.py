@@ -74,13 +74,20 @@ class Fitting:
         network = load_network(start)
         network.encoder.requires_grad_(not frozen)
         network.scores.requires_grad_(not teacher.keeps_scores)
-        fitted, stopping = (teacher.of(self.dataset, part) for part in for_stopping(items, self.seed))
-        network = train(fitted, network, path.with_name(CHECKPOINT), self.recipe, self.seed, stopping, True)
+        fitted, stopping = (
+            teacher.of(self.dataset, part) for part in for_stopping(items, self.seed)
+        )
+        network = train(
+            fitted, network, path.with_name(CHECKPOINT), self.recipe, self.seed, stopping, True
+        )
         return replace(
             card,
             sha256=save_onnx(network, path),
             refuses=card.refuses and frozen and teacher.keeps_scores,
-            limits=tuple(f"Before fine-tuning: {limit.removeprefix('Before fine-tuning: ')}" for limit in card.limits),
+            limits=tuple(
+                f"Before fine-tuning: {limit.removeprefix('Before fine-tuning: ')}"
+                for limit in card.limits
+            ),
         )
 
     def _key_points(self, items: Sequence[Item], path: Path) -> Card:
@@ -95,7 +102,10 @@ class Fitting:
 
         def trained(network: Net, look: uterus.Look, checkpoint: Path) -> Net:
             parts = for_stopping(items, self.seed)
-            fitted, stopping = (uterus.UterusTeacher(self.dataset, part, recipe, architecture, look) for part in parts)
+            fitted, stopping = (
+                uterus.UterusTeacher(self.dataset, part, recipe, architecture, look)
+                for part in parts
+            )
             return train(fitted, network, checkpoint, recipe, self.seed, stopping)
 
         if recipe.family == "vgg":
@@ -104,7 +114,9 @@ class Fitting:
             pair.points = trained(pair.points, "points", path.with_name(CHECKPOINT))
             sha256 = save_onnx(pair, path)
         else:
-            network = load_network(self.start) if self.start else Network(architecture, recipe.pretrained)
+            network = (
+                load_network(self.start) if self.start else Network(architecture, recipe.pretrained)
+            )
             sha256 = save_onnx(trained(network, "both", path.with_name(CHECKPOINT)), path)
         card = earlier or Card("", "", "uterus", architecture, "", "", self._encoder_credit())
         return replace(card, sha256=sha256)
@@ -125,10 +137,23 @@ class Fitting:
                 draft.write_bytes(content)
             sha256 = hashlib.sha256(content).hexdigest()
         else:
-            fitted, stopping = (PaperTeacher(dataset, part, recipe) for part in for_stopping(items, self.seed))
+            fitted, stopping = (
+                PaperTeacher(dataset, part, recipe) for part in for_stopping(items, self.seed)
+            )
             network = PaperNetwork(architecture, recipe.pretrained)
-            sha256 = save_onnx(train(fitted, network, path.with_name(CHECKPOINT), recipe, self.seed, stopping), path)
+            sha256 = save_onnx(
+                train(fitted, network, path.with_name(CHECKPOINT), recipe, self.seed, stopping),
+                path,
+            )
         limits = ("It can't tell other anatomy. The shipped model does that for it.",)
         return Card(
-            "", "", dataset.task, architecture, sha256, "", self._encoder_credit(), limits=limits, refuses=False
+            "",
+            "",
+            dataset.task,
+            architecture,
+            sha256,
+            "",
+            self._encoder_credit(),
+            limits=limits,
+            refuses=False,
         )

@@ -47,13 +47,22 @@ def fit_forest(dataset: Dataset, items: Sequence[Item], recipe: Recipe, seed: in
         image, shapes = whole_scan(dataset, item, side)
         on_skull = np.abs(Ellipse(shapes["head"].points).distances(grid)) < _SKULL_PX
         share = min(1, _SAMPLES / 4 / len(heads) / max(1, on_skull.sum()))
-        drawn = np.flatnonzero(rng.random(len(grid)) < np.where(on_skull, share, 3 * share * on_skull.mean()))
+        drawn = np.flatnonzero(
+            rng.random(len(grid)) < np.where(on_skull, share, 3 * share * on_skull.mean())
+        )
         grey = image.astype(np.float32)
-        responses = (cv2.filter2D(grey, -1, kernel, borderType=cv2.BORDER_CONSTANT) for kernel in kernels)
+        responses = (
+            cv2.filter2D(grey, -1, kernel, borderType=cv2.BORDER_CONSTANT) for kernel in kernels
+        )
         features.append(np.column_stack([np.ravel(response)[drawn] for response in responses]))
         labels.append(on_skull[drawn])
     forest = RandomForestRegressor(
-        recipe.steps, max_depth=16, min_samples_leaf=20, max_features="sqrt", n_jobs=-1, random_state=seed
+        recipe.steps,
+        max_depth=16,
+        min_samples_leaf=20,
+        max_features="sqrt",
+        n_jobs=-1,
+        random_state=seed,
     )
     forest.fit(np.vstack(features), np.concatenate(labels).astype(float))
     return _as_onnx(forest, kernels, side).SerializeToString()
@@ -93,12 +102,21 @@ def _as_onnx(forest: RandomForestRegressor, kernels: Floats, side: int) -> Model
         ),
         helper.make_node("Reshape", ["chances", "as_map"], ["maps"]),
     ]
-    constants = {"kernels": kernels[:, None], "as_rows": [-1, len(kernels)], "as_map": [-1, 1, side, side]}
+    constants = {
+        "kernels": kernels[:, None],
+        "as_rows": [-1, len(kernels)],
+        "as_map": [-1, 1, side, side],
+    }
     image, maps = (
-        helper.make_tensor_value_info(n, TensorProto.FLOAT, ["batch", 1, side, side]) for n in ("image", "maps")
+        helper.make_tensor_value_info(n, TensorProto.FLOAT, ["batch", 1, side, side])
+        for n in ("image", "maps")
     )
-    stored = [numpy_helper.from_array(np.asarray(values), name) for name, values in constants.items()]
+    stored = [
+        numpy_helper.from_array(np.asarray(values), name) for name, values in constants.items()
+    ]
     versions = [helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 3)]
     return helper.make_model(
-        helper.make_graph(nodes, "forest", [image], [maps], stored), opset_imports=versions, ir_version=8
+        helper.make_graph(nodes, "forest", [image], [maps], stored),
+        opset_imports=versions,
+        ir_version=8,
     )

@@ -15,7 +15,6 @@ from numpy.random import Generator
 from torch import Tensor
 
 from obgyn.datasets.dataset import Dataset, Item
-from obgyn.finders.skull import close_view, glance, look_closer
 from obgyn.geometry.shapes import SQUARE, Box, Ellipse, Floats, Pixels
 from obgyn.geometry.views import View
 from obgyn.models.card import Architecture
@@ -23,6 +22,7 @@ from obgyn.models.recipes import Schedule
 from obgyn.scans.area import scan_area
 from obgyn.training import augment, sources
 from obgyn.training.teacher import Example, Lazy, ShippedTeacher, TorchPredictor, squared
+from obgyn.vision.ellipses import close_view, glance, look_closer
 
 _EDGE_PX = 2.0
 """The target logit is the distance inside the outline, in this many input pixels."""
@@ -47,7 +47,14 @@ class HeadTeacher(ShippedTeacher):
         "tu-mobilenetv3_large_100.ra_in1k", (64, 40, 24), ("head",), ("head plane",), (224, 160)
     )
     schedule = Schedule(steps=9000)
-    pools = {"labelled": 0.61, "unlabelled": 0.11, "bodies": 0.15, "others": 0.06, "cavities": 0.065, "noise": 0.005}
+    pools = {
+        "labelled": 0.61,
+        "unlabelled": 0.11,
+        "bodies": 0.15,
+        "others": 0.06,
+        "cavities": 0.065,
+        "noise": 0.005,
+    }
     training_data: ClassVar[tuple[str, ...]] = (
         f"{sources.HC18} (outlines)",
         f"{sources.FETAL_PLANES} (planes; the outlines of its heads are model-labelled)",
@@ -69,7 +76,12 @@ class HeadTeacher(ShippedTeacher):
         bodies: Sequence[Picture] = (),
         others: Sequence[Picture] = (),
     ) -> None:
-        self.labelled, self.unlabelled, self.bodies, self.others = labelled, unlabelled, bodies, others
+        self.labelled, self.unlabelled, self.bodies, self.others = (
+            labelled,
+            unlabelled,
+            bodies,
+            others,
+        )
         self.weights = None if weights is None else weights / weights.sum()
         self.lessons = 0
         if not others:
@@ -78,13 +90,18 @@ class HeadTeacher(ShippedTeacher):
     @classmethod
     def public(cls, data: Path) -> Self:
         heads = sources.hc18(data, "train")
-        others = sources.nuchal_planes(data, "train")[::2] + sources.pelvic_frames(data, "train")[::5]
+        others = (
+            sources.nuchal_planes(data, "train")[::2] + sources.pelvic_frames(data, "train")[::5]
+        )
         return cls(
             [Picture.read(head.path, head.ellipse) for head in heads],
             # A pixel of a large head is worth more millimetres, so large heads are drawn more often.
             np.sqrt([head.hc_mm for head in heads]),
             [Picture.read(path) for path in sources.fetal_planes(data, "train", "head")],
-            [Picture.read(path) for path in sources.fetal_planes(data, "train", "abdomen", "femur", "thorax")],
+            [
+                Picture.read(path)
+                for path in sources.fetal_planes(data, "train", "abdomen", "femur", "thorax")
+            ],
             [Picture.read(path) for path in others],
         )
 
@@ -110,7 +127,11 @@ class HeadTeacher(ShippedTeacher):
         for picture in self.unlabelled:
             first = glance(predictor, picture.frame, picture.area)
             skull = first and look_closer(predictor, picture.frame, first)
-            picture.ellipse = skull.ellipse if skull and skull.misfit < 0.02 and skull.disagreement < 0.05 else None
+            picture.ellipse = (
+                skull.ellipse
+                if skull and skull.misfit < 0.02 and skull.disagreement < 0.05
+                else None
+            )
         for picture in self.bodies:
             first = glance(predictor, picture.frame, picture.area)
             picture.ellipse = first.ellipse if first else None
@@ -119,13 +140,21 @@ class HeadTeacher(ShippedTeacher):
         if pool == "labelled":
             return self.labelled[int(rng.choice(len(self.labelled), p=self.weights))]
         if pool == "noise":
-            noise = augment.smooth_noise(rng, (300, 400), tuple(rng.integers(2, 200, 2))) * rng.uniform(0, 80)
-            return Picture(np.clip(noise + rng.uniform(0, 200), 0, 255).astype(np.uint8), (0, 0, 399, 299))
+            noise = augment.smooth_noise(
+                rng, (300, 400), tuple(rng.integers(2, 200, 2))
+            ) * rng.uniform(0, 80)
+            return Picture(
+                np.clip(noise + rng.uniform(0, 200), 0, 255).astype(np.uint8), (0, 0, 399, 299)
+            )
         if pool == "cavities":
             tissue = self._picture(rng, rng.choice(["bodies", "others"]))
-            frame, cavity = augment.with_cavity(rng, View.fitting(tissue.area, (240, 180)).sample(tissue.frame))
+            frame, cavity = augment.with_cavity(
+                rng, View.fitting(tissue.area, (240, 180)).sample(tissue.frame)
+            )
             return Picture(frame, (0, 0, 239, 179), cavity)
-        pictures = {"unlabelled": self.unlabelled, "bodies": self.bodies, "others": self.others}[pool]
+        pictures = {"unlabelled": self.unlabelled, "bodies": self.bodies, "others": self.others}[
+            pool
+        ]
         return pictures[int(rng.integers(len(pictures)))]
 
     def example(self, rng: Generator) -> Example:
@@ -135,7 +164,9 @@ class HeadTeacher(ShippedTeacher):
         view = self._view(rng, picture, is_head)
         image = view.sample(picture.frame)
         if picture.ellipse is not None and rng.random() < 0.22:
-            image = augment.bone_shadows(rng, image, Ellipse.of(view.from_frame(picture.ellipse.array)))
+            image = augment.bone_shadows(
+                rng, image, Ellipse.of(view.from_frame(picture.ellipse.array))
+            )
         image = augment.other_scanner(rng, image, rng.choice([0.25, 1.0], p=[0.4, 0.6]))
         if rng.random() < 0.2:
             image = augment.cut_edge(rng, image, 0.25)
@@ -145,7 +176,10 @@ class HeadTeacher(ShippedTeacher):
         outlined = is_head and picture.ellipse is not None
         inside: Floats = np.zeros(grid.shape[:2])
         if is_head and picture.ellipse is not None:
-            inside = -Ellipse.of(view.from_frame(picture.ellipse.array)).distances(view.from_frame(grid)) / _EDGE_PX
+            inside = (
+                -Ellipse.of(view.from_frame(picture.ellipse.array)).distances(view.from_frame(grid))
+                / _EDGE_PX
+            )
         return {
             "image": image,
             "inside": inside.astype(np.float32),
@@ -166,7 +200,9 @@ class HeadTeacher(ShippedTeacher):
             poor = rng.random() < 0.25
             zoom = augment.log_uniform(rng, *((0.92, 1.35) if poor else (0.92, 1.12)))
             turn = augment.jitter(rng, *((90, 1.12) if poor else (14, 1.08)))
-            view = close_view(ellipse, size, SQUARE).warped(turn * zoom, rng.normal(0, 8 if poor else 3, 2))
+            view = close_view(ellipse, size, SQUARE).warped(
+                turn * zoom, rng.normal(0, 8 if poor else 3, 2)
+            )
         else:
             zoom = augment.log_uniform(rng, 0.8, 1.3 if rng.random() < 0.7 else 2.2)
             turn = augment.jitter(rng, 25 if rng.random() < 0.75 else 90, 1.12)
@@ -178,7 +214,9 @@ class HeadTeacher(ShippedTeacher):
         soft = inside.sigmoid()
         near = (inside.abs() < 3).float()
         region = F.binary_cross_entropy_with_logits(logits, soft, reduction="none").mean((1, 2))
-        dice = DiceLoss(sigmoid=True, squared_pred=True, reduction="none")(maps, soft[:, None]).flatten()
+        dice = DiceLoss(sigmoid=True, squared_pred=True, reduction="none")(
+            maps, soft[:, None]
+        ).flatten()
         edge = (F.smooth_l1_loss(logits, inside, reduction="none", beta=0.2) * near).sum((1, 2))
         outline = 2 * region + dice + 0.5 * edge / near.sum((1, 2)).clamp(min=1)
         plane = F.binary_cross_entropy_with_logits(scores[:, 0], 0.01 + 0.98 * batch["is_head"])

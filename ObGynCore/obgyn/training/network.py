@@ -23,7 +23,9 @@ def building(encoder: str) -> Iterator[None]:
             f"The weights of {encoder} can't be fetched. Offline, set pretrained=false. {error}"
         ) from error
     except (KeyError, RuntimeError, ValueError, TypeError) as error:
-        raise ModelError(f"This network can't be built on the encoder {encoder}: {str(error)[:200]}") from error
+        raise ModelError(
+            f"This network can't be built on the encoder {encoder}: {str(error)[:200]}"
+        ) from error
 
 
 class _Float32Conv(nn.Conv2d):
@@ -45,16 +47,26 @@ class Network(nn.Module):
         super().__init__()
         self.architecture = architecture
         with building(architecture.encoder):
-            self.encoder = get_encoder(architecture.encoder, in_channels=1, weights=pretrained or None)
+            self.encoder = get_encoder(
+                architecture.encoder, in_channels=1, weights=pretrained or None
+            )
         for layer in self.encoder.modules():
-            if type(layer) is nn.Conv2d and layer.groups > 1 and (layer.stride[0] > 1 or layer.kernel_size[0] > 3):
+            if (
+                type(layer) is nn.Conv2d
+                and layer.groups > 1
+                and (layer.stride[0] > 1 or layer.kernel_size[0] > 3)
+            ):
                 layer.__class__ = _Float32Conv
         *skips, deepest = self.encoder.out_channels
         widths = architecture.decoder_channels
-        self.neck = nn.Sequential(nn.Conv2d(deepest, widths[0], 1, bias=False), nn.BatchNorm2d(widths[0]), nn.ReLU())
+        self.neck = nn.Sequential(
+            nn.Conv2d(deepest, widths[0], 1, bias=False), nn.BatchNorm2d(widths[0]), nn.ReLU()
+        )
         self.decoder = nn.ModuleList(
             UnetDecoderBlock(before, skip, after)
-            for before, skip, after in zip((widths[0], *widths), reversed(skips), widths, strict=False)
+            for before, skip, after in zip(
+                (widths[0], *widths), reversed(skips), widths, strict=False
+            )
         )
         self.maps = nn.Conv2d(widths[-1], len(architecture.maps), 3, padding=1)
         self.scores = nn.Sequential(nn.Dropout(0.2), nn.Linear(deepest, len(architecture.scores)))

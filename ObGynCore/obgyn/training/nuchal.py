@@ -15,20 +15,27 @@ from numpy.random import Generator
 from torch import Tensor
 
 from obgyn.datasets.dataset import Dataset, Item
-from obgyn.finders.nuchal.band import Band, Pose, trace_box
-from obgyn.finders.nuchal.locate import overview
-from obgyn.finders.places import Place
 from obgyn.geometry.shapes import SQUARE, Box, Floats, Pixels
 from obgyn.geometry.views import View
 from obgyn.models import library
 from obgyn.models.card import Architecture
 from obgyn.models.recipes import Schedule
 from obgyn.scans.area import scan_area
-from obgyn.tasks.nuchal import CALIPERS
+from obgyn.tasks.nuchal.band import Band, Pose, trace_box
+from obgyn.tasks.nuchal.locate import overview
+from obgyn.tasks.nuchal.task import CALIPERS
 from obgyn.training import augment, nuchal_labels, sources
 from obgyn.training.network import Network
 from obgyn.training.onnx_files import load_network
-from obgyn.training.teacher import Example, Lazy, ShippedTeacher, TorchPredictor, seen_through, squared
+from obgyn.training.teacher import (
+    Example,
+    Lazy,
+    ShippedTeacher,
+    TorchPredictor,
+    seen_through,
+    squared,
+)
+from obgyn.vision.places import Place
 
 LANDMARKS = ("thalami", "midbrain", "IT", "CM", "palate", "nasal bone", "nasal skin", "nasal tip")
 _USUAL_LENGTH_PX = 260
@@ -82,7 +89,12 @@ class NuchalTeacher(ShippedTeacher):
         anchor: Network | None = None,
     ) -> None:
         """A dataset labels no landmarks, so the `anchor` network's own keep them from being forgotten."""
-        self.standard, self.non_standard, self.others, self.anchor = standard, non_standard, others, anchor
+        self.standard, self.non_standard, self.others, self.anchor = (
+            standard,
+            non_standard,
+            others,
+            anchor,
+        )
 
     @classmethod
     def of(cls, dataset: Dataset, items: Sequence[Item]) -> Self:
@@ -91,12 +103,19 @@ class NuchalTeacher(ShippedTeacher):
         def load(item: Item) -> _Picture:
             frame, shapes = squared(dataset, item, 1400)
             whole = (0, 0, frame.shape[1] - 1, frame.shape[0] - 1)
-            if overview(TorchPredictor(anchor), Place(0, frame, whole, scan_area(frame), SQUARE)).face_down:
+            if overview(
+                TorchPredictor(anchor), Place(0, frame, whole, scan_area(frame), SQUARE)
+            ).face_down:
                 frame, shapes = seen_through(
                     View.fitting(whole, frame.shape[::-1]).mirrored(False, True), frame, shapes
                 )
             band = nuchal_labels.through_calipers(frame, shapes)
-            return _Picture(frame, scan_area(frame), band=band, caliper_column=shapes[CALIPERS].array[:, 0].mean())
+            return _Picture(
+                frame,
+                scan_area(frame),
+                band=band,
+                caliper_column=shapes[CALIPERS].array[:, 0].mean(),
+            )
 
         return cls(Lazy(items, load, needs=CALIPERS), anchor=anchor)
 
@@ -120,13 +139,22 @@ class NuchalTeacher(ShippedTeacher):
             + [head.path for head in sources.hc18(data, "train")[::4]]
             + sources.pelvic_frames(data, "train")[::15]
         )
-        return cls(standard, non_standard, [_Picture(frame, scan_area(frame)) for frame in map(sources.grey, others)])
+        return cls(
+            standard,
+            non_standard,
+            [_Picture(frame, scan_area(frame)) for frame in map(sources.grey, others)],
+        )
 
     def example(self, rng: Generator) -> Example:
         shares = [0.8, 0.08, 0.12] if self.others else [1, 0, 0]
         pool = (self.standard, self.non_standard, self.others)[int(rng.choice(3, p=shares))]
         picture = pool[int(rng.integers(len(pool)))]
-        frame, band, area, column = picture.frame, picture.band, picture.area, picture.caliper_column
+        frame, band, area, column = (
+            picture.frame,
+            picture.band,
+            picture.area,
+            picture.caliper_column,
+        )
         close = band is not None and rng.random() < 0.55
         raised = rng.random() < 0.3
         if band and column is not None and not self.anchor:
@@ -140,7 +168,9 @@ class NuchalTeacher(ShippedTeacher):
         face_down = not close and rng.random() < 0.2
         view = self._close_view(rng, band) if band and close else self._wide_view(rng, area)
         view = view.mirrored(rng.random() < 0.5, face_down)
-        image = augment.other_scanner(rng, view.sample(frame), rng.choice([0.15, 0.55] if close else [0.2, 0.8]))
+        image = augment.other_scanner(
+            rng, view.sample(frame), rng.choice([0.15, 0.55] if close else [0.2, 0.8])
+        )
         if rng.random() < 0.25:
             image = augment.screen_clutter(rng, image)
         small = view.resized(self.architecture.map_size)
@@ -148,7 +178,9 @@ class NuchalTeacher(ShippedTeacher):
         place = np.zeros(small.size[0])
         if band and close and column is not None and not raised:
             at = small.from_frame((column, np.interp(column, *band.middle.T)))[0]
-            place = np.exp(-0.5 * ((np.arange(len(place)) - at) * np.linalg.norm(small.axes[0]) / 16) ** 2)
+            place = np.exp(
+                -0.5 * ((np.arange(len(place)) - at) * np.linalg.norm(small.axes[0]) / 16) ** 2
+            )
         return {
             "image": image,
             "inside": _inside(band, small),
@@ -156,13 +188,16 @@ class NuchalTeacher(ShippedTeacher):
             "landmarks": _landmarks(picture.boxes, small),
             "known": np.array([traced, close, traced and not close and not raised], float),
             "scores": np.array([sagittal, pool is self.standard, face_down], float),
-            "scores_known": np.array([1, sagittal and not face_down, sagittal], float) * (not close),
+            "scores_known": np.array([1, sagittal and not face_down, sagittal], float)
+            * (not close),
         }
 
     def _wide_view(self, rng: Generator, area: Box) -> View:
         zoom = augment.log_uniform(rng, 0.7, 1.25 if rng.random() < 0.7 else 2.0)
         turn = augment.jitter(rng, 15 if rng.random() < 0.5 else 40, 1.1)
-        return View.fitting(area, self.architecture.input_size).warped(turn * zoom, rng.normal((0, 5), 9 * zoom))
+        return View.fitting(area, self.architecture.input_size).warped(
+            turn * zoom, rng.normal((0, 5), 9 * zoom)
+        )
 
     def _close_view(self, rng: Generator, band: Band) -> View:
         pose = Pose.of(band)
@@ -181,7 +216,9 @@ class NuchalTeacher(ShippedTeacher):
         inside = batch["inside"]
         if self.anchor:
             with torch.no_grad():
-                batch["landmarks"] = self.anchor.to(maps.device)(batch["image"][:, None])[0][:, 3:].sigmoid()
+                batch["landmarks"] = self.anchor.to(maps.device)(batch["image"][:, None])[0][
+                    :, 3:
+                ].sigmoid()
         soft, along = inside.sigmoid(), (inside.amax(1, keepdim=True) > -10).float()
 
         def mean(losses: Tensor, weights: Tensor) -> Tensor:
@@ -192,18 +229,25 @@ class NuchalTeacher(ShippedTeacher):
 
         def dice(logits: Tensor, target: Tensor) -> Tensor:
             found = logits.sigmoid()
-            return 1 - (2 * (found * target).sum((-2, -1)) + 1) / ((found**2 + target**2).sum((-2, -1)) + 1)
+            return 1 - (2 * (found * target).sum((-2, -1)) + 1) / (
+                (found**2 + target**2).sum((-2, -1)) + 1
+            )
 
-        band = mean(4 * cross_entropy(maps[:, 0], soft).mean((1, 2)) + dice(maps[:, 0], soft), traced)
+        band = mean(
+            4 * cross_entropy(maps[:, 0], soft).mean((1, 2)) + dice(maps[:, 0], soft), traced
+        )
         # Boxes end anywhere along the band, so the borders are judged only between a box's ends.
         judged = along * close[:, None, None]
         borders = 4 * mean(cross_entropy(maps[:, 1], soft), judged.expand_as(soft)) + 0.3 * mean(
-            F.smooth_l1_loss(maps[:, 1], inside, reduction="none", beta=0.3), judged * (inside.abs() < 3)
+            F.smooth_l1_loss(maps[:, 1], inside, reduction="none", beta=0.3),
+            judged * (inside.abs() < 3),
         )
         columns = (maps[:, 2] * soft).sum(1) / soft.sum(1).clamp(min=1e-3)
         wanted = batch["place"] * along[:, 0]
         logs = columns.masked_fill(along[:, 0] == 0, -30).log_softmax(1)
-        place = mean(-(wanted * logs).sum(1) / wanted.sum(1).clamp(min=1e-3), (wanted.sum(1) > 1).float())
+        place = mean(
+            -(wanted * logs).sum(1) / wanted.sum(1).clamp(min=1e-3), (wanted.sum(1) > 1).float()
+        )
         landmarks = 10 * cross_entropy(maps[:, 3:], batch["landmarks"]).mean((2, 3)) + dice(
             maps[:, 3:], batch["landmarks"]
         )
@@ -229,6 +273,9 @@ def _landmarks(boxes: dict[str, Box], view: View) -> Floats:
     for blob, name in zip(blobs, LANDMARKS, strict=True):
         if name in boxes:
             x0, y0, x1, y1 = boxes[name]
-            x, y = (grid[..., 0] - (x0 + x1) / 2) / max(x1 - x0, 30), (grid[..., 1] - (y0 + y1) / 2) / max(y1 - y0, 30)
+            x, y = (
+                (grid[..., 0] - (x0 + x1) / 2) / max(x1 - x0, 30),
+                (grid[..., 1] - (y0 + y1) / 2) / max(y1 - y0, 30),
+            )
             blob[:] = np.exp(-(np.minimum(4 * (x * x + y * y), 5) ** 2))
     return blobs

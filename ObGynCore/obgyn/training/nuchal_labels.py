@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d, median_filter
 
-from obgyn.finders.nuchal.band import Band, trace_box
 from obgyn.geometry.shapes import Drawing, Floats, Pixels, bounds
-from obgyn.tasks.nuchal import CALIPERS, LOWER, UPPER
+from obgyn.tasks.nuchal.band import Band, trace_box
+from obgyn.tasks.nuchal.task import CALIPERS, LOWER, UPPER
 
 _SMUDGE_HALF_WIDTH = 9
 
@@ -27,7 +27,11 @@ def through_calipers(frame: Pixels, shapes: Drawing) -> Band:
     """The borders of an approved case, moved onto its calipers. Borders that lie elsewhere are traced again."""
     top, bottom = sorted(shapes[CALIPERS].array, key=lambda end: end[1])
     middle, gap = (top + bottom) / 2, float(bottom[1] - top[1])
-    borders = [shapes[name].array[np.argsort(shapes[name].array[:, 0])] for name in (UPPER, LOWER) if name in shapes]
+    borders = [
+        shapes[name].array[np.argsort(shapes[name].array[:, 0])]
+        for name in (UPPER, LOWER)
+        if name in shapes
+    ]
     band = None
     if len(borders) == 2 and len(borders[0]) == len(borders[1]):
         band = Band(*sorted(borders, key=lambda border: border[:, 1].mean()))
@@ -49,12 +53,18 @@ def caliper_column(frame: Pixels, band: Band) -> float | None:
     """
     columns = np.arange(band.upper[0, 0] - 10, band.upper[-1, 0] + 10)
     upper, lower = _rows(band, columns)
-    strip = _remap(frame, columns, upper - 7 + (lower - upper + 14) * np.linspace(0, 1, 24)[:, None]).astype(float)
+    strip = _remap(
+        frame, columns, upper - 7 + (lower - upper + 14) * np.linspace(0, 1, 24)[:, None]
+    ).astype(float)
     narrow = np.abs(strip - median_filter(strip, (1, 15))).mean(axis=0)
     narrow[maximum_filter1d(np.ptp(strip, axis=0) < 6, 25)] = 0  # The edge of the fan is sharp too.
     narrow = gaussian_filter1d(narrow, 2.5)
     best = columns[narrow.argmax()]
-    return float(best) if narrow.max() > 1.6 * narrow[np.abs(columns - best) > 18].max(initial=0.1) else None
+    return (
+        float(best)
+        if narrow.max() > 1.6 * narrow[np.abs(columns - best) > 18].max(initial=0.1)
+        else None
+    )
 
 
 def without_smudge(rng: Generator, frame: Pixels, band: Band, column: float) -> Pixels:

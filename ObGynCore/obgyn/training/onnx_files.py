@@ -62,12 +62,23 @@ def _shrink(graph: onnx.GraphProto) -> None:
             stored.append(numpy_helper.from_array(values, name))
         elif values.size < _INT8_FROM:
             stored.append(numpy_helper.from_array(values.astype(np.float16), f"{name}:stored"))
-            widening.append(helper.make_node("Cast", [f"{name}:stored"], [name], to=TensorProto.FLOAT))
+            widening.append(
+                helper.make_node("Cast", [f"{name}:stored"], [name], to=TensorProto.FLOAT)
+            )
         else:
-            scale = np.maximum(np.abs(values).max(axis=tuple(range(1, values.ndim)), keepdims=True), 1e-12) / 127
-            stored.append(numpy_helper.from_array(np.round(values / scale).astype(np.int8), f"{name}:stored"))
+            scale = (
+                np.maximum(
+                    np.abs(values).max(axis=tuple(range(1, values.ndim)), keepdims=True), 1e-12
+                )
+                / 127
+            )
+            stored.append(
+                numpy_helper.from_array(np.round(values / scale).astype(np.int8), f"{name}:stored")
+            )
             stored.append(numpy_helper.from_array(scale.astype(np.float32), f"{name}:scale"))
-            widening.append(helper.make_node("Cast", [f"{name}:stored"], [f"{name}:wide"], to=TensorProto.FLOAT))
+            widening.append(
+                helper.make_node("Cast", [f"{name}:stored"], [f"{name}:wide"], to=TensorProto.FLOAT)
+            )
             widening.append(helper.make_node("Mul", [f"{name}:wide", f"{name}:scale"], [name]))
     nodes = [*widening, *graph.node]
     del graph.initializer[:], graph.node[:]
@@ -87,6 +98,8 @@ def load_network(path: Path) -> Network:
         source = twins.get(name, name)
         if not name.endswith("num_batches_tracked"):
             values = stored[source] if source in stored else stored[f"{source}:stored"]
-            state[name] = torch.from_numpy(values.astype(np.float32) * stored.get(f"{source}:scale", np.float32(1)))
+            state[name] = torch.from_numpy(
+                values.astype(np.float32) * stored.get(f"{source}:scale", np.float32(1))
+            )
     network.load_state_dict(state)
     return network.eval()

@@ -28,11 +28,17 @@ class _ResidualBlock(nn.Module):
         super().__init__()
         first, second = (layer for layer in plain.modules() if isinstance(layer, nn.Conv2d))
         self.body = nn.Sequential(
-            first, nn.BatchNorm2d(first.out_channels), nn.ReLU(), second, nn.BatchNorm2d(second.out_channels)
+            first,
+            nn.BatchNorm2d(first.out_channels),
+            nn.ReLU(),
+            second,
+            nn.BatchNorm2d(second.out_channels),
         )
         self.shortcut = nn.Conv2d(first.in_channels, second.out_channels, 1)
 
-    def forward(self, features: Tensor, height: int, width: int, skip_connection: Tensor | None = None) -> Tensor:
+    def forward(
+        self, features: Tensor, height: int, width: int, skip_connection: Tensor | None = None
+    ) -> Tensor:
         features = F.interpolate(features, size=(height, width))
         if skip_connection is not None:
             features = torch.cat([features, skip_connection], 1)
@@ -42,22 +48,33 @@ class _ResidualBlock(nn.Module):
 class PaperNetwork(nn.Module):
     def __init__(self, architecture: Architecture, pretrained: bool = False) -> None:
         super().__init__()
-        self.architecture, family, classes = architecture, architecture.family, len(architecture.maps)
+        self.architecture, family, classes = (
+            architecture,
+            architecture.family,
+            len(architecture.maps),
+        )
         if family == "dropout-unet":
             # Instance normalisation is ours. Batch statistics that were learned under dropout don't hold without it.
             widths = (16, 32, 64, 128, 256, 16)
             self.body = BasicUNet(2, 1, classes, widths, act="relu")
             for name, block in self.body.named_children():
                 if name.startswith(("down", "upcat")):
-                    block.register_forward_hook(lambda layer, _, output: F.dropout(output, 0.5, layer.training))
+                    block.register_forward_hook(
+                        lambda layer, _, output: F.dropout(output, 0.5, layer.training)
+                    )
             return
         with building(architecture.encoder):
             self.body = _FAMILIES[family](
-                architecture.encoder, encoder_weights="imagenet" if pretrained else None, in_channels=1, classes=classes
+                architecture.encoder,
+                encoder_weights="imagenet" if pretrained else None,
+                in_channels=1,
+                classes=classes,
             )
         if family == "resunet":
             decoder = self.body.get_submodule("decoder")
-            decoder.blocks = nn.ModuleList(map(_ResidualBlock, decoder.get_submodule("blocks").children()))
+            decoder.blocks = nn.ModuleList(
+                map(_ResidualBlock, decoder.get_submodule("blocks").children())
+            )
 
     def forward(self, image: Tensor) -> tuple[Tensor]:
         return (self.body(image / 127.5 - 1),)

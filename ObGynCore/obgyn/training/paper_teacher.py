@@ -30,7 +30,9 @@ _BACKGROUND_WEIGHT = 0.5
 
 
 def architecture_of(task: str, recipe: Recipe) -> Architecture:
-    return Architecture(recipe.encoder, (), TASKS[task].mask_names, (), (recipe.side, recipe.side), recipe.family)
+    return Architecture(
+        recipe.encoder, (), TASKS[task].mask_names, (), (recipe.side, recipe.side), recipe.family
+    )
 
 
 def whole_scan(dataset: Dataset, item: Item, side: int) -> tuple[Pixels, Drawing]:
@@ -38,7 +40,9 @@ def whole_scan(dataset: Dataset, item: Item, side: int) -> tuple[Pixels, Drawing
     frame = dataset.scan(item).frames.first
     if dataset.task == "pelvic-floor":
         return seen_through(upright_view(frame, item, (side, side)), frame, item.shapes)
-    return seen_through(View.fitting(scan_area(frame), (side, side), item.pixel), frame, item.shapes)
+    return seen_through(
+        View.fitting(scan_area(frame), (side, side), item.pixel), frame, item.shapes
+    )
 
 
 class PaperTeacher(Teacher):
@@ -58,11 +62,17 @@ class PaperTeacher(Teacher):
     def example(self, rng: Generator) -> Example:
         recipe, (image, labels) = self.recipe, self.pictures[int(rng.integers(len(self.pictures)))]
         side = recipe.side
-        angle = math.radians(recipe.rotation_step * rng.integers(round(360 / (recipe.rotation_step or 360))))
+        angle = math.radians(
+            recipe.rotation_step * rng.integers(round(360 / (recipe.rotation_step or 360)))
+        )
         view = View.around(((side - 1) / 2,) * 2, 1, (side, side), angle)
         where = view.mirrored(*(rng.random(2) < 0.5 * recipe.flips)).grid().astype(np.float32)
         if rng.random() < recipe.elastic:
-            where += np.dstack([augment.smooth_noise(rng, image.shape, (6, 6)) for _ in "xy"]) * side / 40
+            where += (
+                np.dstack([augment.smooth_noise(rng, image.shape, (6, 6)) for _ in "xy"])
+                * side
+                / 40
+            )
         return {
             "image": cv2.remap(image, where[..., 0], where[..., 1], cv2.INTER_LINEAR),
             "labels": cv2.remap(labels, where[..., 0], where[..., 1], cv2.INTER_NEAREST),
@@ -70,15 +80,29 @@ class PaperTeacher(Teacher):
 
     def loss(self, maps: Tensor, scores: Tensor, batch: dict[str, Tensor]) -> Tensor:
         several, kind, labels = maps.shape[1] > 1, self.recipe.loss, batch["labels"]
-        target = F.one_hot(labels.long(), maps.shape[1]).movedim(-1, 1).float() if several else labels[:, None]
+        target = (
+            F.one_hot(labels.long(), maps.shape[1]).movedim(-1, 1).float()
+            if several
+            else labels[:, None]
+        )
         if kind == "bce":
-            return F.cross_entropy(maps, target) if several else F.binary_cross_entropy_with_logits(maps, target)
+            return (
+                F.cross_entropy(maps, target)
+                if several
+                else F.binary_cross_entropy_with_logits(maps, target)
+            )
         overlap = DiceLoss(
-            sigmoid=not several, softmax=several, jaccard=kind == "jaccard", batch=True, reduction="none"
+            sigmoid=not several,
+            softmax=several,
+            jaccard=kind == "jaccard",
+            batch=True,
+            reduction="none",
         )
         each = overlap(maps, target).flatten()
         if kind != "focal-dice":
             return torch.mean(each)
         weights = torch.ones_like(each)
         weights[0] = _BACKGROUND_WEIGHT if several else 1
-        return torch.dot(each, weights) / weights.sum() + FocalLoss(use_softmax=several)(maps, target) * len(each)
+        return torch.dot(each, weights) / weights.sum() + FocalLoss(use_softmax=several)(
+            maps, target
+        ) * len(each)

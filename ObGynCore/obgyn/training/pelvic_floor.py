@@ -14,12 +14,12 @@ from numpy.random import Generator
 from torch import Tensor
 
 from obgyn.datasets.dataset import Dataset, Item
-from obgyn.finders.pelvic_floor import Survey
 from obgyn.geometry.shapes import Box, Floats, Pixels
 from obgyn.geometry.views import View
 from obgyn.models.card import Architecture
 from obgyn.models.recipes import Schedule
 from obgyn.scans.area import scan_area
+from obgyn.tasks.pelvic_floor.finder import Survey
 from obgyn.tasks.pelvic_floor.parts import ORGANS, UPRIGHT
 from obgyn.training import augment, sources
 from obgyn.training.teacher import Example, Lazy, ShippedTeacher, seen_through
@@ -32,14 +32,18 @@ _Frame = tuple[Pixels, Box, Pixels]
 
 
 def upright_view(frame: Pixels, item: Item, size: tuple[int, int]) -> View:
-    return Survey(scan_area(frame), item.pixel, str(item.details.get("orientation", UPRIGHT))).view(size)
+    return Survey(scan_area(frame), item.pixel, str(item.details.get("orientation", UPRIGHT))).view(
+        size
+    )
 
 
 def _label_picture(outlines: dict[str, Floats], shape: tuple[int, ...]) -> Pixels:
     labels = np.zeros(np.multiply(shape, _LABEL_ZOOM), np.uint8)
     for organ, outline in outlines.items():
         fine = (outline + 0.5) * _LABEL_ZOOM - 0.5
-        cv2.fillPoly(labels, [np.round(fine * 16).astype(np.int32)], ORGANS.index(organ) + 1, shift=4)
+        cv2.fillPoly(
+            labels, [np.round(fine * 16).astype(np.int32)], ORGANS.index(organ) + 1, shift=4
+        )
     return labels
 
 
@@ -66,7 +70,9 @@ class PelvicFloorTeacher(ShippedTeacher):
         "Two outlinings of one recording agree at a Dice of only 0.78.",
     )
 
-    def __init__(self, frames: Sequence[_Frame] | Lazy[_Frame], others: Sequence[tuple[Pixels, Box]] = ()) -> None:
+    def __init__(
+        self, frames: Sequence[_Frame] | Lazy[_Frame], others: Sequence[tuple[Pixels, Box]] = ()
+    ) -> None:
         self.frames, self.others = frames, others
 
     @classmethod
@@ -94,13 +100,18 @@ class PelvicFloorTeacher(ShippedTeacher):
         return cls(Lazy([item for item in items if item.shapes.keys() & ORGANS], load))
 
     def example(self, rng: Generator) -> Example:
-        is_pelvic, upright = rng.random() < 0.92 or not self.others, rng.random() < 0.9 or not self.others
+        is_pelvic, upright = (
+            rng.random() < 0.92 or not self.others,
+            rng.random() < 0.9 or not self.others,
+        )
         example = self._single(rng, is_pelvic, upright)
         if is_pelvic and upright and rng.random() < 0.5:
             # The frames come from a few dozen women. Blending two keeps the network from learning each by heart.
             other, share = self._single(rng, True, True), rng.uniform(0.1, 0.5)
             for name in ("image", "organs"):
-                example[name] = ((1 - share) * example[name] + share * other[name]).astype(example[name].dtype)
+                example[name] = ((1 - share) * example[name] + share * other[name]).astype(
+                    example[name].dtype
+                )
         return example
 
     def _single(self, rng: Generator, is_pelvic: bool, upright: bool) -> Example:
@@ -113,18 +124,30 @@ class PelvicFloorTeacher(ShippedTeacher):
             if rng.random() < 0.5:
                 # Without this, the shape of the fan alone would tell the pelvic floor from the rest.
                 fan, fan_area, _ = self.frames[int(rng.integers(len(self.frames)))]
-                frame = View.fitting(area, fan.shape[::-1]).warped(np.eye(2) * 0.8).sample(frame) * (fan > 3)
+                frame = View.fitting(area, fan.shape[::-1]).warped(np.eye(2) * 0.8).sample(
+                    frame
+                ) * (fan > 3)
                 area = fan_area
         mirrored, upside_down = (
-            (False, False) if upright else [(True, False), (False, True), (True, True)][rng.integers(3)]
+            (False, False)
+            if upright
+            else [(True, False), (False, True), (True, True)][rng.integers(3)]
         )
         turn = augment.jitter(rng, 18, 1.18) * augment.log_uniform(rng, 0.75, 1.25)
-        view = View.fitting(area, size).warped(turn, rng.normal(0, 5, 2)).mirrored(mirrored, upside_down)
-        bend = np.dstack([augment.smooth_noise(rng, size[::-1], (5, 4)) for _ in "xy"]) * rng.uniform(0, 6)
+        view = (
+            View.fitting(area, size)
+            .warped(turn, rng.normal(0, 5, 2))
+            .mirrored(mirrored, upside_down)
+        )
+        bend = np.dstack(
+            [augment.smooth_noise(rng, size[::-1], (5, 4)) for _ in "xy"]
+        ) * rng.uniform(0, 6)
         grid = (np.dstack(np.meshgrid(*map(np.arange, size))) + bend).astype(np.float32)
         where = view.to_frame(grid).astype(np.float32)
         if is_pelvic:
-            image = np.asarray(cv2.remap(frame, where[..., 0], where[..., 1], cv2.INTER_LINEAR), np.uint8)
+            image = np.asarray(
+                cv2.remap(frame, where[..., 0], where[..., 1], cv2.INTER_LINEAR), np.uint8
+            )
         else:
             image = view.sample(frame)
         image = augment.other_scanner(rng, image, rng.choice([0.3, 0.9]))
@@ -137,7 +160,13 @@ class PelvicFloorTeacher(ShippedTeacher):
         organs = (seen == np.arange(len(ORGANS) + 1)[:, None, None]).astype(np.float32)
         return {
             "image": image,
-            "organs": (organs[:, ::2, ::2] + organs[:, 1::2, ::2] + organs[:, ::2, 1::2] + organs[:, 1::2, 1::2]) / 4,
+            "organs": (
+                organs[:, ::2, ::2]
+                + organs[:, 1::2, ::2]
+                + organs[:, ::2, 1::2]
+                + organs[:, 1::2, 1::2]
+            )
+            / 4,
             "outlined": np.array(float(is_pelvic and upright)),
             "scores": np.array([is_pelvic, mirrored, upside_down], float),
         }
@@ -147,8 +176,12 @@ class PelvicFloorTeacher(ShippedTeacher):
         soft = batch["organs"][outlined]
         logs = maps[outlined].log_softmax(1)
         found, true = logs.exp()[:, 1:], soft[:, 1:]
-        dice = (2 * (found * true).sum((2, 3)) + 1) / ((found.square() + true.square()).sum((2, 3)) + 1)
+        dice = (2 * (found * true).sum((2, 3)) + 1) / (
+            (found.square() + true.square()).sum((2, 3)) + 1
+        )
         outline = (1 - dice).mean() - 0.5 * (soft * logs).sum(1).mean()
         is_pelvic = batch["scores"][:, :1]
         known = torch.cat([torch.ones_like(is_pelvic), is_pelvic, is_pelvic], 1)
-        return outline + 0.5 * F.binary_cross_entropy_with_logits(scores, 0.01 + 0.98 * batch["scores"], known)
+        return outline + 0.5 * F.binary_cross_entropy_with_logits(
+            scores, 0.01 + 0.98 * batch["scores"], known
+        )

@@ -19,7 +19,7 @@ from obgyn.geometry.views import View
 from obgyn.models.card import Architecture
 from obgyn.models.recipes import Schedule
 from obgyn.scans.area import scan_area
-from obgyn.tasks.sac import SACS
+from obgyn.tasks.sac.task import SACS
 from obgyn.training import augment, sac_scenes, sources
 from obgyn.training.sac_scenes import Scene
 from obgyn.training.teacher import Example, Lazy, ShippedTeacher, seen_through
@@ -49,7 +49,9 @@ class SacTeacher(ShippedTeacher):
 
     keeps_scores = False  # They were learned on simulated sacs.
 
-    def __init__(self, real: Sequence[Pixels], tissue: Sequence[Pixels], labelled: Lazy[Scene] | None = None) -> None:
+    def __init__(
+        self, real: Sequence[Pixels], tissue: Sequence[Pixels], labelled: Lazy[Scene] | None = None
+    ) -> None:
         self.real, self.tissue, self.labelled = real, tissue, labelled
         self.scenes: dict[int, Scene] = {}
 
@@ -59,9 +61,14 @@ class SacTeacher(ShippedTeacher):
             sources.fetal_planes(data, "train", "abdomen", "femur", "thorax")
             + sources.pelvic_frames(data, "train")[::8]
         )
-        others = sources.fetal_planes(data, "train", "head") + sources.nuchal_planes(data, "train")[::10]
+        others = (
+            sources.fetal_planes(data, "train", "head") + sources.nuchal_planes(data, "train")[::10]
+        )
         others += [head.path for head in sources.hc18(data, "train")[::6]]
-        real = [View.fitting(scan_area(f), sac_scenes.SIZE).sample(f) for f in map(sources.grey, tissue + others)]
+        real = [
+            View.fitting(scan_area(f), sac_scenes.SIZE).sample(f)
+            for f in map(sources.grey, tissue + others)
+        ]
         return cls(real, real[: len(tissue)])
 
     @classmethod
@@ -112,17 +119,26 @@ class SacTeacher(ShippedTeacher):
             view = self._centred(rng, np.asarray(scene.labels == label, np.uint8))
         elif centred and real:
             view = View.around(_dark_spot(rng, scene), augment.log_uniform(rng, 0.25, 1.6), size)
-        view = view.warped(augment.jitter(rng, 20, 1.1)).mirrored(rng.random() < 0.5, rng.random() < 0.15)
+        view = view.warped(augment.jitter(rng, 20, 1.1)).mirrored(
+            rng.random() < 0.5, rng.random() < 0.15
+        )
         frame = scene.frame
         if rng.random() < 0.4:
             shrunk = cv2.resize(
-                frame, None, fx=(factor := rng.uniform(0.3, 0.6)), fy=factor, interpolation=cv2.INTER_AREA
+                frame,
+                None,
+                fx=(factor := rng.uniform(0.3, 0.6)),
+                fy=factor,
+                interpolation=cv2.INTER_AREA,
             )
             frame = np.asarray(cv2.resize(shrunk, sac_scenes.SIZE), np.uint8)
         image = augment.other_scanner(rng, view.sample(frame), rng.choice([0.3, 0.9]))
         if rng.random() < 0.4:
             image = augment.screen_clutter(rng, image)
-        masks = (np.isin(scene.labels, 1 + np.flatnonzero(scene.is_sac)), scene.labels == (label or 255))
+        masks = (
+            np.isin(scene.labels, 1 + np.flatnonzero(scene.is_sac)),
+            scene.labels == (label or 255),
+        )
         return {
             "image": image,
             "masks": np.stack([view.sample(mask.astype(np.uint8) * 255) for mask in masks]),
@@ -143,7 +159,9 @@ class SacTeacher(ShippedTeacher):
     def loss(self, maps: Tensor, scores: Tensor, batch: dict[str, Tensor]) -> Tensor:
         soft, known, found = F.avg_pool2d(batch["masks"], 2) / 255, batch["known"], maps.sigmoid()
         dice = 1 - (2 * (found * soft).sum((2, 3)) + 20) / ((found**2 + soft**2).sum((2, 3)) + 20)
-        each = 3 * F.binary_cross_entropy_with_logits(maps, soft, reduction="none").mean((2, 3)) + dice
+        each = (
+            3 * F.binary_cross_entropy_with_logits(maps, soft, reduction="none").mean((2, 3)) + dice
+        )
         outlines = (each * known[:, :2]).sum(0) / known[:, :2].sum(0).clamp(min=1)
         return outlines.sum() + 0.6 * F.binary_cross_entropy_with_logits(
             scores[:, 0], 0.02 + 0.96 * batch["is_sac"], known[:, 2]
@@ -156,5 +174,7 @@ def _dark_spot(rng: Generator, scene: Scene) -> np.ndarray:
     darkness = np.maximum(cv2.blur(grey, (45, 45)) - cv2.blur(grey, (9, 9)), 0).astype(float) ** 3
     darkness = darkness * (cv2.dilate(scene.labels, np.ones((31, 31), np.uint8)) == 0) + 1e-9
     return np.array(
-        np.unravel_index(rng.choice(darkness.size, p=darkness.ravel() / darkness.sum()), darkness.shape)[::-1]
+        np.unravel_index(
+            rng.choice(darkness.size, p=darkness.ravel() / darkness.sum()), darkness.shape
+        )[::-1]
     )

@@ -8,5 +8,6 @@ from obgyn.training.sac import SacTeacher
 from obgyn.training.teacher import ShippedTeacher
 
 TEACHERS: dict[str, type[ShippedTeacher]] = {
-    teacher.task: teacher for teacher in (HeadTeacher, AbdomenTeacher, SacTeacher, NuchalTeacher, PelvicFloorTeacher)
+    teacher.task: teacher
+    for teacher in (HeadTeacher, AbdomenTeacher, SacTeacher, NuchalTeacher, PelvicFloorTeacher)
 }

@@ -48,7 +48,12 @@ def hc18(data: Path, split: str) -> list[LabelledHead]:
             annotation = path.with_name(f"{path.stem}_Annotation.png")
             ellipse = hc18_import.annotated_ellipse(grey(annotation))
             heads.append(
-                LabelledHead(path, ellipse, float(row["pixel size(mm)"]), float(row["head circumference (mm)"]))
+                LabelledHead(
+                    path,
+                    ellipse,
+                    float(row["pixel size(mm)"]),
+                    float(row["head circumference (mm)"]),
+                )
             )
     return heads
 
@@ -64,7 +69,11 @@ def fetal_planes(data: Path, split: str, *planes: str) -> list[Path]:
 
 def nuchal_planes(data: Path, split: str) -> list[Path]:
     folder = data / "nuchal"
-    return [folder / "images" / row["file"] for row in rows(folder / "planes.csv") if row["split"] == split]
+    return [
+        folder / "images" / row["file"]
+        for row in rows(folder / "planes.csv")
+        if row["split"] == split
+    ]
 
 
 def pelvic_outlines(data: Path, split: str) -> dict[Path, dict[str, Floats]]:
@@ -72,7 +81,8 @@ def pelvic_outlines(data: Path, split: str) -> dict[Path, dict[str, Floats]]:
     folder = data / "pelvic-floor"
     return {
         folder / "images" / name: {
-            polygon["label"].lower().removesuffix(" muscle"): np.array(polygon["pol"]) for polygon in label["polygons"]
+            polygon["label"].lower().removesuffix(" muscle"): np.array(polygon["pol"])
+            for polygon in label["polygons"]
         }
         for name, label in json.loads((folder / "labels.json").read_bytes()).items()
         if label["split"] == split

@@ -48,9 +48,16 @@ def train(
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
     averaged: Any = average.module
     free = [each for each in network.parameters() if each.requires_grad]
-    optimiser = torch.optim.AdamW(free, schedule.learning_rate, weight_decay=0.02 * annealed, fused=True)
+    optimiser = torch.optim.AdamW(
+        free, schedule.learning_rate, weight_decay=0.02 * annealed, fused=True
+    )
     best = deepcopy(network)
-    parts: dict[str, Any] = {"network": network, "average": average, "optimiser": optimiser, "best": best}
+    parts: dict[str, Any] = {
+        "network": network,
+        "average": average,
+        "optimiser": optimiser,
+        "best": best,
+    }
     curve = _resume(checkpoint, parts, device) or [
         CurvePoint(0, steps, None, _stopping_loss(stopping, averaged, schedule, device), 0.0)
     ]
@@ -68,11 +75,15 @@ def train(
         rng = np.random.default_rng([seed, step])
         torch.manual_seed(int(rng.integers(2**31)))
         if annealed:
-            share = min((step + 1) / min(100, steps / 10), 0.5 + 0.5 * math.cos(math.pi * step / steps))
+            share = min(
+                (step + 1) / min(100, steps / 10), 0.5 + 0.5 * math.cos(math.pi * step / steps)
+            )
             optimiser.param_groups[0]["lr"] = schedule.learning_rate * share
         loss = _loss(teacher, network, rng, schedule.batch_size, device)
         if not loss.isfinite():
-            raise ModelError(f"The loss isn't a number at step {step + 1}. Try a lower learning_rate.")
+            raise ModelError(
+                f"The loss isn't a number at step {step + 1}. Try a lower learning_rate."
+            )
         optimiser.zero_grad()
         torch.autograd.backward(loss)
         torch.nn.utils.clip_grad_norm_(free, 5.0, foreach=True)
@@ -81,7 +92,11 @@ def train(
         losses.append(loss.item())
         if (step + 1) % schedule.check_every == 0 or step + 1 == steps:
             score = _stopping_loss(stopping, averaged, schedule, device)
-            curve.append(CurvePoint(step + 1, steps, float(np.mean(losses)), score, time.monotonic() - started))
+            curve.append(
+                CurvePoint(
+                    step + 1, steps, float(np.mean(losses)), score, time.monotonic() - started
+                )
+            )
             losses.clear()
             if _checks_since_best(curve) == 0:
                 best.load_state_dict(averaged.state_dict())
@@ -102,25 +117,35 @@ def _resume(checkpoint: Path, parts: dict[str, Any], device: torch.device) -> li
             part.load_state_dict(saved[name])
         return [CurvePoint(*point) for point in saved["curve"]]
     except Exception as error:  # torch raises almost any type on a damaged file.
-        raise ModelError(f"{checkpoint} is damaged or another run's. Remove it to start again.") from error
+        raise ModelError(
+            f"{checkpoint} is damaged or another run's. Remove it to start again."
+        ) from error
 
 
-def _loss(teacher: Teacher, network: nn.Module, rng: Generator, size: int, device: torch.device) -> Tensor:
+def _loss(
+    teacher: Teacher, network: nn.Module, rng: Generator, size: int, device: torch.device
+) -> Tensor:
     batch = default_collate([teacher.example(rng) for _ in range(size)])
     batch = {name: values.to(device, torch.float32) for name, values in batch.items()}
     with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
         maps, *scores = network(batch["image"][:, None])
-    return teacher.loss(maps.float(), scores[0].float() if scores else maps.new_empty(len(maps), 0), batch)
+    return teacher.loss(
+        maps.float(), scores[0].float() if scores else maps.new_empty(len(maps), 0), batch
+    )
 
 
-def _stopping_loss(teacher: Teacher | None, network: nn.Module, schedule: Schedule, on: torch.device) -> float | None:
+def _stopping_loss(
+    teacher: Teacher | None, network: nn.Module, schedule: Schedule, on: torch.device
+) -> float | None:
     """Always on the same examples."""
     if teacher is None:
         return None
     rng, size = np.random.default_rng(0), schedule.batch_size
     count = min(schedule.check_every, schedule.steps, max(1, _STOPPING_EXAMPLES // size))
     with torch.no_grad():
-        return float(np.mean([_loss(teacher, network.eval(), rng, size, on).item() for _ in range(count)]))
+        return float(
+            np.mean([_loss(teacher, network.eval(), rng, size, on).item() for _ in range(count)])
+        )
 
 
 def _checks_since_best(curve: list[CurvePoint]) -> int:
@@ -128,7 +153,10 @@ def _checks_since_best(curve: list[CurvePoint]) -> int:
 
 
 def _is_over(curve: list[CurvePoint], schedule: Schedule) -> bool:
-    return 0 < schedule.patience <= _checks_since_best(curve) or 0 < 60 * schedule.minutes <= curve[-1].seconds
+    return (
+        0 < schedule.patience <= _checks_since_best(curve)
+        or 0 < 60 * schedule.minutes <= curve[-1].seconds
+    )
 
 
 def _has_bfloat16(device: torch.device) -> bool:

@@ -15,13 +15,13 @@ from torchvision.models.vgg import make_layers
 
 from obgyn.datasets.dataset import Dataset, Item
 from obgyn.errors import DocumentError
-from obgyn.finders.uterus.trained import BLOB, CROP, OF_PLANE
 from obgyn.geometry.shapes import Floats, Pixels, bounds
 from obgyn.geometry.views import View
 from obgyn.models.card import Architecture
 from obgyn.models.recipes import Recipe
 from obgyn.tasks.uterus.parts import POINTS, THICKNESS, WIDTH
 from obgyn.tasks.uterus.task import KEY_POINTS
+from obgyn.tasks.uterus.trained import BLOB, CROP, OF_PLANE
 from obgyn.training import augment
 from obgyn.training.teacher import Example, Lazy, Teacher, squared
 
@@ -41,7 +41,11 @@ def _is_marked(item: Item) -> bool:
 
 def architecture_of(recipe: Recipe, items: Sequence[Item]) -> Architecture:
     """It has a score only for a plane that it is shown."""
-    planes = tuple(plane for plane in _MARKS if any(_plane(item) == plane and _is_marked(item) for item in items))
+    planes = tuple(
+        plane
+        for plane in _MARKS
+        if any(_plane(item) == plane and _is_marked(item) for item in items)
+    )
     if not planes:
         raise DocumentError("No case has fundus, isthmus, exocervix and thickness, or a width.")
     widths = (
@@ -49,7 +53,9 @@ def architecture_of(recipe: Recipe, items: Sequence[Item]) -> Architecture:
         if recipe.family == "vgg"
         else (64, 48, 32, 16)
     )
-    return Architecture(recipe.encoder, widths, ("box", *KEY_POINTS), planes, (recipe.side,) * 2, recipe.family)
+    return Architecture(
+        recipe.encoder, widths, ("box", *KEY_POINTS), planes, (recipe.side,) * 2, recipe.family
+    )
 
 
 class Vgg(nn.Module):
@@ -60,7 +66,12 @@ class Vgg(nn.Module):
         self.architecture = architecture
         widths, cells = architecture.decoder_channels, (architecture.input_size[0] // 32) ** 2
         self.blocks = make_layers(
-            [n for width, depth in zip(widths, depths, strict=True) for n in (*[width] * depth, "M")], True
+            [
+                n
+                for width, depth in zip(widths, depths, strict=True)
+                for n in (*[width] * depth, "M")
+            ],
+            True,
         )
         self.head = nn.Linear(widths[-1] * cells, outputs)
         nn.init.zeros_(self.head.weight)
@@ -107,7 +118,12 @@ def relabelled(points: Floats, by_place: bool) -> Floats:
 
 class UterusTeacher(Teacher):
     def __init__(
-        self, dataset: Dataset, items: Sequence[Item], recipe: Recipe, architecture: Architecture, look: Look
+        self,
+        dataset: Dataset,
+        items: Sequence[Item],
+        recipe: Recipe,
+        architecture: Architecture,
+        look: Look,
     ) -> None:
         self.recipe, self.architecture, self.look = recipe, architecture, look
 
@@ -115,20 +131,33 @@ class UterusTeacher(Teacher):
             frame, shapes = squared(dataset, item, 640)
             points = np.full((len(KEY_POINTS), 2), np.nan)
             if shapes:
-                points[OF_PLANE[_plane(item)]] = np.vstack([shapes[name].array for name in _MARKS[_plane(item)]])
+                points[OF_PLANE[_plane(item)]] = np.vstack(
+                    [shapes[name].array for name in _MARKS[_plane(item)]]
+                )
             return frame, points, _plane(item)
 
         # The paper balances its batches between the classes.
-        marked = [[each for each in items if _is_marked(each) and _plane(each) == plane] for plane in _MARKS]
-        self.marked = [Lazy(each, load) for each in marked if each] or [Lazy((), load, needs="fundus")]
-        self.unmarked = [Lazy(each, load) for each in [[item for item in items if not item.shapes]] if each]
+        marked = [
+            [each for each in items if _is_marked(each) and _plane(each) == plane]
+            for plane in _MARKS
+        ]
+        self.marked = [Lazy(each, load) for each in marked if each] or [
+            Lazy((), load, needs="fundus")
+        ]
+        self.unmarked = [
+            Lazy(each, load) for each in [[item for item in items if not item.shapes]] if each
+        ]
 
     def example(self, rng: Generator) -> Example:
         close = self.look == "points" or (self.look == "both" and rng.random() < 0.6)
         pools = self.marked + self.unmarked * (not close)
         pool = pools[int(rng.integers(len(pools)))]
         frame, points, plane = pool[int(rng.integers(len(pool)))]
-        known, size, papers = ~np.isnan(points[:, 0]), self.architecture.input_size, self.recipe.family == "vgg"
+        known, size, papers = (
+            ~np.isnan(points[:, 0]),
+            self.architecture.input_size,
+            self.recipe.family == "vgg",
+        )
         view = View.fitting((0, 0, frame.shape[1] - 1, frame.shape[0] - 1), size)
         if close:
             view = View.fitting(bounds(points[known]), size).warped(np.eye(2) * CROP)
@@ -147,7 +176,9 @@ class UterusTeacher(Teacher):
             "box": np.array([(x0 + x1) / 2, (y0 + y1) / 2, max(x1 - x0, y1 - y0)]),
             "points": np.nan_to_num(seen),
             "known": np.array([known.any() and not close, *(known * close)], float),
-            "planes": np.array([known.any() and plane == each for each in self.architecture.scores], float),
+            "planes": np.array(
+                [known.any() and plane == each for each in self.architecture.scores], float
+            ),
             "whole": np.array([not close], float),
         }
 
@@ -158,17 +189,31 @@ class UterusTeacher(Teacher):
             return (each * known[:, 1:]).sum() / known.sum()
         if self.look == "box":
             wanted = torch.cat([box[:, :2] + 0.5, box[:, 2:], box[:, 2:]], 1) / side
-            placed, scores = (maps[:, :4] - wanted).abs().sum(1, keepdim=True), _as_logits(maps[:, 4:])
+            placed, scores = (
+                (maps[:, :4] - wanted).abs().sum(1, keepdim=True),
+                _as_logits(maps[:, 4:]),
+            )
             known = known[:, :1]
         else:
             centres = torch.cat([box[:, None, :2], batch["points"]], 1)
-            spreads = torch.cat([BLOB * box[:, 2:], torch.full_like(known[:, 1:], _POINT_SPREAD_PX)], 1).clamp(min=1)
-            cells = (torch.arange(maps.shape[-1], device=maps.device) + 0.5) * side / maps.shape[-1] - 0.5
-            x, y = (-(((cells - centres[..., axis, None]) / spreads[..., None]) ** 2) / 2 for axis in (0, 1))
+            spreads = torch.cat(
+                [BLOB * box[:, 2:], torch.full_like(known[:, 1:], _POINT_SPREAD_PX)], 1
+            ).clamp(min=1)
+            cells = (torch.arange(maps.shape[-1], device=maps.device) + 0.5) * side / maps.shape[
+                -1
+            ] - 0.5
+            x, y = (
+                -(((cells - centres[..., axis, None]) / spreads[..., None]) ** 2) / 2
+                for axis in (0, 1)
+            )
             wanted = (y[..., None] + x[..., None, :]).flatten(2).log_softmax(2)
             placed = (wanted.exp() * (wanted - maps.flatten(2).log_softmax(2))).sum(2)
-        observable = F.binary_cross_entropy_with_logits(scores, 0.01 + 0.98 * batch["planes"], batch["whole"])
-        return (placed * known).sum() / known.sum().clamp(min=1) + (0.2 if self.look == "box" else 1) * observable
+        observable = F.binary_cross_entropy_with_logits(
+            scores, 0.01 + 0.98 * batch["planes"], batch["whole"]
+        )
+        return (placed * known).sum() / known.sum().clamp(min=1) + (
+            0.2 if self.look == "box" else 1
+        ) * observable
 
 
 def _other_look(rng: Generator, image: Pixels, reverses: bool) -> Pixels:
@@ -178,4 +223,6 @@ def _other_look(rng: Generator, image: Pixels, reverses: bool) -> Pixels:
         grey = np.asarray(cv2.GaussianBlur(grey, (0, 0), rng.uniform(0.4, 1.5)), np.float32)
     if rng.random() < 0.3:
         grey += rng.standard_normal(image.shape, np.float32) * rng.uniform(2, 12)
-    return np.asarray(np.clip(255 - grey if reverses and rng.random() < 0.2 else grey, 0, 255), np.uint8)
+    return np.asarray(
+        np.clip(255 - grey if reverses and rng.random() < 0.2 else grey, 0, 255), np.uint8
+    )

@@ -10,7 +10,17 @@ from slicer.i18n import tr as _
 
 from obgyn.pregnancy.gathering import examination_key
 from obgyn.pregnancy.growth import RANKED
-from obgyn_slicer.panel.widgets import Section, fill_table, folded, label, number_box, quietly, results_table, row, say
+from obgyn_slicer.panel.widgets import (
+    Section,
+    fill_table,
+    folded,
+    label,
+    number_box,
+    quietly,
+    results_table,
+    row,
+    say,
+)
 from obgyn_slicer.pregnancy_logic import PregnancyLogic
 
 
@@ -18,21 +28,30 @@ class ExaminationSection(Section[PregnancyLogic]):
     def build(self) -> None:
         logic, (box, layout) = self.logic, folded(_("Examination: dating and growth"))
         self.fetus = self.choice(
-            "fetus", ((_("Fetus {name}").format(name=name), name) for name in "ABC"), logic.set_fetus
+            "fetus",
+            ((_("Fetus {name}").format(name=name), name) for name in "ABC"),
+            logic.set_fetus,
         )
         self._volume: Any = None
         self._joinable: dict[str, Any] = {}
         self.join = self.choice("join", (), lambda key: logic.join(self._joinable.get(key)))
         self.dates = {name: self._date(name) for name in ("lmp", "scan_date")}
         self.age = number_box("ga_days", 315, 0, _(" days"), _("not given"))
-        self.age.connect("valueChanged(double)", lambda days: self.attempt(partial(self._set, "ga_days", days or None)))
+        self.age.connect(
+            "valueChanged(double)",
+            lambda days: self.attempt(partial(self._set, "ga_days", days or None)),
+        )
         answers = [(_("not said"), ""), (_("yes"), "yes"), (_("no"), "no")]
         self.choices = {
             "chart": self.choice(
-                "chart", [("INTERGROWTH-21st", "intergrowth"), ("Hadlock", "hadlock")], partial(self._set, "chart")
+                "chart",
+                [("INTERGROWTH-21st", "intergrowth"), ("Hadlock", "hadlock")],
+                partial(self._set, "chart"),
             ),
             "sac_rule": self.choice(
-                "sac_rule", [("Hellman", "hellman"), (_("30-day rule"), "30-day")], partial(self._set, "sac_rule")
+                "sac_rule",
+                [("Hellman", "hellman"), (_("30-day rule"), "30-day")],
+                partial(self._set, "sac_rule"),
             ),
             **{
                 name: self.choice(name, answers, partial(self._answer, name))
@@ -40,10 +59,18 @@ class ExaminationSection(Section[PregnancyLogic]):
             },
         }
         form = qt.QFormLayout()
-        captions = (_("Last period"), _("Scan date"), _("Or age at the scan"), _("Charts"), _("Age from the sac"))
+        captions = (
+            _("Last period"),
+            _("Scan date"),
+            _("Or age at the scan"),
+            _("Charts"),
+            _("Age from the sac"),
+        )
         captions_early = (_("Transvaginal scan"), _("Embryo seen"), _("Heartbeat seen"))
         for caption, widget in zip(
-            (*captions, *captions_early), (*self.dates.values(), self.age, *self.choices.values()), strict=True
+            (*captions, *captions_early),
+            (*self.dates.values(), self.age, *self.choices.values()),
+            strict=True,
         ):
             form.addRow(caption, widget)
         self.table = results_table("examination", [_("Measurement"), _("Value"), _("Approved")])
@@ -54,7 +81,14 @@ class ExaminationSection(Section[PregnancyLogic]):
         layout.addLayout(form)
         layout.addWidget(self.table)
         layout.addLayout(
-            row(charted, self.button("growth", _("Growth chart"), lambda: logic.show_growth_chart(charted.currentData)))
+            row(
+                charted,
+                self.button(
+                    "growth",
+                    _("Growth chart"),
+                    lambda: logic.show_growth_chart(charted.currentData),
+                ),
+            )
         )
         self.layout.addWidget(box)
         self.layout.addWidget(self.alerts)
@@ -81,17 +115,29 @@ class ExaminationSection(Section[PregnancyLogic]):
         fetus, study_date = (logic.fetus, examination.study_date) if examination else ("A", "")
         quietly(self.fetus, currentIndex=self.fetus.findData(fetus))
         quietly(self.dates["lmp"], text=details.get("lmp", ""))
-        quietly(self.dates["scan_date"], text=study_date or details.get("scan_date", ""), enabled=not study_date)
+        quietly(
+            self.dates["scan_date"],
+            text=study_date or details.get("scan_date", ""),
+            enabled=not study_date,
+        )
         quietly(self.age, value=details.get("ga_days", 0.0))
         for name, box in self.choices.items():
             value = details.get(name, details.get(f"{fetus}.{name}", ""))
-            quietly(box, currentIndex=max(0, box.findData({True: "yes", False: "no"}.get(value, value))))  # type: ignore[call-overload]
+            quietly(
+                box, currentIndex=max(0, box.findData({True: "yes", False: "no"}.get(value, value)))
+            )  # type: ignore[call-overload]
         self._list_examinations()
         twins = len({entry.fetus for entry in entries}) > 1
-        named = [(f"{entry.fetus}: " if twins else "", entry.measurement, entry.approved) for entry in entries]
+        named = [
+            (f"{entry.fetus}: " if twins else "", entry.measurement, entry.approved)
+            for entry in entries
+        ]
         fill_table(
             self.table,
-            [([who + m.name.replace("_", " "), m.text(), _("yes") if ok else _("no")], m.note) for who, m, ok in named],
+            [
+                ([who + m.name.replace("_", " "), m.text(), _("yes") if ok else _("no")], m.note)
+                for who, m, ok in named
+            ],
         )
         alerts = (
             who + text
@@ -106,9 +152,13 @@ class ExaminationSection(Section[PregnancyLogic]):
         blocked = self.join.blockSignals(True)
         self.join.clear()
         is_dicom = bool(logic.volume and logic.case.source.study_uid)
-        self.join.addItem(_("In its DICOM study") if is_dicom else _("An examination of its own"), "")
+        self.join.addItem(
+            _("In its DICOM study") if is_dicom else _("An examination of its own"), ""
+        )
         for key, volume in self._joinable.items():
             self.join.addItem(_("With {image}").format(image=volume.GetName()[:24]), key)
-        self.join.currentIndex = max(0, self.join.findData(examination_key(logic.case))) if logic.volume else 0
+        self.join.currentIndex = (
+            max(0, self.join.findData(examination_key(logic.case))) if logic.volume else 0
+        )
         self.join.enabled = not is_dicom
         self.join.blockSignals(blocked)

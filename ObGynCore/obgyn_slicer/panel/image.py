@@ -16,7 +16,9 @@ from obgyn_slicer.panel.widgets import ALERT_STYLE, Section, folded, label, numb
 from obgyn_slicer.translation import translated
 
 
-def volume_selector(name: str, chosen: Callable[[Any], None], signal: str = "currentNodeChanged") -> Any:
+def volume_selector(
+    name: str, chosen: Callable[[Any], None], signal: str = "currentNodeChanged"
+) -> Any:
     selector = slicer.qMRMLNodeComboBox()
     selector.objectName = name
     selector.nodeTypes = ["vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode"]
@@ -36,16 +38,28 @@ def show_node(selector: Any, node: Any) -> None:
 
 class ImageSection(Section[MeasurementLogic]):
     def build(self) -> None:
-        self.selector = selector = volume_selector("image", lambda node: self.attempt(lambda: self.logic.select(node)))
+        self.selector = selector = volume_selector(
+            "image", lambda node: self.attempt(lambda: self.logic.select(node))
+        )
         selector.toolTip = _("A still, a stack of frames, or a sequence")
         self.layout.addLayout(row(label(_("Image")), selector, stretch=1))
         self.layout.addLayout(
             row(
-                self.button("open", _("Open…"), self._open_file, _("A scan, a video or an exported case")),
                 self.button(
-                    "openFolder", _("Open a folder…"), self._open_folder, _("The frames of one clip, or an MR study")
+                    "open", _("Open…"), self._open_file, _("A scan, a video or an exported case")
                 ),
-                self.button("sample", _("Sample"), lambda: self.logic.open_sample(False), _("A simulated scan")),
+                self.button(
+                    "openFolder",
+                    _("Open a folder…"),
+                    self._open_folder,
+                    _("The frames of one clip, or an MR study"),
+                ),
+                self.button(
+                    "sample",
+                    _("Sample"),
+                    lambda: self.logic.open_sample(False),
+                    _("A simulated scan"),
+                ),
             )
         )
         self.scale = label()
@@ -56,8 +70,12 @@ class ImageSection(Section[MeasurementLogic]):
         down = number_box("scaleY", SPACING_RANGE_MM[1], 5, _(" mm"), _("same down"))
         known = number_box("rulerLength", 500, 1, _(" mm"))
         known.value = 50
-        typed = self.button("setScale", _("Set"), lambda: self.logic.set_scale(across.value, down.value or None))
-        clicked = self.button("calibrate", _("Click two ruler marks"), lambda: self.logic.calibrate(known.value))
+        typed = self.button(
+            "setScale", _("Set"), lambda: self.logic.set_scale(across.value, down.value or None)
+        )
+        clicked = self.button(
+            "calibrate", _("Click two ruler marks"), lambda: self.logic.calibrate(known.value)
+        )
         inner.addLayout(row(label(_("Pixel")), across, down, typed, stretch=1))
         inner.addLayout(row(known, clicked))
         for widget in (self.scale, self.confirm, self.calibration):
@@ -84,6 +102,11 @@ class ImageSection(Section[MeasurementLogic]):
             text=translated(calibration.describe()) if calibration else _("No image is selected."),
             styleSheet=ALERT_STYLE if calibration and not calibration.regions else "",
         )
-        self.calibration.enabled, self.confirm.visible = calibration is not None, offered is not None
+        self.calibration.enabled, self.confirm.visible = (
+            calibration is not None,
+            offered is not None,
+        )
         if offered:
-            self.confirm.text = _("I have checked that {scale} is right").format(scale=format_scale(offered))
+            self.confirm.text = _("I have checked that {scale} is right").format(
+                scale=format_scale(offered)
+            )

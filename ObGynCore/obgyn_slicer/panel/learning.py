@@ -25,11 +25,25 @@ from obgyn_slicer.translation import translated
 
 class LearningSection(Section[MeasurementLogic]):
     def build(self) -> None:
-        learning, (box, layout) = self.logic.learning, folded(_("Ground truth, training and models"))
-        rules = ((_("Usual consensus"), ""), (_("Intersection"), "intersection"), (_("Mean"), "mean"))
+        learning, (box, layout) = (
+            self.logic.learning,
+            folded(_("Ground truth, training and models")),
+        )
+        rules = (
+            (_("Usual consensus"), ""),
+            (_("Intersection"), "intersection"),
+            (_("Mean"), "mean"),
+        )
         self.consensus = self.choice("consensus", rules)
-        self.consensus.toolTip = _("How several readers' shapes become one. Usual is intersection for the sac only")
-        others = ((_("No other format"), ""), ("CVAT", "cvat"), ("COCO", "coco"), ("Slicer", "slicer"))
+        self.consensus.toolTip = _(
+            "How several readers' shapes become one. Usual is intersection for the sac only"
+        )
+        others = (
+            (_("No other format"), ""),
+            ("CVAT", "cvat"),
+            ("COCO", "coco"),
+            ("Slicer", "slicer"),
+        )
         self.format = self.choice("otherFormat", others)
         self.dataset, self.in_use = label(), label()
         self.dataset.objectName, self.in_use.objectName = "dataset", "modelInUse"
@@ -42,15 +56,24 @@ class LearningSection(Section[MeasurementLogic]):
             )
         )
         layout.addWidget(self.dataset)
-        train = self.button("train", _("Train"), lambda: learning.train(self.recipe.currentData, wait=False))
+        train = self.button(
+            "train", _("Train"), lambda: learning.train(self.recipe.currentData, wait=False)
+        )
         self.trainable = self.group(
-            row(self.recipe, train, self.button("curves", _("Curves"), learning.show_curves), stretch=0),
+            row(
+                self.recipe,
+                train,
+                self.button("curves", _("Curves"), learning.show_curves),
+                stretch=0,
+            ),
             row(self.in_use),
             row(self.model, self.button("useModel", _("Compare and use…"), self._use), stretch=0),
             row(
                 self.button("installModel", _("Install…"), self._install),
                 self.button("removeModel", _("Remove"), self._remove),
-                self.button("defaultModel", _("Use the default"), lambda: learning.use(library.DEFAULT)),
+                self.button(
+                    "defaultModel", _("Use the default"), lambda: learning.use(library.DEFAULT)
+                ),
             ),
             within=layout,
         )
@@ -58,7 +81,9 @@ class LearningSection(Section[MeasurementLogic]):
         self.progress, self.status, self.failure = qt.QProgressBar(), label(), label(alert=True)
         self.progress.objectName = "learningProgress"
         self.status.objectName, self.failure.objectName = "learningStatus", "learningFailure"
-        self.running = self.group(row(self.progress, self.button("cancelLearning", _("Cancel"), learning.cancel)))
+        self.running = self.group(
+            row(self.progress, self.button("cancelLearning", _("Cancel"), learning.cancel))
+        )
         self.table = results_table("comparison", ["", _("In use"), _("New")])
         for widget in (self.status, self.failure, self.table):
             self.layout.addWidget(widget)
@@ -67,11 +92,22 @@ class LearningSection(Section[MeasurementLogic]):
     def _export(self) -> None:
         worklist = self.logic.review.worklist
         source = str(worklist.folder) if worklist else ""
-        source = source or desktop.choose_folder(_("The folder of approved cases"), desktop.setting("ExportFolder"))
-        if source and (out := desktop.choose_folder(_("An empty folder for the dataset"), self.logic.learning.dataset)):
-            rule, formats = self.consensus.currentData or None, list(filter(None, [self.format.currentData]))
+        source = source or desktop.choose_folder(
+            _("The folder of approved cases"), desktop.setting("ExportFolder")
+        )
+        if source and (
+            out := desktop.choose_folder(
+                _("An empty folder for the dataset"), self.logic.learning.dataset
+            )
+        ):
+            rule, formats = (
+                self.consensus.currentData or None,
+                list(filter(None, [self.format.currentData])),
+            )
             export = self.logic.learning.export_ground_truth
-            asking_before_overwrite(lambda overwrite: export(source, out, rule, formats, overwrite, wait=False))
+            asking_before_overwrite(
+                lambda overwrite: export(source, out, rule, formats, overwrite, wait=False)
+            )
 
     def _choose(self) -> None:
         if folder := desktop.choose_folder(_("A dataset's folder"), self.logic.learning.dataset):
@@ -83,7 +119,9 @@ class LearningSection(Section[MeasurementLogic]):
 
     def _remove(self) -> None:
         name = self.model.currentData
-        if name == library.DEFAULT or desktop.confirm(_("Remove the model {name}?").format(name=name)):
+        if name == library.DEFAULT or desktop.confirm(
+            _("Remove the model {name}?").format(name=name)
+        ):
             self.logic.learning.remove(name)
 
     def _use(self) -> None:
@@ -93,7 +131,9 @@ class LearningSection(Section[MeasurementLogic]):
             rows = learning.comparison.rows()[1:] if learning.comparison else []
             lines = [f"{title}: {before} → {after}" for title, before, after in rows]
             lines = lines or [_("It has not been compared with the model in use.")]
-            if task is self.logic.task and desktop.confirm("\n".join([*lines, _("Use {name}?").format(name=name)])):
+            if task is self.logic.task and desktop.confirm(
+                "\n".join([*lines, _("Use {name}?").format(name=name)])
+            ):
                 learning.use(name)
 
         learning.compare(name, ask, wait=False)
@@ -108,7 +148,9 @@ class LearningSection(Section[MeasurementLogic]):
         if seen == self._seen:
             return
         self._seen, self.trainable.visible = seen, task.has_model
-        self.dataset.text = _("Dataset: {folder}").format(folder=_short(learning.dataset) or _("none"))
+        self.dataset.text = _("Dataset: {folder}").format(
+            folder=_short(learning.dataset) or _("none")
+        )
         rows = learning.comparison.rows()[1:] if learning.comparison else []
         fill_table(self.table, [(cells, cells[0]) for cells in rows])
         self.table.visible = bool(rows)
@@ -117,7 +159,11 @@ class LearningSection(Section[MeasurementLogic]):
             self.in_use.text = _("In use: {name}, {evidence}").format(
                 name=chosen, evidence=translated(library.describe(task.name, chosen))
             )
-            refill(self.recipe, [recipe.name for recipe in recipes_for(task.name)], self.recipe.currentData)
+            refill(
+                self.recipe,
+                [recipe.name for recipe in recipes_for(task.name)],
+                self.recipe.currentData,
+            )
             refill(self.model, learning.models(), learning.newest or chosen)
 
 
@@ -130,9 +176,13 @@ class AssistSection(Section[MeasurementLogic]):
         learning, (box, layout) = self.logic.learning, folded(_("Box assist"))
         self.state = label()
         self.state.objectName = "assistState"
-        download = self.button("installAssist", _("Download…"), lambda: learning.install_assist(wait=False))
+        download = self.button(
+            "installAssist", _("Download…"), lambda: learning.install_assist(wait=False)
+        )
         layout.addWidget(self.state)
-        layout.addLayout(row(download, self.button("copyAssist", _("Install from a folder…"), self._copy)))
+        layout.addLayout(
+            row(download, self.button("copyAssist", _("Install from a folder…"), self._copy))
+        )
         self.layout.addWidget(box)
 
     def _copy(self) -> None:
@@ -142,5 +192,7 @@ class AssistSection(Section[MeasurementLogic]):
     def refresh(self) -> None:
         self.widget.visible = self.logic.task.name in ("sac", "uterus")
         self.state.text = (
-            _("Installed: a box is outlined by SAM 2.1.") if assist.is_installed() else _("Not installed.")
+            _("Installed: a box is outlined by SAM 2.1.")
+            if assist.is_installed()
+            else _("Not installed.")
         )

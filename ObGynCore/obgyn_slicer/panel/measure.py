@@ -13,7 +13,9 @@ from obgyn_slicer.panel.widgets import Section, asking_before_overwrite, label, 
 class MeasureSection(Section[MeasurementLogic]):
     def build(self) -> None:
         logic = self.logic
-        self.measure = self.button("measure", _("Segment") if logic.task.whole_clip else _("Measure"), self._measure)
+        self.measure = self.button(
+            "measure", _("Segment") if logic.task.whole_clip else _("Measure"), self._measure
+        )
         self.measure.minimumHeight = 34
         self.progress, self.prompt = qt.QProgressBar(), label(alert=True)
         self.progress.objectName = "progress"
@@ -21,8 +23,13 @@ class MeasureSection(Section[MeasurementLogic]):
         parts = self.parts = self.choice("part", ())
         self._task: Task | None = None
         draw = self.button("draw", _("Draw by hand"), lambda: logic.draw(parts.currentData))
-        remove = self.button("remove", _("Remove"), lambda: logic.set_shape(parts.currentData, None))
-        self.undo, self.redo = self.button("undo", _("Undo"), logic.undo), self.button("redo", _("Redo"), logic.redo)
+        remove = self.button(
+            "remove", _("Remove"), lambda: logic.set_shape(parts.currentData, None)
+        )
+        self.undo, self.redo = (
+            self.button("undo", _("Undo"), logic.undo),
+            self.button("redo", _("Redo"), logic.redo),
+        )
         self.reset = self.button("reset", _("Reset to proposal"), logic.reset)
         self.layout.addWidget(self.measure)
         self.layout.addLayout(row(self.progress, self.prompt, self.cancel))
@@ -30,7 +37,9 @@ class MeasureSection(Section[MeasurementLogic]):
         self.layout.addLayout(row(self.undo, self.redo, self.reset))
 
     def _measure(self) -> None:
-        asking_before_overwrite(lambda overwrite: self.logic.measure(overwrite=overwrite, wait=False))
+        asking_before_overwrite(
+            lambda overwrite: self.logic.measure(overwrite=overwrite, wait=False)
+        )
 
     def refresh(self) -> None:
         logic, opened = self.logic, self.logic.workspace.opened

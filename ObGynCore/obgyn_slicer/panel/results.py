@@ -27,10 +27,26 @@ class ResultsSection(Section[MeasurementLogic]):
             return
         self._shown, summary = case, self.logic.summary()
         rows = summary.measurements
-        fill_table(self.table, [([each.name.replace("_", " "), each.text()], each.note) for each in rows])
+        fill_table(
+            self.table, [([each.name.replace("_", " "), each.text()], each.note) for each in rows]
+        )
         doubts = case.proposal.doubts if case.proposal and case.state == "proposed" else ()
-        urgent = [each.note for each in rows if each.value is None or CHECK_SCALE in each.note or each.unit == "px"]
-        say(self.alerts, "\n".join(filter(None, dict.fromkeys([*(each.finding for each in rows), *doubts, *urgent]))))
-        charts = [f"{each.name.replace('_', ' ')}: {each.note}" for each in rows if each.unit == "d"]
+        urgent = [
+            each.note
+            for each in rows
+            if each.value is None or CHECK_SCALE in each.note or each.unit == "px"
+        ]
+        say(
+            self.alerts,
+            "\n".join(
+                filter(None, dict.fromkeys([*(each.finding for each in rows), *doubts, *urgent]))
+            ),
+        )
+        charts = [
+            f"{each.name.replace('_', ' ')}: {each.note}" for each in rows if each.unit == "d"
+        ]
         remarks = charts + [remark for remark in summary.remarks if remark not in doubts]
-        say(self.notes, "\n".join([*remarks, _("Method: {method}.").format(method=translated(summary.method))]))
+        say(
+            self.notes,
+            "\n".join([*remarks, _("Method: {method}.").format(method=translated(summary.method))]),
+        )

@@ -15,39 +15,73 @@ class ReviewSection(Section[MeasurementLogic]):
     def build(self) -> None:
         logic, sharing = self.logic, self.logic.sharing
         self.state, self.exported, self.failure = label(), label(), label(alert=True)
-        self.state.objectName, self.exported.objectName, self.failure.objectName = "state", "exported", "exportFailure"
+        self.state.objectName, self.exported.objectName, self.failure.objectName = (
+            "state",
+            "exported",
+            "exportFailure",
+        )
         self.approve = self.button("approve", _("Approve"), logic.approve)
         self.reject = self.button("reject", _("Reject"), logic.reject)
         self.reader, self._reader = self.field("reader", logic.set_reader), ""
         self.layout.addLayout(row(label(_("Reader")), self.reader, stretch=1))
         self.layout.addWidget(self.state)
         self.export = self.button("export", _("Export"), self._export)
-        self.send = self.button("send", _("Send to PACS"), lambda: sharing.send(self.unapproved.checked, wait=False))
+        self.send = self.button(
+            "send", _("Send to PACS"), lambda: sharing.send(self.unapproved.checked, wait=False)
+        )
         self.decisions = self.group(
             row(self.approve, self.reject),
-            row(self.export, self.button("copyTable", _("Copy table"), sharing.copy_table), self.send),
+            row(
+                self.export,
+                self.button("copyTable", _("Copy table"), sharing.copy_table),
+                self.send,
+            ),
         )
         for widget in (self.exported, self.failure, self._options()):
             self.layout.addWidget(widget)
 
     def _options(self) -> qt.QWidget:
-        sharing, (options, layout) = self.logic.sharing, folded(_("Export folder, formats and PACS"))
-        titles = {"csv": _("Table"), "overlay": _("Overlay"), "mask": _("Mask"), "pdf": "PDF", "sr": "DICOM SR"}
+        sharing, (options, layout) = (
+            self.logic.sharing,
+            folded(_("Export folder, formats and PACS")),
+        )
+        titles = {
+            "csv": _("Table"),
+            "overlay": _("Overlay"),
+            "mask": _("Mask"),
+            "pdf": "PDF",
+            "sr": "DICOM SR",
+        }
         titles |= {"seg": "DICOM SEG"} if self.logic.task.name == "pelvic-floor" else {}
-        chosen = desktop.setting(self._key("Formats"), desktop.setting("Formats", "csv overlay")).split()
+        chosen = desktop.setting(
+            self._key("Formats"), desktop.setting("Formats", "csv overlay")
+        ).split()
         self.formats, grid = {}, qt.QGridLayout()
         for index, (name, text) in enumerate(titles.items()):
             box = self.formats[name] = qt.QCheckBox(text)
             box.objectName, box.checked = name, name in chosen
             grid.addWidget(box, index // 3, index % 3)
-        self.folder = self.field("exportFolder", lambda folder: desktop.remember(self._key("ExportFolder"), folder))
+        self.folder = self.field(
+            "exportFolder", lambda folder: desktop.remember(self._key("ExportFolder"), folder)
+        )
         self.folder.text = desktop.setting(self._key("ExportFolder"))
-        self.pacs, self.title = (self.field(name, lambda _: self._set_pacs()) for name in ("pacs", "callingTitle"))
+        self.pacs, self.title = (
+            self.field(name, lambda _: self._set_pacs()) for name in ("pacs", "callingTitle")
+        )
         self.pacs.text, self.pacs.placeholderText = sharing.destination, "dicom://TITLE@host:104"
-        self.title.text, self.title.toolTip = desktop.setting("CallingTitle", "OBGYN"), _("Our own AE title")
-        self.unapproved = self.check_box("sendUnapproved", _("Send unapproved too"), lambda yes: None)
-        database = self.button("addToDatabase", _("Add to DICOM database"), lambda: sharing.add_to_database(False))
-        layout.addLayout(row(self.folder, self.button("chooseFolder", _("Folder…"), self._choose), stretch=0))
+        self.title.text, self.title.toolTip = (
+            desktop.setting("CallingTitle", "OBGYN"),
+            _("Our own AE title"),
+        )
+        self.unapproved = self.check_box(
+            "sendUnapproved", _("Send unapproved too"), lambda yes: None
+        )
+        database = self.button(
+            "addToDatabase", _("Add to DICOM database"), lambda: sharing.add_to_database(False)
+        )
+        layout.addLayout(
+            row(self.folder, self.button("chooseFolder", _("Folder…"), self._choose), stretch=0)
+        )
         layout.addLayout(grid)
         layout.addLayout(row(label(_("PACS")), self.pacs, self.title, stretch=1))
         layout.addLayout(row(self.unapproved, database))
@@ -60,7 +94,9 @@ class ReviewSection(Section[MeasurementLogic]):
         self.logic.sharing.set_destination(self.pacs.text.strip(), self.title.text.strip())
 
     def _choose(self) -> str:
-        if folder := desktop.choose_folder(_("Export to"), self.folder.text or desktop.setting("ExportFolder")):
+        if folder := desktop.choose_folder(
+            _("Export to"), self.folder.text or desktop.setting("ExportFolder")
+        ):
             self.folder.text = folder
             desktop.remember(self._key("ExportFolder"), folder)
         return folder
@@ -70,7 +106,9 @@ class ReviewSection(Section[MeasurementLogic]):
             formats = [name for name, box in self.formats.items() if box.checked]
             desktop.remember("ExportFolder", folder)
             desktop.remember(self._key("Formats"), " ".join(formats))
-            asking_before_overwrite(lambda overwrite: self.logic.export(folder, formats, overwrite, wait=False))
+            asking_before_overwrite(
+                lambda overwrite: self.logic.export(folder, formats, overwrite, wait=False)
+            )
 
     def refresh(self) -> None:
         case, sharing = self.logic.workspace.case, self.logic.sharing

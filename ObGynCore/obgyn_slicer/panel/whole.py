@@ -59,7 +59,9 @@ class Panel:
         self._entered = True
         self._views.removeObservers()
         for logic in views.slice_logics():
-            self._views.addObserver(logic.GetSliceCompositeNode(), vtk.vtkCommand.ModifiedEvent, self._on_layers)
+            self._views.addObserver(
+                logic.GetSliceCompositeNode(), vtk.vtkCommand.ModifiedEvent, self._on_layers
+            )
         self._follow_view()
 
     def exit(self) -> None:
@@ -91,6 +93,9 @@ class Panel:
         self._refresh()
 
     def _refresh(self) -> None:
-        say(self.message, self._message or str(self.logic.failure or "") or self.logic.workspace.problem)
+        say(
+            self.message,
+            self._message or str(self.logic.failure or "") or self.logic.workspace.problem,
+        )
         for section in self.sections:
             section.refresh()

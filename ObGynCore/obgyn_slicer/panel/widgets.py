@@ -147,7 +147,9 @@ class Section(Generic[Logic]):
         field = qt.QLineEdit()
         field.objectName = name
         # The text is read first, as an attempt begins by refreshing the panel.
-        field.connect("editingFinished()", lambda: self.attempt(partial(action, field.text.strip())))
+        field.connect(
+            "editingFinished()", lambda: self.attempt(partial(action, field.text.strip()))
+        )
         return field
 
     def check_box(self, name: str, text: str, action: Callable[[bool], object]) -> Any:
@@ -157,7 +159,10 @@ class Section(Generic[Logic]):
         return box
 
     def choice(
-        self, name: str, items: Iterable[tuple[str, object]], action: Callable[[Any], object] | None = None
+        self,
+        name: str,
+        items: Iterable[tuple[str, object]],
+        action: Callable[[Any], object] | None = None,
     ) -> Any:
         box = qt.QComboBox()
         box.objectName = name
@@ -168,7 +173,10 @@ class Section(Generic[Logic]):
         for text, data in items:
             box.addItem(text, data)
         if action:
-            box.connect("currentIndexChanged(int)", lambda index: self.attempt(lambda: action(box.itemData(index))))
+            box.connect(
+                "currentIndexChanged(int)",
+                lambda index: self.attempt(lambda: action(box.itemData(index))),
+            )
         return box
 
 

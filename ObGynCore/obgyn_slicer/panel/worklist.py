@@ -18,17 +18,29 @@ class WorklistSection(Section[MeasurementLogic]):
         review = self.logic.review
         self.start_blind = self.check_box("startBlind", _("Blind"), lambda blind: None)
         self.start_blind.toolTip = _("Hide every proposal, for labels that no model has influenced")
-        start = self.button("openWorklist", _("Review a folder…"), self._open, _("Scans, or a batch run's output"))
+        start = self.button(
+            "openWorklist", _("Review a folder…"), self._open, _("Scans, or a batch run's output")
+        )
         self.resume = self.button("resume", _("Resume"), lambda: self._start(review.last_folder))
         self.closed = self.group(row(start, self.resume, self.start_blind, stretch=0))
 
         self.where, self.counts = label(), label()
         self.where.objectName, self.counts.objectName = "worklistCase", "worklistCounts"
         self.number = qt.QSpinBox()
-        self.number.objectName, self.number.keyboardTracking, self.number.minimum = "caseNumber", False, 1
-        self.number.connect("valueChanged(int)", lambda n: self.attempt(lambda: review.go_to(n - 1, wait=False)))
-        self.order = self.check_box("leastCertainFirst", _("Least certain first"), lambda yes: review.sort(yes, False))
-        self.blind = self.check_box("blind", _("Blind"), lambda blind: review.set_blind(blind, wait=False))
+        self.number.objectName, self.number.keyboardTracking, self.number.minimum = (
+            "caseNumber",
+            False,
+            1,
+        )
+        self.number.connect(
+            "valueChanged(int)", lambda n: self.attempt(lambda: review.go_to(n - 1, wait=False))
+        )
+        self.order = self.check_box(
+            "leastCertainFirst", _("Least certain first"), lambda yes: review.sort(yes, False)
+        )
+        self.blind = self.check_box(
+            "blind", _("Blind"), lambda blind: review.set_blind(blind, wait=False)
+        )
         self.open = self.group(
             row(self.number, self.where, stretch=1),
             row(
@@ -41,7 +53,12 @@ class WorklistSection(Section[MeasurementLogic]):
                 self._key("rejectCase", _("Reject and go on"), "X", review.reject),
             ),
             row(self.counts),
-            row(self.order, self.blind, self.button("closeWorklist", _("Close"), review.close), stretch=0),
+            row(
+                self.order,
+                self.blind,
+                self.button("closeWorklist", _("Close"), review.close),
+                stretch=0,
+            ),
         )
 
     def _key(self, name: str, text: str, key: str, step: Callable[[bool], None]) -> Any:
@@ -65,7 +82,10 @@ class WorklistSection(Section[MeasurementLogic]):
         if self.logic.workspace.dragging:
             return
         if worklist is None:
-            self.resume.enabled, self.resume.toolTip = bool(review.last_folder), tooltip(review.last_folder)
+            self.resume.enabled, self.resume.toolTip = (
+                bool(review.last_folder),
+                tooltip(review.last_folder),
+            )
             return
         words = {
             "waiting": _("waiting"),
@@ -74,18 +94,28 @@ class WorklistSection(Section[MeasurementLogic]):
             "rejected": _("rejected"),
             "skipped": _("skipped"),
         }
-        entry, counts = worklist.current, {str(status): count for status, count in worklist.counts.items()}
+        entry, counts = (
+            worklist.current,
+            {str(status): count for status, count in worklist.counts.items()},
+        )
         quietly(self.number, maximum=len(worklist.entries), value=worklist.position + 1)
         state = _("opening…") if review.loading else words[entry.status]
         self.where.text = _("of {count}: {name}, {state}").format(
             count=len(worklist.entries), name=entry.name[-30:], state=state
         )
-        text = ", ".join(f"{counts[status]} {word}" for status, word in words.items() if counts.get(status))
-        text = (_("{reader} has finished: {counts}.") if worklist.finished else _("{reader}: {counts}.")).format(
-            reader=worklist.reader, counts=text
+        text = ", ".join(
+            f"{counts[status]} {word}" for status, word in words.items() if counts.get(status)
         )
+        text = (
+            _("{reader} has finished: {counts}.") if worklist.finished else _("{reader}: {counts}.")
+        ).format(reader=worklist.reader, counts=text)
         if review.proposing:
-            text += " " + _("Measuring all to sort them: {share:.0%}").format(share=review.proposing.share)
+            text += " " + _("Measuring all to sort them: {share:.0%}").format(
+                share=review.proposing.share
+            )
         self.counts.text = text
-        quietly(self.order, checked=worklist.bookmark.least_certain_first or review.proposing is not None)
+        quietly(
+            self.order,
+            checked=worklist.bookmark.least_certain_first or review.proposing is not None,
+        )
         quietly(self.blind, checked=worklist.bookmark.blind)

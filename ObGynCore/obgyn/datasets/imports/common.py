@@ -16,7 +16,13 @@ from obgyn.scans.folders import scans_in, stem_of, walk
 from obgyn.scans.scan import Scan
 from obgyn.tables import has_value, number_in, path_parts, read_table
 
-_SPLITS: Mapping[str, Split] = {"": "", "train": "train", "training": "train", "test": "test", "testing": "test"}
+_SPLITS: Mapping[str, Split] = {
+    "": "",
+    "train": "train",
+    "training": "train",
+    "test": "test",
+    "testing": "test",
+}
 
 
 @dataclass(frozen=True)
@@ -55,19 +61,33 @@ class Facts:
         self._rows: dict[tuple[str, ...], dict[str, str]] = {}
         for line, row in read_table(table, "file").items() if table else ():
             if self._rows.setdefault(_key(row.get("file", "")), row) != row:
-                raise DocumentError(f"cases.csv, line {line}: {row.get('file')} already has a row with other values.")
+                raise DocumentError(
+                    f"cases.csv, line {line}: {row.get('file')} already has a row with other values."
+                )
 
     def _row(self, file: str) -> dict[str, str]:
         """The one that names the most of its folders. Patients' folders often hold files of one name."""
         key = _key(file)
-        return next((self._rows[key[start:]] for start in range(len(key)) if key[start:] in self._rows), {})
+        return next(
+            (self._rows[key[start:]] for start in range(len(key)) if key[start:] in self._rows), {}
+        )
 
-    def item(self, name: str, scan: Scan, pixels: Pixels, shapes: Drawing, patient: str = "", split: str = "") -> Item:
+    def item(
+        self,
+        name: str,
+        scan: Scan,
+        pixels: Pixels,
+        shapes: Drawing,
+        patient: str = "",
+        split: str = "",
+    ) -> Item:
         """`patient` and `split` stand where the table has none."""
         row = self._row(scan.source.file)
         scale = scan.calibration.mm_per_px
         if has_value(row, "spacing_mm"):
-            scale = scan.calibration.typed(number_in(row["spacing_mm"], "spacing_mm", "mm")).mm_per_px
+            scale = scan.calibration.typed(
+                number_in(row["spacing_mm"], "spacing_mm", "mm")
+            ).mm_per_px
         return Item(
             safe_name(name),
             row.get("patient") or scan.source.patient or patient or name,

@@ -66,12 +66,20 @@ def _shapes(element: ElementTree.Element) -> list[Shape]:
         across, down = numbers("rx", "ry")
         return [Ellipse.from_axes(numbers("cx", "cy") - 0.5, across, down, angle)]
     if element.tag == "box":
-        corners = Rectangle.upright(tuple((numbers("xtl", "ytl", "xbr", "ybr") - 0.5).tolist())).array @ (1, 1j)
+        corners = Rectangle.upright(
+            tuple((numbers("xtl", "ytl", "xbr", "ybr") - 0.5).tolist())
+        ).array @ (1, 1j)
         turned = corners.mean() + (corners - corners.mean()) * np.exp(1j * angle)
         return [Rectangle.of(np.column_stack([turned.real, turned.imag]))]
     if element.tag == "mask":
-        runs, (width, height) = np.array(element.attrib["rle"].split(","), int), numbers("width", "height").astype(int)
-        if not runs.sum() == int(width) * int(height) <= MAX_FRAME_PIXELS or runs.max() > MAX_FRAME_PIXELS:
+        runs, (width, height) = (
+            np.array(element.attrib["rle"].split(","), int),
+            numbers("width", "height").astype(int),
+        )
+        if (
+            not runs.sum() == int(width) * int(height) <= MAX_FRAME_PIXELS
+            or runs.max() > MAX_FRAME_PIXELS
+        ):
             raise ValueError("a mask doesn't fill its box")
         inside = np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(height, width)
         return [Outline.of(each.array + numbers("left", "top")) for each in outlines(inside)]
@@ -79,14 +87,24 @@ def _shapes(element: ElementTree.Element) -> list[Shape]:
         return []
     if element.tag not in ("polygon", "polyline", "points"):
         raise ValueError(f"a {element.tag} can't be imported")
-    points = np.array([pair.split(",") for pair in element.attrib["points"].split(";")], float) - 0.5
-    return [(Outline if element.tag == "polygon" else Point if len(points) == 1 else Polyline).of(points)]
+    points = (
+        np.array([pair.split(",") for pair in element.attrib["points"].split(";")], float) - 0.5
+    )
+    return [
+        (Outline if element.tag == "polygon" else Point if len(points) == 1 else Polyline).of(
+            points
+        )
+    ]
 
 
 def _image(element: ElementTree.Element) -> Labelled:
     size = int(element.attrib["width"]), int(element.attrib["height"])
     subset = element.get("subset", "")
-    found = Labelled(element.attrib["name"], size, subset=subset * subset.casefold().startswith(("tr", "val", "te")))
+    found = Labelled(
+        element.attrib["name"],
+        size,
+        subset=subset * subset.casefold().startswith(("tr", "val", "te")),
+    )
     for child in element:
         for shape in _shapes(child):
             found.shapes[numbered(child.get("label", ""), found.shapes)] = shape
@@ -100,10 +118,18 @@ def _frames(root: ElementTree.Element) -> list[Labelled]:
         return []
     if len(root.findall("meta/project/tasks/task")) > 1:
         raise DocumentError("This is a whole project of videos. Export each task on its own.")
-    step = int((re.findall(r"step\s*=\s*(\d+)", root.findtext("meta//frame_filter") or "") or [1])[0])
-    stop = int(root.findtext("meta//stop_frame") or max(int(each.attrib["frame"]) for t in tracks for each in t))
+    step = int(
+        (re.findall(r"step\s*=\s*(\d+)", root.findtext("meta//frame_filter") or "") or [1])[0]
+    )
+    stop = int(
+        root.findtext("meta//stop_frame")
+        or max(int(each.attrib["frame"]) for t in tracks for each in t)
+    )
     width, height = (root.findtext(f"meta//original_size/{side}") for side in ("width", "height"))
-    size, video = (int(width), int(height)) if width and height else None, root.findtext("meta//source") or ""
+    size, video = (
+        (int(width), int(height)) if width and height else None,
+        root.findtext("meta//source") or "",
+    )
     frames: dict[int, dict[str, Shape]] = defaultdict(dict)
     for track in tracks:
         keys = {int(each.attrib["frame"]): each for each in track if each.tag != "attribute"}
@@ -117,13 +143,17 @@ def _frames(root: ElementTree.Element) -> list[Labelled]:
                 for start, end in zip(starts, [*ends, *starts], strict=False):
                     name = numbered(track.get("label", ""), frames[frame])
                     frames[frame][name] = between(start, end, (frame - first) / (last - first))
-    return [Labelled(video, size, shapes, frame) for frame, shapes in sorted(frames.items()) if shapes]
+    return [
+        Labelled(video, size, shapes, frame) for frame, shapes in sorted(frames.items()) if shapes
+    ]
 
 
 def read(source: Path) -> Imported:
     documents = [source] if source.is_file() else sorted(source.rglob("[!.]*.[xX][mM][lL]"))
     if not documents or source.suffix.lower() == ".zip":
-        raise DocumentError(f"{source} holds no XML file. Export as CVAT 1.1 with the images, and unzip it.")
+        raise DocumentError(
+            f"{source} holds no XML file. Export as CVAT 1.1 with the images, and unzip it."
+        )
     top, readings = source.parent if source.is_file() else source, []
     facts, files_in = Facts(top), cache(files_by_stem)
     for document in documents:
@@ -138,37 +168,62 @@ def read(source: Path) -> Imported:
         for each in labelled:
             if each.frame is None or not videos:
                 name = each.name if each.frame is None else f"frame_{each.frame:06}"
-                readings.append(Reading(name, partial(_picture, name, each, files, facts, task, len(documents) > 1)))
+                readings.append(
+                    Reading(
+                        name, partial(_picture, name, each, files, facts, task, len(documents) > 1)
+                    )
+                )
     return Imported(readings)
 
 
 def _check_size(scan: Scan, labelled: Labelled) -> None:
     if labelled.size and labelled.size != scan.source.size:
-        raise DocumentError("it was labelled at {} × {}, and is {} × {}.".format(*labelled.size, *scan.source.size))
+        raise DocumentError(
+            "it was labelled at {} × {}, and is {} × {}.".format(*labelled.size, *scan.source.size)
+        )
 
 
 def _picture(
-    name: str, labelled: Labelled, files: dict[str, list[Path]], facts: Facts, task: str, several: bool
+    name: str,
+    labelled: Labelled,
+    files: dict[str, list[Path]],
+    facts: Facts,
+    task: str,
+    several: bool,
 ) -> Iterator[tuple[Item, Pixels]]:
     *folders, last = name.replace("\\", "/").split("/")
     found = files.get(stem_of(last).casefold(), [])
     if len(found) > 1:
-        found = [path for path in found if path.parent.parts[len(path.parent.parts) - len(folders) :] == tuple(folders)]
+        found = [
+            path
+            for path in found
+            if path.parent.parts[len(path.parent.parts) - len(folders) :] == tuple(folders)
+        ]
     if len(found) != 1:
-        raise DocumentError(f"{'several pictures' if found else 'no picture'} beside the XML file has that name.")
+        raise DocumentError(
+            f"{'several pictures' if found else 'no picture'} beside the XML file has that name."
+        )
     scan = read_scan(found[0])
     _check_size(scan, labelled)
     own = "_".join([task] * several + [*folders, stem_of(last)])
     patient = "/".join(folders) if labelled.frame is None else task
-    yield facts.item(own, scan, scan.frames.first, labelled.shapes, patient, labelled.subset), scan.frames.first
+    yield (
+        facts.item(own, scan, scan.frames.first, labelled.shapes, patient, labelled.subset),
+        scan.frames.first,
+    )
 
 
 def _video(path: Path, clip: list[Labelled], facts: Facts) -> Iterator[tuple[Item, Pixels]]:
     scan, shapes = read_scan(path), {each.frame or 0: each.shapes for each in clip}
     _check_size(scan, clip[0])
     if max(shapes) >= len(scan.frames):
-        raise DocumentError(f"frame {max(shapes)} is labelled, and the video has {len(scan.frames)} frames.")
+        raise DocumentError(
+            f"frame {max(shapes)} is labelled, and the video has {len(scan.frames)} frames."
+        )
     name = f"{path.parent.name}_{stem_of(path.name)}"
     for frame, pixels in enumerate(scan.frames):
         if frame in shapes:
-            yield facts.item(f"{name}_{frame:06}", scan, pixels, shapes[frame], patient=name), pixels
+            yield (
+                facts.item(f"{name}_{frame:06}", scan, pixels, shapes[frame], patient=name),
+                pixels,
+            )

@@ -34,7 +34,11 @@ def annotated_ellipse(annotation: Pixels) -> Ellipse:
 
 
 def read(source: Path) -> Imported:
-    tables = sorted(path for path in source.iterdir() if path.suffix.lower() == ".csv" and "train" in path.name.lower())
+    tables = sorted(
+        path
+        for path in source.iterdir()
+        if path.suffix.lower() == ".csv" and "train" in path.name.lower()
+    )
     if not tables:
         raise DocumentError(f"{source} has no training_set_pixel_size_and_HC.csv.")
     files = files_by_stem(source / "training_set" if (source / "training_set").is_dir() else source)
@@ -47,13 +51,23 @@ def read(source: Path) -> Imported:
         scan, annotation = read_scan(found[0][0]), read_scan(found[1][0])
         if annotation.source.size != scan.source.size:
             raise DocumentError("its annotation has another size than the picture.")
-        spacing = number_in(row.get("pixel_size_mm") or row.get("pixel_size", ""), "the pixel size", "mm")
-        shapes, split = {"head": annotated_ellipse(annotation.frames.first)}, split_of(row.get("split", ""))
+        spacing = number_in(
+            row.get("pixel_size_mm") or row.get("pixel_size", ""), "the pixel size", "mm"
+        )
+        shapes, split = (
+            {"head": annotated_ellipse(annotation.frames.first)},
+            split_of(row.get("split", "")),
+        )
         # Files with the same number are one examination.
         patient = f"hc18-{stem.partition('_')[0]}"
-        yield Item(stem, patient, scan.source.size, shapes, (spacing, spacing), split), scan.frames.first
+        yield (
+            Item(stem, patient, scan.source.size, shapes, (spacing, spacing), split),
+            scan.frames.first,
+        )
 
     rows = read_table(tables[0], "filename").values()
     return Imported(
-        [Reading(row["filename"], partial(head, row)) for row in rows if row.get("filename")], "head", CREDIT
+        [Reading(row["filename"], partial(head, row)) for row in rows if row.get("filename")],
+        "head",
+        CREDIT,
     )

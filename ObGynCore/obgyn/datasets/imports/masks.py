@@ -31,8 +31,15 @@ _SMALLEST_PIECE = 0.2
 def outlines(inside: NDArray[np.bool_]) -> list[Outline]:
     curves = closed_contours(np.pad(inside, 1) - 0.5)
     outer = [curve for curve in curves if signed_area(curve) * signed_area(curves[0]) > 0]
-    kept = [curve for curve in outer if enclosed_area(curve) >= _SMALLEST_PIECE * enclosed_area(outer[0])]
-    return [Outline.of(resampled(curve - 1, int(np.clip(len(curve) // 4, 16, 128))).round(2)) for curve in kept]
+    kept = [
+        curve
+        for curve in outer
+        if enclosed_area(curve) >= _SMALLEST_PIECE * enclosed_area(outer[0])
+    ]
+    return [
+        Outline.of(resampled(curve - 1, int(np.clip(len(curve) // 4, 16, 128))).round(2))
+        for curve in kept
+    ]
 
 
 def _labels(path: Path) -> NDArray[np.integer]:
@@ -43,7 +50,9 @@ def _labels(path: Path) -> NDArray[np.integer]:
             values = np.asarray(picture) if picture.mode == "P" else values
     present = np.unique(values[values > 0])
     if len(present) > 16 or (len(present) == 1 and present[0] > 16):
-        return np.asarray(values > present[-1] / 2, np.uint8)  # Black and white, perhaps blurred by JPEG.
+        return np.asarray(
+            values > present[-1] / 2, np.uint8
+        )  # Black and white, perhaps blurred by JPEG.
     return values
 
 
@@ -56,11 +65,18 @@ def _folder(source: Path, *names: str) -> Path:
 
 def _by_name(folder: Path) -> dict[str, Path]:
     found: dict[str, Path] = {}
-    for path in (path for each in walk(folder) for path in sorted(each.glob("[!.]*"), key=natural_order)):
+    for path in (
+        path for each in walk(folder) for path in sorted(each.glob("[!.]*"), key=natural_order)
+    ):
         if path.name.lower().endswith(SUFFIXES):
-            name = _ENDING.sub("", "/".join([*path.parent.relative_to(folder).parts, stem_of(path.name)]).casefold())
+            name = _ENDING.sub(
+                "",
+                "/".join([*path.parent.relative_to(folder).parts, stem_of(path.name)]).casefold(),
+            )
             if found.setdefault(name, path) != path:
-                raise DocumentError(f"{found[name].name} and {path.name} have the same name. Remove one.")
+                raise DocumentError(
+                    f"{found[name].name} and {path.name} have the same name. Remove one."
+                )
     return found
 
 

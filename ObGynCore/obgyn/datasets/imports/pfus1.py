@@ -35,13 +35,20 @@ def _frame(picture: Path, name: str, patient: str, label: Any) -> Iterator[tuple
     label = label or {"polygons": _json(picture.with_suffix(".json"))}
     try:
         for polygon in label["polygons"]:
-            points = np.clip(np.array(polygon["pol"], float), -0.5, np.subtract(scan.source.size, 0.5))
+            points = np.clip(
+                np.array(polygon["pol"], float), -0.5, np.subtract(scan.source.size, 0.5)
+            )
             shapes[numbered(str(polygon["label"]), shapes)] = Outline.of(points)
         split = split_of(str(label.get("split", "")))
     except (KeyError, TypeError, ValueError) as error:
-        raise DocumentError(f'its label is not a list of {{"label", "pol"}} with 3 points or more: {error}') from error
+        raise DocumentError(
+            f'its label is not a list of {{"label", "pol"}} with 3 points or more: {error}'
+        ) from error
     if shapes:  # A frame that nobody outlined still shows a pelvic floor.
-        yield Item(safe_name(name), f"pfus1-{patient}{split}", scan.source.size, shapes, split=split), scan.frames.first
+        yield (
+            Item(safe_name(name), f"pfus1-{patient}{split}", scan.source.size, shapes, split=split),
+            scan.frames.first,
+        )
 
 
 def read(source: Path) -> Imported:
@@ -53,12 +60,20 @@ def read(source: Path) -> Imported:
         for name, label in labels.items():
             # This layout names no patient. Frames stay together by the start of their name, and by their split.
             picture = source / "images" / safe_name(name)
-            readings.append(Reading(name, partial(_frame, picture, picture.stem, name.partition("_")[0], label)))
-    for picture in () if readings else (path for folder in walk(source) for path in scans_in(folder)):
+            readings.append(
+                Reading(name, partial(_frame, picture, picture.stem, name.partition("_")[0], label))
+            )
+    for picture in (
+        () if readings else (path for folder in walk(source) for path in scans_in(folder))
+    ):
         if picture.with_suffix(".json").exists():
             patient = picture.parent.name
             name = f"{patient}_{picture.stem}"
-            readings.append(Reading(f"{patient}/{picture.name}", partial(_frame, picture, name, patient, None)))
+            readings.append(
+                Reading(f"{patient}/{picture.name}", partial(_frame, picture, name, patient, None))
+            )
     if not readings:
-        raise DocumentError(f"{source} has neither frames with a JSON file beside each, nor a labels.json.")
+        raise DocumentError(
+            f"{source} has neither frames with a JSON file beside each, nor a labels.json."
+        )
     return Imported(readings, "pelvic-floor", CREDIT)

@@ -42,7 +42,9 @@ def _volume(path: Path) -> Scan:
 
 def _patient(name: str, images: list[Path], masks: list[Path]) -> Iterator[tuple[Item, Pixels]]:
     if len(images) != 1 or len(masks) != 1:
-        raise DocumentError(f"it has {len(images)} T2 volumes and {len(masks)} masks, and needs one of each.")
+        raise DocumentError(
+            f"it has {len(images)} T2 volumes and {len(masks)} masks, and needs one of each."
+        )
     scan, labels = _volume(images[0]), _volume(masks[0])
     if labels.voxels is None or scan.voxels is None or labels.voxels.shape != scan.voxels.shape:
         raise DocumentError("its mask has another size than its T2 volume.")
@@ -50,19 +52,31 @@ def _patient(name: str, images: list[Path], masks: list[Path]) -> Iterator[tuple
     inside = labels.voxels > 0  # Wall, cavity, myomas and cysts are all uterus.
     areas, view = inside.sum(axis=(1, 2)), stance.whole()
     if stance.plane != "sagittal" or not areas.any():
-        raise DocumentError(f"it is {stance.plane}, not sagittal." if areas.any() else "its mask is empty.")
+        raise DocumentError(
+            f"it is {stance.plane}, not sagittal." if areas.any() else "its mask is empty."
+        )
     step = float(np.linalg.norm(stance.upright(view.axes[0])))
     item = Item(
-        safe_name(name), name, view.size, {}, (step, step) if stance.in_mm else None, details={"plane": "sagittal"}
+        safe_name(name),
+        name,
+        view.size,
+        {},
+        (step, step) if stance.in_mm else None,
+        details={"plane": "sagittal"},
     )
     # The cavity marks the midline better than the area does, which a myoma pulls aside.
     cavity = (labels.voxels == 2).sum(axis=(1, 2))
     best = int(np.argmax(areas / areas.max() + cavity / max(1, cavity.max())))
     present = np.flatnonzero(areas)
-    for index in sorted({best - 1, best, best + 1, present[0] - 1, present[-1] + 1} & set(range(len(areas)))):
+    for index in sorted(
+        {best - 1, best, best + 1, present[0] - 1, present[-1] + 1} & set(range(len(areas)))
+    ):
         if areas[index] >= _FULL_SECTION * areas[best] or not areas[index]:
             shapes = view.drawing({OUTLINE: outlines(inside[index])[0]}) if areas[index] else {}
-            yield replace(item, id=f"{item.id}_{index:03}", shapes=shapes), view.sample(scan.frames[int(index)])
+            yield (
+                replace(item, id=f"{item.id}_{index:03}", shapes=shapes),
+                view.sample(scan.frames[int(index)]),
+            )
 
 
 def read(source: Path) -> Imported:
@@ -70,7 +84,11 @@ def read(source: Path) -> Imported:
     readings = []
     for folder in walk(source):
         images, masks = (
-            sorted(path for path in folder.glob("[!.]*") if re.search(rf"_{ending}\.nii(\.gz)?$", path.name.lower()))
+            sorted(
+                path
+                for path in folder.glob("[!.]*")
+                if re.search(rf"_{ending}\.nii(\.gz)?$", path.name.lower())
+            )
             for ending in ("t2", "se[gq]")
         )
         if images or masks:

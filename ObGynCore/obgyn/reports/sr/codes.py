@@ -18,7 +18,9 @@ def loinc(value: str, meaning: str) -> Code:
 
 
 def private(name: str, meaning: str = "") -> Code:
-    return Code(re.sub(r"[^\w.-]+", "_", name)[:64], PRIVATE, (meaning or name.replace("_", " "))[:64])
+    return Code(
+        re.sub(r"[^\w.-]+", "_", name)[:64], PRIVATE, (meaning or name.replace("_", " "))[:64]
+    )
 
 
 COMMENT, FINDING = dcm(121106, "Comment"), dcm(121071, "Finding")
@@ -71,11 +73,21 @@ _EQUATIONS = {
     ("GA_CRL", "Hadlock 1992"): loinc("11910-7", "CRL, Hadlock 1992"),
     **{
         (f"GA_{name}", "Hadlock 1984"): loinc(value, f"{name}, Hadlock 1984")
-        for name, value in {"BPD": "11902-4", "HC": "11932-1", "AC": "11892-7", "FL": "11920-6"}.items()
+        for name, value in {
+            "BPD": "11902-4",
+            "HC": "11932-1",
+            "AC": "11892-7",
+            "FL": "11920-6",
+        }.items()
     },
     **{
         (f"{name}_centile", "Hadlock 1984"): loinc(value, f"{name} by GA, Hadlock 1984")
-        for name, value in {"BPD": "33198-3", "HC": "33173-6", "AC": "33146-2", "FL": "33166-0"}.items()
+        for name, value in {
+            "BPD": "33198-3",
+            "HC": "33173-6",
+            "AC": "33146-2",
+            "FL": "33166-0",
+        }.items()
     },
     ("EFW", "Hadlock 1985, HC-AC-FL"): loinc("11746-5", "EFW by AC, FL, HC, Hadlock 1985"),
     ("EFW", "Hadlock 1985, AC-FL"): loinc("11751-5", "EFW by AC, FL, Hadlock 1985"),
@@ -95,6 +107,10 @@ def concept(name: str, unit: str) -> Code:
 
 def equation(name: str, note: str) -> Code | None:
     """From the chart that a value's note names."""
-    standard = next((code for (of, chart), code in _EQUATIONS.items() if of == name and chart in note), None)
+    standard = next(
+        (code for (of, chart), code in _EQUATIONS.items() if of == name and chart in note), None
+    )
     chart = _CHARTS.search(note)
-    return standard or (private(f"{name} {chart[0]}", f"{name.replace('_', ' ')}, {chart[0]}") if chart else None)
+    return standard or (
+        private(f"{name} {chart[0]}", f"{name.replace('_', ' ')}, {chart[0]}") if chart else None
+    )

@@ -13,8 +13,8 @@ from pydicom.uid import generate_uid
 
 from obgyn import __version__
 from obgyn.errors import NoReport
+from obgyn.exports.dicom.payload import Payload
 from obgyn.files import replacing
-from obgyn.reports.payload import Payload
 from obgyn.reports.report import Report, is_obstetric
 from obgyn.reports.sr.codes import PRIVATE
 from obgyn.reports.sr.general import general_content
@@ -28,14 +28,25 @@ def finish(dataset: Dataset, path: Path) -> None:
     """What our DICOM files share."""
     scheme = Dataset()
     scheme.CodingSchemeDesignator, scheme.CodingSchemeName = PRIVATE, f"{MAKER}'s own codes"
-    dataset.CodingSchemeIdentificationSequence, dataset.SpecificCharacterSet = [scheme], "ISO_IR 192"
+    dataset.CodingSchemeIdentificationSequence, dataset.SpecificCharacterSet = (
+        [scheme],
+        "ISO_IR 192",
+    )
     with replacing(path) as draft:
         dataset.save_as(draft, enforce_file_format=True)
 
 
 def _earlier(path: Path, study: str) -> Dataset | None:
     with suppress(OSError, InvalidDicomError, EOFError):
-        found = dcmread(path, specific_tags=["SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID", "StudyInstanceUID"])
+        found = dcmread(
+            path,
+            specific_tags=[
+                "SOPClassUID",
+                "SOPInstanceUID",
+                "SeriesInstanceUID",
+                "StudyInstanceUID",
+            ],
+        )
         return found if len(found) >= 4 and found.get("StudyInstanceUID") == study else None
     return None
 
@@ -68,13 +79,21 @@ def write_sr(report: Report, path: Path) -> None:
             software_versions=__version__,
         )
     except (ValueError, AttributeError) as error:
-        raise NoReport(f"The scan's DICOM header has a value that no report may carry: {error}") from error
+        raise NoReport(
+            f"The scan's DICOM header has a value that no report may carry: {error}"
+        ) from error
     if report.approved:
         (model,) = document.VerifyingObserverSequence
         document.VerifyingObserverSequence = [deepcopy(model) for _ in report.readers]
-        for observer, reader in zip(document.VerifyingObserverSequence, report.readers, strict=True):
+        for observer, reader in zip(
+            document.VerifyingObserverSequence, report.readers, strict=True
+        ):
             observer.VerifyingObserverName = person_name(reader)
-            if decided := max(case.decided_at for case in report.cases if case.reader in (reader, "")):
-                observer.VerificationDateTime = decided.replace("-", "").replace("T", "").replace(":", "")
+            if decided := max(
+                case.decided_at for case in report.cases if case.reader in (reader, "")
+            ):
+                observer.VerificationDateTime = (
+                    decided.replace("-", "").replace("T", "").replace(":", "")
+                )
     payload.put_into(document)
     finish(document, path)

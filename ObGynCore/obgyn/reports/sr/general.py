@@ -11,8 +11,14 @@ from obgyn.reports.sr import codes
 from obgyn.reports.sr.items import Items, observers, text
 
 _SUBJECTS = {
-    "uterus": (codes.loinc("25056-3", "MRI unspecified body region"), Code("35039007", "SCT", "Uterus")),
-    "pelvic-floor": (Code("363679005", "SCT", "Imaging procedure"), Code("816092008", "SCT", "Pelvis")),
+    "uterus": (
+        codes.loinc("25056-3", "MRI unspecified body region"),
+        Code("35039007", "SCT", "Uterus"),
+    ),
+    "pelvic-floor": (
+        Code("363679005", "SCT", "Imaging procedure"),
+        Code("816092008", "SCT", "Pelvis"),
+    ),
 }
 """The procedure, and the finding site."""
 
@@ -21,10 +27,14 @@ def general_content(items: Items) -> Dataset:
     (case,), origins = items.report.cases, items.report.origins
     procedure, site = _SUBJECTS[case.task]
     group = sr.MeasurementsAndQualitativeEvaluations(
-        sr.TrackingIdentifier(generate_uid(entropy_srcs=[case.source.instance_uid, case.task]), case.task),
+        sr.TrackingIdentifier(
+            generate_uid(entropy_srcs=[case.source.instance_uid, case.task]), case.task
+        ),
         finding_sites=[sr.FindingSite(site)],
         measurements=[
-            items.number(each.measurement, origin=each) for each in origins if each.measurement.value is not None
+            items.number(each.measurement, origin=each)
+            for each in origins
+            if each.measurement.value is not None
         ]
         or None,
     )

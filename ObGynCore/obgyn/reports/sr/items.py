@@ -12,9 +12,9 @@ from pydicom.sr.coding import Code
 from pydicom.uid import generate_uid
 
 from obgyn import __version__
+from obgyn.exports.dicom.sources import Instance, instances_of
 from obgyn.geometry.shapes import SQUARE, Ellipse, Point, Shape
 from obgyn.reports.report import NOTICE, Origin, Report
-from obgyn.reports.sources import Instance, instances_of
 from obgyn.reports.sr import codes
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Measurement
@@ -24,7 +24,12 @@ MAKER = "ObGynBiometry"
 
 def person_name(reader: str) -> str:
     """DICOM's separators have no place in a name that was typed as one piece."""
-    return "".join(" " if each in "^=\\" else each for each in reader).encode()[:62].decode(errors="ignore") + "^"
+    return (
+        "".join(" " if each in "^=\\" else each for each in reader)
+        .encode()[:62]
+        .decode(errors="ignore")
+        + "^"
+    )
 
 
 def text(name: Code, value: str, relationship: str = "CONTAINS") -> sr.TextContentItem:
@@ -40,7 +45,11 @@ def container(name: Code, items: Iterable[Any], template: str | None = None) -> 
 
 def observers(report: Report) -> sr.ObservationContext:
     device = sr.DeviceObserverIdentifyingAttributes(generate_uid(entropy_srcs=[MAKER]), MAKER)
-    person = sr.PersonObserverIdentifyingAttributes(person_name(report.readers[0])) if report.approved else None
+    person = (
+        sr.PersonObserverIdentifyingAttributes(person_name(report.readers[0]))
+        if report.approved
+        else None
+    )
     return sr.ObservationContext(
         sr.ObserverContext(sr.CodedConcept("121006", "DCM", "Person"), person) if person else None,
         sr.ObserverContext(sr.CodedConcept("121007", "DCM", "Device"), device),
@@ -53,11 +62,18 @@ class Items:
     def __init__(self, report: Report) -> None:
         self.report = report
         self._instances = {id(case): instances_of(case) for case in report.cases}
-        firsts = (self._instances[id(case)][TASKS[case.task].main_frame(case)].header for case in report.cases)
+        firsts = (
+            self._instances[id(case)][TASKS[case.task].main_frame(case)].header
+            for case in report.cases
+        )
         self.evidence: dict[str, Dataset] = {header.SOPInstanceUID: header for header in firsts}
 
     def number(
-        self, measurement: Measurement, concept: Code | None = None, origin: Origin | None = None, **more: Any
+        self,
+        measurement: Measurement,
+        concept: Code | None = None,
+        origin: Origin | None = None,
+        **more: Any,
     ) -> sr.Measurement:
         """With an origin, it is tied to its shapes and names its algorithm. Otherwise it names its equation."""
         assert measurement.value is not None
@@ -65,7 +81,9 @@ class Items:
             case = origin.case
             method = case.proposal.method if case.proposal else None
             name, version = (
-                (f"{MAKER} {method.name}", method.release) if method else (f"{MAKER}, drawn by hand", __version__)
+                (f"{MAKER} {method.name}", method.release)
+                if method
+                else (f"{MAKER}, drawn by hand", __version__)
             )
             shapes = TASKS[case.task].evidence(case, origin.measurement)
             more["algorithm_id"] = sr.AlgorithmIdentification(name, version)
@@ -73,7 +91,9 @@ class Items:
                 self._place(self._instances[id(case)][n], shape) for n, shape in shapes
             ] or None
         concept = concept or codes.concept(measurement.name, measurement.unit)
-        made = sr.Measurement(concept, round(measurement.value, 3) + 0.0, codes.UNITS[measurement.unit], **more)
+        made = sr.Measurement(
+            concept, round(measurement.value, 3) + 0.0, codes.UNITS[measurement.unit], **more
+        )
         if (
             equation := None
             if origin and measurement.unit.startswith(("mm", "px"))
@@ -84,7 +104,10 @@ class Items:
                 text(codes.CITATION, measurement.note, "INFERRED FROM"),
             ]
             made[0].ContentSequence = sr.ContentSequence(
-                [*made[0].get("ContentSequence", ()), *inferred[: 1 + (equation.scheme_designator == codes.PRIVATE)]]
+                [
+                    *made[0].get("ContentSequence", ()),
+                    *inferred[: 1 + (equation.scheme_designator == codes.PRIVATE)],
+                ]
             )
         return made
 
@@ -101,4 +124,7 @@ class Items:
         return sr.CoordinatesForMeasurement(kind, points + 0.5, image)
 
     def remarks(self) -> list[Dataset]:
-        return [text(codes.COMMENT, line) for line in (self.report.review, *self.report.remarks(), NOTICE)]
+        return [
+            text(codes.COMMENT, line)
+            for line in (self.report.review, *self.report.remarks(), NOTICE)
+        ]

@@ -27,14 +27,20 @@ class _Fetus:
         self.items, self.name, self.is_named = items, name, is_named
         self.rows = [entry.measurement for entry in items.report.rows if entry.fetus == name]
         self.values = {
-            each.name: each for each in self.rows if each.value is not None and not each.unit.startswith("px")
+            each.name: each
+            for each in self.rows
+            if each.value is not None and not each.unit.startswith("px")
         }
         self.origins = [
-            each for each in items.report.origins if each.fetus == name and each.measurement.value is not None
+            each
+            for each in items.report.origins
+            if each.fetus == name and each.measurement.value is not None
         ]
 
     def section(self, name: Code, template: str, content: list[Dataset]) -> list[Dataset]:
-        context = [text(codes.loinc("11951-1", "Fetus ID"), self.name, "HAS OBS CONTEXT")] * self.is_named
+        context = [
+            text(codes.loinc("11951-1", "Fetus ID"), self.name, "HAS OBS CONTEXT")
+        ] * self.is_named
         return container(name, context + content if content else (), template)
 
     def _read_off(self, origin: Origin) -> Dataset:
@@ -51,12 +57,16 @@ class _Fetus:
         ]
         for name, each in self.values.items():
             if each.unit == "date":
-                yield sr.DateContentItem(codes.concept(name, ""), date.fromordinal(round(each.value or 0)), "CONTAINS")
+                yield sr.DateContentItem(
+                    codes.concept(name, ""), date.fromordinal(round(each.value or 0)), "CONTAINS"
+                )
             elif name not in {*in_groups, "cephalic_index", *(origin.name for origin in drawn)}:
                 yield self.items.number(each)[0]
         yield from map(self._read_off, drawn)
         yield from (
-            text(codes.FINDING, finding) for finding in dict.fromkeys(each.finding for each in self.rows) if finding
+            text(codes.FINDING, finding)
+            for finding in dict.fromkeys(each.finding for each in self.rows)
+            if finding
         )
         lacking = (f"{each.name}: {each.note}" for each in self.rows if each.value is None)
         yield from (text(codes.COMMENT, note) for note in dict.fromkeys(lacking))
@@ -68,14 +78,20 @@ class _Fetus:
         """Each image's value, their mean or largest if there are several, then the age and the centile."""
         if name not in self.values:
             return []
-        origins = [each for each in self.origins if each.name == name and each.measurement.unit == "mm"]
+        origins = [
+            each for each in self.origins if each.name == name and each.measurement.unit == "mm"
+        ]
         approved = [each for each in origins if each.case.state == "approved"]
         content = list(map(self._read_off, approved or origins))
         if len(content) > 1:
             derivation = Code("56851009", "SCT", "Maximum") if name == "NT" else codes.MEAN
-            content.append(self.items.number(_without_note(self.values[name]), derivation=derivation)[0])
+            content.append(
+                self.items.number(_without_note(self.values[name]), derivation=derivation)[0]
+            )
         for other, concept in ((f"GA_{name}", codes.AGE), (f"{name}_centile", codes.CENTILE)):
-            content += [self.items.number(self.values[other], concept)[0]] if other in self.values else []
+            content += (
+                [self.items.number(self.values[other], concept)[0]] if other in self.values else []
+            )
         return container(codes.dcm(125005, "Biometry Group"), content, "5008")
 
 
@@ -86,22 +102,36 @@ def _without_note(measurement: Measurement) -> Measurement:
 def obstetric_content(items: Items) -> Dataset:
     names = sorted({entry.fetus for entry in items.report.rows})
     fetuses = [_Fetus(items, name, names != ["A"]) for name in names]
-    summaries = [f.section(codes.dcm(125008, "Fetus Summary"), "5003", list(f.summary())) for f in fetuses]
+    summaries = [
+        f.section(codes.dcm(125008, "Fetus Summary"), "5003", list(f.summary())) for f in fetuses
+    ]
     sections = [
         container(
-            codes.dcm(121111, "Summary"), [*items.remarks(), *(each for own in summaries for each in own)], "5002"
+            codes.dcm(121111, "Summary"),
+            [*items.remarks(), *(each for own in summaries for each in own)],
+            "5002",
         )
     ]
-    sections += [f.section(codes.dcm(125001, "Fetal Biometry Ratios"), "5004", f.ratios()) for f in fetuses]
+    sections += [
+        f.section(codes.dcm(125001, "Fetal Biometry Ratios"), "5004", f.ratios()) for f in fetuses
+    ]
     for title, (template, measured) in _SECTIONS.items():
-        sections += [f.section(title, template, [each for name in measured for each in f.group(name)]) for f in fetuses]
+        sections += [
+            f.section(title, template, [each for name in measured for each in f.group(name)])
+            for f in fetuses
+        ]
     images = (
         sr.ImageContentItem(
-            codes.dcm(121112, "Source of Measurement"), each.SOPClassUID, uid, relationship_type="CONTAINS"
+            codes.dcm(121112, "Source of Measurement"),
+            each.SOPClassUID,
+            uid,
+            relationship_type="CONTAINS",
         )
         for uid, each in items.evidence.items()
     )
-    root = sr.ContainerContentItem(codes.dcm(125000, "OB-GYN Ultrasound Procedure Report"), False, "5000")
+    root = sr.ContainerContentItem(
+        codes.dcm(125000, "OB-GYN Ultrasound Procedure Report"), False, "5000"
+    )
     content: list[Any] = [
         *sr.LanguageOfContentItemAndDescendants(sr.CodedConcept("en", "RFC5646", "English")),
         *observers(items.report),

@@ -10,12 +10,16 @@ import numpy as np
 from obgyn.cases.case import Case
 from obgyn.geometry.curves import paired
 from obgyn.geometry.shapes import Floats, Outline
+from obgyn.progress import Progress, ignore_progress
 from obgyn.scans.scan import Scan
-from obgyn.tasks.task import Progress, ignore_progress
 
 
 def propagate(
-    case: Case, scan: Scan, organ: str, near: int | None = None, progress: Progress = ignore_progress
+    case: Case,
+    scan: Scan,
+    organ: str,
+    near: int | None = None,
+    progress: Progress = ignore_progress,
 ) -> Case:
     """Redraw an organ on the frames that aren't key frames; with `near`, only as far as that key's neighbours."""
     keys = [key for key in sorted(case.key_frames) if organ in case.drawing(key)]
@@ -43,7 +47,8 @@ def _straight(case: Case, ends: dict[int, Floats], frames: range) -> dict[int, F
     """Linear interpolation in time between two key frames, and no movement beyond the last."""
     first, last = min(ends), max(ends)
     return {
-        frame: ends[first] + (_share(case, first, frame, last) if last > first else 0) * (ends[last] - ends[first])
+        frame: ends[first]
+        + (_share(case, first, frame, last) if last > first else 0) * (ends[last] - ends[first])
         for frame in frames
     }
 
@@ -56,11 +61,13 @@ def _by_flow(
     How far flow from one key frame misses the other measures its error on this stretch. A departure from the
     straight path counts only as far as it exceeds that error.
     """
-    from obgyn.finders.motion import motion_of
+    from obgyn.vision.flow import motion_of
 
     first, last = min(ends), max(ends)
     span = range(min(first, *straight), max(last, *straight) + 1)
-    carried = {key: motion_of(scan).carry(outline, key, span, progress) for key, outline in ends.items()}
+    carried = {
+        key: motion_of(scan).carry(outline, key, span, progress) for key, outline in ends.items()
+    }
     if first == last:
         return {frame: carried[first][frame] for frame in straight}
     miss = (_off(carried[first][last], ends[last]) + _off(carried[last][first], ends[first])) / 2

@@ -31,7 +31,10 @@ def landmarks(case: Case, frame: int) -> Drawing:
     Otherwise correcting it at rest alone would show as descent.
     """
     drawing, body = case.drawing(frame), to_body(case, frame)
-    found = {**_derived(case, frame), **{name: shape for name, shape in drawing.items() if name not in ORGANS}}
+    found = {
+        **_derived(case, frame),
+        **{name: shape for name, shape in drawing.items() if name not in ORGANS},
+    }
     if ORIGIN not in found:
         return found
     origin = found[ORIGIN].array[0]
@@ -41,10 +44,16 @@ def landmarks(case: Case, frame: int) -> Drawing:
         if ORIGIN in (derived := _derived(case, key))
     }
     if moved and ORIGIN not in drawing:
-        origin = origin + [np.interp(frame, list(moved), shifts) for shifts in np.transpose(list(moved.values()))]
-    tilts = {key: _tilt(case.shapes[key][REFERENCE_LINE], body) for key in _keyed(case, REFERENCE_LINE)}
+        origin = origin + [
+            np.interp(frame, list(moved), shifts) for shifts in np.transpose(list(moved.values()))
+        ]
+    tilts = {
+        key: _tilt(case.shapes[key][REFERENCE_LINE], body) for key in _keyed(case, REFERENCE_LINE)
+    }
     tilt = float(np.interp(frame, list(tilts), list(tilts.values()))) if tilts else 0.0
-    posterior = np.array([math.cos(tilt), math.sin(tilt)]) / body * abs(body[0]) * case.source.size[0]
+    posterior = (
+        np.array([math.cos(tilt), math.sin(tilt)]) / body * abs(body[0]) * case.source.size[0]
+    )
     return found | {
         ORIGIN: Point.of([origin]),
         REFERENCE_LINE: Ruler.of([origin - 0.12 * posterior, origin + 0.4 * posterior]),
@@ -66,7 +75,11 @@ def _derived(case: Case, frame: int) -> Drawing:
 
 @lru_cache(maxsize=4096)
 def _from_outlines(outlines: tuple[tuple[str, Shape], ...], body: XY) -> Drawing:
-    corners = {name: shape.array * body for name, shape in outlines if np.ptp(shape.array, axis=0).min() > 0}
+    corners = {
+        name: shape.array * body
+        for name, shape in outlines
+        if np.ptp(shape.array, axis=0).min() > 0
+    }
     organs = {name: resampled(points, _DENSE) for name, points in corners.items()}
     found: dict[str, Floats] = {}
     if "pubis" in organs:
@@ -79,7 +92,11 @@ def _from_outlines(outlines: tuple[tuple[str, Shape], ...], body: XY) -> Drawing
     if "uterus" in organs:
         uterus = organs["uterus"]
         vagina = organs.get("vagina")
-        vault = _furthest(uterus, uterus @ (1, -1)) if vagina is None else _furthest(vagina, vagina[:, 1])
+        vault = (
+            _furthest(uterus, uterus @ (1, -1))
+            if vagina is None
+            else _furthest(vagina, vagina[:, 1])
+        )
         # An anteverted uterus may lie lower with its body than with its cervix.
         cervical = uterus[np.argsort(np.hypot(*(uterus - vault).T))[: _DENSE // 6]]
         found["cervix"] = cervical[cervical[:, 1].argmin()]
@@ -90,7 +107,8 @@ def _from_outlines(outlines: tuple[tuple[str, Shape], ...], body: XY) -> Drawing
     if "anus" in organs and "rectum" in organs and _elongated(organs["anus"]):
         found |= _anorectum(organs["anus"], organs["rectum"])
     return {
-        name: (Point if points.ndim == 1 else Ruler).of(points.reshape(-1, 2) / body) for name, points in found.items()
+        name: (Point if points.ndim == 1 else Ruler).of(points.reshape(-1, 2) / body)
+        for name, points in found.items()
     }
 
 
@@ -102,7 +120,11 @@ def _furthest(points: Floats, scores: Floats, softness: float = 0.04) -> Floats:
 
 def _urethra(urethra: Floats, bladder: Floats | None) -> dict[str, Floats]:
     ends = midline(urethra, (0.05, 0.95), urethra.mean(axis=0) + np.array([0, 1]))
-    gaps = [1.0, 0.0] if bladder is None else [math.dist(end, bladder[nearest(bladder, end)]) for end in ends]
+    gaps = (
+        [1.0, 0.0]
+        if bladder is None
+        else [math.dist(end, bladder[nearest(bladder, end)]) for end in ends]
+    )
     # The neck is the cranial end, unless a prolapse has turned the urethra over.
     middle, high = midline(urethra, (0.45, 0.85), ends[0] if gaps[0] < 0.5 * gaps[1] else ends[1])
     neck = high + (high - middle) * 0.15 / 0.4
@@ -137,4 +159,7 @@ def _anorectum(anus: Floats, rectum: Floats) -> dict[str, Floats]:
     length = math.dist(*axis)
     # The back wall starts where the rectum's outline, going backward, parts from the anus.
     start = walk(rectum, nearest(rectum, axis[1]), axis[1], 0.5 * length)
-    return {"anal axis": axis, "rectal wall": np.array([start, walk(rectum, nearest(rectum, start), start, length)])}
+    return {
+        "anal axis": axis,
+        "rectal wall": np.array([start, walk(rectum, nearest(rectum, start), start, length)]),
+    }

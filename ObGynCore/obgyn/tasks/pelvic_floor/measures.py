@@ -40,9 +40,12 @@ class _CutOff:
 
 
 _CUT_OFFS = {
-    "bladder_neck_descent": _CutOff(lambda mm: mm >= 25, "Bladder neck descent of 25 mm or more (Naranjo-Ortiz 2016)."),
+    "bladder_neck_descent": _CutOff(
+        lambda mm: mm >= 25, "Bladder neck descent of 25 mm or more (Naranjo-Ortiz 2016)."
+    ),
     "urethral_rotation": _CutOff(
-        lambda degrees: degrees >= 45, f"Urethral rotation of 45° or more (Chantarasorn and Dietz 2012, {_SECONDARY})."
+        lambda degrees: degrees >= 45,
+        f"Urethral rotation of 45° or more (Chantarasorn and Dietz 2012, {_SECONDARY}).",
     ),
     "pubis_to_fundus_change": _CutOff(
         lambda mm: mm >= 15, "Pubis-to-fundus distance shortens by 15 mm or more (García-Mejido)."
@@ -52,15 +55,19 @@ _CUT_OFFS = {
         f"Retrovesical angle of 140° or more (Chantarasorn and Dietz 2012, {_SECONDARY}).",
     ),
     "bladder_height_valsalva": _CutOff(
-        lambda mm: mm <= -10, f"Bladder 10 mm or more below the symphysis (Dietz and Lekskulchai 2007, {_SECONDARY})."
+        lambda mm: mm <= -10,
+        f"Bladder 10 mm or more below the symphysis (Dietz and Lekskulchai 2007, {_SECONDARY}).",
     ),
     "cervix_height_valsalva": _CutOff(
         lambda mm: mm <= 15, "Cervix 15 mm above the symphysis or lower (Shek and Dietz 2015)."
     ),
     "ampulla_height_valsalva": _CutOff(
-        lambda mm: mm <= -15, f"Ampulla 15 mm or more below the symphysis (Dietz and Lekskulchai 2007, {_SECONDARY})."
+        lambda mm: mm <= -15,
+        f"Ampulla 15 mm or more below the symphysis (Dietz and Lekskulchai 2007, {_SECONDARY}).",
     ),
-    "hiatal_ap_diameter_valsalva": _CutOff(lambda mm: mm >= 60, "Hiatal AP diameter of 60 mm or more (Pineda 2013)."),
+    "hiatal_ap_diameter_valsalva": _CutOff(
+        lambda mm: mm >= 60, "Hiatal AP diameter of 60 mm or more (Pineda 2013)."
+    ),
 }
 
 
@@ -71,9 +78,15 @@ def on_frame(case: Case, frame: int, areas: bool = True) -> dict[str, Measuremen
         return {}
     body = np.array(to_body(case, frame))
     try:
-        scale = case.calibration.scale_for(np.array([shape.points[0] for shape in drawing.values()]), frame)
+        scale = case.calibration.scale_for(
+            np.array([shape.points[0] for shape in drawing.values()]), frame
+        )
     except ScaleError as error:
-        return {"bladder_neck_height": Measurement("bladder_neck_height", None, "", str(error), frame=frame)}
+        return {
+            "bladder_neck_height": Measurement(
+                "bladder_neck_height", None, "", str(error), frame=frame
+            )
+        }
     placed = landmarks(case, frame)
     marks = {name: shape.array * np.copysign(scale.pixel, body) for name, shape in placed.items()}
     points = {name: each[0] for name, each in marks.items()}
@@ -82,21 +95,37 @@ def on_frame(case: Case, frame: int, areas: bool = True) -> dict[str, Measuremen
     found: dict[str, tuple[float, str]] = {}
     if ORIGIN in points:
         found |= {
-            n: (float((points[m] - points[ORIGIN]) @ cranial), scale.unit) for n, m in HEIGHTS.items() if m in points
+            n: (float((points[m] - points[ORIGIN]) @ cranial), scale.unit)
+            for n, m in HEIGHTS.items()
+            if m in points
         }
-        found |= {n: (math.dist(points[m], points[ORIGIN]), scale.unit) for n, m in _DISTANCES.items() if m in points}
+        found |= {
+            n: (math.dist(points[m], points[ORIGIN]), scale.unit)
+            for n, m in _DISTANCES.items()
+            if m in points
+        }
     if "bladder neck" in points and "proximal urethra" in points:
         urethra = points["bladder neck"] - points["proximal urethra"]
         found["urethral_inclination"] = (_turn(urethra, cranial), "deg")
         if "trigone" in points:
-            found["retrovesical_angle"] = (_turn(-urethra, points["trigone"] - points["bladder neck"]) % 360, "deg")
+            found["retrovesical_angle"] = (
+                _turn(-urethra, points["trigone"] - points["bladder neck"]) % 360,
+                "deg",
+            )
     if "anal axis" in marks and "rectal wall" in marks:
-        found["anorectal_angle"] = (abs(_turn(-_unit(marks["anal axis"]), _unit(marks["rectal wall"]))), "deg")
+        found["anorectal_angle"] = (
+            abs(_turn(-_unit(marks["anal axis"]), _unit(marks["rectal wall"]))),
+            "deg",
+        )
     unusable = _off_the_picture(case, placed)
     for organ in ORGANS if areas else ():
         if isinstance(outline := drawing.get(organ), Outline):
             found[f"{organ.replace(' ', '_')}_area"] = (outline.area(scale.pixel), f"{scale.unit}2")
-            unusable |= {organ: CROSSED} if crosses_itself(outline.array[:: len(outline.points) // 200 + 1]) else {}
+            unusable |= (
+                {organ: CROSSED}
+                if crosses_itself(outline.array[:: len(outline.points) // 200 + 1])
+                else {}
+            )
 
     def measured(name: str, value: float, unit: str) -> Measurement:
         for shape in unusable.keys() & shapes_of(name) if unusable else ():
@@ -104,7 +133,11 @@ def on_frame(case: Case, frame: int, areas: bool = True) -> dict[str, Measuremen
         note = "" if unit == "deg" else scale.note
         return Measurement(name, value, unit, note, frame=frame, decimals=int(unit == scale.unit))
 
-    return {name: measured(name, value, unit) for name, (value, unit) in found.items() if math.isfinite(value)}
+    return {
+        name: measured(name, value, unit)
+        for name, (value, unit) in found.items()
+        if math.isfinite(value)
+    }
 
 
 def _off_the_picture(case: Case, placed: Drawing) -> dict[str, str]:
@@ -117,7 +150,11 @@ def _off_the_picture(case: Case, placed: Drawing) -> dict[str, str]:
 
 
 def shapes_of(name: str) -> tuple[str, ...]:
-    name = CHANGES[name][0] if name in CHANGES else name.removesuffix("_rest").removesuffix("_valsalva")
+    name = (
+        CHANGES[name][0]
+        if name in CHANGES
+        else name.removesuffix("_rest").removesuffix("_valsalva")
+    )
     if name in HEIGHTS or name in _DISTANCES:
         return (HEIGHTS[name], REFERENCE_LINE) if name in HEIGHTS else (_DISTANCES[name], ORIGIN)
     return {
@@ -143,11 +180,22 @@ def manoeuvre(case: Case, rest: int, peak: int) -> list[Measurement]:
     found = []
     for name, (of, sign) in CHANGES.items():
         start, end = before.get(of), after.get(of)
-        if start and end and start.value is not None and end.value is not None and start.unit == end.unit:
+        if (
+            start
+            and end
+            and start.value is not None
+            and end.value is not None
+            and start.unit == end.unit
+        ):
             change = sign * (end.value - start.value)
             change = (change + 180) % 360 - 180 if end.unit == "deg" else change
             found.append(
-                replace(end, name=name, value=change, note=f"From frame {rest} to frame {peak}. {end.note}".strip())
+                replace(
+                    end,
+                    name=name,
+                    value=change,
+                    note=f"From frame {rest} to frame {peak}. {end.note}".strip(),
+                )
             )
     for name in dict.fromkeys([*before, *after]):
         found += [
@@ -161,7 +209,9 @@ def manoeuvre(case: Case, rest: int, peak: int) -> list[Measurement]:
 
 def trigone_is_checked(case: Case, frame: int) -> bool:
     """From the model's outlines, the retrovesical angle errs by more than normal lies from its cut-off."""
-    return case.proposal is None or bool({"trigone", "bladder"} & set(case.key_frames.get(frame, ())))
+    return case.proposal is None or bool(
+        {"trigone", "bladder"} & set(case.key_frames.get(frame, ()))
+    )
 
 
 def _with_finding(measurement: Measurement) -> Measurement:
@@ -177,18 +227,24 @@ def rest_and_peak(case: Case) -> dict[str, int]:
     The highest position is no better guess at rest: it may be a squeeze.
     """
     sampled = sorted(case.shapes)[:: len(case.shapes) // _MOST_FRAMES_COMPARED + 1]
-    needed = {n: {name: shape for name, shape in case.shapes[n].items() if name not in ORGANS[3:]} for n in case.shapes}
+    needed = {
+        n: {name: shape for name, shape in case.shapes[n].items() if name not in ORGANS[3:]}
+        for n in case.shapes
+    }
     front = replace(case, shapes=needed)
     heights = {
         frame: height.value
         for frame in sampled
-        if (height := on_frame(front, frame, areas=False).get("bladder_neck_height")) and height.value is not None
+        if (height := on_frame(front, frame, areas=False).get("bladder_neck_height"))
+        and height.value is not None
     }
     if len(heights) < 2:
         return {}
     frames, raw = list(heights), np.array(list(heights.values()))
     half = min(2, len(raw) // 12)
-    level = np.median(np.lib.stride_tricks.sliding_window_view(np.pad(raw, half, "edge"), 2 * half + 1), axis=1)
+    level = np.median(
+        np.lib.stride_tricks.sliding_window_view(np.pad(raw, half, "edge"), 2 * half + 1), axis=1
+    )
     opening = float(np.median(level[: max(1, len(level) // 10)]))
     if opening > level.min() + 0.4 * np.ptp(level):
         rest = int(np.argmin(np.abs(raw[: max(1, len(raw) // 10)] - opening)))

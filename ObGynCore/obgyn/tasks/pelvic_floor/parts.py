@@ -38,7 +38,12 @@ PARTS = (
     *(Part(name, Point, _WHITE, f"Click {what}.") for name, what in _POINTS.items()),
     Part(REFERENCE_LINE, Ruler, (190, 190, 190)),
     Part("anal axis", Ruler, _WHITE, "Click the anal verge, then the top of the anal canal."),
-    Part("rectal wall", Ruler, _WHITE, "Click two points of the distal rectum's back wall, the lower one first."),
+    Part(
+        "rectal wall",
+        Ruler,
+        _WHITE,
+        "Click two points of the distal rectum's back wall, the lower one first.",
+    ),
 )
 
 ORIENTATIONS = {

@@ -27,11 +27,16 @@ class Stance:
     @classmethod
     def of(cls, case: Case, frame: int) -> Stance:
         (series, index), calibration = case.source.series_of(frame), case.calibration_of(frame)
-        plane, turn = str(case.details.get("plane", "sagittal")), ANTERIOR[str(case.details.get("anterior", "left"))]
+        plane, turn = (
+            str(case.details.get("plane", "sagittal")),
+            ANTERIOR[str(case.details.get("anterior", "left"))],
+        )
         if series.placement:
             plane, turn = series.placement.plane, series.placement.upright()
         pixel = calibration.mm_per_px or (1.0, calibration.aspect)
-        return cls(series, frame - index, plane, np.diag(pixel) @ turn, calibration.mm_per_px is not None)
+        return cls(
+            series, frame - index, plane, np.diag(pixel) @ turn, calibration.mm_per_px is not None
+        )
 
     @classmethod
     def by_plane(cls, case: Case) -> dict[str, Stance]:

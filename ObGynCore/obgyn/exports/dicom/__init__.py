@@ -1,0 +1,1 @@
+"""DICOM reports and segmentations, and sending them to a PACS."""

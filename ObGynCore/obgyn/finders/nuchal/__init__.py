@@ -1,1 +1,0 @@
-"""The nuchal translucency: locating the band, tracing its borders, and choosing where to measure."""

@@ -1,0 +1,1 @@
+"""The fetal abdomen: AC from an ellipse on the skin."""

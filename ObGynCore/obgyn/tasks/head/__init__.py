@@ -1,0 +1,1 @@
+"""The fetal head: HC, BPD and OFD from an ellipse on the skull."""

@@ -1,0 +1,1 @@
+"""Nuchal translucency, and its centile for the CRL."""

@@ -1,0 +1,1 @@
+"""The gestational sac, and its mean diameter."""

@@ -1,0 +1,1 @@
+"""The image analysis that several tasks share."""
