@@ -6,27 +6,20 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 from obgyn import documents
 from obgyn.errors import ModelError
 from obgyn.files import write_text
+from obgyn.messages import Message
+from obgyn.models.families import COMPACT, ENCODER_STRIDE, FAMILIES, Family
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "shipped"
 
-Family = Literal[
-    "compact",
-    "unet",
-    "unet++",
-    "deeplabv3",
-    "resunet",
-    "fpn",
-    "linknet",
-    "dropout-unet",
-    "forest",
-    "vgg",
-]
+_LARGEST_SIDE_PX = 2048
+"""Chosen by hand: a card that asks for more would only exhaust the memory."""
+_MOST_DECODER_BLOCKS = 5
+"""So many doublings bring the encoder's deepest map back to the input's size."""
 
 
 @dataclass(frozen=True)
@@ -42,25 +35,47 @@ class Architecture:
     """Labels of the `scores` output, which describe the whole input."""
     input_size: tuple[int, int]
     """Width and height."""
-    family: Family = "compact"
-    """Every family but ours gives maps at the input's size, and looks once at the whole scan."""
+    family: str = COMPACT.name
+    """A name in `FAMILIES`."""
 
     def __post_init__(self) -> None:
         # timm would go online for a name with a prefix such as `hf-hub:`.
         if not re.fullmatch(r"[\w.-]*", self.encoder):
-            raise ModelError(f"{self.encoder} isn't the name of an encoder.")
-        if (
-            not all(32 <= side <= 2048 and side % 32 == 0 for side in self.input_size)
-            or len(self.decoder_channels) > 5
-        ):
+            raise ModelError(Message("{name} isn't the name of an encoder.", name=self.encoder))
+        if self.family not in FAMILIES:
+            raise ModelError(Message("{name} isn't a family of models.", name=self.family))
+        sides_fit = all(map(_is_usable_side, self.input_size))
+        if not sides_fit or len(self.decoder_channels) > _MOST_DECODER_BLOCKS:
             raise ModelError(
-                "An input's sides are multiples of 32 up to 2048, and a decoder has at most 5 blocks."
+                "An input's sides are multiples of 32 up to 2048, "
+                "and a decoder has at most 5 blocks."
             )
 
     @property
+    def traits(self) -> Family:
+        """What its family declares: the kind of output, and how it is shown a scan."""
+        return FAMILIES[self.family]
+
+    @property
+    def is_compact(self) -> bool:
+        """Whether it is of our own family, which has its task's own maps and scores."""
+        return self.traits is COMPACT
+
+    @property
     def map_size(self) -> tuple[int, int]:
-        stride = 32 >> len(self.decoder_channels) if self.family == "compact" else 1
-        return self.input_size[0] // stride, self.input_size[1] // stride
+        """The width and height of its maps."""
+        stride = self.traits.map_stride(len(self.decoder_channels))
+        width, height = self.input_size
+        return width // stride, height // stride
+
+    @property
+    def output_shapes(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """The shapes of the two arrays that `predict` gives for a batch of one image."""
+        return self.traits.output_shapes(len(self.maps), self.map_size, len(self.scores))
+
+
+def _is_usable_side(side_px: int) -> bool:
+    return 0 < side_px <= _LARGEST_SIDE_PX and side_px % ENCODER_STRIDE == 0
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from typing import Any, Literal
 
 from obgyn import documents
 from obgyn.errors import DocumentError
-from obgyn.models.card import Family
+from obgyn.messages import Message
+from obgyn.models.families import COMPACT, FAMILIES
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +38,7 @@ class Recipe(Schedule):
     name: str
     tasks: tuple[str, ...]
     summary: str = ""
-    family: Family = "compact"
+    family: str = COMPACT.name
     frozen_encoder: bool = False
     encoder: str = ""
     pretrained: bool = True
@@ -51,6 +52,11 @@ class Recipe(Schedule):
     elastic: float = 0.0
     """The share of examples that are bent."""
     folds: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.family not in FAMILIES:
+            raise DocumentError(Message("{name} isn't a family of models.", name=self.family))
 
 
 def _read(path: Path) -> dict[str, dict[str, Any]]:
