@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PINS := $(wildcard ObGynCore/obgyn/requirements/*.txt)
 # To render a slice view without a screen; then DICOM validators, a PACS and a PDF reader to test the reports with.
 DEBIAN_PACKAGES := libosmesa6 libgl1 libegl1 fonts-dejavu-core dicom3tools dcmtk orthanc orthanc-dicomweb poppler-utils
 
@@ -22,12 +23,12 @@ lint: .venv/installed-for-tests
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.venv/installed: pyproject.toml
+.venv/installed: pyproject.toml $(PINS)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-.venv/installed-for-tests: pyproject.toml Testing/requirements.txt
+.venv/installed-for-tests: pyproject.toml $(PINS) Testing/requirements.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable ".[train,assist,cluster]" --requirement Testing/requirements.txt
 	touch $@ .venv/installed

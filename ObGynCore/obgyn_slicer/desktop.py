@@ -16,22 +16,13 @@ import qt
 import slicer
 
 from obgyn.errors import MissingPackage, ObGynError
+from obgyn.requirements import pins
 from obgyn_slicer.translation import translated
 
 TITLE = "ObGynBiometry"
-PACKAGES = (
-    "onnxruntime>=1.20",
-    "opencv-python-headless>=4.10",
-    "contourpy>=1.2",
-    "python-gdcm>=3.0.24",
-    "av>=14",
-)
-
-
-PDF_PACKAGES, PACS_PACKAGES = (
-    ("fpdf2>=2.8.3", "matplotlib>=3.9"),
-    ("pynetdicom>=3", "requests>=2.31"),
-)
+PACKAGES = pins("proposing")
+PDF_PACKAGES = pins("pdf", "plots")
+PACS_PACKAGES = pins("pacs")
 
 
 def ensure_packages(packages: Sequence[str] = PACKAGES) -> None:
@@ -56,14 +47,14 @@ def ensure_packages(packages: Sequence[str] = PACKAGES) -> None:
         if each.name
     }
     with tempfile.TemporaryDirectory() as folder:
-        pins = Path(folder) / "constraints.txt"
-        pins.write_text(
+        constraints = Path(folder) / "constraints.txt"
+        constraints.write_text(
             "".join(
                 f"{n}=={v}\n" for n, v in installed.items() if n.replace("_", "-") not in wanted
             )
         )
         try:
-            slicer.packaging.pip_ensure(missing, constraints=pins, requester=TITLE)
+            slicer.packaging.pip_ensure(missing, constraints=constraints, requester=TITLE)
         except (RuntimeError, subprocess.CalledProcessError) as error:
             raise MissingPackage(
                 f"This needs {', '.join(sorted(wanted))}, not installed."

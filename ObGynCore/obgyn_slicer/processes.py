@@ -18,19 +18,10 @@ import qt
 
 import obgyn
 from obgyn.files import home
+from obgyn.requirements import pins
 
-EXTRAS = {
-    "assist": ("onnx>=1.17", "torch>=2.9", "torchvision", "transformers>=5"),
-    "train": (
-        "monai>=1.5",
-        "onnx>=1.17",
-        "scikit-learn>=1.5",
-        "segmentation-models-pytorch>=0.5",
-        "torch>=2.9",
-    ),
-}
-"""As in pyproject.toml."""
-_NOT_BUNDLED = ("matplotlib>=3.9", "tqdm>=4.66")
+EXTRAS = {"assist": pins("torch", "assist"), "train": pins("torch", "train")}
+_NOT_BUNDLED = pins("plots", "command-line")
 _MODULES = {
     "assist": ("onnx", "transformers"),
     "train": ("monai", "onnx", "sklearn", "segmentation_models_pytorch"),

@@ -10,8 +10,10 @@ from pathlib import Path
 
 import pytest
 import slicer
+from packaging.requirements import Requirement
 from PyQt5 import QtWidgets
 
+from obgyn.requirements import pins
 from package import listed, modules
 
 ROOT = Path(__file__).parents[2]
@@ -55,16 +57,14 @@ def test_the_catalogues_pictures_exist():
     assert [name for name in pictures if (ROOT / name).is_file()] == pictures != []
 
 
-def test_slicer_is_offered_the_versions_that_pip_installs(desktop):
-    from obgyn_slicer.desktop import PACKAGES, PACS_PACKAGES, PDF_PACKAGES
-    from obgyn_slicer.processes import EXTRAS
-
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    assert {*PACKAGES, *PDF_PACKAGES, *PACS_PACKAGES} <= set(project["dependencies"])
-    assert all(
-        list(packages) == project["optional-dependencies"][extra]
-        for extra, packages in EXTRAS.items()
-    )
+def test_pip_installs_every_pin_and_each_is_stated_once():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    hook = project["tool"]["hatch"]["metadata"]["hooks"]["requirements_txt"]
+    names = set(hook["files"]).union(*hook["optional-dependencies"].values())
+    files = set((ROOT / "ObGynCore" / "obgyn" / "requirements").glob("*.txt"))
+    assert {ROOT / name for name in names} == files
+    packages = [Requirement(pin).name for pin in pins(*(file.stem for file in files))]
+    assert len(packages) == len(set(packages))
 
 
 @pytest.mark.parametrize("name", PANELS)
