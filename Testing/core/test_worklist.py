@@ -152,7 +152,7 @@ def test_killing_the_process_while_it_saves_leaves_a_whole_case(tmp_path, delay_
 
 @pytest.mark.parametrize(
     "path",
-    sorted((Path(__file__).parents[1] / "released").glob("*.case.json")),
+    sorted((Path(__file__).parents[1] / "released/0.1.0").glob("*.case.json")),
     ids=lambda p: p.name,
 )
 def test_a_case_of_the_first_release_opens_whole(path):

@@ -166,7 +166,7 @@ def test_the_manuals_console_example_runs(open_panel, tmp_path, monkeypatch):
 
 
 def test_a_scene_of_the_first_release_opens_whole(open_panel):
-    assert slicer.mrmlScene.ReadFromMRB(str(ROOT / "Testing" / "released" / "scene.mrb"))
+    assert slicer.mrmlScene.ReadFromMRB(str(ROOT / "Testing" / "released/0.1.0/scene.mrb"))
     logic = open_panel("PelvicFloorVideo").logic
     assert (logic.values(), len(logic.case.shapes)) == ({"bladder_area": pytest.approx(768)}, 3)
     logic = open_panel("GestationalBiometry").logic
