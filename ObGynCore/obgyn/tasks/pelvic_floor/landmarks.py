@@ -1,4 +1,8 @@
-"""Landmarks from outlines. Inside this file, x is posterior and y is cranial, in physical units."""
+"""Landmarks from outlines.
+
+They are found in body coordinates, which are physical: x is posterior and y is cranial. Unless it
+says otherwise, each constant here was chosen by hand.
+"""
 
 from __future__ import annotations
 
@@ -10,156 +14,247 @@ import numpy as np
 from obgyn.cases.case import Case
 from obgyn.geometry.curves import midline, nearest, resampled, walk
 from obgyn.geometry.shapes import XY, Drawing, Floats, Point, Ruler, Shape, slant
+from obgyn.tasks.pelvic_floor.key_frames import key_frames_of
 from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, ORIGIN, REFERENCE_LINE, UPRIGHT
 
-_DENSE = 96
-_RETROVESICAL_DEGREES = (45, 200)
+_DENSE_POINTS = 96
+"""Outlines are resampled to so many evenly spaced points."""
+_CRANIAL = np.array([0, 1])
+_MIN_ELONGATION = 1.4
+"""An outline that isn't so many times longer than it is wide has no axis to speak of."""
+_EXTREME_SOFTNESS = 0.04
+"""An extreme point is the mean of those within about this share of the outline's extent of it."""
+
+_LINE_ANTERIOR_SHARE = 0.12
+_LINE_POSTERIOR_SHARE = 0.4
+"""How far the reference line is drawn each way from the symphysis, in widths of the picture."""
+_TOWARD_SYMPHYSIS_MARGIN = (1, -0.5)
+"""The infero-posterior margin is the pubis's extreme in this direction."""
+
+_URETHRA_ENDS = (0.05, 0.95)
+_PROXIMAL_URETHRA = 0.45
+_UPPER_URETHRA = 0.85
+_UPPER_URETHRA_TO_NECK = 0.15
+_PROXIMAL_TO_UPPER_URETHRA = 0.4
+"""Shares of the urethra's length. Its outline flares at the neck, so its axis is extended there."""
+_INVERTED_GAP_RATIO = 0.5
+"""The urethra is turned over if its caudal end is this much nearer the bladder than the other."""
+
+_TRIGONE_RADIUS_SHARE = 0.8
+"""The trigone's distance from the neck, over that of the proximal urethra."""
+_MIN_RETROVESICAL_DEG = 45
+_MAX_RETROVESICAL_DEG = 200
+"""A point of the bladder at any other angle from the urethra isn't on its base."""
+
+_TOWARD_VAULT = (1, -1)
+"""Without a vagina's outline, its vault is taken as the uterus's extreme in this direction."""
+_CERVIX_POINTS = _DENSE_POINTS // 6
+"""The cervix is the sixth of the uterus's outline that is nearest the vault."""
+_FUNDUS_SOFTNESS = 0.01
+"""As `_EXTREME_SOFTNESS`, for the fundus."""
+
+_ANAL_AXIS = (0.15, 0.85)
+"""The shares of the anal canal's length between which its axis is drawn."""
+_RECTAL_WALL_START = 0.5
+"""The rectum's back wall starts this far from the top of the anal axis, in lengths of that axis."""
 
 
 def to_body(case: Case, frame: int) -> XY:
     """What to multiply a frame's pixel coordinates by, to get posterior and cranial."""
-    shape = next(iter(case.drawing(frame).values()), None)
-    x, y = case.calibration.pixel_at(np.array(shape.points[0] if shape else (0, 0)), frame)
+    shapes = list(case.drawing(frame).values())
+    # A screen may hold several regions, and the scale is that of the one with the shapes.
+    place = shapes[0].points[0] if shapes else (0, 0)
+    pixel_width, pixel_height = case.calibration.pixel_at(np.array(place), frame)
     across, down = ORIENTATIONS[str(case.details.get("orientation", UPRIGHT))]
-    return x * across, y * down
+    return pixel_width * across, pixel_height * down
 
 
 def landmarks(case: Case, frame: int) -> Drawing:
     """A frame's landmarks: the user's own, and the rest from its outlines.
 
-    The symphysis doesn't deform, so a correction of it or of the line's tilt carries to the other frames.
-    Otherwise correcting it at rest alone would show as descent.
+    The symphysis doesn't deform, so a correction of it or of the reference line's tilt carries to
+    the other frames. Otherwise correcting it at rest alone would show as descent.
     """
-    drawing, body = case.drawing(frame), to_body(case, frame)
-    found = {
-        **_derived(case, frame),
-        **{name: shape for name, shape in drawing.items() if name not in ORGANS},
-    }
+    drawing = case.drawing(frame)
+    found = dict(_derived(case, frame))
+    for name, shape in drawing.items():
+        if name not in ORGANS:
+            found[name] = shape
     if ORIGIN not in found:
         return found
-    origin = found[ORIGIN].array[0]
-    moved = {
-        key: case.shapes[key][ORIGIN].array[0] - derived[ORIGIN].array[0]
-        for key in _keyed(case, ORIGIN)
-        if ORIGIN in (derived := _derived(case, key))
-    }
-    if moved and ORIGIN not in drawing:
-        origin = origin + [
-            np.interp(frame, list(moved), shifts) for shifts in np.transpose(list(moved.values()))
-        ]
-    tilts = {
-        key: _tilt(case.shapes[key][REFERENCE_LINE], body) for key in _keyed(case, REFERENCE_LINE)
-    }
-    tilt = float(np.interp(frame, list(tilts), list(tilts.values()))) if tilts else 0.0
-    posterior = (
-        np.array([math.cos(tilt), math.sin(tilt)]) / body * abs(body[0]) * case.source.size[0]
-    )
-    return found | {
-        ORIGIN: Point.of([origin]),
-        REFERENCE_LINE: Ruler.of([origin - 0.12 * posterior, origin + 0.4 * posterior]),
-    }
+
+    symphysis = found[ORIGIN].array[0]
+    if ORIGIN not in drawing:
+        symphysis = symphysis + _symphysis_correction(case, frame)
+    found[ORIGIN] = Point.of([symphysis])
+    found[REFERENCE_LINE] = _reference_line(case, frame, symphysis)
+    return found
 
 
-def _keyed(case: Case, name: str) -> list[int]:
-    return [key for key in sorted(case.key_frames) if name in case.drawing(key)]
+def _symphysis_correction(case: Case, frame: int) -> Floats:
+    """How far the user moved the symphysis, in pixels, interpolated between the key frames."""
+    keys = []
+    shifts = []
+    for key in key_frames_of(case, ORIGIN):
+        derived = _derived(case, key)
+        if ORIGIN in derived:
+            keys.append(key)
+            shifts.append(case.shapes[key][ORIGIN].array[0] - derived[ORIGIN].array[0])
+    if not keys:
+        return np.zeros(2)
+    across, down = np.transpose(shifts)
+    return np.array([np.interp(frame, keys, across), np.interp(frame, keys, down)])
+
+
+def _reference_line(case: Case, frame: int, symphysis: Floats) -> Ruler:
+    """The line through the symphysis: level, or tilted as it is on the key frames."""
+    body = to_body(case, frame)
+    keys = key_frames_of(case, REFERENCE_LINE)
+    tilt = 0.0
+    if keys:
+        tilts = [_tilt(case.shapes[key][REFERENCE_LINE], body) for key in keys]
+        tilt = float(np.interp(frame, keys, tilts))
+    direction = np.array([math.cos(tilt), math.sin(tilt)])
+    picture_width = direction / body * abs(body[0]) * case.source.size[0]
+    front = symphysis - _LINE_ANTERIOR_SHARE * picture_width
+    back = symphysis + _LINE_POSTERIOR_SHARE * picture_width
+    return Ruler.of([front, back])
 
 
 def _tilt(line: Shape, body: XY) -> float:
-    return slant(*(line.array[1] - line.array[0]) * body)
+    start, end = line.array
+    return slant(*(end - start) * body)
 
 
 def _derived(case: Case, frame: int) -> Drawing:
+    """The landmarks that follow from a frame's outlines alone."""
     outlines = tuple((name, shape) for name, shape in case.drawing(frame).items() if name in ORGANS)
     return _from_outlines(outlines, to_body(case, frame))
 
 
 @lru_cache(maxsize=4096)
 def _from_outlines(outlines: tuple[tuple[str, Shape], ...], body: XY) -> Drawing:
-    corners = {
-        name: shape.array * body
-        for name, shape in outlines
-        if np.ptp(shape.array, axis=0).min() > 0
-    }
-    organs = {name: resampled(points, _DENSE) for name, points in corners.items()}
+    """Cached, as an edit leaves most of a clip's frames as they are, and all are plotted."""
+    vertices = {}
+    for organ, shape in outlines:
+        points = shape.array
+        is_flat = np.ptp(points, axis=0).min() == 0
+        if not is_flat:
+            vertices[organ] = points * body
+
+    drawing: dict[str, Shape] = {}
+    for name, points in _in_body(vertices).items():
+        if points.ndim == 1:
+            drawing[name] = Point.of([points / body])
+        else:
+            drawing[name] = Ruler.of(points / body)
+    return drawing
+
+
+def _in_body(vertices: dict[str, Floats]) -> dict[str, Floats]:
+    """Each landmark that these organs give: a point, or the two ends of a line."""
+    organs = {organ: resampled(points, _DENSE_POINTS) for organ, points in vertices.items()}
     found: dict[str, Floats] = {}
     if "pubis" in organs:
-        found[ORIGIN] = _furthest(organs["pubis"], organs["pubis"] @ (1, -0.5))
-    if "urethra" in organs and _elongated(organs["urethra"]):
-        found |= _urethra(organs["urethra"], organs.get("bladder"))
-    for organ, name in (("bladder", "lowest bladder"), ("rectum", "ampulla")):
-        if organ in organs:
-            found[name] = corners[organ][corners[organ][:, 1].argmin()]
+        pubis = organs["pubis"]
+        found[ORIGIN] = _extreme(pubis, pubis @ _TOWARD_SYMPHYSIS_MARGIN)
+    if "urethra" in organs and _is_elongated(organs["urethra"]):
+        found |= _urethral_landmarks(organs["urethra"], organs.get("bladder"))
+    if "bladder" in organs:
+        found["lowest bladder"] = _lowest(vertices["bladder"])
+    if "rectum" in organs:
+        found["ampulla"] = _lowest(vertices["rectum"])
     if "uterus" in organs:
         uterus = organs["uterus"]
-        vagina = organs.get("vagina")
-        vault = (
-            _furthest(uterus, uterus @ (1, -1))
-            if vagina is None
-            else _furthest(vagina, vagina[:, 1])
-        )
-        # An anteverted uterus may lie lower with its body than with its cervix.
-        cervical = uterus[np.argsort(np.hypot(*(uterus - vault).T))[: _DENSE // 6]]
-        found["cervix"] = cervical[cervical[:, 1].argmin()]
+        found["cervix"] = _cervix(uterus, organs.get("vagina"))
         if ORIGIN in found:
-            found["fundus"] = _furthest(uterus, np.hypot(*(uterus - found[ORIGIN]).T), 0.01)
+            found["fundus"] = _extreme(uterus, _distances(uterus, found[ORIGIN]), _FUNDUS_SOFTNESS)
     if "levator ani" in organs and ORIGIN in found:
-        found["puborectalis"] = organs["levator ani"][nearest(organs["levator ani"], found[ORIGIN])]
-    if "anus" in organs and "rectum" in organs and _elongated(organs["anus"]):
-        found |= _anorectum(organs["anus"], organs["rectum"])
-    return {
-        name: (Point if points.ndim == 1 else Ruler).of(points.reshape(-1, 2) / body)
-        for name, points in found.items()
-    }
+        levator = organs["levator ani"]
+        found["puborectalis"] = levator[nearest(levator, found[ORIGIN])]
+    if "anus" in organs and "rectum" in organs and _is_elongated(organs["anus"]):
+        found |= _anorectal_lines(organs["anus"], organs["rectum"])
+    return found
 
 
-def _furthest(points: Floats, scores: Floats, softness: float = 0.04) -> Floats:
+def _urethral_landmarks(urethra: Floats, bladder: Floats | None) -> dict[str, Floats]:
+    neck_end = _neck_end(urethra, bladder)
+    proximal, upper = midline(urethra, (_PROXIMAL_URETHRA, _UPPER_URETHRA), neck_end)
+    neck = upper + (upper - proximal) * _UPPER_URETHRA_TO_NECK / _PROXIMAL_TO_UPPER_URETHRA
+    found = {"bladder neck": neck, "proximal urethra": proximal}
+    if bladder is not None:
+        trigone = _trigone(bladder, neck, proximal)
+        if trigone is not None:
+            found["trigone"] = trigone
+    return found
+
+
+def _neck_end(urethra: Floats, bladder: Floats | None) -> Floats:
+    """The urethra's end at the bladder: the cranial one, unless a prolapse has turned it over."""
+    caudal, cranial = midline(urethra, _URETHRA_ENDS, urethra.mean(axis=0) + _CRANIAL)
+    if bladder is not None:
+        caudal_gap = math.dist(caudal, bladder[nearest(bladder, caudal)])
+        cranial_gap = math.dist(cranial, bladder[nearest(bladder, cranial)])
+        if caudal_gap < _INVERTED_GAP_RATIO * cranial_gap:
+            return np.asarray(caudal)
+    return np.asarray(cranial)
+
+
+def _trigone(bladder: Floats, neck: Floats, proximal_urethra: Floats) -> Floats | None:
+    """Where the bladder's base, behind the urethra, crosses a circle about the neck, if it does."""
+    # As complex numbers about the neck.
+    rays = (bladder - neck) @ (1, 1j)
+    urethra = (proximal_urethra - neck) @ (1, 1j)
+
+    outside = np.abs(rays) - _TRIGONE_RADIUS_SHARE * abs(urethra)
+    next_outside = np.roll(outside, -1)
+    crossed = np.flatnonzero(outside * next_outside < 0)
+    if not len(crossed):
+        return None
+    share = outside[crossed] / (outside[crossed] - next_outside[crossed])
+    crossings = rays[crossed] + share * (np.roll(rays, -1)[crossed] - rays[crossed])
+
+    angles_deg = np.degrees(np.angle(crossings / urethra)) % 360
+    if not _MIN_RETROVESICAL_DEG < angles_deg.min() < _MAX_RETROVESICAL_DEG:
+        return None
+    base = crossings[angles_deg.argmin()]
+    return np.asarray(neck + np.array([base.real, base.imag]))
+
+
+def _cervix(uterus: Floats, vagina: Floats | None) -> Floats:
+    """The lowest point near the vault. An anteverted uterus may lie lower still with its body."""
+    if vagina is None:
+        vault = _extreme(uterus, uterus @ _TOWARD_VAULT)
+    else:
+        vault = _extreme(vagina, vagina[:, 1])
+    nearest_first = np.argsort(_distances(uterus, vault))
+    return _lowest(uterus[nearest_first[:_CERVIX_POINTS]])
+
+
+def _anorectal_lines(anus: Floats, rectum: Floats) -> dict[str, Floats]:
+    """The two arms of the anorectal angle, which are equally long."""
+    axis = midline(anus, _ANAL_AXIS, rectum.mean(axis=0))
+    verge, top = axis
+    length = math.dist(verge, top)
+    wall_start = walk(rectum, nearest(rectum, top), top, _RECTAL_WALL_START * length)
+    wall_end = walk(rectum, nearest(rectum, wall_start), wall_start, length)
+    return {"anal axis": axis, "rectal wall": np.array([wall_start, wall_end])}
+
+
+def _extreme(points: Floats, scores: Floats, softness: float = _EXTREME_SOFTNESS) -> Floats:
     """The mean of the points that score near the top, which doesn't jump between two corners."""
     weights = np.exp((scores - scores.max()) / (softness * np.ptp(scores) + 1e-9))
     return np.asarray(weights @ points / weights.sum())
 
 
-def _urethra(urethra: Floats, bladder: Floats | None) -> dict[str, Floats]:
-    ends = midline(urethra, (0.05, 0.95), urethra.mean(axis=0) + np.array([0, 1]))
-    gaps = (
-        [1.0, 0.0]
-        if bladder is None
-        else [math.dist(end, bladder[nearest(bladder, end)]) for end in ends]
-    )
-    # The neck is the cranial end, unless a prolapse has turned the urethra over.
-    middle, high = midline(urethra, (0.45, 0.85), ends[0] if gaps[0] < 0.5 * gaps[1] else ends[1])
-    neck = high + (high - middle) * 0.15 / 0.4
-    found = {"bladder neck": neck, "proximal urethra": middle}
-    if bladder is not None and (trigone := _trigone(bladder, neck, middle)) is not None:
-        found["trigone"] = trigone
-    return found
+def _lowest(points: Floats) -> Floats:
+    return np.asarray(points[points[:, 1].argmin()])
 
 
-def _trigone(bladder: Floats, neck: Floats, urethra: Floats) -> Floats | None:
-    """Where the bladder's base, behind the urethra, crosses a circle about the neck. None if no base is seen."""
-    rays, down = (bladder - neck) @ (1, 1j), (urethra - neck) @ (1, 1j)
-    excess = np.abs(rays) - 0.8 * abs(down)
-    crossed = np.flatnonzero(excess * np.roll(excess, -1) < 0)
-    share = excess[crossed] / (excess[crossed] - np.roll(excess, -1)[crossed])
-    crossings = rays[crossed] + share * (np.roll(rays, -1)[crossed] - rays[crossed])
-    angles = np.degrees(np.angle(crossings / down)) % 360
-    if not len(angles) or not _RETROVESICAL_DEGREES[0] < angles.min() < _RETROVESICAL_DEGREES[1]:
-        return None
-    base = crossings[angles.argmin()]
-    return np.asarray(neck + np.array([base.real, base.imag]))
+def _distances(points: Floats, origin: Floats) -> Floats:
+    return np.asarray(np.hypot(*(points - origin).T))
 
 
-def _elongated(outline: Floats) -> bool:
-    """A squat outline has no axis to speak of."""
-    across, along = np.linalg.eigvalsh(np.cov(outline.T))
-    return bool(along > 1.4**2 * across)
-
-
-def _anorectum(anus: Floats, rectum: Floats) -> dict[str, Floats]:
-    axis = midline(anus, (0.15, 0.85), rectum.mean(axis=0))
-    length = math.dist(*axis)
-    # The back wall starts where the rectum's outline, going backward, parts from the anus.
-    start = walk(rectum, nearest(rectum, axis[1]), axis[1], 0.5 * length)
-    return {
-        "anal axis": axis,
-        "rectal wall": np.array([start, walk(rectum, nearest(rectum, start), start, length)]),
-    }
+def _is_elongated(outline: Floats) -> bool:
+    variance_across, variance_along = np.linalg.eigvalsh(np.cov(outline.T))
+    return bool(variance_along > _MIN_ELONGATION**2 * variance_across)
