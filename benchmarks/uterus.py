@@ -17,7 +17,8 @@ from obgyn.geometry.overlap import key_point_scores
 from obgyn.geometry.shapes import Ruler
 from obgyn.models import library
 from obgyn.scans.scan import Scan
-from obgyn.tasks.uterus.anatomy import axial_width, sagittal_anatomy
+from obgyn.tasks.uterus.anatomy import sagittal_anatomy
+from obgyn.tasks.uterus.chords import axial_width
 from obgyn.tasks.uterus.phantom import Pelvis
 from obgyn.tasks.uterus.stance import Stance
 from pelvises import UTERUS, errors, loose_box, true_case, write_approved, write_study

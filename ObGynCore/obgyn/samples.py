@@ -1,9 +1,13 @@
-"""The sample scans of `make demo` and of Slicer's Sample Data. Listing them imports nothing heavy."""
+"""The sample scans of `make demo` and of Slicer's Sample Data.
+
+Slicer lists them at its start, so numpy and the tasks are imported only when one is drawn.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,16 +16,25 @@ from obgyn.files import replacing
 if TYPE_CHECKING:
     from obgyn.geometry.shapes import XY, Pixels
 
+_MR_SLICE_MM = 5
+_MR_SIGNAL_PER_GREY = 4
+"""Brings the simulated MR signal, which stays under 1024, into eight bits."""
+
 
 @dataclass(frozen=True)
 class Sample:
+    """A simulated ultrasound scan of known size."""
+
     name: str
     task: str
     truth: str
+    """What it should measure, in words for the command line."""
     mm_per_px: XY
     frames: Callable[[XY], list[Pixels]]
+    """Draws its frames, given the size of a pixel."""
 
     def write(self, folder: Path) -> Path:
+        """Write it into a folder as a DICOM file, and return the file."""
         from obgyn.phantoms.dicom import ultrasound_dataset, with_screen
 
         frames = [with_screen(frame, self.mm_per_px) for frame in self.frames(self.mm_per_px)]
@@ -31,22 +44,32 @@ class Sample:
         return path
 
 
-def _head(bpd_mm: float, ofd_mm: float, degrees: float) -> Callable[[XY], list[Pixels]]:
-    def frames(mm_per_px: XY) -> list[Pixels]:
-        from obgyn.tasks.head.phantom import head_phantom
+class MrSample(Sample):
+    """A simulated MR study of the pelvis. Its `frames` are only a preview."""
 
-        return [head_phantom(bpd_mm, ofd_mm, degrees, mm_per_px, seed=round(bpd_mm))[0]]
+    def write(self, folder: Path) -> Path:
+        """Write a folder with a sagittal and an axial DICOM series, and return it."""
+        from obgyn.phantoms.mr_dicom import mr_datasets, write_series
+        from obgyn.tasks.uterus.phantom import Pelvis
 
-    return frames
+        study = folder / self.name
+        for plane in ("sagittal", "axial"):
+            voxels, placement = Pelvis().series(plane, _MR_SLICE_MM, self.mm_per_px[0])
+            write_series(study / plane, mr_datasets(voxels, placement, self.name))
+        return study
 
 
-def _nuchal(nt_mm: float) -> Callable[[XY], list[Pixels]]:
-    def frames(mm_per_px: XY) -> list[Pixels]:
-        from obgyn.tasks.nuchal.phantom import nuchal_phantom
+def _head(mm_per_px: XY, bpd_mm: float, ofd_mm: float, tilt_deg: float) -> list[Pixels]:
+    from obgyn.tasks.head.phantom import head_phantom
 
-        return [nuchal_phantom(nt_mm, mm_per_px)]
+    frame, _ = head_phantom(bpd_mm, ofd_mm, tilt_deg, mm_per_px, seed=round(bpd_mm))
+    return [frame]
 
-    return frames
+
+def _nuchal(mm_per_px: XY, nt_mm: float) -> list[Pixels]:
+    from obgyn.tasks.nuchal.phantom import nuchal_phantom
+
+    return [nuchal_phantom(nt_mm, mm_per_px)]
 
 
 def _sac(mm_per_px: XY) -> list[Pixels]:
@@ -56,61 +79,71 @@ def _sac(mm_per_px: XY) -> list[Pixels]:
 
 
 def _pelvic_floor(mm_per_px: XY) -> list[Pixels]:
+    """Drawn in pixels. Its truth is an angle, which holds at any scale."""
     from obgyn.tasks.pelvic_floor.phantom import pelvic_clip
 
-    return pelvic_clip()[0]
-
-
-class MrSample(Sample):
-    def write(self, folder: Path) -> Path:
-        """A folder with a sagittal and an axial series."""
-        from obgyn.phantoms.mr_dicom import mr_datasets, write_series
-        from obgyn.tasks.uterus.phantom import Pelvis
-
-        for plane in ("sagittal", "axial"):
-            series = Pelvis().series(plane, 5, self.mm_per_px[0])
-            write_series(folder / self.name / plane, mr_datasets(*series, self.name))
-        return folder / self.name
+    frames, _ = pelvic_clip()
+    return frames
 
 
 def _uterus(mm_per_px: XY) -> list[Pixels]:
     """The middle sagittal slice."""
     from obgyn.tasks.uterus.phantom import Pelvis
 
-    placement, side, count = Pelvis().placement("sagittal", 5, mm_per_px[0])
-    return [(Pelvis().picture(placement, side, count // 2) // 4).astype("uint8")]
+    pelvis = Pelvis()
+    placement, side, count = pelvis.placement("sagittal", _MR_SLICE_MM, mm_per_px[0])
+    picture = pelvis.picture(placement, side, count // 2)
+    return [(picture // _MR_SIGNAL_PER_GREY).astype("uint8")]
 
 
 SAMPLES = (
     Sample(
-        "simulated-head",
-        "head",
-        "HC 192.3 mm, BPD 54 mm, OFD 68 mm",
-        (0.16, 0.16),
-        _head(54, 68, 12),
+        name="simulated-head",
+        task="head",
+        truth="HC 192.3 mm, BPD 54 mm, OFD 68 mm",
+        mm_per_px=(0.16, 0.16),
+        frames=partial(_head, bpd_mm=54, ofd_mm=68, tilt_deg=12),
     ),
     Sample(
-        "simulated-large-head",
-        "head",
-        "HC 280.6 mm, BPD 80 mm, OFD 98 mm",
-        (0.22, 0.22),
-        _head(80, 98, -8),
+        name="simulated-large-head",
+        task="head",
+        truth="HC 280.6 mm, BPD 80 mm, OFD 98 mm",
+        mm_per_px=(0.22, 0.22),
+        frames=partial(_head, bpd_mm=80, ofd_mm=98, tilt_deg=-8),
     ),
-    Sample("simulated-sac", "sac", "diameters 26 and 16 mm", (0.14, 0.14), _sac),
-    Sample("simulated-nt", "nuchal", "NT 1.8 mm", (0.075, 0.075), _nuchal(1.8)),
-    Sample("simulated-raised-nt", "nuchal", "NT 4.2 mm", (0.075, 0.075), _nuchal(4.2)),
     Sample(
-        "simulated-valsalva",
-        "pelvic-floor",
-        "urethral rotation 22 degrees",
-        (0.25, 0.25),
-        _pelvic_floor,
+        name="simulated-sac",
+        task="sac",
+        truth="diameters 26 and 16 mm",
+        mm_per_px=(0.14, 0.14),
+        frames=_sac,
+    ),
+    Sample(
+        name="simulated-nt",
+        task="nuchal",
+        truth="NT 1.8 mm",
+        mm_per_px=(0.075, 0.075),
+        frames=partial(_nuchal, nt_mm=1.8),
+    ),
+    Sample(
+        name="simulated-raised-nt",
+        task="nuchal",
+        truth="NT 4.2 mm",
+        mm_per_px=(0.075, 0.075),
+        frames=partial(_nuchal, nt_mm=4.2),
+    ),
+    Sample(
+        name="simulated-valsalva",
+        task="pelvic-floor",
+        truth="urethral rotation 22 degrees",
+        mm_per_px=(0.25, 0.25),
+        frames=_pelvic_floor,
     ),
     MrSample(
-        "simulated-uterus",
-        "uterus",
-        "78 mm along its axis, 38 mm thick, 50 mm wide",
-        (1.0, 1.0),
-        _uterus,
+        name="simulated-uterus",
+        task="uterus",
+        truth="78 mm along its axis, 38 mm thick, 50 mm wide",
+        mm_per_px=(1.0, 1.0),
+        frames=_uterus,
     ),
 )

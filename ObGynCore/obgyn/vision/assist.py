@@ -70,7 +70,7 @@ class Assist:
         return Encoded(view, self._encoder.run(None, {"image": image}))
 
     def masks(self, encoded: Encoded, box: Box, tightness: float = 1.0) -> list[Mask]:
-        """SAM's three masks for a box in the view's pixels, which is first scaled by `tightness`."""
+        """SAM's three masks for a box in the view's pixels, once it is scaled by `tightness`."""
         corners = np.reshape(box, (2, 2))
         centre = corners.mean(axis=0)
         prompt = np.array(bounds(centre + (corners - centre) * tightness), np.float32)

@@ -68,7 +68,7 @@ def _interpolated(case: Case, ends: dict[int, Floats], frames: range) -> dict[in
     first, last = min(ends), max(ends)
     if first == last:
         return dict.fromkeys(frames, ends[first])
-    outlines = {}
+    outlines: dict[int, Floats] = {}
     for frame in frames:
         share = _time_share(case, first, frame, last)
         outlines[frame] = ends[first] + share * (ends[last] - ends[first])
@@ -101,7 +101,7 @@ def _tracked(
     backward_error = _squared_offset(from_last[first], ends[first])
     flow_error = (forward_error + backward_error) / 2
 
-    outlines = {}
+    outlines: dict[int, Floats] = {}
     for frame, linear in interpolated.items():
         share = _time_share(case, first, frame, last)
         followed = (1 - share) * from_first[frame] + share * from_last[frame]

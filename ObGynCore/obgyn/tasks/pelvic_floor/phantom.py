@@ -89,7 +89,7 @@ def pelvic_anatomy(
 
     texture = 1 + 0.16 * blotches(rng, shape, 14, 22) + 0.1 * blotches(rng, shape, 70, 50)
     pubic_shadow = step(across - 0.27 + 0.1 * depth, 0.03)
-    echo = (0.42 - 0.36 * depth) * texture * (1 - 0.75 * pubic_shadow)
+    echo: Floats = (0.42 - 0.36 * depth) * texture * (1 - 0.75 * pubic_shadow)
 
     outlines = {}
     for name, organ in _ORGANS.items():

@@ -1,262 +1,171 @@
-"""Key points from a uterus's outline. Coordinates are upright and physical: x is posterior or left, y inferior or back.
+"""Key points from a uterus's sagittal outline.
 
-A chain of tapered capsules, two for the body and one for the cervix, is fitted to the outline. It gives the two axes
-and the place where they meet. The ends and the thickness are then read off the outline itself.
+Coordinates are upright and physical: x is posterior and y inferior. A fitted chain of capsules
+gives the axes of the body and the cervix. Their ends and the thickness are then read off the
+outline itself. Each constant here was chosen by hand, and lengths are in the outline's mean radii.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import permutations
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
-from scipy.optimize import least_squares
 
-from obgyn.geometry.curves import resampled
-from obgyn.geometry.raster import fill
-from obgyn.geometry.shapes import Drawing, Floats, Point, Ruler, signed_area
+from obgyn.geometry.shapes import Drawing, Floats, Point, Ruler, Shape, signed_area
+from obgyn.messages import Message
+from obgyn.tasks.uterus import capsules
+from obgyn.tasks.uterus.capsules import Chain, Fit
+from obgyn.tasks.uterus.chords import Complexes, dense_ring, exit_point, longest, to_xy
 from obgyn.tasks.uterus.parts import POINTS, THICKNESS
 
-_Complex = NDArray[np.complexfloating]
-_SAMPLES, _GRID = 64, 72
-_USUAL_CERVIX_SHARE = 0.36
-_DOWN_THE_PELVIS = np.radians(70)
-"""Down and a little back: the cervix points this way more often than the fundus does."""
-_ROUND = 0.87
-"""The radius of the largest circle inside an outline, over that of a circle of its area."""
+_CAVITY_END_PERCENTILE = 85
+"""The cavity's fundal end is its points beyond this percentile, along the body's axis."""
+_MAX_CAVITY_ANGLE_RAD = 0.6
+"""A bright stripe that lies further off the body's axis isn't the cavity."""
+_THICKNESS_LEVELS = np.linspace(0.3, 0.85, 23)
+"""Where the thickness is looked for, as shares of the way from the isthmus to the fundus."""
+_CERVIX_CLEARANCE = 0.1
+"""A chord that ends nearer the outer half of the cervix has left the body."""
+_OTHER_CERVIX_RAD = 1.2
+"""Two fits whose cervices differ by more than this disagree on which end is which."""
+_MIN_CERVIX_REACH = 1.35
+"""A cervix stands out if it reaches so many of the body's radii from the body's centre."""
+_WAISTED_MIN_LENGTH = 0.7
+_WAISTED_MIN_TIP = 0.8
+"""A cervix that is a part of its own is so long, and so wide at its tip, in isthmus radii."""
+_SURE_LEAD = 0.01
+_MAX_REGULAR_MISFIT = 0.06
+"""Past either of these two, the points carry a doubt."""
+
+_NO_CERVIX = Message("No cervix stands out from the outline: check the isthmus and the exocervix.")
+_FUNDUS_UNCERTAIN = Message("Which end is the fundus is uncertain.")
+_AXIS_UNCERTAIN = Message("The outline is irregular, so the axis is uncertain.")
 
 
 @dataclass(frozen=True)
 class Anatomy:
+    """The key points of a sagittal outline, in its own coordinates, and how sure they are."""
+
     points: Floats
     """Fundus, isthmus and exocervix."""
     thickness: Floats
+    """The two ends of the body's thickest chord."""
     misfit: float
-    """RMS distance of the outline from the fitted chain, as a share of the outline's mean radius."""
+    """RMS distance of the outline from the fitted chain, as a share of its mean radius."""
     lead: float
-    """By how much this reading beats the best one with the cervix elsewhere."""
+    """By how much this fit's cost beats that of the best one with the cervix elsewhere."""
     has_cervix: bool
     is_waisted: bool
     """Whether the cervix is a part of its own, and not just the narrow end of an oval."""
 
     def drawing(self, to_pixels: Floats) -> Drawing:
-        points = {
-            name: Point.of([(each @ to_pixels).round(2)])
-            for name, each in zip(POINTS, self.points, strict=True)
-        }
-        return {**points, THICKNESS: Ruler.of((self.thickness @ to_pixels).round(2))}
+        """The points and the thickness as shapes. Coordinates times `to_pixels` are pixels."""
+        shapes: dict[str, Shape] = {}
+        for name, point in zip(POINTS, self.points, strict=True):
+            shapes[name] = Point.of([(point @ to_pixels).round(2)])
+        shapes[THICKNESS] = Ruler.of((self.thickness @ to_pixels).round(2))
+        return shapes
 
-    def doubts(self) -> dict[str, bool]:
-        return {
-            "No cervix stands out from the outline: check the isthmus and the exocervix.": not self.has_cervix,
-            "Which end is the fundus is uncertain.": self.lead < 0.01,
-            "The outline is irregular, so the axis is uncertain.": self.misfit > 0.06,
-        }
-
-
-def _xy(points: _Complex | complex) -> Floats:
-    return np.stack([np.asarray(points).real, np.asarray(points).imag], axis=-1)
-
-
-def _capsule(
-    points: _Complex,
-    start: _Complex,
-    direction: _Complex,
-    length: Floats,
-    near: Floats,
-    far: Floats,
-) -> Floats:
-    """Signed distance from the hull of two circles."""
-    local = (points - start) / direction
-    slope = np.clip((far - near) / length, -0.9, 0.9)
-    along = np.clip(local.real + np.abs(local.imag) * slope / np.sqrt(1 - slope**2), 0, length)
-    return np.asarray(np.abs(local - along) - (near + (far - near) * along / length))
-
-
-def _residuals(trials: Floats, ring: _Complex) -> Floats:
-    """A row for each row of parameters. Lengths are logarithms, in units of the outline's mean radius."""
-    x, y, up, down = trials.T[:4, :, None]
-    neck, to_widest, widest, to_top, top, to_tip, tip = np.exp(trials.T[4:, :, None].clip(-4, 2))
-    isthmus, body, cervix = x + 1j * y, np.exp(1j * up), np.exp(1j * down)
-    distances = np.minimum(
-        np.minimum(
-            _capsule(ring, isthmus, body, to_widest, neck, widest),
-            _capsule(ring, isthmus + to_widest * body, body, to_top, widest, top),
-        ),
-        _capsule(ring, isthmus, cervix, to_tip, neck, tip),
-    )
-    cervix_length, body_length = to_tip + tip, to_widest + to_top + top
-    # A myoma bulges outward, so the outline may lie far outside the chain at little cost.
-    scale = np.where(distances > 0, 0.04, 0.1)
-    priors = [
-        0.25 * (cervix_length / (cervix_length + body_length) - _USUAL_CERVIX_SHARE),
-        0.12 * np.log(tip / neck),
-        0.8 * np.maximum(np.log(neck / tip / 1.15), 0),
-        0.3 * np.maximum(np.log(neck / widest), 0),
-        0.25 * np.maximum(np.log(tip / widest / 0.85), 0),
-        0.8 * np.maximum(np.log(0.9 * widest / to_widest), 0),
-        0.04 * np.log(top / widest / 0.8),
-        0.04 * np.log(to_top / to_widest / 0.5),
-        0.012 * np.angle(-body / cervix),
-    ]
-    return np.hstack(
-        [np.sign(distances) * scale * np.sqrt(np.log1p((distances / scale) ** 2)), *priors]
-    )
-
-
-def _fit(start: Floats, ring: _Complex, evaluations: int) -> tuple[Floats, float]:
-    def slopes(at: Floats) -> Floats:
-        values = _residuals(at + np.vstack([np.zeros(len(at)), 1e-5 * np.eye(len(at))]), ring)
-        return np.asarray((values[1:] - values[0]).T / 1e-5)
-
-    found = least_squares(
-        lambda at: _residuals(at[None], ring)[0],
-        start,
-        slopes,
-        method="lm",
-        max_nfev=evaluations,
-        ftol=1e-3,
-        x_scale=1.0,
-    )
-    up, down = np.cos(found.x[2:4] - _DOWN_THE_PELVIS)
-    return found.x, float(found.cost) + 0.012 * (up - down) + 0.01 * max(0.0, -down)
-
-
-def _depths(ring: _Complex) -> tuple[_Complex, Floats]:
-    """Points inside an outline, and the distance of each from it."""
-    corner, cell = (
-        complex(ring.real.min(), ring.imag.min()),
-        max(np.ptp(ring.real), np.ptp(ring.imag)) / (_GRID - 3),
-    )
-    mask = np.zeros((_GRID, _GRID), np.uint8)
-    fill(mask, _xy((ring - corner) / cell) + 1, 1)
-    depth = cv2.distanceTransform(mask, cv2.DIST_L2, 5)[mask > 0] * cell
-    return (np.argwhere(mask)[:, ::-1] - 1) @ (1, 1j) * cell + corner, depth
-
-
-def _starts(ring: _Complex) -> list[Floats]:
-    """The outline's most outlying points, taken two at a time as fundus and exocervix."""
-    inside, depth = _depths(ring)
-    tips = [ring[np.abs(ring).argmax()]]
-    while len(tips) < 3:
-        tips.append(ring[np.abs(ring[:, None] - tips).min(axis=1).argmax()])
-    starts = []
-    for fundus, exocervix in permutations(tips, 2):
-        to_fundus, to_exocervix = np.abs(inside - fundus), np.abs(inside - exocervix)
-        share = to_exocervix / (to_fundus + to_exocervix)
-        at = int(np.argmax(depth - 10 * np.abs(share - _USUAL_CERVIX_SHARE)))
-        isthmus, body, cervix = inside[at], to_fundus[at], to_exocervix[at]
-        widest, neck = depth[share >= share[at]].max(), min(depth[at], 0.6 * cervix)
-        sizes = np.maximum(
-            [neck, 0.45 * body, widest, 0.2 * body, 0.35 * body, cervix - neck, neck], 0.05
-        )
-        starts.append(
-            np.hstack(
-                [_xy(isthmus), np.angle([fundus - isthmus, exocervix - isthmus]), np.log(sizes)]
-            )
-        )
-    return starts
-
-
-def _ball_on_a_stalk(ring: _Complex) -> Floats:
-    """The chain's parameters for a round body, whose cervix is what juts out below and behind it."""
-    jut = np.abs(ring) - 0.3 * np.angle(ring / np.exp(1j * _DOWN_THE_PELVIS)) ** 2
-    jut = np.where(jut > jut.max() - 0.06, jut - jut.max() + 0.06, 0)
-    tip = complex(jut @ ring / jut.sum())
-    down = tip / abs(tip)
-    depth = min(abs(tip) - 0.35, 0.85)
-    sizes = [0.25, depth, 0.95, 0.05, 0.9, max(0.05, abs(tip) - depth - 0.25), 0.25]
-    return np.hstack([_xy(depth * down), np.angle([-down, down]), np.log(sizes)])
-
-
-def crossings(ring: _Complex, through: complex, direction: complex) -> Floats:
-    """Where a line meets the outline, as sorted distances along it."""
-    local = (ring - through) / direction
-    following = np.roll(local, -1)
-    met = (local.imag > 0) != (following.imag > 0)
-    share = local.imag[met] / (local.imag[met] - following.imag[met])
-    return np.sort(local.real[met] + share * (following.real[met] - local.real[met]))
-
-
-def _exit(ring: _Complex, inside: complex, direction: complex) -> complex:
-    ahead = [each for each in crossings(ring, inside, direction).tolist() if each > 0]
-    return complex(inside + direction * (ahead[0] if ahead else 0))
-
-
-def _widest_chord(
-    ring: _Complex, places: _Complex, across: complex, limit: Callable[[complex, complex], bool]
-) -> Floats:
-    chords = [
-        (_exit(ring, place, -across), _exit(ring, place, across)) for place in places.tolist()
-    ]
-    best = max(
-        [chord for chord in chords if limit(*chord)] or chords[-1:],
-        key=lambda ends: abs(ends[1] - ends[0]),
-    )
-    return _xy(np.array(best))
+    def doubts(self) -> list[Message]:
+        """The reasons to look closely at these points."""
+        doubts = []
+        if not self.has_cervix:
+            doubts.append(_NO_CERVIX)
+        if self.lead < _SURE_LEAD:
+            doubts.append(_FUNDUS_UNCERTAIN)
+        if self.misfit > _MAX_REGULAR_MISFIT:
+            doubts.append(_AXIS_UNCERTAIN)
+        return doubts
 
 
 def sagittal_anatomy(outline: Floats, cavity: Floats | None = None) -> Anatomy:
-    """`cavity` holds points of the endometrium. A myoma pulls the outline's axis aside, but not the cavity's."""
-    dense = resampled(outline, 4 * _SAMPLES) @ (1, 1j)
-    centre, radius = dense.mean(), np.sqrt(abs(signed_area(outline)) / np.pi)
-    dense = (dense - centre) / radius
-    ring = dense[::4]
-    fits = sorted((_fit(start, ring, 14) for start in _starts(ring)), key=lambda fit: fit[1])
-    best, cost = _fit(fits[0][0], ring, 40)
-    # Any chain fits a uterus that a myoma has made round, so there the fit says nothing.
-    is_round = _depths(ring)[1].max() > _ROUND
+    """Find the key points of an outline.
+
+    `cavity` holds points of the endometrium. A myoma pulls the outline's axis aside, but not the
+    cavity's.
+    """
+    ring = dense_ring(outline)
+    centre = ring.mean()
+    radius = np.sqrt(abs(signed_area(outline)) / np.pi)
+    ring = (ring - centre) / radius
+
+    is_round = capsules.is_round(ring)
     if is_round:
-        best = _ball_on_a_stalk(dense)
-    isthmus, (body, cervix) = complex(*best[:2]), np.exp(1j * best[2:4])
-    neck, to_widest, widest, _, _, to_tip, tip = np.exp(best[4:].clip(-4, 2))
+        chain = capsules.round_chain(ring)
+        lead = np.inf
+    else:
+        trials = capsules.trial_fits(ring)
+        fit = capsules.refined(trials[0], ring)
+        chain = fit.chain
+        lead = _lead(fit, trials)
+    misfit = capsules.misfit(chain, ring)
+
     if cavity is not None and len(cavity):
-        local = ((cavity @ (1, 1j) - centre) / radius - isthmus) / body
-        far = local[local.real >= np.percentile(local.real, 85)].mean()
-        if far.real > to_widest and abs(np.angle(far)) < 0.6:
-            body *= far / abs(far)
-    fundus = _exit(dense, isthmus + to_widest * body, body)
-    exocervix = _exit(dense, isthmus + 0.5 * to_tip * cervix, cervix)
-
-    def stays_in_the_body(*ends: complex) -> bool:
-        """In a sharply flexed uterus, a line across the body runs on into the cervix."""
-        return not any(
-            _capsule(
-                np.array(ends), isthmus + 0.5 * to_tip * cervix, cervix, 0.5 * to_tip, tip, tip
-            )
-            < 0.1
-        )
-
-    places = isthmus + (fundus - isthmus) * np.linspace(0.3, 0.85, 23)
-    thickness = _widest_chord(dense, places, 1j * body, stays_in_the_body)
-    elsewhere = [
-        other for found, other in fits if abs(np.angle(np.exp(1j * found[3]) / cervix)) > 1.2
-    ]
+        chain = _along_cavity(chain, (cavity @ (1, 1j) - centre) / radius)
+    body_centre = chain.isthmus + chain.sizes.to_widest * chain.body_axis
+    fundus = exit_point(ring, body_centre, chain.body_axis)
+    exocervix = exit_point(ring, _mid_cervix(chain), chain.cervix_axis)
     return Anatomy(
-        _xy(np.array([fundus, isthmus, exocervix]) * radius + centre),
-        thickness * radius + _xy(centre),
-        float(np.sqrt(np.mean(_residuals(best[None], ring)[0, :_SAMPLES] ** 2))),
-        np.inf if is_round else min(elsewhere, default=np.inf) - cost,
-        not is_round
-        and bool(abs(exocervix - isthmus - to_widest * body) > 1.35 * max(widest, neck)),
-        not is_round and bool(to_tip > 0.7 * neck and tip > 0.8 * neck),
+        points=to_xy(np.array([fundus, chain.isthmus, exocervix]) * radius + centre),
+        thickness=to_xy(_thickest_chord(ring, chain, fundus)) * radius + to_xy(centre),
+        misfit=misfit,
+        lead=lead,
+        has_cervix=not is_round and _cervix_stands_out(chain, exocervix - body_centre),
+        is_waisted=not is_round and _is_waisted(chain),
     )
 
 
-def axial_width(outline: Floats, lateral: Floats) -> Floats:
-    """The longest chord from side to side. It turns with a section that is clearly oblong and turned a little."""
-    ring = resampled(outline, 4 * _SAMPLES) @ (1, 1j)
-    across, centre = complex(*lateral) / float(np.hypot(*lateral)), ring.mean()
-    moment = np.mean((ring - centre) ** 2) / np.mean(np.abs(ring - centre) ** 2)
-    turn = np.angle((moment / across**2) ** 2) / 4
-    if abs(moment) > 0.1 and abs(turn) < np.radians(30):
-        across *= np.exp(1j * turn)
-    levels = ((ring - centre) / across).imag
+def _lead(best: Fit, trials: list[Fit]) -> float:
+    """By how much a fit beats the first of the sorted trials that has its cervix elsewhere."""
+    cervix_axis = best.chain.cervix_axis
+    for trial in trials:
+        if abs(np.angle(trial.chain.cervix_axis / cervix_axis)) > _OTHER_CERVIX_RAD:
+            return trial.cost - best.cost
+    return np.inf
+
+
+def _along_cavity(chain: Chain, cavity: Complexes) -> Chain:
+    """The chain with its body turned toward the cavity's fundal end, if that is plausible."""
+    local = (cavity - chain.isthmus) / chain.body_axis
+    end = local[local.real >= np.percentile(local.real, _CAVITY_END_PERCENTILE)].mean()
+    if end.real > chain.sizes.to_widest and abs(np.angle(end)) < _MAX_CAVITY_ANGLE_RAD:
+        return chain._replace(body_axis=chain.body_axis * (end / abs(end)))
+    return chain
+
+
+def _thickest_chord(ring: Complexes, chain: Chain, fundus: complex) -> Complexes:
+    """The longest chord square to the body's axis. Failing any, the one nearest the fundus."""
+    across = 1j * chain.body_axis
+    places = chain.isthmus + (fundus - chain.isthmus) * _THICKNESS_LEVELS
     chords = []
-    for level in np.linspace(levels.min(), levels.max(), 42)[1:-1]:
-        through = centre + 1j * across * level
-        chords.append(through + across * crossings(ring, through, across)[[0, -1]])
-    return _xy(max(chords, key=lambda ends: abs(ends[1] - ends[0])))
+    for place in places.tolist():
+        chords.append(np.array([exit_point(ring, place, -across), exit_point(ring, place, across)]))
+    in_body = [chord for chord in chords if not _ends_in_cervix(chord, chain)]
+    if not in_body:
+        return chords[-1]
+    return longest(in_body)
+
+
+def _ends_in_cervix(chord: Complexes, chain: Chain) -> bool:
+    """In a sharply flexed uterus, a line across the body runs on into the cervix."""
+    radius = chain.sizes.tip_radius
+    distances = capsules.capsule_distances(
+        chord, _mid_cervix(chain), chain.cervix_axis, 0.5 * chain.sizes.to_tip, radius, radius
+    )
+    return bool((distances < _CERVIX_CLEARANCE).any())
+
+
+def _mid_cervix(chain: Chain) -> complex:
+    return chain.isthmus + 0.5 * chain.sizes.to_tip * chain.cervix_axis
+
+
+def _cervix_stands_out(chain: Chain, body_to_exocervix: complex) -> bool:
+    body_radius = max(chain.sizes.widest_radius, chain.sizes.isthmus_radius)
+    return bool(abs(body_to_exocervix) > _MIN_CERVIX_REACH * body_radius)
+
+
+def _is_waisted(chain: Chain) -> bool:
+    sizes = chain.sizes
+    is_long = sizes.to_tip > _WAISTED_MIN_LENGTH * sizes.isthmus_radius
+    is_blunt = sizes.tip_radius > _WAISTED_MIN_TIP * sizes.isthmus_radius
+    return bool(is_long and is_blunt)
