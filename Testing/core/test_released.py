@@ -1,0 +1,222 @@
+"""What release 0.2.0 stored gives the same results on today's command line."""
+
+import json
+
+import pytest
+
+from released.stored import (
+    EXPECTED,
+    STORED,
+    copy_of_clinic,
+    examination,
+    exported_case,
+    losses,
+    measurements,
+    obgyn,
+    only,
+    read_json,
+    read_rows,
+    review_of,
+)
+
+CASES = EXPECTED["cases"]
+DRAWN_BY_HAND = ("femur", "crl", "sac-third")
+"""`obgyn measure` doesn't take these tasks, so only `obgyn report` reads their cases."""
+REVIEWED = [
+    name
+    for name, case in CASES.items()
+    if case["review"]["state"] != "proposed" and case["task"] not in DRAWN_BY_HAND
+]
+OF_A_FETUS = [name for name, case in CASES.items() if "examination" in case]
+PSEUDONYM_OF_A_PATH = "c4eddc662588609f"
+"""The NIfTI volume names no patient, so its pseudonym follows from where it lies."""
+
+
+@pytest.fixture
+def clinic(tmp_path):
+    return copy_of_clinic(tmp_path)
+
+
+@pytest.fixture
+def site_home(clinic, monkeypatch):
+    monkeypatch.setenv("OBGYN_HOME", str(clinic / "home"))
+
+
+def file_names(folder, pattern):
+    return sorted(path.name for path in folder.glob(pattern))
+
+
+@pytest.mark.parametrize("name", REVIEWED)
+def test_measuring_again_keeps_a_reviewed_case(clinic, name):
+    expected = CASES[name]
+    folder = clinic / "cases" / name
+    scan = clinic / "scans" / expected["scan"]
+
+    status = obgyn("measure", expected["task"], scan, "--out", folder, "--export", "csv,case")
+
+    assert status == 0
+    assert losses(expected["rows"], measurements(folder)) == []
+    case = exported_case(folder)
+    assert review_of(case) == expected["review"]
+    assert case["shapes"] == exported_case(STORED / "cases" / name)["shapes"]
+
+
+@pytest.mark.parametrize("name", OF_A_FETUS)
+def test_a_case_gives_the_same_examination(clinic, tmp_path, name):
+    status = obgyn("report", clinic / "cases" / name, "--out", tmp_path / "out", "--export", "csv")
+
+    assert status == 0
+    assert losses(CASES[name]["examination"], examination(tmp_path / "out")) == []
+
+
+def test_a_case_is_known_by_its_scan_after_both_have_moved(clinic):
+    name = "head-hadlock-with-last-period"
+    folder = clinic / "cases" / name
+    stored = only((STORED / "cases" / name).iterdir())
+    (folder / stored.name).write_bytes(stored.read_bytes())
+
+    status = obgyn("measure", "head", clinic / "scans" / "head-jpeg.dcm", "--out", folder)
+
+    assert status == 0
+    assert losses(CASES[name]["rows"], measurements(folder)) == []
+
+
+@pytest.mark.parametrize(
+    ("task", "stem", "formats"),
+    [
+        ("head", "head", "csv,case,overlay,mask,sr,pdf"),
+        ("pelvic-floor", "pelvic-clip", "csv,case,overlay,mask,sr,seg"),
+    ],
+)
+def test_an_output_folder_is_written_again_under_the_same_names(clinic, task, stem, formats):
+    folder = clinic / "output"
+    names = file_names(folder, f"{stem}*")
+    scan = clinic / "scans" / f"{stem}.dcm"
+
+    status = obgyn("measure", task, scan, "--out", folder, "--export", formats)
+
+    assert status == 0
+    assert file_names(folder, f"{stem}*") == names
+    assert losses(EXPECTED["output"]["rows"], measurements(folder)) == []
+
+
+def test_a_clips_table_of_frames_is_the_same(clinic):
+    folder = clinic / "output"
+    table = folder / "pelvic-clip.pelvic-floor.frames.csv"
+    stored_rows = read_rows(table)
+    table.unlink()
+    scan = clinic / "scans" / "pelvic-clip.dcm"
+
+    status = obgyn("measure", "pelvic-floor", scan, "--out", folder, "--export", "csv,case")
+
+    assert status == 0
+    for stored, row in zip(stored_rows, read_rows(table), strict=True):
+        del stored["note"]
+        assert {column: row[column] for column in stored} == stored
+
+
+def test_an_output_folder_gives_the_same_examinations(clinic, tmp_path):
+    status = obgyn("report", clinic / "output", "--out", tmp_path / "out", "--export", "csv")
+
+    assert status == 0
+    tables = [read_rows(path) for path in (tmp_path / "out").glob("examination-*.csv")]
+    assert len(tables) == len(EXPECTED["output"]["examinations"])
+    for expected in EXPECTED["output"]["examinations"]:
+        closest = min((losses(expected, rows) for rows in tables), key=len)
+        assert closest == []
+
+
+@pytest.mark.parametrize("name", EXPECTED["output"]["mm_per_px"])
+def test_a_mask_or_an_overlay_keeps_its_scale(capsys, name):
+    status = obgyn("info", STORED / "output" / name, "--json")
+
+    assert status == 0
+    mm_per_px = json.loads(capsys.readouterr().out)["mm_per_px"]
+    assert mm_per_px == pytest.approx(EXPECTED["output"]["mm_per_px"][name])
+
+
+@pytest.mark.usefixtures("site_home")
+@pytest.mark.parametrize("task", EXPECTED["datasets"])
+def test_the_same_work_gives_the_same_ground_truth(clinic, tmp_path, task):
+    """The site's key must give the same pseudonyms, or patients would move between splits."""
+    folders = [clinic / name for name in EXPECTED["datasets"][task]["made_from"]]
+
+    status = obgyn("dataset", "export", *folders, "--out", tmp_path / "out")
+
+    assert status == 0
+    items = {item["id"]: item for item in read_json(tmp_path / "out" / "dataset.json")["items"]}
+    stored_items = read_json(STORED / "datasets" / task / "dataset.json")["items"]
+    assert len(items) == len(stored_items)
+    for stored in stored_items:
+        item = items[stored["id"]]
+        for field in ("size", "mm_per_px", "shapes", "corrected", "readers"):
+            assert item[field] == stored[field]
+        if stored["patient"] != PSEUDONYM_OF_A_PATH:
+            assert item["patient"] == stored["patient"]
+            assert item["split"] == stored["split"]
+
+
+@pytest.mark.parametrize("task", EXPECTED["datasets"])
+def test_a_dataset_keeps_its_items_and_labels(clinic, task):
+    folder = clinic / "datasets" / task
+
+    status = obgyn("dataset", "convert", "coco", folder)
+
+    assert status == 0
+    coco = read_json(folder / "coco.json")
+    names = {category["id"]: category["name"] for category in coco["categories"]}
+    images = {image["file_name"]: image for image in coco["images"]}
+    expected_items = EXPECTED["datasets"][task]["items"]
+    assert len(images) == len(expected_items)
+    for expected in expected_items:
+        image = images[f"{expected['id']}.png"]
+        assert image["patient"] == expected["patient"]
+        assert image["split"] == expected["split"]
+        assert image["mm_per_px"] == pytest.approx(expected["mm_per_px"])
+        labels = [label for label in coco["annotations"] if label["image_id"] == image["id"]]
+        assert {names[label["category_id"]]: label["bbox"] for label in labels} == expected["boxes"]
+
+
+@pytest.mark.parametrize("task", ["head", "pelvic-floor"])
+def test_a_datasets_labels_measure_the_same(clinic, tmp_path, task):
+    folder = clinic / "datasets" / task
+
+    status = obgyn("evaluate", task, folder, "--split", "all", "--out", tmp_path / "out")
+
+    assert status == 0
+    rows = {row["id"]: row for row in read_rows(tmp_path / "out" / "cases.csv")}
+    for expected in EXPECTED["datasets"][task]["items"]:
+        values = {column: float(rows[expected["id"]][column]) for column in expected["values"]}
+        assert values == pytest.approx(expected["values"], abs=0.002)
+
+
+@pytest.mark.usefixtures("site_home")
+def test_a_site_model_is_still_the_one_in_use(clinic, tmp_path):
+    status = obgyn("measure", "head", clinic / "scans" / "head.dcm", "--out", tmp_path / "out")
+
+    assert status == 0
+    rows = {row["name"]: row for row in measurements(tmp_path / "out")}
+    expected = EXPECTED["site_model"]
+    assert expected["method"] in rows["HC"]["method"]
+    # A network's last digits differ between processors.
+    assert float(rows["HC"]["value"]) == pytest.approx(expected["HC"], abs=0.1)
+
+
+def test_a_site_model_installs_on_another_machine(capsys):
+    status = obgyn("models", "install", STORED / "home" / "models" / "head" / "clinic-heads.onnx")
+
+    assert status == 0
+    capsys.readouterr()
+    obgyn("models", "list")
+    assert "clinic-heads" in capsys.readouterr().out
+
+
+def test_the_assists_card_is_still_read(clinic, capsys):
+    """Its networks are too large to store, so the card shows by refusing other files."""
+    for name in ("encoder.onnx", "decoder.onnx"):
+        (clinic / "assist" / name).write_bytes(b"another file")
+
+    status = obgyn("models", "install", "assist", "--from", clinic / "assist")
+
+    assert status != 0
+    assert "doesn't match the SHA-256 on its card" in capsys.readouterr().err
