@@ -28,8 +28,6 @@ REVIEWED = [
     if case["review"]["state"] != "proposed" and case["task"] not in DRAWN_BY_HAND
 ]
 OF_A_FETUS = [name for name, case in CASES.items() if "examination" in case]
-PSEUDONYM_OF_A_PATH = "c4eddc662588609f"
-"""The NIfTI volume names no patient, so its pseudonym follows from where it lies."""
 
 
 @pytest.fixture
@@ -151,7 +149,9 @@ def test_the_same_work_gives_the_same_ground_truth(clinic, tmp_path, task):
         item = items[stored["id"]]
         for field in ("size", "mm_per_px", "shapes", "corrected", "readers"):
             assert item[field] == stored[field]
-        if stored["patient"] != PSEUDONYM_OF_A_PATH:
+        # The uterus's NIfTI volume names no patient. Its pseudonym follows from its path, and
+        # with only two patients, that decides both their splits.
+        if task != "uterus":
             assert item["patient"] == stored["patient"]
             assert item["split"] == stored["split"]
 
