@@ -89,14 +89,14 @@ def pelvic_anatomy(
 
     texture = 1 + 0.16 * blotches(rng, shape, 14, 22) + 0.1 * blotches(rng, shape, 70, 50)
     pubic_shadow = step(across - 0.27 + 0.1 * depth, 0.03)
-    echo: Floats = (0.42 - 0.36 * depth) * texture * (1 - 0.75 * pubic_shadow)
+    echo = (0.42 - 0.36 * depth) * texture * (1 - 0.75 * pubic_shadow)
 
     outlines = {}
     for name, organ in _ORGANS.items():
         outlines[name] = _spline(organ.knots, size)
         mask = np.zeros(shape, np.uint8)
         fill(mask, outlines[name], 1)
-        organ_echo = organ.echo * (1 + 0.2 * blotches(rng, shape, 16, 9))
+        organ_echo: Floats = organ.echo * (1 + 0.2 * blotches(rng, shape, 16, 9))
         organ_echo = _with_bright_layers(name, organ_echo, distance_transform_edt(mask), depth)
         share = gaussian_filter(mask.astype(float), organ.edge_blur_px)
         echo = echo * (1 - share) + organ_echo * share

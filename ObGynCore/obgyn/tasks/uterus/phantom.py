@@ -300,7 +300,7 @@ def _paint_bowel_and_walls(
 def _ellipsoid(
     points: Floats, centre: Floats | tuple[float, ...], radii: tuple[float, ...]
 ) -> Floats:
-    scaled: Floats = (points - np.asarray(centre, np.float32)) / np.array(radii, np.float32)
+    scaled = np.divide(points - np.asarray(centre, np.float32), np.array(radii, np.float32))
     return np.asarray((np.sqrt(_squared_lengths(scaled)) - 1) * min(radii))
 
 
