@@ -1,86 +1,162 @@
-"""Choose the best head on a scan, refuse other planes, and say what is doubtful."""
+"""Choose the best head on a scan, refuse other planes, and say what is doubtful.
+
+The thresholds were chosen by hand. `FittedEllipse` gives the units of those that judge a fit.
+"""
 
 from __future__ import annotations
 
 import heapq
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from obgyn.cases.case import that_apply
 from obgyn.cases.hint import Hint
 from obgyn.errors import Refusal
-from obgyn.geometry.shapes import within
+from obgyn.geometry.shapes import Ellipse, within
+from obgyn.messages import Message
 from obgyn.models.predictor import Predictor
 from obgyn.progress import Progress
 from obgyn.scans.scan import Scan
-from obgyn.vision.ellipses import Skull, glance, look_closer
+from obgyn.vision.ellipses import FittedEllipse, glance, look_closer
 from obgyn.vision.places import Place, hinted_point, least_probability, places
 
+MAYBE_OTHER_PLANE = Message("It may not be an axial plane of the head.")
+UNCLEAR_OUTLINE = Message("The skull's outline is unclear, so the ellipse may not fit.")
+LEAVES_IMAGE = Message("The skull leaves the image, so part of the ellipse is a guess.")
+ALMOST_ROUND = Message(
+    "The head is almost round, so BPD and OFD may not lie across and along the midline."
+)
+TOO_NARROW = Message("The ellipse is narrower than heads usually are.")
+SECOND_HEAD = Message("There may be a second head in the picture.")
+
 _CLOSE_LOOKS = 8
-_SURE_FROM = 0.85
-_DOUBTFUL_MISFIT, _HOPELESS_MISFIT = 0.015, 0.08
-_DOUBTFUL_DISAGREEMENT, _DOUBTFUL_SHARPNESS = 0.03, 1.5
+"""Of a clip's frames, only so many of the most promising get the closer look."""
+_HOPELESS_MISFIT = 0.08
+"""An outline that is further from its ellipse is refused."""
+_LEAST_SHOWN = 0.6
+"""A skull with a smaller share of its outline on the picture is refused."""
+
+_SURE_PLANE_PROBABILITY = 0.85
+"""Below this, the plane is doubted."""
+_DOUBTFUL_MISFIT = 0.015
+_DOUBTFUL_DISAGREEMENT = 0.03
+_DOUBTFUL_SHARPNESS = 1.5
+"""Past any of these three, the outline is called unclear."""
+_ROUNDEST = 0.94
+"""BPD over OFD above which the ellipse's axes say little of where the midline is."""
+_NARROWEST = 0.62
+"""BPD over OFD below which a head is unusually narrow."""
+
+_PANE_MARGIN_PX = 2
+"""The outline may pass the pane's edge by this much before it is said to leave the image."""
+_SKULL_BAND = np.array([0.94, 1.0, 1.06])
+"""Just inside, on and just outside the skull, in radii. Beside the fan, all three are black."""
+_MOST_IN_BLACK = 0.08
+"""The share of the outline that may lie in that black."""
 
 
-def find_head(
-    predictor: Predictor, scan: Scan, hint: Hint, progress: Progress
-) -> tuple[int, Skull, tuple[str, ...]]:
-    """The frame, its skull, and the doubts about it."""
-    point = hinted_point(scan, hint)
-    glances = (
-        (first, place)
-        for place in places(scan, hint, progress)
-        if (first := glance(predictor, place.frame, hint.box or place.area, place.pixel, point))
-    )
-    found = [
-        (skull, place)
-        for first, place in heapq.nlargest(
-            _CLOSE_LOOKS, glances, key=lambda seen: seen[0].certainty
-        )
-        if (skull := look_closer(predictor, place.frame, first, place.pixel))
-        and skull.plane_probability >= least_probability(scan, hint)
-    ]
-    if not found:
+class Head(NamedTuple):
+    """The skull that is proposed, and the frame on which it lies."""
+
+    frame: int
+    skull: FittedEllipse
+    doubts: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    place: Place
+    skull: FittedEllipse
+
+
+def find_head(predictor: Predictor, scan: Scan, hint: Hint, progress: Progress) -> Head:
+    """Find the clearest axial plane of a head on a scan, or raise `Refusal`."""
+    candidates = _axial_planes(predictor, scan, hint, progress)
+    if not candidates:
         raise Refusal(
             "No axial plane of a fetal head was found. If this is one, draw the ellipse by hand."
         )
-    skull, place = max(found, key=lambda seen: seen[0].certainty)
+    best = max(candidates, key=_certainty)
+    place = best.place
+    skull = best.skull
     shown = within(skull.ellipse.trace(), place.pane).mean()
-    if skull.misfit > _HOPELESS_MISFIT or shown < 0.6:
+    if skull.misfit > _HOPELESS_MISFIT or shown < _LEAST_SHOWN:
         raise Refusal(
-            "Too little of the skull is clear to fit an ellipse. Draw it by hand, or use another image."
+            "Too little of the skull is clear to fit an ellipse. "
+            "Draw it by hand, or use another image."
         )
-    if any(other.index == place.index and other is not place for _, other in found):
-        skull = replace(skull, rival=True)
-    return place.index, skull, _doubts(skull, place, hinted=point is not None)
+    for other in candidates:
+        if other is not best and other.place.index == place.index:
+            skull = replace(skull, has_rival=True)
+    return Head(place.index, skull, _doubts(skull, place, hint))
 
 
-def _doubts(skull: Skull, place: Place, hinted: bool) -> tuple[str, ...]:
+def _axial_planes(
+    predictor: Predictor, scan: Scan, hint: Hint, progress: Progress
+) -> list[_Candidate]:
+    """The most promising glances that still show the plane on a closer look."""
+    glances = _glances(predictor, scan, hint, progress)
+    candidates = []
+    for first in heapq.nlargest(_CLOSE_LOOKS, glances, key=_certainty):
+        place = first.place
+        skull = look_closer(predictor, place.frame, first.skull, place.pixel)
+        if skull is not None and skull.plane_probability >= least_probability(scan, hint):
+            candidates.append(_Candidate(place, skull))
+    return candidates
+
+
+def _glances(
+    predictor: Predictor, scan: Scan, hint: Hint, progress: Progress
+) -> Iterator[_Candidate]:
+    """One at a time, so that a long clip is never all in memory."""
+    point = hinted_point(scan, hint)
+    for place in places(scan, hint, progress):
+        skull = glance(predictor, place.frame, hint.box or place.area, place.pixel, point)
+        if skull is not None:
+            yield _Candidate(place, skull)
+
+
+def _certainty(candidate: _Candidate) -> float:
+    return candidate.skull.certainty
+
+
+def _doubts(skull: FittedEllipse, place: Place, hint: Hint) -> tuple[str, ...]:
     major, minor = skull.ellipse.semi_axes(place.pixel)
-    doubts = {
-        "It may not be an axial plane of the head.": skull.plane_probability < _SURE_FROM,
-        "The skull's outline is unclear, so the ellipse may not fit.": skull.misfit
-        > _DOUBTFUL_MISFIT
+    user_chose_head = hint.box is not None or hint.click is not None
+    doubts = []
+    if skull.plane_probability < _SURE_PLANE_PROBABILITY:
+        doubts.append(MAYBE_OTHER_PLANE)
+    if _is_unclear(skull):
+        doubts.append(UNCLEAR_OUTLINE)
+    if _leaves_image(skull.ellipse, place):
+        doubts.append(LEAVES_IMAGE)
+    if minor > _ROUNDEST * major:
+        doubts.append(ALMOST_ROUND)
+    if minor < _NARROWEST * major:
+        doubts.append(TOO_NARROW)
+    if skull.has_rival and not user_chose_head:
+        doubts.append(SECOND_HEAD)
+    return tuple(doubts)
+
+
+def _is_unclear(skull: FittedEllipse) -> bool:
+    return (
+        skull.misfit > _DOUBTFUL_MISFIT
         or skull.disagreement > _DOUBTFUL_DISAGREEMENT
-        or skull.sharpness < _DOUBTFUL_SHARPNESS,
-        "The skull leaves the image, so part of the ellipse is a guess.": _leaves_image(
-            skull, place
-        ),
-        "The head is almost round, so BPD and OFD may not lie across and along the midline.": minor
-        > 0.94 * major,
-        "The ellipse is narrower than heads usually are.": minor < 0.62 * major,
-        "There may be a second head in the picture.": skull.rival and not hinted,
-    }
-    return that_apply(doubts)
+        or skull.sharpness < _DOUBTFUL_SHARPNESS
+    )
 
 
-def _leaves_image(skull: Skull, place: Place) -> bool:
+def _leaves_image(ellipse: Ellipse, place: Place) -> bool:
     """Past the edge of the pane, or well into the black beside the fan."""
-    outline = skull.ellipse.trace()
-    if not within(outline, place.pane, margin=2).all():
+    outline = ellipse.trace()
+    if not within(outline, place.pane, margin=_PANE_MARGIN_PX).all():
         return True
-    centre = skull.ellipse.centre
-    band = centre + (outline - centre) * np.array([0.94, 1.0, 1.06])[:, None, None]
-    columns, rows = np.clip(np.round(band), 0, np.array(place.frame.shape[::-1]) - 1).astype(int).T
-    return bool((place.frame[rows, columns].max(axis=1) <= place.frame.min()).mean() > 0.08)
+    band = ellipse.centre + (outline - ellipse.centre) * _SKULL_BAND[:, None, None]
+    height, width = place.frame.shape
+    columns, rows = np.clip(np.round(band), 0, (width - 1, height - 1)).astype(int).T
+    brightest = place.frame[rows, columns].max(axis=1)
+    in_black = brightest <= place.frame.min()
+    return bool(in_black.mean() > _MOST_IN_BLACK)

@@ -5,15 +5,22 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from obgyn.geometry.shapes import SQUARE, XY, Box, Floats, Pixels, slant
+from obgyn.geometry.shapes import SQUARE, XY, Floats, slant
 from obgyn.geometry.views import View
-from obgyn.tasks.nuchal.joint_trace import joint_trace
 
-_THICKNESS_IN_VIEW = 17
+_THICKNESS_IN_VIEW_PX = 17
+_VIEW_LENGTH = 1.5
+"""The close view shows a band this thick, and is this many times as long as the band.
+
+The network is trained on such views.
+"""
+_THICKNESS_PERCENTILE = 70
+"""A band's rough thickness leans to its wider part, as its ends taper. Chosen by hand."""
+_DIRECTION_SMOOTHING_PARTS = 10
+"""The midline's direction is smoothed over one in so many of its points. Chosen by hand."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,25 +32,63 @@ class Band:
 
     @property
     def middle(self) -> Floats:
+        """The points halfway between the borders."""
         return (self.upper + self.lower) / 2
 
     @classmethod
     def seen(cls, view: View, columns: Floats, upper: Floats, lower: Floats) -> Band:
-        return cls(*(view.to_frame(np.column_stack([columns, rows])) for rows in (upper, lower)))
+        """Build from each border's row at some columns of a view."""
+        upper_points = view.to_frame(np.column_stack([columns, upper]))
+        lower_points = view.to_frame(np.column_stack([columns, lower]))
+        return cls(upper_points, lower_points)
 
     def rows_in(self, view: View) -> tuple[Floats, Floats]:
-        """Each border's row at each column of a view, NaN past its ends."""
-        rows = []
-        for border in (self.upper, self.lower):
-            points = view.from_frame(border)
-            x, y = points[np.argsort(points[:, 0])].T
-            rows.append(np.interp(np.arange(view.size[0]), x, y, np.nan, np.nan))
-        return rows[0], rows[1]
+        """The upper and the lower border's row at each column of a view, NaN past their ends."""
+        return _rows_in(view, self.upper), _rows_in(view, self.lower)
+
+
+def _rows_in(view: View, border: Floats) -> Floats:
+    points = view.from_frame(border)
+    x, y = points[np.argsort(points[:, 0])].T
+    return np.asarray(np.interp(np.arange(view.size[0]), x, y, left=np.nan, right=np.nan))
+
+
+@dataclass(frozen=True, eq=False)
+class Midline:
+    """A band as its middle line and its extent square across that, in physical units."""
+
+    points: Floats
+    normals: Floats
+    """Of unit length, toward the lower border."""
+    half_thickness: Floats
+    """Along each normal."""
+
+    @classmethod
+    def of(cls, band: Band, pixel: XY) -> Midline:
+        """Measure a band square across, in whatever direction its borders were traced."""
+        points = band.middle * pixel
+        sigma = len(points) / _DIRECTION_SMOOTHING_PARTS
+        tangents = gaussian_filter1d(np.gradient(points, axis=0), sigma, axis=0, mode="nearest")
+        normals = tangents[:, ::-1] * (-1, 1) / np.linalg.norm(tangents, axis=1, keepdims=True)
+        gaps = (band.lower - band.upper) * pixel
+        across = (gaps * normals).sum(axis=1)
+        return cls(points, normals * np.sign(np.median(across)), np.abs(across) / 2)
+
+    @property
+    def length(self) -> float:
+        """Along the line, from end to end."""
+        return float(np.linalg.norm(np.diff(self.points, axis=0), axis=1).sum())
+
+    def band(self, above: Floats, below: Floats, pixel: XY) -> Band:
+        """The band whose borders lie at these distances from the line, each point facing one."""
+        upper = self.points - above[:, None] * self.normals
+        lower = self.points + below[:, None] * self.normals
+        return Band(upper / pixel, lower / pixel)
 
 
 @dataclass(frozen=True)
 class Pose:
-    """Roughly where a band lies, in physical units."""
+    """Roughly where a band lies, in physical units. The angle is in radians."""
 
     centre: Floats
     angle: float
@@ -52,36 +97,23 @@ class Pose:
 
     @classmethod
     def of(cls, band: Band, pixel: XY = SQUARE) -> Pose:
+        """The pose of the straight line between a band's ends."""
         middle = band.middle * pixel
-        x, y = middle[-1] - middle[0]
-        angle = slant(x, y)
-        gaps = np.abs((band.lower - band.upper) * pixel @ (-math.sin(angle), math.cos(angle)))
-        return cls(middle.mean(axis=0), angle, math.hypot(x, y), float(np.percentile(gaps, 70)))
+        run_x, run_y = middle[-1] - middle[0]
+        angle = slant(run_x, run_y)
+        normal = (-math.sin(angle), math.cos(angle))
+        gaps = np.abs((band.lower - band.upper) * pixel @ normal)
+        thickness = float(np.percentile(gaps, _THICKNESS_PERCENTILE))
+        return cls(middle.mean(axis=0), angle, math.hypot(run_x, run_y), thickness)
 
     def view(self, size: tuple[int, int], pixel: XY = SQUARE, face_down: bool = False) -> View:
-        """The band level, the fetus above it, and stretched across to one thickness whether it is thin or wide.
+        """The close view: the band level, the fetus above it.
 
-        So a network that traces in this view has no normal thickness to lean toward.
+        Thin or wide, the band is stretched across to one thickness, so a network that traces in
+        this view has no normal thickness to lean toward.
         """
-        steps = np.diag([1.5 * self.length / size[0], self.thickness / _THICKNESS_IN_VIEW])
-        return (
-            View.around(self.centre / pixel, 1, size, self.angle, pixel)
-            .warped(steps)
-            .mirrored(False, face_down)
-        )
-
-
-def trace_box(frame: Pixels, box: Box, through: XY | None = None) -> Band:
-    """The clearest dark band that runs through an upright box from left to right. It needs no model."""
-    x0, y0, x1, y1 = box
-    across = max(1.0, (y1 - y0) / 50)
-    along = max(4.0, (x1 - x0) / 150)
-    size = max(8, int((x1 - x0) / along)), int((y1 - y0) / across) + 24
-    view = View(np.array([x0 + x1, y0 + y1]) / 2, np.diag([along, across]), size)
-    strip = view.sample(np.asarray(cv2.blur(frame, (5, 1))))
-    borders = joint_trace(
-        strip, (10, size[1] - 11), None if through is None else view.from_frame(through)
-    )
-    return Band.seen(
-        view, np.arange(size[0], dtype=float), *(gaussian_filter1d(rows, 1.5) for rows in borders)
-    )
+        step_along = _VIEW_LENGTH * self.length / size[0]
+        step_across = self.thickness / _THICKNESS_IN_VIEW_PX
+        level = View.around(self.centre / pixel, 1, size, self.angle, pixel)
+        stretched = level.warped(np.diag([step_along, step_across]))
+        return stretched.mirrored(x=False, y=face_down)

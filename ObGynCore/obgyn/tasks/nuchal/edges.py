@@ -1,4 +1,7 @@
-"""Square the borders to the band, and set each on the inner edge of its bright line, to a fraction of a pixel."""
+"""Set each border on the inner edge of its bright line, to a fraction of a pixel.
+
+The constants were chosen by hand.
+"""
 
 from __future__ import annotations
 
@@ -6,18 +9,45 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d, map_coordinates
 
 from obgyn.geometry.shapes import XY, Floats, Pixels
-from obgyn.tasks.nuchal.band import Band
-from obgyn.vision.profiles import SAMPLES, rising_edge
+from obgyn.tasks.nuchal.band import Band, Midline
+from obgyn.vision.profiles import SAMPLES, grey_at, rising_edge
 
 ON_THE_LINE = 0.5
-"""A caliper rests where the grey has risen this share of the way from the fluid to the line's peak."""
+"""A caliper rests where the grey has risen this share of the way from fluid to the line's peak."""
+
+_LEAST_REACH = 0.036
+_MOST_REACH = 0.06
+"""How far a line's peak may lie from the rough border, as shares of the band's length.
+
+It follows the picture's zoom, which the length shows, more than the band's thickness.
+"""
+_REACH_OF_HALF_THICKNESS = 0.8
+"""Between those limits, the reach is this share of half the band's thickness."""
+_LEAST_REACH_PX = 4
+"""On a small picture, it is still this far."""
+_BRIGHT_PERCENTILE = 99
+_BRIGHT_STRIDE_PX = 4
+"""The picture's bright level is this percentile of every so many rows and columns."""
+_SPECKLE_BLUR_PX = (3, 1)
+"""Speckle is averaged along the rows only, so that the lines stay sharp."""
+_PROFILE_SMOOTHING_PARTS = 50
+_SHIFT_SMOOTHING_PARTS = 25
+"""The greys, and the borders' shifts, are smoothed over one in so many of the band's points."""
+_LEAST_RISE = 1e-3
+"""It keeps the weights above zero where there is no line."""
+
+_UPWARD = -1
+_DOWNWARD = 1
 
 
 @dataclass(frozen=True)
 class Edges:
+    """A band's borders on their lines, and what was measured at each pair of points."""
+
     band: Band
     """Each upper point faces its lower one, square across the band."""
     thickness: Floats
@@ -25,47 +55,60 @@ class Edges:
     contrast: Floats
     """How far the fainter line rises above the fluid, as a share of the picture's bright level."""
 
+    def is_lined(self, least_contrast: float) -> NDArray[np.bool_]:
+        """At which points both lines have this contrast, and the borders don't cross."""
+        return (self.contrast >= least_contrast) & (self.thickness > 0)
 
-def squared(band: Band, pixel: XY) -> tuple[Floats, Floats, Floats]:
-    """The midline, its normals toward the lower border, and half the thickness along them, in physical units."""
-    middle, gap = band.middle * pixel, (band.lower - band.upper) * pixel
-    tangent = gaussian_filter1d(
-        np.gradient(middle, axis=0), len(middle) / 10, axis=0, mode="nearest"
-    )
-    normal = tangent[:, ::-1] * (-1, 1) / np.linalg.norm(tangent, axis=1, keepdims=True)
-    across = (gap * normal).sum(axis=1)
-    return middle, normal * np.sign(np.median(across)), np.abs(across) / 2
+
+@dataclass(frozen=True)
+class _Line:
+    distance: Floats
+    """From the midline to the line's inner edge."""
+    rise: Floats
+    """From the fluid to the line's peak, in grey levels."""
 
 
 def find_edges(frame: Pixels, band: Band, pixel: XY, level: float = ON_THE_LINE) -> Edges:
-    middle, normal, half = squared(band, pixel)
-    length = float(np.linalg.norm(np.diff(middle, axis=0), axis=1).sum())
-    # How far a line's peak may lie from the rough border follows the picture's zoom, not the band's thickness.
-    reach = max(0.036 * length, min(0.8 * float(np.median(half)), 0.06 * length), 4 * min(pixel))
-    offsets = np.linspace(-1, 1, SAMPLES)
-    inward = np.minimum(half, reach)
-    bright = max(float(np.percentile(frame[::4, ::4], 99)), 1)
-    grey = np.asarray(cv2.blur(frame, (3, 1)))
-    borders, contrasts = [], []
-    for side in (-1, 1):
-        distances = half[:, None] + offsets * np.where(offsets < 0, inward[:, None], reach)
-        where = (middle[:, None] + side * distances[..., None] * normal[:, None]) / pixel
-        profiles = map_coordinates(
-            grey, [where[..., 1], where[..., 0]], np.float32, order=1, mode="nearest"
-        )
-        edge, rise = rising_edge(
-            gaussian_filter1d(profiles, len(middle) / 50, axis=0, mode="nearest"), level
-        )
-        found = map_coordinates(distances, [np.arange(len(half)), edge], order=1)
-        # Where a line is faint, its neighbours say more than it does about the offset from the rough border.
-        weights = np.maximum(rise, 1e-3) ** 2
-        shift = gaussian_filter1d(weights * (found - half), len(half) / 25) / gaussian_filter1d(
-            weights, len(half) / 25
-        )
-        borders.append(half + shift)
-        contrasts.append(rise / bright)
-    upper, lower = (
-        (middle + side * each[:, None] * normal) / pixel
-        for side, each in zip((-1, 1), borders, strict=True)
+    """Refine a roughly traced band. `level` is the share of a line's rise at which its edge is."""
+    midline = Midline.of(band, pixel)
+    grey = np.asarray(cv2.blur(frame, _SPECKLE_BLUR_PX))
+    upper = _find_line(grey, midline, _UPWARD, pixel, level)
+    lower = _find_line(grey, midline, _DOWNWARD, pixel, level)
+    return Edges(
+        band=midline.band(upper.distance, lower.distance, pixel),
+        thickness=upper.distance + lower.distance,
+        contrast=np.minimum(upper.rise, lower.rise) / _bright_level(frame),
     )
-    return Edges(Band(upper, lower), borders[0] + borders[1], np.minimum(*contrasts))
+
+
+def _find_line(grey: Pixels, midline: Midline, side: int, pixel: XY, level: float) -> _Line:
+    count = len(midline.points)
+    distances = _profile_distances(midline, pixel)
+    offsets = side * distances[..., None] * midline.normals[:, None]
+    profiles = grey_at(grey, (midline.points[:, None] + offsets) / pixel)
+    profile_sigma = count / _PROFILE_SMOOTHING_PARTS
+    edge = rising_edge(gaussian_filter1d(profiles, profile_sigma, axis=0, mode="nearest"), level)
+    edge_distances = map_coordinates(distances, [np.arange(count), edge.position], order=1)
+
+    # Where a line is faint, its neighbours say more than it does about the shift.
+    own_shifts = edge_distances - midline.half_thickness
+    weights = np.maximum(edge.rise, _LEAST_RISE) ** 2
+    sigma = count / _SHIFT_SMOOTHING_PARTS
+    shifts = gaussian_filter1d(weights * own_shifts, sigma) / gaussian_filter1d(weights, sigma)
+    return _Line(midline.half_thickness + shifts, edge.rise)
+
+
+def _profile_distances(midline: Midline, pixel: XY) -> Floats:
+    """How far from the midline each sample of each profile lies. None crosses the midline."""
+    half = midline.half_thickness
+    length = midline.length
+    by_thickness = min(_REACH_OF_HALF_THICKNESS * float(np.median(half)), _MOST_REACH * length)
+    outward = max(_LEAST_REACH * length, by_thickness, _LEAST_REACH_PX * min(pixel))
+    inward = np.minimum(half, outward)
+    shares = np.linspace(-1, 1, SAMPLES)
+    return np.asarray(half[:, None] + shares * np.where(shares < 0, inward[:, None], outward))
+
+
+def _bright_level(frame: Pixels) -> float:
+    sample = frame[::_BRIGHT_STRIDE_PX, ::_BRIGHT_STRIDE_PX]
+    return max(float(np.percentile(sample, _BRIGHT_PERCENTILE)), 1)

@@ -1,36 +1,80 @@
-"""From a scan to borders and calipers: refuse other anatomy, trace, and choose where to measure."""
+"""From a scan to borders and calipers: refuse other anatomy, trace, and choose where to measure.
+
+The thresholds were chosen by hand.
+"""
 
 from __future__ import annotations
 
-import heapq
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from obgyn.cases.case import that_apply
 from obgyn.cases.hint import Hint
 from obgyn.errors import Refusal
-from obgyn.geometry.shapes import Box, bounds
+from obgyn.geometry.shapes import XY, Box, bounds
+from obgyn.messages import Message
 from obgyn.models.predictor import Predictor
 from obgyn.progress import Progress
 from obgyn.scans.scan import Scan
-from obgyn.tasks.nuchal.band import Band, Pose, trace_box
-from obgyn.tasks.nuchal.edges import ON_THE_LINE, Edges, find_edges, squared
+from obgyn.tasks.nuchal.band import Band, Midline, Pose
+from obgyn.tasks.nuchal.edges import ON_THE_LINE, Edges, find_edges
 from obgyn.tasks.nuchal.fuzzy_mrf import paper_band
+from obgyn.tasks.nuchal.joint_trace import trace_box
 from obgyn.tasks.nuchal.locate import Overview, Traced, overview, trace
 from obgyn.vision.places import Place, least_probability, places
 
-_FAINTEST_LINE = 0.06
-_NO_BAND = (
+MAYBE_OTHER_PLANE = Message("It may not be a first-trimester sagittal plane.")
+UNCERTAIN_BAND = Message(
+    "The band is uncertain. Check that it lies between spine and skin, not between skin and amnion."
+)
+FAINT_LINES = Message("The lines are faint where the calipers are.")
+WIDER_ELSEWHERE = Message("The band looks wider at another place.")
+PAPER_IS_LESS_ACCURATE = Message("The paper's method is much less accurate than the default.")
+_NO_BAND = Message(
     "No clear nuchal band was found. Draw a search box around it, or place the calipers by hand."
 )
+
+_LEAST_LANDMARK_CHANCE = 0.5
+"""A fetus shows at least one landmark more likely than not."""
+_CLICK_BOX_HALF_WIDTH = 0.18
+_CLICK_BOX_HALF_HEIGHT = 0.05
+"""The box that is searched around a click, as shares of the scan area's width."""
+_CLICK_REACH = 1.3
+_CLICK_MARGIN_PX = 2
+"""A click is on a band within so many half thicknesses of its midline, plus this margin."""
+_SURENESS_WITHOUT_NETWORK = 0.5
+"""Even odds, for a band that the network didn't trace."""
+_BOX_MARGIN = 0.5
+_LEAST_BOX_MARGIN_PX = 6
+"""A proposed search box passes the band by that share of its thickness, and at least by this."""
+
+_FAINTEST_LINE = 0.06
+"""With less contrast there is no line to put a caliper on."""
+_FEWEST_LINED_POINTS = 3
+"""A band that has both lines at fewer points is refused."""
+_THICKNESS_POWER = 3
+"""NT is taken at the widest part, so in choosing the place, thickness counts far above the rest."""
+
+_SURE_SAGITTAL = 0.85
+"""Below this, the plane is doubted."""
+_SURE_FROM_AFAR = 0.5
+_SURE_CLOSE_UP = 0.6
+"""A band that either look gives a lower chance is called uncertain."""
+_CLEAR_LINE = 2 * _FAINTEST_LINE
+"""Below this contrast at the calipers, the lines are called faint."""
+_RIVAL_CONTRAST = 0.6
+_RIVAL_THICKNESS = 1.3
+"""A place with that share of the best contrast is pointed out if it is so many times as wide."""
 
 
 @dataclass(frozen=True)
 class Nuchal:
+    """The borders and calipers that are proposed, and the frame on which they lie."""
+
     frame: int
     box: Box
+    """The user's search box, or one around the band."""
     band: Band
     """Each upper point faces its lower one."""
     calipers: int
@@ -40,108 +84,172 @@ class Nuchal:
     doubts: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class _Plane:
+    place: Place
+    seen: Overview
+
+
 def find_nuchal(
     predictor: Predictor, scan: Scan, hint: Hint, progress: Progress, level: float = ON_THE_LINE
 ) -> Nuchal:
-    looked = (
-        (overview(predictor, place, _search_box(hint, place)), place)
-        for place in places(scan, hint, progress)
-    )
-    best = heapq.nlargest(
-        1, looked, key=lambda each: each[0].sagittal * each[0].strength * (1 + each[0].standard)
-    )
-    directed = hint.box is not None or hint.click is not None
-    if not best or not (directed or _is_fetus(best[0][0], least_probability(scan, hint))):
-        raise Refusal(
-            "No first-trimester sagittal plane was found. If this is one, draw a search box around the NT."
-        )
-    seen, place = best[0]
-    box = _search_box(hint, place)
-    traced = trace(predictor, place, seen.pose, seen.face_down, hint.box) if seen.pose else None
-    by_network = traced is not None and (
-        hint.click is None or _holds(traced.band, hint.click, place)
-    )
-    if box and not by_network:
-        traced = _trace_by_edges(place, box, hint)
+    """Trace the nuchal band and place the calipers, or raise `Refusal`.
+
+    `level` is the share of a line's rise above the fluid at which a caliper rests.
+    """
     if hint.details.get("method") == "paper":
-        return _by_paper(place, seen, traced, hint.box)
+        return find_nuchal_by_paper(predictor, scan, hint, progress)
+    plane = _best_plane(predictor, scan, hint, progress)
+    by_network = _trace_by_network(predictor, plane, hint)
+    traced = by_network or _trace_by_edges(plane.place, hint)
     if traced is None:
         raise Refusal(_NO_BAND)
-    edges = find_edges(place.frame, traced.band, place.pixel, level)
-    at, clear = _choose(edges, traced)
-    doubts = {
-        "It may not be a first-trimester sagittal plane.": seen.sagittal < 0.85,
-        "The band is uncertain. Check that it lies between spine and skin, not between skin and amnion.": not by_network
-        or traced.sureness[at] < 0.6
-        or seen.strength < 0.5,
-        "The lines are faint where the calipers are.": edges.contrast[at] < 2 * _FAINTEST_LINE,
-        "The band looks wider at another place.": edges.thickness[clear].max()
-        > 1.3 * edges.thickness[at],
-    }
+    edges = find_edges(plane.place.frame, traced.band, plane.place.pixel, level)
+    calipers = _caliper_place(edges, traced)
     return Nuchal(
-        place.index,
-        hint.box or _around(edges.band, 0.5),
-        edges.band,
-        at,
-        seen,
-        float(traced.sureness[at] * seen.sagittal),
-        that_apply(doubts),
+        frame=plane.place.index,
+        box=hint.box or _box_around(edges.band),
+        band=edges.band,
+        calipers=calipers,
+        seen=plane.seen,
+        certainty=float(traced.sureness[calipers] * plane.seen.sagittal),
+        doubts=_doubts(plane.seen, by_network, edges, calipers),
     )
 
 
-def _is_fetus(seen: Overview, least: float) -> bool:
-    """Anatomy that the network was never shown can pass for the plane, but has none of its landmarks."""
-    return seen.sagittal >= least and max(seen.landmarks.values()) >= 0.5
+def find_nuchal_by_paper(
+    predictor: Predictor, scan: Scan, hint: Hint, progress: Progress
+) -> Nuchal:
+    """Segment the band by the paper's method and measure its widest part, or raise `Refusal`.
+
+    The paper starts from a region that is given. The network gives it, unless the user has.
+    """
+    plane = _best_plane(predictor, scan, hint, progress)
+    place = plane.place
+    traced = _trace_by_network(predictor, plane, hint) or _trace_by_edges(place, hint)
+    if traced is None:
+        raise Refusal(_NO_BAND)
+    roi = hint.box or _box_around(traced.band)
+    segmented = paper_band(place.frame, roi, traced.band.middle)
+    if segmented is None:
+        raise Refusal(_NO_BAND)
+    midline = Midline.of(segmented, place.pixel)
+    half_thickness = midline.half_thickness
+    return Nuchal(
+        frame=place.index,
+        box=roi,
+        band=midline.band(half_thickness, half_thickness, place.pixel),
+        calipers=int(half_thickness.argmax()),
+        seen=plane.seen,
+        certainty=0.0,
+        doubts=(PAPER_IS_LESS_ACCURATE,),
+    )
+
+
+def _best_plane(predictor: Predictor, scan: Scan, hint: Hint, progress: Progress) -> _Plane:
+    """The picture that shows the band best. A box or a click vouches for the anatomy."""
+    best = max(_planes(predictor, scan, hint, progress), key=_promise, default=None)
+    user_vouches = hint.box is not None or hint.click is not None
+    if best is not None and (user_vouches or _is_fetus(best.seen, least_probability(scan, hint))):
+        return best
+    raise Refusal(
+        "No first-trimester sagittal plane was found. "
+        "If this is one, draw a search box around the NT."
+    )
+
+
+def _planes(predictor: Predictor, scan: Scan, hint: Hint, progress: Progress) -> Iterator[_Plane]:
+    """One at a time, so that a long clip is never all in memory."""
+    for place in places(scan, hint, progress):
+        yield _Plane(place, overview(predictor, place, _search_box(hint, place)))
+
+
+def _promise(plane: _Plane) -> float:
+    """A clear band on a sagittal plane. The standard plane counts up to double."""
+    return plane.seen.sagittal * plane.seen.strength * (1 + plane.seen.standard)
+
+
+def _is_fetus(seen: Overview, least_sagittal: float) -> bool:
+    """Anatomy that the network was never shown can pass for the plane, but has no landmark."""
+    shows_landmark = max(seen.landmarks.values()) >= _LEAST_LANDMARK_CHANCE
+    return seen.sagittal >= least_sagittal and shows_landmark
 
 
 def _search_box(hint: Hint, place: Place) -> Box | None:
+    """The user's box, or one around their click."""
     if hint.box or not hint.click:
         return hint.box
-    half = (place.area[2] - place.area[0]) * np.array(
-        [0.18, 0.05 * place.pixel[0] / place.pixel[1]]
-    )
-    return bounds([hint.click - half, hint.click + half])
+    area_width = place.area[2] - place.area[0]
+    pixel_width, pixel_height = place.pixel
+    shares = [_CLICK_BOX_HALF_WIDTH, _CLICK_BOX_HALF_HEIGHT * pixel_width / pixel_height]
+    half_size = area_width * np.array(shares)
+    return bounds([hint.click - half_size, hint.click + half_size])
 
 
-def _holds(band: Band, click: tuple[float, float], place: Place) -> bool:
-    middle, _, half = squared(band, place.pixel)
-    return bool(
-        (
-            np.linalg.norm(middle - np.multiply(click, place.pixel), axis=1)
-            < 1.3 * half + 2 * max(place.pixel)
-        ).any()
-    )
+def _trace_by_network(predictor: Predictor, plane: _Plane, hint: Hint) -> Traced | None:
+    """The network's band, unless the user has clicked elsewhere."""
+    if plane.seen.pose is None:
+        return None
+    traced = trace(predictor, plane.place, plane.seen.pose, plane.seen.face_down, hint.box)
+    if traced and hint.click and not _holds(traced.band, hint.click, plane.place.pixel):
+        return None
+    return traced
 
 
-def _trace_by_edges(place: Place, box: Box, hint: Hint) -> Traced:
-    """The user overrules the network: take the clearest dark band in their box, or through their click."""
-    band = trace_box(place.frame, box, None if hint.box else hint.click)
-    return Traced(band, np.full(len(band.upper), 0.5), np.zeros(len(band.upper)))
+def _holds(band: Band, click: XY, pixel: XY) -> bool:
+    midline = Midline.of(band, pixel)
+    distances = np.linalg.norm(midline.points - np.multiply(click, pixel), axis=1)
+    reach = _CLICK_REACH * midline.half_thickness + _CLICK_MARGIN_PX * max(pixel)
+    return bool((distances < reach).any())
 
 
-def _choose(edges: Edges, traced: Traced) -> tuple[int, NDArray[np.bool_]]:
+def _trace_by_edges(place: Place, hint: Hint) -> Traced | None:
+    """The user overrules the network: the clearest dark band in their box or at their click."""
+    box = _search_box(hint, place)
+    if box is None:
+        return None
+    if hint.box:
+        band = trace_box(place.frame, box)
+    else:
+        band = trace_box(place.frame, box, through=hint.click)
+    count = len(band.upper)
+    sureness = np.full(count, _SURENESS_WITHOUT_NETWORK)
+    return Traced(band, sureness, preference=np.zeros(count))
+
+
+def _caliper_place(edges: Edges, traced: Traced) -> int:
     """The widest place among those where both lines are clear and sonographers measure."""
-    lined = (edges.contrast >= _FAINTEST_LINE) & (edges.thickness > 0)
-    if lined.sum() < 3:
+    is_lined = edges.is_lined(_FAINTEST_LINE)
+    if is_lined.sum() < _FEWEST_LINED_POINTS:
         raise Refusal(_NO_BAND)
-    clear = lined & (edges.contrast >= 0.6 * edges.contrast.max())
-    likely = np.exp(traced.preference - traced.preference.max()) * traced.sureness
-    return int(np.argmax(likely * edges.contrast * edges.thickness**3 * lined)), clear
+    likelihood = np.exp(traced.preference - traced.preference.max()) * traced.sureness
+    merit = likelihood * edges.contrast * edges.thickness**_THICKNESS_POWER
+    return int(np.argmax(np.where(is_lined, merit, 0)))
 
 
-def _around(band: Band, margin: float) -> Box:
+def _box_around(band: Band) -> Box:
     x0, y0, x1, y1 = bounds(np.vstack([band.upper, band.lower]))
-    extra = max(6, margin * Pose.of(band).thickness)
-    return x0, y0 - extra, x1, y1 + extra
+    margin = max(_LEAST_BOX_MARGIN_PX, _BOX_MARGIN * Pose.of(band).thickness)
+    return x0, y0 - margin, x1, y1 + margin
 
 
-def _by_paper(place: Place, seen: Overview, traced: Traced | None, box: Box | None) -> Nuchal:
-    """The paper starts from a region that is given. The network gives it, unless the user has."""
-    roi = box or (traced and _around(traced.band, 0.5))
-    band = roi and paper_band(place.frame, roi, traced.band.middle if traced else None)
-    if not roi or not band:
-        raise Refusal(_NO_BAND)
-    middle, normal, half = squared(band, place.pixel)
-    band = Band(*((middle + side * half[:, None] * normal) / place.pixel for side in (-1, 1)))
-    doubt = "The paper's method is much less accurate than the default."
-    return Nuchal(place.index, roi, band, int(half.argmax()), seen, 0.0, (doubt,))
+def _doubts(
+    seen: Overview, by_network: Traced | None, edges: Edges, calipers: int
+) -> tuple[str, ...]:
+    doubts = []
+    if seen.sagittal < _SURE_SAGITTAL:
+        doubts.append(MAYBE_OTHER_PLANE)
+    is_sure_close_up = by_network is not None and by_network.sureness[calipers] >= _SURE_CLOSE_UP
+    if not is_sure_close_up or seen.strength < _SURE_FROM_AFAR:
+        doubts.append(UNCERTAIN_BAND)
+    if edges.contrast[calipers] < _CLEAR_LINE:
+        doubts.append(FAINT_LINES)
+    if _is_wider_elsewhere(edges, calipers):
+        doubts.append(WIDER_ELSEWHERE)
+    return tuple(doubts)
+
+
+def _is_wider_elsewhere(edges: Edges, calipers: int) -> bool:
+    is_clear = edges.is_lined(max(_FAINTEST_LINE, _RIVAL_CONTRAST * edges.contrast.max()))
+    is_wider = edges.thickness > _RIVAL_THICKNESS * edges.thickness[calipers]
+    return bool((is_clear & is_wider).any())
