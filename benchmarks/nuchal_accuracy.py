@@ -16,8 +16,8 @@ from obgyn.geometry.shapes import Box, Floats, Pixels, Ruler, within
 from obgyn.geometry.views import View
 from obgyn.models.runtime import load_model
 from obgyn.progress import ignore_progress
-from obgyn.tasks.nuchal.band import trace_box
 from obgyn.tasks.nuchal.finder import find_nuchal
+from obgyn.tasks.nuchal.joint_trace import trace_box
 from obgyn.tasks.nuchal.locate import overview
 from obgyn.tasks.nuchal.task import LANDMARK_SEEN_FROM
 from obgyn.training import sources

@@ -21,7 +21,8 @@ from obgyn.models import library
 from obgyn.models.card import Architecture
 from obgyn.models.recipes import Schedule
 from obgyn.scans.area import scan_area
-from obgyn.tasks.nuchal.band import Band, Pose, trace_box
+from obgyn.tasks.nuchal.band import Band, Pose
+from obgyn.tasks.nuchal.joint_trace import trace_box
 from obgyn.tasks.nuchal.locate import overview
 from obgyn.tasks.nuchal.task import CALIPERS
 from obgyn.training import augment, nuchal_labels, sources

@@ -8,7 +8,8 @@ from numpy.random import Generator
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d, median_filter
 
 from obgyn.geometry.shapes import Drawing, Floats, Pixels, bounds
-from obgyn.tasks.nuchal.band import Band, trace_box
+from obgyn.tasks.nuchal.band import Band
+from obgyn.tasks.nuchal.joint_trace import trace_box
 from obgyn.tasks.nuchal.task import CALIPERS, LOWER, UPPER
 
 _SMUDGE_HALF_WIDTH = 9
