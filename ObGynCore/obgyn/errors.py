@@ -54,4 +54,4 @@ class MissingPackage(ObGynError):
 
 
 class OutOfRange(ObGynError):
-    """A chart doesn't cover the value, or a date can't be right. There is a message, and no number."""
+    """A chart doesn't cover the value, or a date can't be right. There is no number to give."""

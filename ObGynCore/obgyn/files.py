@@ -1,4 +1,4 @@
-"""Where the user's own files lie, and writing files so that a crash or a full disk never leaves half of one."""
+"""The user's own folder, and writing so that a crash or a full disk never leaves half a file."""
 
 from __future__ import annotations
 
@@ -10,9 +10,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from obgyn.errors import ObGynError, WriteError
+from obgyn.messages import Message
 
 
 def home() -> Path:
+    """The folder for the user's own models and settings: `OBGYN_HOME`, or else ~/.obgyn."""
     return Path(os.environ.get("OBGYN_HOME") or Path.home() / ".obgyn")
 
 
@@ -22,28 +24,53 @@ def safe_name(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """A path that isn't UTF-8 holds lone surrogates, which become escapes."""
+    """Text that UTF-8 can hold. A path that isn't UTF-8 has lone surrogates, which are escaped."""
     return text.encode(errors="backslashreplace").decode()
 
 
 def names_in(folder: Path) -> list[str]:
+    """The names in a folder, sorted. A folder that doesn't exist has none."""
     try:
-        return sorted(os.listdir(folder)) if folder.is_dir() else []  # noqa: PTH208  It is many times faster.
+        if not folder.is_dir():
+            return []
+        return sorted(os.listdir(folder))  # noqa: PTH208  It is many times faster.
     except OSError as error:
-        raise ObGynError(f"The folder {folder} can't be opened: {error.strerror}.") from error
+        raise ObGynError(folder_unreadable(folder, error)) from error
+
+
+def folder_unreadable(folder: Path, error: OSError) -> Message:
+    """What to say when the system won't list a folder."""
+    return Message(
+        "The folder {folder} can't be opened: {reason}.", folder=folder, reason=error.strerror
+    )
+
+
+def file_unreadable(path: Path, error: OSError) -> Message:
+    """What to say when the system won't open a file."""
+    return Message("{name} can't be opened: {reason}.", name=path.name, reason=error.strerror)
+
+
+def file_too_large(path: Path, limit_bytes: int) -> Message:
+    """What to say of a file that is over a limit."""
+    return Message("{name} is over {limit} MB.", name=path.name, limit=limit_bytes // 10**6)
 
 
 def write_text(path: Path, text: str, durable: bool = False) -> None:
+    """Write a UTF-8 file, whole or not at all."""
     with replacing(path, durable) as draft:
         draft.write_text(text, encoding="utf-8")
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
+    """Turn the system's errors in a block into a `WriteError` that names `path`."""
     try:
         yield
     except OSError as error:
-        raise WriteError(f"Can't write {path}: {error.strerror or error}.") from error
+        reason = error.strerror or error
+        raise WriteError(
+            Message("Can't write {path}: {reason}.", path=path, reason=reason)
+        ) from error
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Spread work over the cores. The heavy libraries release Python's lock, so threads are enough."""
+"""Spread work over the cores. Threads are enough, as the heavy libraries release Python's lock."""
 
 from __future__ import annotations
 
@@ -6,13 +6,21 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import ExitStack
 from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+def _count_cores() -> int:
+    """The cores that this process may use, where the system tells."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+CORES = _count_cores()
 WORKERS = min(CORES, 4)
 """With more threads, Python's lock leaves nothing to gain."""
 
@@ -22,7 +30,8 @@ def in_order(
 ) -> Iterator[R]:
     """Like `Executor.map`, but it reads only a few items ahead, so that memory stays flat."""
     waiting: deque[Future[R]] = deque()
-    with nullcontext(pool) if pool else ThreadPoolExecutor(WORKERS) as executor:
+    with ExitStack() as cleanup:
+        executor = pool or cleanup.enter_context(ThreadPoolExecutor(WORKERS))
         for item in items:
             waiting.append(executor.submit(work, item))
             if len(waiting) > ahead:

@@ -9,129 +9,161 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice, zip_longest
 from pathlib import Path
+from typing import TextIO
 
 from obgyn.errors import DocumentError
-from obgyn.files import replacing
+from obgyn.files import file_too_large, file_unreadable, replacing
+from obgyn.messages import Message
 
 MAX_TABLE_BYTES = 500_000_000
+"""It keeps a wrong file from filling the memory."""
+_MOST_ROWS_TO_HEADER = 50
+"""A spreadsheet may have a title and notes above its header."""
+_DELIMITERS = ",;\t|"
+_NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_NUMBER = re.compile(r"-?\d+([.,]\d+)?")
+_PLAIN_NUMBER = re.compile(r"-?\d+([.,]\d+)?")
+_TYPED_NUMBER = re.compile(r"[+-]?(\d{1,6}([.,]\d*)?|[.,]\d+)([eE][+-]?0?\d)?")
 
 
 def read_table(path: Path, key: str, having: str = "") -> dict[int, dict[str, str]]:
-    """By line number. `having` keeps only the rows with that text in a cell of its own."""
+    """All of `table_rows`, by line number."""
     if path.is_file() and path.stat().st_size > MAX_TABLE_BYTES:
-        raise DocumentError(f"{path.name} is over {MAX_TABLE_BYTES // 10**6} MB.")
+        raise DocumentError(file_too_large(path, MAX_TABLE_BYTES))
     return dict(table_rows(path, key, having))
 
 
 def table_rows(path: Path, key: str, having: str = "") -> Iterator[tuple[int, dict[str, str]]]:
-    """The rows under the header that has the column `key`, with their line numbers. Names come in snake case."""
+    """The rows under the header that has the column `key`, each after its line number.
+
+    Columns are named in snake case. `having` keeps only the rows with that text as a whole cell.
+    """
     try:
         with path.open(encoding="utf-8-sig", newline="") as text:
-            for delimiter in ",;\t|":
-                text.seek(0)
-                reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
-                header = next(
-                    (
-                        names
-                        for row in islice(reader, 50)
-                        if key in (names := list(map(_name, row))) and len(names) > 1
-                    ),
-                    None,
-                )
-                if header:
-                    yield from _rows(
-                        path,
-                        header,
-                        ((reader.line_num, row) for row in reader if not having or having in row),
-                    )
-                    return
+            yield from _rows(path.name, text, key, having)
     except OSError as error:
-        raise DocumentError(f"{path.name} can't be opened: {error.strerror}.") from error
+        raise DocumentError(file_unreadable(path, error)) from error
     except UnicodeDecodeError as error:
-        raise DocumentError(f"{path.name} isn't UTF-8 text. Save it as CSV UTF-8.") from error
+        raise DocumentError(
+            Message("{name} isn't UTF-8 text. Save it as CSV UTF-8.", name=path.name)
+        ) from error
     except csv.Error as error:
-        raise DocumentError(f"{path.name} isn't a CSV file: {error}.") from error
-    raise DocumentError(
-        f"{path.name} has no header row with a column named {key} and at least one other."
-    )
+        raise DocumentError(
+            Message("{name} isn't a CSV file: {error}.", name=path.name, error=error)
+        ) from error
 
 
-def _name(cell: str) -> str:
-    return "_".join(re.findall(r"[^\W_]+", cell.casefold()))
-
-
-def _rows(
-    path: Path, header: list[str], lines: Iterable[tuple[int, list[str]]]
-) -> Iterator[tuple[int, dict[str, str]]]:
-    for name in header:
-        if name and header.count(name) > 1:
-            raise DocumentError(f"{path.name} has two columns named {name}.")
-    for line, row in lines:
+def _rows(name: str, text: TextIO, key: str, having: str) -> Iterator[tuple[int, dict[str, str]]]:
+    for delimiter in _DELIMITERS:
+        text.seek(0)
+        reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
+        header = _find_header(reader, key)
+        if header:
+            break
+    else:
+        raise DocumentError(
+            Message(
+                "{name} has no header row with a column named {key} and at least one other.",
+                name=name,
+                key=key,
+            )
+        )
+    _check_columns_differ(name, header)
+    for row in reader:
+        if having and having not in row:
+            continue
         cells = [_unguarded(cell.strip()) for cell in row]
         if any(cells[len(header) :]):
             raise DocumentError(
-                f"{path.name}, line {line}: there are more cells than columns. Is there a decimal comma without quotes?"
+                Message(
+                    "{name}, line {line}: there are more cells than columns. Is there a decimal "
+                    "comma without quotes?",
+                    name=name,
+                    line=reader.line_num,
+                )
             )
-        if any(cells) and any(
-            _name(cell) != name for cell, name in zip(cells, header, strict=False)
-        ):
-            yield (
-                line,
-                {name: cell for name, cell in zip_longest(header, cells, fillvalue="") if name},
+        if any(cells) and not _repeats_header(cells, header):
+            named = dict(zip_longest(header, cells, fillvalue=""))
+            named.pop("", None)
+            yield reader.line_num, named
+
+
+def _find_header(rows: Iterable[list[str]], key: str) -> list[str]:
+    for row in islice(rows, _MOST_ROWS_TO_HEADER):
+        columns = list(map(_snake_case, row))
+        if key in columns and len(columns) > 1:
+            return columns
+    return []
+
+
+def _check_columns_differ(name: str, header: list[str]) -> None:
+    for column in header:
+        if column and header.count(column) > 1:
+            raise DocumentError(
+                Message("{name} has two columns named {column}.", name=name, column=column)
             )
+
+
+def _repeats_header(cells: list[str], header: list[str]) -> bool:
+    """Tables that were pasted together keep each one's header."""
+    return all(_snake_case(cell) == column for cell, column in zip(cells, header, strict=False))
+
+
+def _snake_case(cell: str) -> str:
+    return "_".join(re.findall(r"[^\W_]+", cell.casefold()))
 
 
 def has_value(row: Mapping[str, str], column: str) -> bool:
-    return row.get(column, "").casefold() not in (
-        "",
-        "na",
-        "n/a",
-        "#n/a",
-        "nan",
-        "null",
-        "none",
-        "-",
-    )
+    """Whether a cell is filled in, with more than a mark such as N/A."""
+    return row.get(column, "").casefold() not in _NO_VALUE
 
 
 def path_parts(name: str) -> list[str]:
-    """A path as any system spells it, for matching by its last parts."""
+    """The parts of a path as any system spells it, for matching by the last ones."""
     plain = unicodedata.normalize("NFC", name).casefold()
     return [part for part in re.split(r"[\\/]", plain) if part not in ("", ".", "..")]
 
 
 def number_in(cell: str, name: str, unit: str = "") -> float:
-    """A number with a decimal point or comma, and perhaps its unit."""
+    """The number in a cell, which has a decimal point or comma, and perhaps its unit."""
     cell = cell.removesuffix(unit).strip()
-    if not re.fullmatch(r"[+-]?(\d{1,6}([.,]\d*)?|[.,]\d+)([eE][+-]?0?\d)?", cell):
-        raise DocumentError(f"{name} is {cell or 'empty'}, which isn't a number.")
+    if not _TYPED_NUMBER.fullmatch(cell):
+        shown = cell or Message("empty")
+        raise DocumentError(
+            Message("{name} is {cell}, which isn't a number.", name=name, cell=shown)
+        )
     return float(cell.replace(",", "."))
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, str]]) -> None:
+    """Write a CSV file, whole or not at all. A cell that a row lacks is empty."""
     with (
         replacing(path) as draft,
         draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as text,
     ):
         writer = csv.writer(text)
         writer.writerow(map(_guarded, columns))
-        writer.writerows([_guarded(row.get(column, "")) for column in columns] for row in rows)
+        for row in rows:
+            writer.writerow([_guarded(row.get(column, "")) for column in columns])
 
 
 def pasteable(rows: Iterable[Sequence[str]]) -> str:
-    """For the clipboard."""
-    csv.writer(text := io.StringIO(), "excel-tab", lineterminator="\n").writerows(
-        map(_guarded, row) for row in rows
-    )
+    """Rows as the text that a spreadsheet takes from the clipboard."""
+    text = io.StringIO()
+    writer = csv.writer(text, "excel-tab", lineterminator="\n")
+    for row in rows:
+        writer.writerow(map(_guarded, row))
     return text.getvalue()
 
 
 def _guarded(cell: str) -> str:
     """Keep a spreadsheet from running text as a formula."""
-    return f"'{cell}" if cell.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(cell) else cell
+    if cell.startswith(_FORMULA_STARTS) and not _PLAIN_NUMBER.fullmatch(cell):
+        return f"'{cell}"
+    return cell
 
 
 def _unguarded(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
+    if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS):
+        return cell[1:]
+    return cell

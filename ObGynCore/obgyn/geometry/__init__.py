@@ -1,1 +1,4 @@
-"""Shapes and their arithmetic. Coordinates are column and row, from the centre of the top-left pixel."""
+"""Shapes and their arithmetic.
+
+Coordinates are column and row, counted from the centre of the top-left pixel.
+"""

@@ -1,4 +1,4 @@
-"""From a network's map to curves."""
+"""From a network's map to curves, and from a curve to an ellipse."""
 
 from __future__ import annotations
 
@@ -8,7 +8,18 @@ import cv2
 import numpy as np
 from contourpy import contour_generator
 
-from obgyn.geometry.shapes import Ellipse, Floats
+from obgyn.geometry.shapes import SQUARE, TINY, Ellipse, Floats
+
+_FEWEST_POINTS = 8
+"""Five points fix an ellipse. A fit needs a few more."""
+_STRAY_MEDIANS = 4
+"""A point is stray when it is this many times as far from the curve as is usual. Chosen by hand."""
+_NEVER_STRAY_SHARE = 0.02
+"""Within this share of the minor semi-axis, no point is stray. Chosen by hand."""
+_FITTING_RADIUS = 100
+"""OpenCV takes float32, which loses nothing on points that lie this far from their centre."""
+_THINNEST_DIAMETER = 1
+"""At the fitting radius. Anything thinner is a line."""
 
 
 def contours(logits: Floats) -> list[Floats]:
@@ -16,39 +27,40 @@ def contours(logits: Floats) -> list[Floats]:
 
     A region that reaches the edge of the map gives an open curve.
     """
-    found = map(np.asarray, contour_generator(z=logits, line_type="Separate").lines(0.0))
-    return sorted(found, key=enclosed_area, reverse=True)
+    lines = contour_generator(z=logits, line_type="Separate").lines(0.0)
+    return sorted(map(np.asarray, lines), key=enclosed_area, reverse=True)
 
 
 def closed_contours(logits: Floats) -> list[Floats]:
-    """The same, closed along the edge of the map."""
+    """Like `contours`, but each is closed along the edge of the map."""
     framed = cv2.copyMakeBorder(logits, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=-1)
     return [curve - 1 for curve in contours(np.asarray(framed))]
 
 
 def enclosed_area(curve: Floats) -> float:
+    """The area inside a curve, whichever way round it runs."""
     return cv2.contourArea(curve.astype(np.float32))
 
 
 def fit_ellipse(points: Floats) -> Ellipse | None:
-    """The least-squares ellipse, fitted again without stray points; None if the points have none."""
+    """The least-squares ellipse, fitted again without stray points. None if there is none."""
     ellipse = _least_squares(points)
     if ellipse is None:
         return None
-    off = np.abs(ellipse.distances(points))
-    return _least_squares(
-        points[off <= max(4 * float(np.median(off)), 0.02 * ellipse.semi_axes((1, 1))[1])]
-    )
+    distances = np.abs(ellipse.distances(points))
+    _, minor = ellipse.semi_axes(SQUARE)
+    limit = max(_STRAY_MEDIANS * float(np.median(distances)), _NEVER_STRAY_SHARE * minor)
+    return _least_squares(points[distances <= limit])
 
 
 def _least_squares(points: Floats) -> Ellipse | None:
-    if len(points) < 8:
+    if len(points) < _FEWEST_POINTS:
         return None
-    # OpenCV takes float32, so bring the points to a size at which that loses nothing.
     centre = points.mean(axis=0)
-    unit = max(float(np.abs(points - centre).max()), 1e-9) / 100
-    offset, diameters, degrees = cv2.fitEllipseDirect(((points - centre) / unit).astype(np.float32))
-    if not (np.isfinite([*offset, *diameters]).all() and min(diameters) > 1):
+    unit = max(float(np.abs(points - centre).max()), TINY) / _FITTING_RADIUS
+    scaled = ((points - centre) / unit).astype(np.float32)
+    offset, diameters, angle_deg = cv2.fitEllipseDirect(scaled)
+    if not np.isfinite([*offset, *diameters]).all() or min(diameters) <= _THINNEST_DIAMETER:
         return None
     a, b = np.multiply(diameters, unit / 2)
-    return Ellipse.from_axes(centre + np.multiply(offset, unit), a, b, math.radians(degrees))
+    return Ellipse.from_axes(centre + np.multiply(offset, unit), a, b, math.radians(angle_deg))

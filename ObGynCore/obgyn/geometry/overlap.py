@@ -2,67 +2,108 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 import numpy as np
 from scipy.spatial.distance import directed_hausdorff
 
 from obgyn.geometry.curves import resampled
 from obgyn.geometry.raster import fill
-from obgyn.geometry.shapes import XY, Drawing, Floats, Shape, bounds
+from obgyn.geometry.shapes import XY, Drawing, Floats, Pixels, Shape, bounds
 
-_CURVE_POINTS = 720
+ALL_KEY_POINTS = "key points"
+"""The name under which a drawing's key points are scored together."""
 OKS_FALL_OFF = 0.1
-"""The uterus paper gives no constant. With this one, an error of 3 mm on a 70 mm uterus scores 0.91."""
+"""The uterus paper gives no constant. With this one, 3 mm off on a 70 mm uterus scores 0.91."""
+_CURVE_POINTS = 720
+"""On a term head, these lie half a millimetre apart."""
+
+
+class _Square(NamedTuple):
+    centre: Floats
+    side: float
 
 
 def key_point_scores(found: Drawing, truth: Drawing, pixel: XY) -> dict[str, dict[str, float]]:
-    """OKS = exp(−d² / 2s²k²) for each shape and for all, where s is the side of the square around the true points.
+    """The object keypoint similarity of each shape, and of all together.
 
-    A ruler's ends count either way round. `iou` is that of the two sets' squares.
+    OKS = exp(−d² / 2s²k²), where s is the side of the square around the true points, and k is
+    `OKS_FALL_OFF`. A ruler's ends count either way round. `iou` is that of the two sets' squares.
     """
-
-    def square(drawing: Drawing) -> tuple[Floats, float]:
-        low, high = np.reshape(
-            bounds(np.vstack([drawing[name].array * pixel for name in truth])), (2, 2)
-        )
-        return (low + high) / 2, float((high - low).max())
-
-    (centre, side), scores, iou = square(truth), {}, 0.0
+    true_square = _square_around(truth.values(), pixel)
+    scores = {}
+    similarities = []
+    weights = []
     for name, shape in truth.items():
-        ways = (found[name].array, found[name].array[::-1]) if name in found else ()
-        squares = (np.square((way - shape.array) * pixel).sum(axis=1) for way in ways)
-        scores[name] = max(
-            (float(np.exp(-each / (2 * (side * OKS_FALL_OFF) ** 2)).mean()) for each in squares),
-            default=0.0,
-        )
+        similarity = 0.0
+        if name in found:
+            similarity = _similarity(found[name], shape, pixel, true_square.side)
+        scores[name] = {"oks": similarity}
+        similarities.append(similarity)
+        weights.append(len(shape.points))
+
+    iou = 0.0
     if found.keys() >= truth.keys():
-        other, own = square(found)
-        shared = float(
-            np.prod(np.clip((side + own) / 2 - np.abs(centre - other), 0, min(side, own)))
-        )
-        iou = shared / (side**2 + own**2 - shared)
-    mean = np.average(
-        list(scores.values()), weights=[len(shape.points) for shape in truth.values()]
-    )
-    return {name: {"oks": score} for name, score in scores.items()} | {
-        "key points": {"oks": float(mean), "iou": iou}
-    }
+        found_square = _square_around([found[name] for name in truth], pixel)
+        iou = _iou(true_square, found_square)
+    scores[ALL_KEY_POINTS] = {"oks": float(np.average(similarities, weights=weights)), "iou": iou}
+    return scores
+
+
+def _square_around(shapes: Iterable[Shape], pixel: XY) -> _Square:
+    points = np.vstack([shape.array * pixel for shape in shapes])
+    low, high = np.reshape(bounds(points), (2, 2))
+    return _Square((low + high) / 2, float((high - low).max()))
+
+
+def _similarity(found: Shape, truth: Shape, pixel: XY, side: float) -> float:
+    either_way = []
+    for points in (found.array, found.array[::-1]):
+        squared_distances = np.square((points - truth.array) * pixel).sum(axis=1)
+        each = np.exp(-squared_distances / (2 * (side * OKS_FALL_OFF) ** 2))
+        either_way.append(float(each.mean()))
+    return max(either_way)
+
+
+def _iou(one: _Square, other: _Square) -> float:
+    reach = (one.side + other.side) / 2 - np.abs(one.centre - other.centre)
+    shared = float(np.prod(np.clip(reach, 0, min(one.side, other.side))))
+    return shared / (one.side**2 + other.side**2 - shared)
 
 
 def overlap(
     found: Shape | None, truth: Shape, size: tuple[int, int], pixel: XY
 ) -> dict[str, float]:
-    """A shape that wasn't found overlaps by 0, and has no precision or distance."""
+    """Dice, IoU, recall and precision in pixels, and the Hausdorff distance between the curves.
+
+    A shape that wasn't found overlaps by 0, and has no precision or distance.
+    """
     if found is None:
         return {"dice": 0.0, "iou": 0.0, "recall": 0.0}
-    masks = np.zeros((2, *size[::-1]), np.uint8)
-    for mask, shape in zip(masks, (found, truth), strict=True):
-        fill(mask, shape.trace(), 1)
-    both, ours, theirs = (int(np.count_nonzero(each)) for each in (masks[0] & masks[1], *masks))
-    curves = [resampled(shape.trace() * pixel, _CURVE_POINTS) for shape in (found, truth)]
+    found_mask = _mask(found, size)
+    true_mask = _mask(truth, size)
+    found_area = int(np.count_nonzero(found_mask))
+    true_area = int(np.count_nonzero(true_mask))
+    shared = int(np.count_nonzero(found_mask & true_mask))
     return {
-        "dice": 2 * both / max(1, ours + theirs),
-        "iou": both / max(1, ours + theirs - both),
-        "recall": both / max(1, theirs),
-        "precision": both / max(1, ours),
-        "hausdorff": max(directed_hausdorff(*curves)[0], directed_hausdorff(*curves[::-1])[0]),
+        "dice": 2 * shared / max(1, found_area + true_area),
+        "iou": shared / max(1, found_area + true_area - shared),
+        "recall": shared / max(1, true_area),
+        "precision": shared / max(1, found_area),
+        "hausdorff": _hausdorff(found, truth, pixel),
     }
+
+
+def _mask(shape: Shape, size: tuple[int, int]) -> Pixels:
+    width, height = size
+    mask = np.zeros((height, width), np.uint8)
+    fill(mask, shape.trace(), 1)
+    return mask
+
+
+def _hausdorff(one: Shape, other: Shape, pixel: XY) -> float:
+    """Between the curves themselves. That between their masks would be rounded to pixels."""
+    first = resampled(one.trace() * pixel, _CURVE_POINTS)
+    second = resampled(other.trace() * pixel, _CURVE_POINTS)
+    return max(directed_hausdorff(first, second)[0], directed_hausdorff(second, first)[0])

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from obgyn.errors import ShapeError
+from obgyn.messages import Message
 
 XY: TypeAlias = tuple[float, float]
 Box: TypeAlias = tuple[float, float, float, float]
@@ -20,6 +21,16 @@ Floats: TypeAlias = NDArray[np.floating[Any]]
 Pixels: TypeAlias = NDArray[np.uint8]
 
 SQUARE: XY = (1.0, 1.0)
+TINY = 1e-9
+"""Stands in for zero where one must divide."""
+_FARTHEST_PX = 1e6
+"""Far beyond the edge of any picture that can be opened."""
+_MOST_CURVE_POINTS = 2000
+"""Far more than anyone places by hand. It keeps a damaged file from stalling the spline."""
+_FEWEST_TRACED_POINTS = 360
+"""One for each degree of a round curve."""
+_CENTRE_HANDLE = 4
+"""An ellipse's handle that follows the four ends of its axes."""
 
 
 @dataclass(frozen=True)
@@ -35,10 +46,16 @@ class _Shape:
         fewest, most = self.point_range
         if not fewest <= len(self.points) <= most:
             raise ShapeError(
-                f"No {type(self).__name__.lower()} can be made of {len(self.points)} points."
+                Message(
+                    "No {kind} can be made of {count} points.",
+                    kind=type(self).__name__.lower(),
+                    count=len(self.points),
+                )
             )
-        if not all(abs(x) < 1e6 and abs(y) < 1e6 for x, y in self.points):
-            raise ShapeError("A point is nowhere near the picture.")
+        for x, y in self.points:
+            # Written so that NaN fails too.
+            if not (abs(x) < _FARTHEST_PX and abs(y) < _FARTHEST_PX):
+                raise ShapeError("A point is nowhere near the picture.")
 
     @classmethod
     def of(cls, points: ArrayLike) -> Self:
@@ -47,15 +64,20 @@ class _Shape:
 
     @classmethod
     def from_clicks(cls, clicks: ArrayLike, pixel: XY) -> Self:
+        """Build from the user's clicks."""
         return cls.of(clicks)
 
     @property
     def array(self) -> Floats:
+        """The points, shaped (n, 2)."""
         return np.array(self.points)
 
     @cached_property
     def as_json(self) -> str:
-        """A clip's case is stored after each edit, and most of its thousands of shapes are as they were."""
+        """The shape as it is stored, worked out once.
+
+        A clip's case is stored after each edit, which leaves most of its thousands of shapes alone.
+        """
         return json.dumps({field.name: getattr(self, field.name) for field in fields(self)})
 
     def trace(self) -> Floats:
@@ -73,6 +95,8 @@ class _Shape:
 
 @dataclass(frozen=True)
 class Point(_Shape):
+    """One place."""
+
     kind: Literal["point"] = "point"
     point_range = (1, 1)
     clicks = 1
@@ -80,17 +104,22 @@ class Point(_Shape):
 
 @dataclass(frozen=True)
 class Polyline(_Shape):
+    """An open line of straight pieces."""
+
     kind: Literal["polyline"] = "polyline"
     point_range = (2, math.inf)
 
 
 @dataclass(frozen=True)
 class Outline(_Shape):
+    """A closed line of straight pieces."""
+
     kind: Literal["outline"] = "outline"
     closed = True
     point_range = (3, math.inf)
 
     def area(self, pixel: XY) -> float:
+        """The area inside, in the square of the unit of `pixel`."""
         return abs(signed_area(self.array * pixel))
 
 
@@ -100,16 +129,17 @@ class Curve(_Shape):
 
     kind: Literal["curve"] = "curve"
     closed = True
-    point_range = (3, 2000)
+    point_range = (3, _MOST_CURVE_POINTS)
 
     def trace(self) -> Floats:
+        """Points along the spline."""
         from scipy.interpolate import CubicSpline
 
         count = len(self.points)
-        spline = CubicSpline(
-            np.arange(count + 1), [*self.points, self.points[0]], bc_type="periodic"
-        )
-        return np.asarray(spline(np.linspace(0, count, max(360, count), endpoint=False)))
+        ring = [*self.points, self.points[0]]
+        spline = CubicSpline(np.arange(count + 1), ring, bc_type="periodic")
+        stations = np.linspace(0, count, max(_FEWEST_TRACED_POINTS, count), endpoint=False)
+        return np.asarray(spline(stations))
 
 
 @dataclass(frozen=True)
@@ -123,34 +153,38 @@ class Rectangle(_Shape):
 
     @classmethod
     def upright(cls, box: Box) -> Self:
+        """The rectangle of a box."""
         x0, y0, x1, y1 = box
         return cls.of([(x0, y0), (x1, y0), (x1, y1), (x0, y1)])
 
     @classmethod
     def from_clicks(cls, clicks: ArrayLike, pixel: XY) -> Self:
+        """Two clicks give opposite corners."""
         return cls.upright(bounds(clicks))
 
     def dragged(self, handle: int, to: XY, pixel: XY) -> Self:
         """The opposite corner stays, and so does the direction of the sides."""
         points = self.array * pixel
-        fixed, moved = points[handle - 2].copy(), np.multiply(to, pixel)
+        fixed = points[handle - 2].copy()
+        moved = np.multiply(to, pixel)
         across = _normal(points[handle - 1] - fixed)
         offset = across * np.dot(moved - fixed, across)
-        points[handle], points[handle - 1], points[handle - 3] = (
-            moved,
-            moved - offset,
-            fixed + offset,
-        )
+        points[handle] = moved
+        points[handle - 1] = moved - offset
+        points[handle - 3] = fixed + offset
         return self.of(points / pixel)
 
 
 @dataclass(frozen=True)
 class Ruler(_Shape):
+    """A straight line between two calipers."""
+
     kind: Literal["ruler"] = "ruler"
     point_range = (2, 2)
     clicks = 2
 
     def length(self, pixel: XY) -> float:
+        """The distance between the calipers, in the unit of `pixel`."""
         return math.dist(*(self.array * pixel))
 
 
@@ -170,8 +204,10 @@ class Ellipse(_Shape):
     @classmethod
     def spanning(cls, centre: ArrayLike, u: ArrayLike, v: ArrayLike) -> Self:
         """The curve centre + u cos t + v sin t."""
-        c, u, v = (np.asarray(p, float) for p in (centre, u, v))
-        return cls.of([c - u, c + u, c - v, c + v])
+        middle = np.asarray(centre, float)
+        first = np.asarray(u, float)
+        second = np.asarray(v, float)
+        return cls.of([middle - first, middle + first, middle - second, middle + second])
 
     @classmethod
     def from_axes(cls, centre: ArrayLike, a: float, b: float, angle: float) -> Self:
@@ -183,12 +219,14 @@ class Ellipse(_Shape):
     def from_clicks(cls, clicks: ArrayLike, pixel: XY) -> Self:
         """Two clicks give one axis, and the third one's distance from it gives the other."""
         start, end, side = np.asarray(clicks, float) * pixel
-        centre, normal = (start + end) / 2, _normal(end - start)
+        centre = (start + end) / 2
+        normal = _normal(end - start)
         v = normal * np.dot(side - centre, normal)
         return cls.spanning(centre / pixel, (end - centre) / pixel, v / pixel)
 
     @property
     def centre(self) -> Floats:
+        """Where the diameters cross."""
         return np.asarray(self.array.mean(axis=0))
 
     @property
@@ -204,26 +242,30 @@ class Ellipse(_Shape):
         return self.spanning(self.centre, u, v)
 
     def semi_axes(self, pixel: XY) -> XY:
+        """Half of the major and of the minor axis, in the unit of `pixel`."""
         major, minor = np.linalg.svd(self.radii * pixel, compute_uv=False)
         return float(major), float(minor)
 
     def circumference(self, pixel: XY) -> float:
-        """Ramanujan's second formula."""
+        """The length of the curve, by Ramanujan's second formula."""
         a, b = self.semi_axes(pixel)
-        h = ((a - b) / (a + b)) ** 2 if a else 0.0
+        if not a:
+            return 0.0
+        h = ((a - b) / (a + b)) ** 2
         return math.pi * (a + b) * (1 + 3 * h / (10 + math.sqrt(4 - 3 * h)))
 
     def trace(self, count: int = 120) -> Floats:
+        """Points along the curve."""
         t = np.linspace(0, 2 * math.pi, count, endpoint=False)
         return self.centre + np.column_stack([np.cos(t), np.sin(t)]) @ self.radii
 
     def distances(self, points: Floats) -> Floats:
-        """Signed distance of points from the curve, positive outside. First order: exact near it."""
+        """Signed distances from the curve, positive outside. First order: exact only near it."""
         to_unit = np.linalg.inv(self.radii)
         unit = (points - self.centre) @ to_unit
-        radius = np.maximum(np.linalg.norm(unit, axis=-1), 1e-9)
+        radius = np.maximum(np.linalg.norm(unit, axis=-1), TINY)
         slope = np.linalg.norm(unit @ to_unit.T, axis=-1) / radius
-        return np.asarray((radius - 1) / np.maximum(slope, 1e-9))
+        return np.asarray((radius - 1) / np.maximum(slope, TINY))
 
     def handles(self) -> Floats:
         """The four ends, then the centre."""
@@ -231,16 +273,18 @@ class Ellipse(_Shape):
 
     def dragged(self, handle: int, to: XY, pixel: XY) -> Self:
         """An end pivots about the opposite one, and the other axis stays square to it."""
-        if handle == 4:
+        if handle == _CENTRE_HANDLE:
             return self.of(self.array + (to - self.centre))
         points = self.array * pixel
         points[handle] = np.multiply(to, pixel)
-        centre = (points[handle] + points[handle ^ 1]) / 2
-        other = 2 if handle < 2 else 0
-        across = (points[other + 1] - points[other]) / 2
+        moved_axis, other_axis = points[:2], points[2:]
+        if handle >= len(moved_axis):
+            moved_axis, other_axis = other_axis, moved_axis
+        centre = (moved_axis[0] + moved_axis[1]) / 2
+        across = (other_axis[1] - other_axis[0]) / 2
         normal = _normal(points[handle] - centre)
         across = normal * math.copysign(math.hypot(*across), np.dot(across, normal))
-        points[other], points[other + 1] = centre - across, centre + across
+        other_axis[:] = centre - across, centre + across
         return self.of(points / pixel)
 
 
@@ -250,28 +294,28 @@ def _normal(direction: Floats) -> Floats:
 
 
 def slant(x: float, y: float) -> float:
-    """The angle of a line along (x, y), whichever way it points: within ±90° of the x axis, in radians."""
+    """The angle of a line along (x, y), whichever way it points, in radians within ±90°."""
     return (math.atan2(y, x) + math.pi / 2) % math.pi - math.pi / 2
 
 
 def bounds(points: ArrayLike) -> Box:
-    (x0, y0), (x1, y1) = np.min(points, axis=0).tolist(), np.max(points, axis=0).tolist()
+    """The upright box around points."""
+    x0, y0 = np.min(points, axis=0).tolist()
+    x1, y1 = np.max(points, axis=0).tolist()
     return x0, y0, x1, y1
 
 
 def signed_area(points: Floats) -> float:
-    """Positive when the points run clockwise on the screen."""
+    """A polygon's area, which is positive when its points run clockwise on the screen."""
     x, y = points.T
     return float(x[:-1] @ y[1:] - y[:-1] @ x[1:] + x[-1] * y[0] - y[-1] * x[0]) / 2
 
 
 def within(points: Floats, box: Box, margin: float = 0.5) -> NDArray[np.bool_]:
     """Which points lie in a box of whole pixels."""
-    return np.asarray(
-        ((points >= np.subtract(box[:2], margin)) & (points <= np.add(box[2:], margin))).all(
-            axis=-1
-        )
-    )
+    after_start = points >= np.subtract(box[:2], margin)
+    before_end = points <= np.add(box[2:], margin)
+    return np.asarray((after_start & before_end).all(axis=-1))
 
 
 Shape: TypeAlias = Point | Ruler | Polyline | Outline | Curve | Rectangle | Ellipse

@@ -10,6 +10,9 @@ from numpy.typing import ArrayLike
 
 from obgyn.geometry.shapes import SQUARE, XY, Box, Drawing, Floats, Pixels
 
+_SMALLEST_HALVED_PX = 4
+"""A frame narrower than this would have too little left to interpolate in."""
+
 
 @dataclass(frozen=True, eq=False)
 class View:
@@ -31,17 +34,15 @@ class View:
     ) -> View:
         """A view whose pixels are physical squares of side `step`, in the unit of `pixel`."""
         cos, sin = math.cos(angle), math.sin(angle)
-        return cls(
-            np.asarray(centre, float), step * np.array([[cos, sin], [-sin, cos]]) / pixel, size
-        )
+        axes = step * np.array([[cos, sin], [-sin, cos]]) / pixel
+        return cls(np.asarray(centre, float), axes, size)
 
     @classmethod
     def fitting(cls, box: Box, size: tuple[int, int], pixel: XY = SQUARE) -> View:
         """The closest upright view that shows all of a box."""
         low, high = np.reshape(box, (2, 2))
-        return cls.around(
-            (low + high) / 2, float(np.max((high - low + 1) * pixel / size)), size, 0, pixel
-        )
+        step = float(np.max((high - low + 1) * pixel / size))
+        return cls.around((low + high) / 2, step, size, 0, pixel)
 
     @property
     def _middle(self) -> Floats:
@@ -49,41 +50,51 @@ class View:
 
     def warped(self, linear: ArrayLike, shift: ArrayLike = (0, 0)) -> View:
         """Turn, mirror or stretch the window about its middle, and move it by view pixels."""
-        return View(
-            self.centre + np.asarray(shift) @ self.axes, np.asarray(linear) @ self.axes, self.size
-        )
+        centre = self.centre + np.asarray(shift) @ self.axes
+        return View(centre, np.asarray(linear) @ self.axes, self.size)
 
     def mirrored(self, x: bool = True, y: bool = False) -> View:
-        return self.warped(np.diag([-1 if x else 1, -1 if y else 1]))
+        """The window with left and right swapped (`x`), or top and bottom (`y`)."""
+        signs = np.where([x, y], -1, 1)
+        return self.warped(np.diag(signs))
 
     def resized(self, size: tuple[int, int]) -> View:
         """The same window with another number of pixels, such as a network's output map."""
         return View(self.centre, self.axes * np.divide(self.size, size)[:, None], size)
 
     def to_frame(self, points: ArrayLike) -> Floats:
+        """View pixels as frame pixels."""
         return self.centre + (np.asarray(points, float) - self._middle) @ self.axes
 
     def from_frame(self, points: ArrayLike) -> Floats:
+        """Frame pixels as view pixels."""
         return (np.asarray(points, float) - self.centre) @ np.linalg.inv(self.axes) + self._middle
 
     def drawing(self, shapes: Drawing) -> Drawing:
+        """A frame's shapes, in view pixels."""
         return {name: shape.of(self.from_frame(shape.array)) for name, shape in shapes.items()}
 
     def grid(self) -> Floats:
         """Where each view pixel lies in the frame, shaped (height, width, 2)."""
-        return self.to_frame(np.dstack(np.meshgrid(*map(np.arange, self.size))))
+        width, height = self.size
+        return self.to_frame(np.dstack(np.meshgrid(np.arange(width), np.arange(height))))
 
     def sample(self, frame: Pixels) -> Pixels:
-        """What the view shows, black outside the frame. Shrinking averages, so speckle doesn't alias."""
+        """What the view shows, black outside the frame.
+
+        Shrinking averages, so that speckle doesn't alias.
+        """
         import cv2  # A view can be placed without it.
 
-        origin, axes = self.to_frame((0, 0)), self.axes
-        while np.linalg.norm(axes, axis=1).min() >= 2 and min(frame.shape) >= 4:
+        origin = self.to_frame((0, 0))
+        axes = self.axes
+        # Halve the frame for as long as one view pixel spans two of its own.
+        while np.linalg.norm(axes, axis=1).min() >= 2 and min(frame.shape) >= _SMALLEST_HALVED_PX:
             height, width = frame.shape[0] // 2, frame.shape[1] // 2
             even = frame[: 2 * height, : 2 * width]
             frame = np.asarray(cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA))
-            origin, axes = (origin - 0.5) / 2, axes / 2
+            origin = (origin - 0.5) / 2
+            axes = axes / 2
         matrix = np.column_stack([*axes, origin])
-        return np.asarray(
-            cv2.warpAffine(frame, matrix, self.size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-        )
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return np.asarray(cv2.warpAffine(frame, matrix, self.size, flags=flags))

@@ -1,4 +1,8 @@
-"""Find the ultrasound picture inside a scanner's screen."""
+"""Find the ultrasound picture inside a scanner's screen.
+
+Text, rulers and grey bars are thin, and banners and panels are flat. Echoes are neither. The
+thresholds were chosen by hand.
+"""
 
 from __future__ import annotations
 
@@ -7,39 +11,29 @@ import numpy as np
 
 from obgyn.geometry.shapes import Box, Floats, Pixels, bounds
 
-_WORKING_SIDE = 160
+_WORKING_SIDE_PX = 160
+"""The frame is thinned to about this size, at which letters fall apart."""
+_BACKGROUND_PERCENTILE = 2
+"""Every screen has at least this much bare background."""
 _ABOVE_BACKGROUND = 4
-
-
-def _echoes(frame: Pixels, strips: bool = True) -> tuple[Floats, int]:
-    """The hull of the large patches of echoes, as (x, y) on a coarse grid, and that grid's step.
-
-    Text, rulers and grey bars are thin, and banners and panels are flat. Echoes are neither.
-    """
-    step = max(1, round(max(frame.shape) / _WORKING_SIDE))
-    # Skipping pixels, unlike averaging them, keeps the background between letters.
-    small = np.ascontiguousarray(frame[::step, ::step])
-    square = np.ones((3, 3), np.uint8)
-    background = np.percentile(small, 2)
-    textured = cv2.morphologyEx(small, cv2.MORPH_GRADIENT, square) > 0
-    echoes = ((small > background + _ABOVE_BACKGROUND) & textured).astype(np.uint8)
-    solid = cv2.morphologyEx(echoes, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8), borderValue=0)
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(solid, connectivity=4)
-    areas = np.asarray(stats)[:, cv2.CC_STAT_AREA]
-    areas[0] = 0
-    if not strips:
-        # Compression gives a banner the texture of echoes, but not their shape.
-        _, _, widths, heights, _ = np.asarray(stats).T
-        areas[(heights < 0.12 * len(small)) & (widths > 3 * heights)] = 0
-    if areas.sum() < 0.03 * small.size:
-        return np.empty((0, 2)), step
-    large = (areas >= 0.1 * areas.max()).astype(np.uint8)[np.asarray(labels)]
-    return np.asarray(cv2.convexHull(cv2.findNonZero(large)), float).reshape(-1, 2), step
+"""Grey levels by which an echo stands out."""
+_THINNEST_PATCH_PX = 5
+"""At the working size. Anything thinner is text or a line."""
+_LEAST_ECHO_SHARE = 0.03
+"""With echoes on less of the frame than this, none stand out."""
+_SMALLEST_PATCH_SHARE = 0.1
+"""A patch under this share of the largest isn't part of the picture."""
+_BANNER_HEIGHT_SHARE = 0.12
+"""A banner is lower than this share of the frame."""
+_BANNER_ASPECT = 3
+"""A banner is more than this many times as wide as it is high."""
 
 
 def scan_area(frame: Pixels) -> Box:
     """The box around the echoes, or the whole frame when none stand out."""
-    (height, width), (hull, step) = frame.shape, _echoes(frame)
+    height, width = frame.shape
+    step = _step_px(frame)
+    hull = _echo_hull(frame, step, keep_banners=True)
     if not len(hull):
         return (0, 0, width - 1, height - 1)
     x0, y0, x1, y1 = map(int, bounds(hull))
@@ -52,6 +46,38 @@ def scan_area(frame: Pixels) -> Box:
 
 
 def scan_outline(frame: Pixels) -> Floats:
-    """The convex outline of the echoes, which leaves out the text in a fan's corners. Empty when none stand out."""
-    hull, step = _echoes(frame, strips=False)
-    return hull * step
+    """The convex outline of the echoes, which leaves out the text in a fan's corners.
+
+    It is empty when no echoes stand out.
+    """
+    step = _step_px(frame)
+    return _echo_hull(frame, step, keep_banners=False) * step
+
+
+def _step_px(frame: Pixels) -> int:
+    return max(1, round(max(frame.shape) / _WORKING_SIDE_PX))
+
+
+def _echo_hull(frame: Pixels, step: int, keep_banners: bool) -> Floats:
+    """The hull of the large patches of echoes, as (x, y) in steps."""
+    # Skipping pixels, unlike averaging them, keeps the background between letters.
+    small = np.ascontiguousarray(frame[::step, ::step])
+    bright = small > np.percentile(small, _BACKGROUND_PERCENTILE) + _ABOVE_BACKGROUND
+    textured = cv2.morphologyEx(small, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
+    echoes = (bright & textured).astype(np.uint8)
+    thinnest = np.ones((_THINNEST_PATCH_PX, _THINNEST_PATCH_PX), np.uint8)
+    solid = cv2.morphologyEx(echoes, cv2.MORPH_OPEN, thinnest, borderValue=0)
+
+    _, labels, statistics, _ = cv2.connectedComponentsWithStats(solid, connectivity=4)
+    _, _, widths, heights, areas = np.asarray(statistics).T
+    areas[0] = 0  # The background.
+    if not keep_banners:
+        # Compression gives a banner the texture of echoes, but not their shape.
+        is_low = heights < _BANNER_HEIGHT_SHARE * len(small)
+        areas[is_low & (widths > _BANNER_ASPECT * heights)] = 0
+    if areas.sum() < _LEAST_ECHO_SHARE * small.size:
+        return np.empty((0, 2))
+    is_large = areas >= _SMALLEST_PATCH_SHARE * areas.max()
+    large_patches = is_large.astype(np.uint8)[np.asarray(labels)]
+    hull = cv2.convexHull(cv2.findNonZero(large_patches))
+    return np.asarray(hull, float).reshape(-1, 2)

@@ -1,48 +1,74 @@
-"""The size of a pixel, where that knowledge came from, and which part of the picture it holds for."""
+"""The size of a pixel, how it is known, and which part of the picture it holds for."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from obgyn.errors import ScaleError
-from obgyn.geometry.shapes import XY, Box, Floats, Ruler, within
+from obgyn.geometry.shapes import SQUARE, XY, Box, Floats, Ruler, within
+from obgyn.messages import Message, joined
 
 SPACING_RANGE_MM = (0.005, 5.0)
+"""Well beyond the finest zoom and the coarsest MR, so that only a mistake falls outside."""
+_ASPECT_RANGE = (0.001, 1000)
+"""The ratios that two plausible spacings can have."""
+_SAME_SCALE_TOLERANCE = 1e-3
+"""Headers round a spacing to a few digits."""
 _SHORTEST_RULER_PX = 20
+"""On a shorter one, a click that is a pixel off changes the scale by more than 5%."""
+_LEAST_SHARE_INSIDE = 0.7
+"""How much of a shape must lie in a region. More than one end of a ruler; chosen by hand."""
+_MOST_SCALES_LISTED = 3
 
 Origin = Literal[
     "none", "regions", "pixel-spacing", "header", "export", "typed", "ruler", "confirmed"
 ]
-_ORIGINS: dict[Origin, str] = {
-    "regions": "the scanner's ultrasound region",
-    "pixel-spacing": "DICOM PixelSpacing",
-    "header": "the MR volume's header",
-    "export": "an ObGynBiometry export",
-    "typed": "a typed value",
-    "ruler": "two clicks on the depth ruler",
-    "confirmed": "the file's header, confirmed by the user",
+_ORIGINS: dict[Origin, Message] = {
+    "regions": Message("the scanner's ultrasound region"),
+    "pixel-spacing": Message("DICOM PixelSpacing"),
+    "header": Message("the MR volume's header"),
+    "export": Message("an ObGynBiometry export"),
+    "typed": Message("a typed value"),
+    "ruler": Message("two clicks on the depth ruler"),
+    "confirmed": Message("the file's header, confirmed by the user"),
 }
+_NO_SCALE = Message("No scale is known, so lengths are in pixels.")
+_OUTSIDE = Message("The shape is outside the calibrated region, so lengths are in pixels.")
 
 
 def plausible(mm_per_px: XY) -> bool:
-    return all(SPACING_RANGE_MM[0] <= value <= SPACING_RANGE_MM[1] for value in mm_per_px)
+    """Whether a scan can have this scale."""
+    low, high = SPACING_RANGE_MM
+    x, y = mm_per_px
+    return low <= x <= high and low <= y <= high
 
 
 def same_scale(one: XY, other: XY) -> bool:
-    return all(math.isclose(a, b, rel_tol=1e-3) for a, b in zip(one, other, strict=True))
+    """Whether two scales differ only by rounding."""
+    return _same_spacing(one[0], other[0]) and _same_spacing(one[1], other[1])
+
+
+def _same_spacing(one_mm: float, other_mm: float) -> bool:
+    return math.isclose(one_mm, other_mm, rel_tol=_SAME_SCALE_TOLERANCE)
 
 
 def format_scale(mm_per_px: XY) -> str:
+    """A scale with its unit: one number for square pixels, and two for others."""
     x, y = mm_per_px
-    return f"{x:.4g} mm/px" if same_scale((x, x), (y, y)) else f"{x:.4g} × {y:.4g} mm/px"
+    if _same_spacing(x, y):
+        return f"{x:.4g} mm/px"
+    return f"{x:.4g} × {y:.4g} mm/px"
 
 
 @dataclass(frozen=True)
 class Region:
+    """A part of a scan that has one scale."""
+
     mm_per_px: XY
     box: Box | None = None
     """None for the whole picture."""
@@ -53,21 +79,41 @@ class Region:
         if not plausible(self.mm_per_px):
             low, high = SPACING_RANGE_MM
             raise ScaleError(
-                f"A scale of {format_scale(self.mm_per_px)} isn't plausible: it must be {low} to {high:g} mm/px."
+                Message(
+                    "A scale of {scale} isn't plausible: it must be {low} to {high:g} mm/px.",
+                    scale=format_scale(self.mm_per_px),
+                    low=low,
+                    high=high,
+                )
             )
+
+    def share_inside(self, points: Floats) -> float:
+        """The share of some points that lie in the region."""
+        if self.box is None:
+            return 1.0
+        return float(within(points, self.box).mean())
 
 
 @dataclass(frozen=True)
 class Scale:
-    """What to multiply pixel coordinates by, and the unit that results. `px` counts pixel widths."""
+    """What to multiply pixel coordinates by, and the unit that gives. `px` counts pixel widths."""
 
     pixel: XY
     unit: Literal["mm", "px"]
     note: str = ""
 
 
+class Pane(NamedTuple):
+    """One picture on a screen, and the size of its pixels."""
+
+    box: Box
+    pixel: XY
+
+
 @dataclass(frozen=True)
 class Calibration:
+    """All that is known of a scan's scale. With no region, there is none."""
+
     origin: Origin = "none"
     regions: tuple[Region, ...] = ()
     aspect: float = 1.0
@@ -79,42 +125,55 @@ class Calibration:
     note: str = ""
 
     def __post_init__(self) -> None:
-        if not 0.001 <= self.aspect <= 1000:
-            raise ScaleError(f"A pixel can't be {self.aspect:g} times as high as it is wide.")
+        low, high = _ASPECT_RANGE
+        if not low <= self.aspect <= high:
+            raise ScaleError(
+                Message(
+                    "A pixel can't be {aspect:g} times as high as it is wide.", aspect=self.aspect
+                )
+            )
 
     @classmethod
     def uniform(cls, mm_per_px: XY, origin: Origin, note: str = "") -> Calibration:
+        """One scale for the whole scan."""
         return cls(origin, (Region(mm_per_px),), mm_per_px[1] / mm_per_px[0], note=note)
 
     @property
     def mm_per_px(self) -> XY | None:
         """The scale, if all of the scan has the same one."""
-        if self.regions and all(
-            same_scale(r.mm_per_px, self.regions[0].mm_per_px) for r in self.regions
-        ):
+        if self.regions and _share_a_scale(self.regions):
             return self.regions[0].mm_per_px
         return None
 
+    @property
+    def _unscaled_pixel(self) -> XY:
+        return (1.0, self.aspect)
+
     def on_frame(self, frame: int) -> list[Region]:
+        """The regions that hold for a frame."""
         return [region for region in self.regions if region.frame in (None, frame)]
 
-    def panes(self, frame: int, whole: Box) -> list[tuple[Box, XY]]:
-        """The separate pictures on a frame, with their pixel sizes: two on a split screen, and no colour box."""
-        panes: list[tuple[Box, XY]] = []
-        boxes = [(region.box or whole, region.mm_per_px) for region in self.on_frame(frame)]
-        for box, pixel in sorted(
-            boxes, key=lambda pane: -(pane[0][2] - pane[0][0]) * (pane[0][3] - pane[0][1])
-        ):
-            if not any(within(np.reshape(box, (2, 2)).mean(axis=0), larger) for larger, _ in panes):
-                panes.append((box, pixel))
-        return panes or [(whole, (1.0, self.aspect))]
+    def panes(self, frame: int, whole: Box) -> list[Pane]:
+        """The separate pictures on a frame, the largest first.
+
+        A split screen has two. A colour box lies within a picture, and isn't one.
+        """
+        candidates = []
+        for region in self.on_frame(frame):
+            candidates.append(Pane(region.box or whole, region.mm_per_px))
+        panes: list[Pane] = []
+        for pane in sorted(candidates, key=_area_px, reverse=True):
+            centre = np.reshape(pane.box, (2, 2)).mean(axis=0)
+            if not any(within(centre, larger.box) for larger in panes):
+                panes.append(pane)
+        return panes or [Pane(whole, self._unscaled_pixel)]
 
     def pixel_at(self, point: Floats, frame: int) -> XY:
         """The pixel's size at one place, for keeping angles true. It never refuses."""
-        holding = (
-            r.mm_per_px for r in self.on_frame(frame) if r.box is None or within(point, r.box)
-        )
-        return next(holding, (1.0, self.aspect))
+        for region in self.on_frame(frame):
+            if region.box is None or within(point, region.box):
+                return region.mm_per_px
+        return self._unscaled_pixel
 
     def scale_for(self, points: Floats, frame: int) -> Scale:
         """The scale of a shape, from points along it.
@@ -123,45 +182,49 @@ class Calibration:
         """
         regions = self.on_frame(frame)
         if not regions:
-            return Scale((1.0, self.aspect), "px", "No scale is known, so lengths are in pixels.")
-        shares = [1.0 if r.box is None else float(within(points, r.box).mean()) for r in regions]
-        touched = [region for region, share in zip(regions, shares, strict=True) if share]
-        if not all(same_scale(region.mm_per_px, touched[0].mm_per_px) for region in touched):
+            return Scale(self._unscaled_pixel, "px", _NO_SCALE)
+        shares = []
+        touched = []
+        for region in regions:
+            share = region.share_inside(points)
+            shares.append(share)
+            if share:
+                touched.append(region)
+        if not _share_a_scale(touched):
             raise ScaleError(
                 "The shape lies across two regions with different scales. Keep it within one."
             )
-        if max(shares) >= 0.7:
+        if max(shares) >= _LEAST_SHARE_INSIDE:
             return Scale(touched[0].mm_per_px, "mm")
-        if len(touched) > 1 and sum(shares) >= 0.7:
+        if len(touched) > 1 and sum(shares) >= _LEAST_SHARE_INSIDE:
             raise ScaleError("The shape lies across two separate pictures. Keep it within one.")
-        return Scale(
-            (1.0, self.aspect),
-            "px",
-            "The shape is outside the calibrated region, so lengths are in pixels.",
-        )
+        return Scale(self._unscaled_pixel, "px", _OUTSIDE)
 
     def typed(
         self, x_mm: float, y_mm: float | None = None, origin: Origin = "typed"
     ) -> Calibration:
-        """The user's scale. With one value, the pixel keeps its known shape."""
+        """The user's scale in place of this one. With one value, the pixel keeps its shape."""
         if self.protected:
             raise ScaleError(
                 "The scanner marked its own scale as protected, so it can't be replaced."
             )
-        region = Region((x_mm, x_mm * self.aspect if y_mm is None else y_mm))
-        return replace(
-            self, origin=origin, regions=(region,), aspect=region.mm_per_px[1] / x_mm, note=""
-        )
+        if y_mm is None:
+            y_mm = x_mm * self.aspect
+        region = Region((x_mm, y_mm))
+        return replace(self, origin=origin, regions=(region,), aspect=y_mm / x_mm, note="")
 
     def from_ruler(self, ruler: Ruler, length_mm: float) -> Calibration:
-        length = ruler.length((1.0, self.aspect))
-        if length < _SHORTEST_RULER_PX:
+        """The scale at which a ruler has a known length."""
+        length_px = ruler.length(self._unscaled_pixel)
+        if length_px < _SHORTEST_RULER_PX:
             raise ScaleError(
-                "The two clicks are too close for an exact scale. Pick marks that are further apart."
+                "The two clicks are too close for an exact scale. Pick marks that are further "
+                "apart."
             )
-        return self.typed(length_mm / length, origin="ruler")
+        return self.typed(length_mm / length_px, origin="ruler")
 
     def confirmed(self) -> Calibration:
+        """The spacing that the file offers, taken as the scale."""
         if self.offered is None:
             raise ScaleError(
                 "The file has no spacing to confirm. Type the scale, or click on the depth ruler."
@@ -169,17 +232,30 @@ class Calibration:
         return self.typed(*self.offered, origin="confirmed")
 
     def describe(self) -> str:
+        """The scale and where it came from, in words."""
         scales = list(dict.fromkeys(format_scale(region.mm_per_px) for region in self.regions))
-        listed = " and ".join(scales) if len(scales) < 4 else "A scale for each image"
-        return (
-            f"{listed}, from {_ORIGINS[self.origin]}. {self.note}".strip()
-            if scales
-            else f"No scale. {self.note}".strip()
-        )
+        if not scales:
+            return joined([Message("No scale."), self.note])
+        if len(scales) > _MOST_SCALES_LISTED:
+            scales = [Message("A scale for each image")]
+        listed = scales[0]
+        for scale in scales[1:]:
+            listed = Message("{first} and {second}", first=listed, second=scale)
+        sentence = Message("{scale}, from {origin}.", scale=listed, origin=_ORIGINS[self.origin])
+        return joined([sentence, self.note])
 
 
 def untrusted(mm_per_px: XY, why: str) -> Calibration:
     """No scale, but a spacing for the user to confirm if it could be one."""
-    if mm_per_px == (1.0, 1.0) or not plausible(mm_per_px):
+    if mm_per_px == SQUARE or not plausible(mm_per_px):
         return Calibration(note=why)
     return Calibration(aspect=mm_per_px[1] / mm_per_px[0], offered=mm_per_px, note=why)
+
+
+def _share_a_scale(regions: Sequence[Region]) -> bool:
+    return all(same_scale(region.mm_per_px, regions[0].mm_per_px) for region in regions)
+
+
+def _area_px(pane: Pane) -> float:
+    x0, y0, x1, y1 = pane.box
+    return (x1 - x0) * (y1 - y0)

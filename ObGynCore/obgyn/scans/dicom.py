@@ -12,79 +12,91 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset, dcmread
 from pydicom.pixels import apply_color_lut, get_decoder, iter_pixels
-from pydicom.uid import EnhancedUSVolumeStorage, ExplicitVRBigEndian, ImplicitVRLittleEndian
+from pydicom.uid import UID, EnhancedUSVolumeStorage, ExplicitVRBigEndian, ImplicitVRLittleEndian
 
 from obgyn.errors import MissingPackage, ScanError
 from obgyn.geometry.shapes import Pixels
+from obgyn.messages import Message
 from obgyn.scans.dicom_scale import calibration_of, frame_times_s
+from obgyn.scans.formats import KRETZ_VOLUME, vendor_volume_refusal
 from obgyn.scans.scan import Frames, Scan, check_size, cut_short, to_grey
 
-VENDOR_3D_ADVICE = (
-    "which can't be read here. On the scanner, export the plane as a 2D DICOM image or clip."
-)
+_PSEUDONYM_DIGITS = 24
+"""96 bits, which no two patients share by chance."""
 
 
 def read_header(path: Path) -> Dataset:
+    """The header of a DICOM picture. Any other DICOM file is a `ScanError` that says what it is."""
     header = dcmread(path, stop_before_pixels=True, force=True)
     if "Rows" not in header or "Columns" not in header:
-        if any(
-            element.tag.is_private_creator and "KRETZ" in str(element.value) for element in header
-        ):
-            raise ScanError(f"This is a GE Voluson (Kretz) 3D volume, {VENDOR_3D_ADVICE}")
-        kind = getattr(header.get("SOPClassUID"), "name", "")
-        if kind[:1].isalpha():
-            raise ScanError(
-                f"This DICOM file holds no picture: it is a {kind} object, or is cut off."
-            )
-        raise ScanError("This DICOM file holds no picture: it is cut off.")
-    check_size(header.Columns, header.Rows, int(header.get("NumberOfFrames") or 1))
+        raise ScanError(_why_no_picture(header))
+    check_size(header.Columns, header.Rows, frame_count(header))
     return header
+
+
+def _why_no_picture(header: Dataset) -> Message:
+    for element in header:
+        if element.tag.is_private_creator and "KRETZ" in str(element.value):
+            return vendor_volume_refusal(KRETZ_VOLUME)
+    # A class that pydicom doesn't know is named by its digits.
+    kind = getattr(header.get("SOPClassUID"), "name", "")
+    if kind[:1].isalpha():
+        return Message(
+            "This DICOM file holds no picture: it is a {kind} object, or is cut off.", kind=kind
+        )
+    return Message("This DICOM file holds no picture: it is cut off.")
+
+
+def frame_count(header: Dataset) -> int:
+    """How many frames a header announces."""
+    return int(header.get("NumberOfFrames") or 1)
 
 
 def read_dicom(path: Path, frames: Frames | None = None) -> Scan:
     """Read a file, or only its header when its `frames` are already decoded."""
     header = read_header(path)
-    expected = int(header.get("NumberOfFrames") or 1)
-    frames = frames or _frames(path, header, expected)
+    expected = frame_count(header)
+    frames = frames or _frames(path, header)
     return Scan.of(
         frames,
         str(path),
         calibration_of(header),
         times_s=frame_times_s(header, len(frames)),
-        **identity_of(header),
         note=cut_short(len(frames), expected),
         stack=expected > 1 and header.get("SOPClassUID") == EnhancedUSVolumeStorage,
+        **identity_of(header),
     )
 
 
 def identity_of(header: Dataset) -> dict[str, Any]:
-    """Fields of a `Source`."""
-    names = {"modality": "Modality", "study_date": "StudyDate", "instance_uid": "SOPInstanceUID"}
-    names |= {"study_uid": "StudyInstanceUID", "series_uid": "SeriesInstanceUID"}
-    return {field: str(header.get(name) or "") for field, name in names.items()} | {
-        "patient": _pseudonym(header)
+    """The fields of a `Source` that say which picture of which patient it is."""
+    return {
+        "modality": _text(header, "Modality"),
+        "study_date": _text(header, "StudyDate"),
+        "instance_uid": _text(header, "SOPInstanceUID"),
+        "study_uid": _text(header, "StudyInstanceUID"),
+        "series_uid": _text(header, "SeriesInstanceUID"),
+        "patient": _pseudonym(header),
     }
 
 
+def _text(header: Dataset, keyword: str) -> str:
+    return str(header.get(keyword) or "")
+
+
 def _pseudonym(header: Dataset) -> str:
-    identity = [
-        str(header.get(name) or "") for name in ("PatientID", "PatientName", "PatientBirthDate")
-    ]
-    return hashlib.sha256("\\".join(identity).encode()).hexdigest()[:24] if identity[0] else ""
+    patient_id = _text(header, "PatientID")
+    if not patient_id:
+        return ""
+    identity = [patient_id, _text(header, "PatientName"), _text(header, "PatientBirthDate")]
+    return hashlib.sha256("\\".join(identity).encode()).hexdigest()[:_PSEUDONYM_DIGITS]
 
 
-def _frames(path: Path, header: Dataset, expected: int) -> Frames:
+def _frames(path: Path, header: Dataset) -> Frames:
+    """The frames that can be decoded, which are fewer than announced in a file that is cut off."""
+    expected = frame_count(header)
     syntax = header.file_meta.get("TransferSyntaxUID") or ImplicitVRLittleEndian
-    try:
-        decoder = get_decoder(
-            ImplicitVRLittleEndian if syntax.is_transfer_syntax and syntax.is_deflated else syntax
-        )
-    except NotImplementedError as error:
-        raise ScanError(
-            f"Its encoding, {syntax.name}, can't be read. Export it uncompressed or as JPEG."
-        ) from error
-    if not decoder.is_available:
-        raise MissingPackage(f"Its encoding, {syntax.name}, needs the package python-gdcm.")
+    _check_decodable(syntax)
     grey = _grey_converter(header)
     source: Path | Dataset = path
     if header.preamble is None or syntax.is_deflated:
@@ -93,35 +105,64 @@ def _frames(path: Path, header: Dataset, expected: int) -> Frames:
         source.file_meta.TransferSyntaxUID = syntax
 
     def read_from(start: int) -> Iterator[Pixels]:
-        return map(grey, iter_pixels(source, indices=range(start, expected) if start else None))
+        if start == 0:
+            return map(grey, iter_pixels(source))
+        return map(grey, iter_pixels(source, indices=range(start, expected)))
 
     frames = Frames(expected, read_from)
 
-    def unreadable(index: int) -> bool:
+    def is_unreadable(index: int) -> bool:
         try:
             frames[index]
         except ScanError:
             return True
         return False
 
-    if expected > 1 and unreadable(expected - 1):
-        return Frames(max(1, bisect_left(range(expected), True, key=unreadable)), read_from)
+    if expected > 1 and is_unreadable(expected - 1):
+        readable = bisect_left(range(expected), True, key=is_unreadable)
+        return Frames(max(1, readable), read_from)
     return frames
+
+
+def _check_decodable(syntax: UID) -> None:
+    if syntax.is_transfer_syntax and syntax.is_deflated:
+        return  # Once inflated, its pixels are plain.
+    try:
+        decoder = get_decoder(syntax)
+    except NotImplementedError as error:
+        raise ScanError(
+            Message(
+                "Its encoding, {name}, can't be read. Export it uncompressed or as JPEG.",
+                name=syntax.name,
+            )
+        ) from error
+    if not decoder.is_available:
+        raise MissingPackage(
+            Message("Its encoding, {name}, needs the package python-gdcm.", name=syntax.name)
+        )
 
 
 def _grey_converter(header: Dataset) -> Callable[[NDArray[Any]], Pixels]:
     photometric = header.get("PhotometricInterpretation")
     if photometric == "MONOCHROME1":
-        return lambda pixels: 255 - to_grey(pixels)
-    if photometric != "PALETTE COLOR":
-        return to_grey
-    palette = apply_color_lut(
-        np.arange(2**header.BitsAllocated, dtype=f"uint{header.BitsAllocated}")[None], header
-    )
-    if (
-        palette.dtype == np.uint16
-        and header.file_meta.get("TransferSyntaxUID") == ExplicitVRBigEndian
-    ):
+        return _inverted_grey
+    if photometric == "PALETTE COLOR":
+        return _palette_greys(header).__getitem__
+    return to_grey
+
+
+def _inverted_grey(pixels: NDArray[Any]) -> Pixels:
+    return 255 - to_grey(pixels)
+
+
+def _palette_greys(header: Dataset) -> Pixels:
+    """The grey of each value that a pixel can have."""
+    bits = header.BitsAllocated
+    every_value = np.arange(2**bits, dtype=f"uint{bits}")
+    palette = apply_color_lut(every_value[None], header)
+    is_big_endian = header.file_meta.get("TransferSyntaxUID") == ExplicitVRBigEndian
+    if palette.dtype == np.uint16 and is_big_endian:
         palette = palette.byteswap()  # pydicom reads every palette as little-endian.
-    greys = to_grey((palette >> 8 if palette.max() > 255 else palette).astype(np.uint8))[0]
-    return lambda pixels: greys[pixels]
+    if palette.max() > 255:
+        palette = palette >> 8
+    return to_grey(palette.astype(np.uint8))[0]

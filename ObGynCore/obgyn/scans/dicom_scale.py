@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from pydicom import Dataset
+from pydicom.tag import Tag
 
 from obgyn.geometry.shapes import XY
+from obgyn.messages import Message
 from obgyn.scans.calibration import (
     Calibration,
     Region,
@@ -18,87 +19,109 @@ from obgyn.scans.calibration import (
     untrusted,
 )
 
-_2D, _TISSUE, _COLOUR_FLOW, _CM = 1, 1, 2, 3
-_PROTECTED = 0b10
+# The standard's codes for what an ultrasound region holds.
+_FORMAT_2D = 1
+_TYPE_TISSUE = 1
+_TYPE_COLOUR_FLOW = 2
+_UNIT_CM = 3
+_FLAG_PROTECTED = 0b10
 _CORNERS = (
     "RegionLocationMinX0",
     "RegionLocationMinY0",
     "RegionLocationMaxX1",
     "RegionLocationMaxY1",
 )
+_CORNER_SLACK_PX = 2
+"""Some scanners count a region's far corner past the last pixel."""
 _CONVERTER_DEFAULTS_MM = (1.0, 25.4 / 72, 25.4 / 96)
+"""What a program writes when it knows no scale: 1 mm, 72 DPI or 96 DPI."""
+_CROPPED = Message(
+    "The picture was cropped or resized after the scanner calibrated it, so its scale can't be "
+    "trusted."
+)
 
 
 def calibration_of(header: Dataset) -> Calibration:
+    """The scale from the ultrasound regions, or else from a PixelSpacing that can be trusted."""
     spacing = _pixel_spacing(header)
-    items = [
-        item for item in header.get("SequenceOfUltrasoundRegions") or [] if _measures_length(item)
-    ]
+    items = list(filter(_measures_length, header.get("SequenceOfUltrasoundRegions") or []))
     if items:
         return _from_regions(header, items, spacing)
     if spacing is None:
-        vertical, horizontal = _pair(header.get("PixelAspectRatio")) or (1, 1)
-        return Calibration(aspect=vertical / horizontal if min(vertical, horizontal) > 0 else 1.0)
+        return Calibration(aspect=_aspect(header))
+    scale = format_scale(spacing)
     if not plausible(spacing):
-        return Calibration(note=f"Its PixelSpacing, {format_scale(spacing)}, isn't plausible.")
-    if header.get("Modality") not in ("MR", "CT") and any(
-        same_scale(spacing, (d, d)) for d in _CONVERTER_DEFAULTS_MM
-    ):
-        return untrusted(
-            spacing, f"Its PixelSpacing, {format_scale(spacing)}, is a converter's usual default."
-        )
+        return Calibration(note=Message("Its PixelSpacing, {scale}, isn't plausible.", scale=scale))
+    if header.get("Modality") not in ("MR", "CT") and _is_converter_default(spacing):
+        why = Message("Its PixelSpacing, {scale}, is a converter's usual default.", scale=scale)
+        return untrusted(spacing, why)
     return Calibration.uniform(spacing, "pixel-spacing")
+
+
+def _aspect(header: Dataset) -> float:
+    ratio = _pair(header.get("PixelAspectRatio"))
+    if ratio and min(ratio) > 0:
+        vertical, horizontal = ratio
+        return vertical / horizontal
+    return 1.0
+
+
+def _is_converter_default(spacing: XY) -> bool:
+    return any(same_scale(spacing, (usual, usual)) for usual in _CONVERTER_DEFAULTS_MM)
 
 
 def _from_regions(header: Dataset, items: list[Dataset], spacing: XY | None) -> Calibration:
     regions = []
+    protected = False
     for item in items:
         x0, y0, x1, y1 = (float(item[corner].value) for corner in _CORNERS)
-        # Some scanners count the far corner one past the last pixel.
-        if x1 > header.Columns + 2 or y1 > header.Rows + 2:
-            why = "The picture was cropped or resized after the scanner calibrated it, so its scale can't be trusted."
-            return untrusted(spacing or _region_scale(item), why)
-        regions.append(
-            Region(
-                _region_scale(item), (x0, y0, min(x1, header.Columns - 1), min(y1, header.Rows - 1))
-            )
-        )
-    x, y = regions[0].mm_per_px
-    protected = any((item.get("RegionFlags") or 0) & _PROTECTED for item in items)
-    calibration = Calibration("regions", tuple(regions), y / x, protected=protected)
+        if x1 > header.Columns + _CORNER_SLACK_PX or y1 > header.Rows + _CORNER_SLACK_PX:
+            return untrusted(spacing or _region_scale(item), _CROPPED)
+        box = (x0, y0, min(x1, header.Columns - 1), min(y1, header.Rows - 1))
+        regions.append(Region(_region_scale(item), box))
+        if (item.get("RegionFlags") or 0) & _FLAG_PROTECTED:
+            protected = True
+    note = ""
     if spacing and not any(same_scale(spacing, region.mm_per_px) for region in regions):
-        return replace(
-            calibration, note=f"Its PixelSpacing differs ({format_scale(spacing)}) and is not used."
+        note = Message(
+            "Its PixelSpacing differs ({scale}) and is not used.", scale=format_scale(spacing)
         )
-    return calibration
+    x_mm, y_mm = regions[0].mm_per_px
+    return Calibration("regions", tuple(regions), y_mm / x_mm, protected=protected, note=note)
 
 
 def _measures_length(item: Dataset) -> bool:
+    """Whether a region is a picture in centimetres, unlike a Doppler or M-mode trace."""
     return (
-        item.get("RegionSpatialFormat") == _2D
-        and item.get("RegionDataType") in (_TISSUE, _COLOUR_FLOW)
-        and item.get("PhysicalUnitsXDirection") == item.get("PhysicalUnitsYDirection") == _CM
-        and all(item.get(corner) is not None for corner in _CORNERS)
+        item.get("RegionSpatialFormat") == _FORMAT_2D
+        and item.get("RegionDataType") in (_TYPE_TISSUE, _TYPE_COLOUR_FLOW)
+        and item.get("PhysicalUnitsXDirection") == _UNIT_CM
+        and item.get("PhysicalUnitsYDirection") == _UNIT_CM
+        and None not in map(item.get, _CORNERS)
         and plausible(_region_scale(item))
     )
 
 
 def _region_scale(item: Dataset) -> XY:
-    return 10 * abs(item.get("PhysicalDeltaX") or 0), 10 * abs(item.get("PhysicalDeltaY") or 0)
+    x_cm = abs(item.get("PhysicalDeltaX") or 0)
+    y_cm = abs(item.get("PhysicalDeltaY") or 0)
+    return 10 * x_cm, 10 * y_cm
 
 
 def _pixel_spacing(header: Dataset) -> XY | None:
+    """The PixelSpacing as (x, y), if the header and all its frames agree on one."""
     holders = [header]
-    for groups in ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"):
-        holders += [
-            item
-            for group in header.get(groups) or []
-            for item in group.get("PixelMeasuresSequence") or []
-        ]
-    pairs = {pair for holder in holders if (pair := _pair(holder.get("PixelSpacing")))}
-    if len(pairs) != 1:
+    for keyword in ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"):
+        for group in header.get(keyword) or []:
+            holders.extend(group.get("PixelMeasuresSequence") or [])
+    spacings = set()
+    for holder in holders:
+        spacing = _pair(holder.get("PixelSpacing"))
+        if spacing:
+            spacings.add(spacing)
+    if len(spacings) != 1:
         return None
-    between_rows, between_columns = pairs.pop()
+    between_rows, between_columns = spacings.pop()
     return between_columns, between_rows
 
 
@@ -111,15 +134,25 @@ def _pair(value: Any) -> XY | None:
 
 
 def frame_times_s(header: Dataset, count: int) -> tuple[float, ...] | None:
-    """True times or none. The recommended display rate is a playback hint, and is never used."""
-    vector = np.atleast_1d(np.array(header.get("FrameTimeVector") or [], float))
-    if len(vector) >= count and header.get("FrameIncrementPointer") != 0x00181063:
-        steps_ms = vector[1:count]
+    """Each frame's true time from the first, or None.
+
+    The recommended display rate is a playback hint, and is never used.
+    """
+    vector_ms = np.atleast_1d(np.array(header.get("FrameTimeVector") or [], float))
+    if len(vector_ms) >= count and header.get("FrameIncrementPointer") != Tag("FrameTime"):
+        steps_ms = vector_ms[1:count]
     else:
-        rate = float(header.get("CineRate") or 0)
-        steps_ms = np.full(
-            count - 1, float(header.get("FrameTime") or (1000 / rate if rate else 0))
-        )
+        steps_ms = np.full(count - 1, _frame_time_ms(header))
     if count < 2 or not (np.isfinite(steps_ms) & (steps_ms > 0)).all():
         return None
     return (0.0, *(np.cumsum(steps_ms) / 1000).tolist())
+
+
+def _frame_time_ms(header: Dataset) -> float:
+    """0 when the header doesn't tell."""
+    if header.get("FrameTime"):
+        return float(header.FrameTime)
+    rate_hz = float(header.get("CineRate") or 0)
+    if rate_hz:
+        return 1000 / rate_hz
+    return 0.0

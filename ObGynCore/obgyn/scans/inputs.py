@@ -6,29 +6,49 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from obgyn.errors import ObGynError
+from obgyn.messages import Message
 from obgyn.scans.folders import looks_like_clip, open_scan, scans_in, walk
 from obgyn.scans.scan import Input
 
 
 def existing(paths: Iterable[Path]) -> Iterator[Path]:
+    """Each path in full, or an error for one that doesn't exist. A DICOMDIR means its folder."""
     for given in paths:
-        path = given.parent.resolve() / given.name if given.is_file() else given.resolve()
+        path = given.resolve()
+        if given.is_file():
+            path = given.parent.resolve() / given.name  # A link to a file keeps its own name.
         if not path.exists():
-            raise ObGynError(f"{given} doesn't exist.")
-        yield path.parent if path.name.upper() == "DICOMDIR" else path
+            raise ObGynError(Message("{path} doesn't exist.", path=given))
+        if path.name.upper() == "DICOMDIR":
+            path = path.parent
+        yield path
 
 
 def find_inputs(paths: Iterable[Path], clips: bool | None = False) -> list[Input]:
-    """`clips` says whether a folder of stills is one clip. None decides by their likeness."""
+    """Each file that is named, and each scan in and below the folders, once.
+
+    `clips` says whether a folder of stills is one clip. None decides by their likeness.
+    """
     found = []
     for path in existing(paths):
         if not path.is_dir():
             found.append(path)
-        for folder in walk(path) if path.is_dir() else ():
+            continue
+        for folder in walk(path):
             files = scans_in(folder)
-            is_clip = files and (looks_like_clip(files) if clips is None else clips)
-            found += [folder] if is_clip and all(map(_is_still, files[:2])) else files
+            if _are_frames(files, clips):
+                found.append(folder)
+            else:
+                found.extend(files)
     return list(map(Input, dict.fromkeys(found)))
+
+
+def _are_frames(files: list[Path], clips: bool | None) -> bool:
+    if not files:
+        return False
+    if clips is None:
+        clips = looks_like_clip(files)
+    return clips and all(map(_is_still, files[:2]))
 
 
 def _is_still(path: Path) -> bool:

@@ -9,34 +9,37 @@ from pathlib import Path
 
 from obgyn.errors import MissingPackage, ObGynError, ScanError
 from obgyn.geometry.shapes import Pixels
+from obgyn.messages import Message
 from obgyn.scans.calibration import Calibration
-from obgyn.scans.formats import format_of
-from obgyn.scans.scan import MAX_FILE_BYTES, Frames, Scan, check_size
+from obgyn.scans.formats import (KRETZ_VOLUME, SAMSUNG_VOLUME, VIDEO_FORMATS, VOLUME_FORMATS, format_of, vendor_volume_refusal)
+from obgyn.scans.scan import MAX_FILE_BYTES, Frames, Scan, check_size, damaged
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Every failure becomes an `ObGynError` that names the cause."""
+    """Turn every failure in a block that reads `path` into an `ObGynError` that names the cause."""
     try:
         if path.is_file() and not path.stat().st_size:
             raise ScanError("The file is empty.")
         if path.stat().st_size > MAX_FILE_BYTES:
-            raise ScanError(f"The file is over the limit of {MAX_FILE_BYTES // 10**9} GB.")
+            limit_gb = MAX_FILE_BYTES // 10**9
+            raise ScanError(Message("The file is over the limit of {limit} GB.", limit=limit_gb))
         yield
     except ObGynError:
         raise
     except ModuleNotFoundError as error:
-        raise MissingPackage(f"Reading this file needs the package {error.name}.") from error
+        raise MissingPackage(Message("Reading this file needs the package {name}.", name=error.name)) from error
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
-        raise ScanError(f"The file can't be opened: {error.strerror}.") from error
+        raise ScanError(Message("The file can't be opened: {reason}.", reason=error.strerror)) from error
     except Exception as error:
         # The decoders raise almost any type on a damaged file.
-        raise ScanError(f"The file is damaged or cut off: {error}") from error
+        raise ScanError(damaged(str(error))) from error
 
 
 def read_scan(path: str | Path) -> Scan:
     """Read a still or a clip."""
-    with reading(path := Path(path).absolute()):
+    path = Path(path).absolute()
+    with reading(path):
         return _read(path)
 
 
@@ -51,20 +54,18 @@ def _read(path: Path) -> Scan:
         from obgyn.scans.pictures import read_picture
 
         return read_picture(path)
-    if kind in ("NrrdImageIO", "NiftiImageIO"):
+    if kind in VOLUME_FORMATS:
         from obgyn.scans.volumes import read_volume
 
         return read_volume(path, kind)
-    if kind in ("mov", "avi", "matroska"):
+    if kind in VIDEO_FORMATS:
         from obgyn.scans.video import read_video
 
         return read_video(path, kind)
-    if kind == "kretz" or path.suffix.lower() == ".mvl":
-        from obgyn.scans.dicom import VENDOR_3D_ADVICE
-
-        raise ScanError(
-            f"This is a {'GE Voluson (Kretz)' if kind else 'Samsung MVL'} 3D volume, {VENDOR_3D_ADVICE}"
-        )
+    if kind == "kretz":
+        raise ScanError(vendor_volume_refusal(KRETZ_VOLUME))
+    if path.suffix.lower() == ".mvl":
+        raise ScanError(vendor_volume_refusal(SAMSUNG_VOLUME))
     raise ScanError("This isn't a DICOM, PNG, JPEG, TIFF, BMP, NRRD, NIfTI or video file.")
 
 
@@ -75,31 +76,44 @@ def read_series(paths: Sequence[Path], name: str) -> Scan:
 
     def still(path: Path) -> Scan:
         scan = read_scan(path)
-        if (scan.source.size, scan.source.frames) != (first.source.size, 1):
+        if scan.source.size != first.source.size or scan.source.frames != 1:
             raise ScanError(
-                f"{path.name} isn't a still of the same size as {paths[0].name}, so they aren't one clip."
+                Message(
+                    "{name} isn't a still of the same size as {first}, so they aren't one clip.",
+                    name=path.name,
+                    first=paths[0].name,
+                )
             )
         if scan.source.study_uid != first.source.study_uid:
             raise ScanError(
-                f"{path.name} is from another study than {paths[0].name}, so they aren't one clip."
+                Message(
+                    "{name} is from another study than {first}, so they aren't one clip.",
+                    name=path.name,
+                    first=paths[0].name,
+                )
             )
         return scan
 
     def read_from(start: int) -> Iterator[Pixels]:
-        return (still(path).frames.first for path in paths[start:])
+        for path in paths[start:]:
+            yield still(path).frames.first
 
     calibration = first.calibration
     if first.source.instance_uid:
-        each = [still(path).calibration for path in paths]
-        if len(set(each)) > 1:
-            regions = tuple(
-                replace(r, frame=index) for index, own in enumerate(each) for r in own.regions
-            )
-            calibration = replace(
-                next((own for own in each if own.regions), Calibration()), regions=regions
-            )
-    return Scan(
-        Frames(len(paths), read_from),
-        replace(first.source, file=name, frames=len(paths)),
-        calibration,
-    )
+        calibration = _frame_by_frame([still(path).calibration for path in paths])
+    source = replace(first.source, file=name, frames=len(paths))
+    return Scan(Frames(len(paths), read_from), source, calibration)
+
+
+def _frame_by_frame(calibrations: list[Calibration]) -> Calibration:
+    """One calibration in which each frame has the regions of its own."""
+    if len(set(calibrations)) == 1:
+        return calibrations[0]
+    regions = []
+    for frame, calibration in enumerate(calibrations):
+        for region in calibration.regions:
+            regions.append(replace(region, frame=frame))
+    for calibration in calibrations:
+        if calibration.regions:
+            return replace(calibration, regions=tuple(regions))
+    return Calibration()

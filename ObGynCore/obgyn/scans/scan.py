@@ -17,54 +17,100 @@ from PIL import Image
 from obgyn.errors import ScanError
 from obgyn.geometry.placement import Placement
 from obgyn.geometry.shapes import Box, Pixels
+from obgyn.messages import Message
 from obgyn.scans.calibration import Calibration
 
+# Far above what a scanner writes. They keep a damaged header from filling the memory.
 MAX_FRAME_PIXELS = 40_000_000
 MAX_FRAMES = 20_000
 MAX_FILE_BYTES = 16 * 10**9
 MAX_VOXELS = 2 * 10**9
-MIN_SIDE = 16
+
+MIN_SIDE_PX = 16
+"""The size of an icon."""
 
 
 def check_size(width: int, height: int, frames: int = 1) -> None:
-    """Refuse by the header, before anything is decoded."""
+    """Refuse a scan that is too large or too small, by its header, before anything is decoded."""
     if width * height > MAX_FRAME_PIXELS:
         raise ScanError(
-            f"The picture is {width} × {height}; the limit is {MAX_FRAME_PIXELS // 10**6} million pixels."
+            Message(
+                "The picture is {width} × {height}; the limit is {limit} million pixels.",
+                width=width,
+                height=height,
+                limit=MAX_FRAME_PIXELS // 10**6,
+            )
         )
-    if min(width, height) < MIN_SIDE:
-        raise ScanError(f"The picture is only {width} × {height} pixels, too small to be a scan.")
+    if min(width, height) < MIN_SIDE_PX:
+        raise ScanError(
+            Message(
+                "The picture is only {width} × {height} pixels, too small to be a scan.",
+                width=width,
+                height=height,
+            )
+        )
     if not 1 <= frames <= MAX_FRAMES:
-        raise ScanError(f"The clip has {frames} frames; it must have 1 to {MAX_FRAMES}.")
+        raise ScanError(
+            Message(
+                "The clip has {count} frames; it must have 1 to {limit}.",
+                count=frames,
+                limit=MAX_FRAMES,
+            )
+        )
+
+
+def check_voxels(count: int) -> None:
+    """Refuse a volume that is too large."""
+    if count > MAX_VOXELS:
+        limit = MAX_VOXELS // 10**9
+        raise ScanError(
+            Message("The volume is over the limit of {limit} billion voxels.", limit=limit)
+        )
+
+
+def finite(values: NDArray[Any]) -> NDArray[np.float32]:
+    """Values as float32, with 0 for NaN and infinity."""
+    return np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
 
 
 def to_grey(pixels: NDArray[Any]) -> Pixels:
     """One 8-bit channel. Deeper pictures are stretched over their own range, and NaN is black."""
-    if pixels.ndim == 3:
-        pixels = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
+    if pixels.ndim == 3 and pixels.shape[2] >= 3:
+        pixels = pixels[..., :3]
+    elif pixels.ndim == 3:
+        pixels = pixels[..., 0]
     if pixels.dtype != np.uint8:
-        values = np.nan_to_num(pixels.astype(np.float32), posinf=0, neginf=0)
-        low, high = min(float(values.min()), 0), float(values.max())
-        is_8_bit = low == 0 and 1 < high <= 255
-        pixels = np.round(
-            values if is_8_bit else (values - low) * (255 / ((high - low) or 1))
-        ).astype(np.uint8)
-    return (
-        np.asarray(Image.fromarray(pixels).convert("L"))
-        if pixels.ndim == 3
-        else np.ascontiguousarray(pixels)
-    )
+        pixels = _to_8_bits(pixels)
+    if pixels.ndim == 3:
+        return np.asarray(Image.fromarray(pixels).convert("L"))
+    return np.ascontiguousarray(pixels)
+
+
+def _to_8_bits(pixels: NDArray[Any]) -> Pixels:
+    values = finite(pixels)
+    low = min(float(values.min()), 0)
+    high = float(values.max())
+    fits_already = low == 0 and 1 < high <= 255
+    if not fits_already:
+        values = (values - low) * (255 / ((high - low) or 1))
+    return np.round(values).astype(np.uint8)
 
 
 class Frames:
     """Frames that are decoded when asked for, so that a long clip needs the memory of one."""
 
     def __init__(self, count: int, read_from: Callable[[int], Iterator[Pixels]]) -> None:
-        self._count, self._read_from = count, read_from
+        self._count = count
+        self._read_from = read_from
 
     @classmethod
     def of(cls, frames: Sequence[NDArray[Any]] | NDArray[Any]) -> Frames:
-        return cls(len(frames), lambda start: map(to_grey, frames[start:]))
+
+        """Frames that are in memory already."""
+        def read_from(start: int) -> Iterator[Pixels]:
+            return map(to_grey, frames[start:])
+
+        return cls(len(frames), read_from)
 
     def clone(self) -> Frames:
         """The same frames, held without keeping this object alive."""
@@ -79,12 +125,20 @@ class Frames:
     def __getitem__(self, index: int) -> Pixels:
         if not 0 <= index < self._count:
             raise ScanError(
-                f"There is no frame {index}: frames are counted from 0, and the scan has {self._count}."
+                Message(
+                    "There is no frame {index}: frames are counted from 0, and the scan has "
+                    "{count}.",
+                    index=index,
+                    count=self._count,
+                )
             )
-        return self.first if index == 0 else next(self.between(index, index + 1))
+        if index == 0:
+            return self.first
+        return next(self.between(index, index + 1))
 
     @cached_property
     def first(self) -> Pixels:
+        """The first frame, which is decoded only once."""
         return next(self.between(0, 1))
 
     def between(self, start: int, stop: int) -> Iterator[Pixels]:
@@ -96,10 +150,10 @@ class Frames:
                 index += 1
         except (OSError, ValueError, RuntimeError) as error:
             raise ScanError(
-                f"Frame {index} can't be decoded, so the file is damaged: {error}"
+                Message("Frame {index} can't be decoded, so the file is damaged: {error}", index=index, error=error)
             ) from error
         if index < stop:
-            raise ScanError(f"Frame {index} can't be decoded, so the file is damaged.")
+            raise ScanError(Message("Frame {index} can't be decoded, so the file is damaged.", index=index))
 
 
 class Input(NamedTuple):
@@ -128,7 +182,7 @@ class Source:
     series_uid: str = ""
     instance_uid: str = ""
     patient: str = ""
-    """A hash of the patient's ID and name, by which one patient's examinations find each other."""
+    """A hash of the patient's ID and name, by which her examinations find each other."""
     study_date: str = ""
     note: str = ""
     stack: bool = False
@@ -144,34 +198,45 @@ class Source:
 
     @property
     def box(self) -> Box:
+        """The box of the whole picture."""
         return (0, 0, self.size[0] - 1, self.size[1] - 1)
 
     @property
     def identity(self) -> tuple[str, int, str]:
+        """What tells this scan from any other, wherever its file lies."""
         return self.digest, self.frames, self.instance_uid
 
     def same_scan(self, other: Source) -> bool:
-        partners = {each.partner.identity for each in (self, other) if each.partner}
-        return self.identity == other.identity and len(partners) < 2
+        """Whether both are one scan. A second series counts only if both have one."""
+        if self.partner and other.partner and self.partner.identity != other.partner.identity:
+            return False
+        return self.identity == other.identity
 
     @property
     def all_frames(self) -> int:
-        return self.frames + (self.partner.frames if self.partner else 0)
+        """The number of frames, with those of the second series."""
+        if self.partner:
+            return self.frames + self.partner.frames
+        return self.frames
 
     def series_of(self, frame: int) -> tuple[Source, int]:
         """The series that holds a frame, and the frame's number in it."""
-        return (
-            (self.partner, frame - self.frames)
-            if self.partner and frame >= self.frames
-            else (self, frame)
-        )
+        if self.partner and frame >= self.frames:
+            return self.partner, frame - self.frames
+        return self, frame
 
     def input(self, moved_to: str = "") -> Input:
-        return Input(Path(moved_to or self.file), Path(self.partner.file) if self.partner else None)
+        """Where to open the scan again."""
+        path = Path(moved_to or self.file)
+        if self.partner:
+            return Input(path, Path(self.partner.file))
+        return Input(path)
 
 
 @dataclass(frozen=True)
 class Scan:
+    """An opened still, clip or volume."""
+
     frames: Frames
     source: Source
     calibration: Calibration = field(default_factory=Calibration)
@@ -183,35 +248,41 @@ class Scan:
     def of(
         cls, frames: Frames, file: str, calibration: Calibration | None = None, **source: Any
     ) -> Scan:
+        """A scan of these frames. `source` holds further fields of its `Source`."""
         height, width = frames.first.shape
         digest = hashlib.sha256(frames.first.data).hexdigest()
-        return cls(
-            frames,
-            Source(file, (width, height), len(frames), digest, **source),
-            calibration or Calibration(),
-        )
+        described = Source(file, (width, height), len(frames), digest, **source)
+        return cls(frames, described, calibration or Calibration())
 
     def some(self, indices: Sequence[int]) -> Iterator[tuple[int, Pixels]]:
-        """These frames, which are in order, from one pass through the file."""
+        """These frames, which are in order, each after its index, from one pass through the file."""
         count = len(self.frames)
-        if own := {index for index in indices if index < count}:
-            yield from (
-                each
-                for each in enumerate(self.frames.between(min(own), max(own) + 1), min(own))
-                if each[0] in own
-            )
-        if self.partner:
-            yield from (
-                (index, self.partner.frames[index - count]) for index in indices if index >= count
-            )
+        own = {index for index in indices if index < count}
+        if own:
+            start = min(own)
+            for index, frame in enumerate(self.frames.between(start, max(own) + 1), start):
+                if index in own:
+                    yield index, frame
+        for index in indices:
+            if self.partner and index >= count:
+                yield index, self.partner.frames[index - count]
 
     def calibrated(self, calibration: Calibration) -> Scan:
+        """The same scan with another calibration."""
         return replace(self, calibration=calibration)
 
 
 def cut_short(readable: int, expected: int) -> str:
-    return (
-        f"The file is cut off: it ends after {readable} of {expected} frames."
-        if readable < expected
-        else ""
+    """The note for a file that has fewer frames than it announces. Empty for a whole one."""
+    if readable >= expected:
+        return ""
+    return Message(
+        "The file is cut off: it ends after {readable} of {expected} frames.",
+        readable=readable,
+        expected=expected,
     )
+
+
+def damaged(reason: str) -> Message:
+    """What to say when a decoder gives up on a file."""
+    return Message("The file is damaged or cut off: {reason}", reason=reason)

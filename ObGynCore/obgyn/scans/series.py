@@ -1,4 +1,4 @@
-"""MR volumes, with their place in the patient: DICOM series, NIfTI and NRRD."""
+"""MR volumes as scans, with their place in the patient: DICOM series, NIfTI and NRRD."""
 
 from __future__ import annotations
 
@@ -12,75 +12,78 @@ from numpy.typing import NDArray
 
 from obgyn.errors import ScanError
 from obgyn.geometry.placement import Placement
-from obgyn.geometry.shapes import Pixels
+from obgyn.geometry.shapes import SQUARE
+from obgyn.messages import Message
 from obgyn.scans.calibration import Calibration, plausible
-from obgyn.scans.formats import format_of
+from obgyn.scans.formats import VOLUME_FORMATS, format_of
 from obgyn.scans.read import read_scan, reading
-from obgyn.scans.scan import Frames, Scan, Source
+from obgyn.scans.scan import Frames, Scan, Source, finite
 
-_THICK = 1.5
+_WINDOW_PERCENTILES = (0.1, 99.8)
+"""The darkest and brightest voxels that are told apart. Chosen by hand."""
+_WINDOW_STEP_PX = 4
+"""Every fourth row and column is sample enough for a window."""
+_WIDEST_PITCH_MM = 30
+"""Several times that of the thickest clinical slices."""
+_SQUARE_COSINE = 1e-3
+"""Rows and columns are at right angles to within this, which is a header's rounding."""
+_CONVERTER_DEFAULT = Message(
+    "Its voxels are exactly 1 mm and square to the axes, which is what a converter writes when it "
+    "doesn't know."
+)
 
 
 def window_of(voxels: NDArray[Any]) -> list[float]:
-    """One window for all slices, which a few bright voxels don't darken."""
-    sample = np.nan_to_num(voxels[:, ::4, ::4].astype(np.float32), posinf=0, neginf=0)
-    return list(np.percentile(sample, [0.1, 99.8]).tolist())
+    """The values to show as black and white in all slices. A few bright voxels don't darken it."""
+    sample = finite(voxels[:, ::_WINDOW_STEP_PX, ::_WINDOW_STEP_PX])
+    return list(np.percentile(sample, _WINDOW_PERCENTILES).tolist())
 
 
 def windowed(voxels: NDArray[Any]) -> NDArray[np.uint8]:
+    """A volume in 8 bits, through its window."""
     if voxels.dtype == np.uint8:
         return voxels
     low, high = window_of(voxels)
-
-    def grey(plane: NDArray[Any]) -> Pixels:
-        scaled = (np.nan_to_num(plane.astype(np.float32), posinf=0, neginf=0) - low) * (
-            255 / ((high - low) or 1)
-        )
-        return np.asarray(scaled.clip(0, 255).round(), np.uint8)
-
-    return np.array([grey(plane) for plane in voxels])
-
-
-def slices_last(spacing: NDArray[Any]) -> tuple[int, int, int]:
-    """The axes that are columns, rows and slices. A converter may have turned thick slices onto another axis."""
-    thick = int(np.argmax(spacing)) if max(spacing) > _THICK * spacing[2] else 2
-    first, second = (axis for axis in range(3) if axis != thick)
-    return first, second, thick
+    gain = 255 / ((high - low) or 1)
+    grey = np.empty(voxels.shape, np.uint8)
+    for index, plane in enumerate(voxels):
+        grey[index] = ((finite(plane) - low) * gain).clip(0, 255).round()
+    return grey
 
 
 def volume_scan(voxels: NDArray[Any], placement: Placement, file: str, **identity: Any) -> Scan:
-    """`voxels` is indexed by slice, row and column."""
-    grey, matrix = np.ascontiguousarray(windowed(voxels)), placement.matrix[:3, :3]
-    source = Source(
-        file,
-        (grey.shape[2], grey.shape[1]),
-        len(grey),
-        hashlib.sha256(grey.data).hexdigest(),
-        **identity,
-    )
-    if not identity.get("modality") and np.array_equal(np.abs(matrix), np.eye(3)):
-        why = "Its voxels are exactly 1 mm and square to the axes, which is what a converter writes when it doesn't know."
-        return Scan(
-            Frames.of(grey),
-            replace(source, stack=True),
-            Calibration(offered=(1.0, 1.0), note=why),
-            voxels,
-        )
-    if not plausible(placement.pixel) or placement.pitch_mm > 30:
+    """A scan of voxels, which are indexed by slice, row and column.
+
+    `identity` holds further fields of its `Source`.
+    """
+    grey = np.ascontiguousarray(windowed(voxels))
+    slices, height, width = grey.shape
+    digest = hashlib.sha256(grey.data).hexdigest()
+    source = Source(file, (width, height), slices, digest, **identity)
+    has_unit_steps = np.array_equal(np.abs(placement.matrix[:3, :3]), np.eye(3))
+    if has_unit_steps and not source.modality:
+        source = replace(source, stack=True)
+        calibration = Calibration(offered=SQUARE, note=_CONVERTER_DEFAULT)
+    else:
+        _check_voxel_shape(placement)
+        source = replace(source, placement=placement, stack=slices > 1)
+        calibration = Calibration.uniform(placement.pixel, "header")
+    return Scan(Frames.of(grey), source, calibration, voxels)
+
+
+def _check_voxel_shape(placement: Placement) -> None:
+    width_mm, height_mm = placement.pixel
+    if not plausible(placement.pixel) or placement.pitch_mm > _WIDEST_PITCH_MM:
         raise ScanError(
-            "Its voxels are {:.4g} × {:.4g} × {:.4g} mm, which no MR has.".format(
-                *placement.pixel, placement.pitch_mm
+            Message(
+                "Its voxels are {width:.4g} × {height:.4g} × {pitch:.4g} mm, which no MR has.",
+                width=width_mm,
+                height=height_mm,
+                pitch=placement.pitch_mm,
             )
         )
-    if abs(np.dot(placement.across, placement.down)) > 1e-3 * np.prod(placement.pixel):
+    if abs(np.dot(placement.across, placement.down)) > _SQUARE_COSINE * (width_mm * height_mm):
         raise ScanError("Its rows and columns aren't at right angles. Resample it first.")
-    calibration = Calibration.uniform(placement.pixel, "header")
-    return Scan(
-        Frames.of(grey),
-        replace(source, placement=placement, stack=len(grey) > 1),
-        calibration,
-        voxels,
-    )
 
 
 def open_series(path: Path) -> Scan:
@@ -88,34 +91,83 @@ def open_series(path: Path) -> Scan:
     with reading(path):
         kind = "dicom" if path.is_dir() else format_of(path)
         if kind == "dicom":
-            from obgyn.scans.dicom_series import read_dicom_series
-
-            return read_dicom_series(path)
-        if kind in ("NrrdImageIO", "NiftiImageIO"):
+            return _open_dicom(path)
+        if kind in VOLUME_FORMATS:
             from obgyn.scans.volumes import read_placed
 
-            if placed := read_placed(path, kind):
-                return volume_scan(*placed, str(path))
+            placed = read_placed(path, kind)
+            if placed:
+                voxels, placement = placed
+                return volume_scan(voxels, placement, str(path))
     return read_scan(path)
+
+
+def _open_dicom(path: Path) -> Scan:
+    # Imported on use, like the readers in `read`.
+    from obgyn.scans.dicom import identity_of, read_dicom, read_header
+    from obgyn.scans.dicom_series import placement_of, slices_of, voxels_of
+
+    if path.is_file() and read_header(path).get("Modality") != "MR":
+        return read_dicom(path)
+    slices = slices_of(path)
+    first = slices[0]
+    if first.header.get("Modality") != "MR":
+        return read_dicom(first.path)
+    placement = placement_of(slices)
+    if placement is not None:
+        return volume_scan(voxels_of(slices), placement, str(path), **identity_of(first.header))
+    if len(slices) > 1:
+        raise ScanError("Its slices don't say where they lie in the patient.")
+    return read_dicom(first.path)
 
 
 def paired(sagittal: Scan, axial: Scan) -> Scan:
     """One scan, whose frames are the sagittal slices and then the axial ones."""
-    one, other = sagittal.source, axial.source
-    names = f"{Path(other.file).name} and {Path(one.file).name}"
-    for source in (one, other):
-        if source.modality not in ("", "MR"):
-            raise ScanError(f"{Path(source.file).name} is {source.modality}, not MR.")
-    if one.patient and other.patient and one.patient != other.patient:
+    _check_is_mr(sagittal.source)
+    _check_is_mr(axial.source)
+    _check_belong_together(sagittal.source, axial.source)
+    return replace(sagittal, source=replace(sagittal.source, partner=axial.source), partner=axial)
+
+
+def _check_is_mr(source: Source) -> None:
+    if source.modality not in ("", "MR"):
+        name = Path(source.file).name
         raise ScanError(
-            f"{names} belong to different patients, so they can't be measured together."
+            Message("{name} is {modality}, not MR.", name=name, modality=source.modality)
         )
-    if one.study_uid and other.study_uid and one.study_uid != other.study_uid:
-        raise ScanError(f"{names} are from different studies, so they can't be measured together.")
-    if one.placement is None or other.placement is None:
-        raise ScanError(f"{names} can't be matched: one doesn't say where it lies in the patient.")
-    if (one.placement.plane, other.placement.plane) != ("sagittal", "axial"):
+
+
+def _check_belong_together(sagittal: Source, axial: Source) -> None:
+    names = Message(
+        "{first} and {second}", first=Path(axial.file).name, second=Path(sagittal.file).name
+    )
+    if sagittal.patient and axial.patient and sagittal.patient != axial.patient:
         raise ScanError(
-            f"{names} are {other.placement.plane} and {one.placement.plane}, not axial and sagittal."
+            Message(
+                "{names} belong to different patients, so they can't be measured together.",
+                names=names,
+            )
         )
-    return replace(sagittal, source=replace(one, partner=other), partner=axial)
+    if sagittal.study_uid and axial.study_uid and sagittal.study_uid != axial.study_uid:
+        raise ScanError(
+            Message(
+                "{names} are from different studies, so they can't be measured together.",
+                names=names,
+            )
+        )
+    if sagittal.placement is None or axial.placement is None:
+        raise ScanError(
+            Message(
+                "{names} can't be matched: one doesn't say where it lies in the patient.",
+                names=names,
+            )
+        )
+    if sagittal.placement.plane != "sagittal" or axial.placement.plane != "axial":
+        raise ScanError(
+            Message(
+                "{names} are {first} and {second}, not axial and sagittal.",
+                names=names,
+                first=axial.placement.plane,
+                second=sagittal.placement.plane,
+            )
+        )
