@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from obgyn.errors import GapInSeries, ObGynError, ScanError
-from obgyn.geometry.placement import Placement
+from obgyn.geometry.placement import Placement, slices_last
 from obgyn.scans.folders import correlation, scans_in
 from obgyn.scans.scan import Scan, Source
-from obgyn.scans.series import open_series, slices_last, volume_scan
+from obgyn.scans.series import open_series, volume_scan
 from obgyn_slicer.images import Image
 from obgyn_slicer.origins import scan_of, source_files
 

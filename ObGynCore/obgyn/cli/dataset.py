@@ -1,4 +1,4 @@
-"""`obgyn dataset`: approved cases or other programs' labels to a dataset, and a dataset to other programs."""
+"""`obgyn dataset`: make a dataset of approved cases or of others' labels, or convert one."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ _OTHER_FORMATS = ("cvat", "coco", "slicer")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
     actions = parser.add_subparsers(dest="action", required=True)
     export = actions.add_parser("export", help="make a dataset of the approved cases in folders")
     export.add_argument(
@@ -50,8 +51,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Export, import or convert, and print what was written."""
+    actions = {"export": _export, "import": _import, "convert": _convert}
     try:
-        print({"export": _export, "import": _import, "convert": _convert}[args.action](args))
+        print(actions[args.action](args))
     except WouldOverwrite as error:
         raise ObGynError(f"{error} Add --overwrite to go on.") from error
     return 0
@@ -76,13 +79,12 @@ def _export(args: argparse.Namespace) -> str:
 def _import(args: argparse.Namespace) -> str:
     from obgyn.datasets.writing import write_dataset
 
-    if not (args.source.is_dir() or (args.kind == "cvat" and args.source.exists())):
-        raise DocumentError(
-            f"{args.source} isn't a folder."
-            if args.source.exists()
-            else f"{args.source} doesn't exist."
-        )
-    found = importlib.import_module(f"obgyn.datasets.imports.{args.kind}").read(args.source)
+    if not args.source.exists():
+        raise DocumentError(f"{args.source} doesn't exist.")
+    if not args.source.is_dir() and args.kind != "cvat":
+        raise DocumentError(f"{args.source} isn't a folder.")
+    importer = importlib.import_module(f"obgyn.datasets.imports.{args.kind}")
+    found = importer.read(args.source)
     if found.task and args.task not in (None, found.task):
         raise DocumentError(f"{args.kind} is for the task {found.task}, not {args.task}.")
     with progress_bar() as progress:

@@ -9,6 +9,7 @@ from obgyn.cli.common import add_task, checked_dataset, progress_bar
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
     add_task(parser)
     parser.add_argument("dataset", type=Path, metavar="DATASET")
     parser.add_argument("--split", choices=("train", "val", "test", "all"), default="val")
@@ -17,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Score the model, write its report, and print the main figures."""
     from obgyn.evaluation.comparison import Comparison
     from obgyn.evaluation.report import cautions, write_evaluation
     from obgyn.evaluation.scores import evaluate
@@ -25,13 +27,8 @@ def run(args: argparse.Namespace) -> int:
     with progress_bar() as progress:
         evaluation = evaluate(dataset, dataset.split(args.split), args.model, progress)
     write_evaluation(evaluation, args.out)
-    print(
-        "\n".join(
-            [
-                Comparison.of([evaluation]).text(),
-                *cautions(evaluation),
-                f"Report: {args.out / 'report.html'}",
-            ]
-        )
-    )
+    print(Comparison.of([evaluation]).text())
+    for caution in cautions(evaluation):
+        print(caution)
+    print(f"Report: {args.out / 'report.html'}")
     return 0

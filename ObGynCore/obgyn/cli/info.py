@@ -16,25 +16,15 @@ from obgyn.scans.series import open_series
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
     parser.add_argument(
         "path", type=Path, metavar="PATH", help="a scan, or a folder of one clip's frames"
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
-def _open(path: Path) -> Scan:
-    """An MR file or folder is shown as the series that it belongs to."""
-    first = open_scan(next(iter(scans_in(path)), path) if path.is_dir() else path)
-    return (
-        open_series(path)
-        if first.source.modality == "MR"
-        else open_scan(path)
-        if path.is_dir()
-        else first
-    )
-
-
 def run(args: argparse.Namespace) -> int:
+    """Print what is known of the scan. The exit status is 1 if it can't be read."""
     if not args.path.exists():
         raise ObGynError(f"{args.path} doesn't exist.")
     try:
@@ -42,28 +32,45 @@ def run(args: argparse.Namespace) -> int:
     except ObGynError as error:
         print(f"{args.path.name}: {error}", file=sys.stderr)
         return 1
-    source, calibration = scan.source, scan.calibration
-    facts = {
+    facts = _facts(scan)
+    if args.json:
+        facts["regions"] = list(map(asdict, scan.calibration.regions))
+        facts["times_s"] = scan.source.times_s
+        print(json.dumps(facts))
+        return 0
+    for name, value in facts.items():
+        if value:
+            print(f"{name}: {value}")
+    return 0
+
+
+def _open(path: Path) -> Scan:
+    """An MR file or folder is shown as the series that it belongs to."""
+    first_file = path
+    if path.is_dir():
+        first_file = next(iter(scans_in(path)), path)
+    first = open_scan(first_file)
+    if first.source.modality == "MR":
+        return open_series(path)
+    if path.is_dir():
+        return open_scan(path)
+    return first
+
+
+def _facts(scan: Scan) -> dict[str, object]:
+    source = scan.source
+    columns, rows = source.size
+    return {
         "file": source.file,
-        "columns": source.size[0],
-        "rows": source.size[1],
+        "columns": columns,
+        "rows": rows,
         "frames": source.frames,
         "duration_s": source.times_s and source.times_s[-1],
         "modality": source.modality,
         "plane": source.placement and source.placement.plane,
-        "scale": calibration.describe(),
-        "mm_per_px": calibration.mm_per_px,
-        "unconfirmed_mm_per_px": calibration.offered,
+        "scale": scan.calibration.describe(),
+        "mm_per_px": scan.calibration.mm_per_px,
+        "unconfirmed_mm_per_px": scan.calibration.offered,
         "scan_area": scan_area(scan.frames.first),
         "note": source.note,
     }
-    if args.json:
-        print(
-            json.dumps(
-                facts
-                | {"regions": list(map(asdict, calibration.regions)), "times_s": source.times_s}
-            )
-        )
-    else:
-        print("\n".join(f"{name}: {value}" for name, value in facts.items() if value))
-    return 0

@@ -10,6 +10,11 @@ from obgyn import __version__
 from obgyn.cli import dataset, evaluate, info, measure, models, report, samples, send, train
 from obgyn.errors import ObGynError
 
+_EXIT_ERROR = 2
+"""As argparse exits on a wrong argument."""
+_EXIT_INTERRUPTED = 130
+"""As shells report Ctrl+C."""
+
 _COMMANDS = {
     "measure": (measure, "measure scans and export the results"),
     "report": (report, "gather a folder's cases into a report for each examination"),
@@ -24,6 +29,7 @@ _COMMANDS = {
 
 
 def main(argv: list[str] | None = None) -> int:
+    """Run the command that the arguments name, and return its exit status."""
     parser = argparse.ArgumentParser(prog="obgyn", description=__doc__)
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
@@ -32,14 +38,15 @@ def main(argv: list[str] | None = None) -> int:
     args = parser.parse_args(argv)
     # Their warnings quote header values, which may identify a patient.
     warnings.filterwarnings("ignore", module="pydicom|PIL|highdicom")
+    command, _ = _COMMANDS[args.command]
     try:
-        return int(_COMMANDS[args.command][0].run(args))
+        return int(command.run(args))
     except ObGynError as error:
         print(f"obgyn: {error}", file=sys.stderr)
-        return 2
+        return _EXIT_ERROR
     except KeyboardInterrupt:
         print(
             "obgyn: Interrupted. What was finished is saved: the same command goes on from there.",
             file=sys.stderr,
         )
-        return 130
+        return _EXIT_INTERRUPTED

@@ -7,12 +7,14 @@ from pathlib import Path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
     parser.add_argument(
         "--out", type=Path, required=True, metavar="DIR", help="gets a folder for each task"
     )
 
 
 def run(args: argparse.Namespace) -> int:
+    """Write each sample, and print what it should measure."""
     from obgyn.samples import SAMPLES
 
     for sample in SAMPLES:

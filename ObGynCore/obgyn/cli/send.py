@@ -9,6 +9,7 @@ from pathlib import Path
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
     parser.add_argument(
         "paths", nargs="+", type=Path, metavar="PATH", help="an SR or SEG, or a folder of them"
     )
@@ -28,11 +29,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Send the files. The exit status is 1 if one failed, or if none was approved."""
     from obgyn.exports.dicom.pacs import Destination, results_in, send
 
-    destination, counts = Destination(args.to, args.calling_title, args.timeout), Counter[str]()
+    destination = Destination(args.to, args.calling_title, args.timeout)
+    counts = Counter[str]()
     for outcome in send(results_in(args.paths), destination, args.unapproved):
         counts[outcome.status] += 1
         print(outcome.describe(), flush=True)
-    print(f"{', '.join(f'{count} {status}' for status, count in counts.items())}.", file=sys.stderr)
-    return int(bool(counts["failed"]) or counts["not sent"] == counts.total())
+    totals = ", ".join(f"{count} {status}" for status, count in counts.items())
+    print(f"{totals}.", file=sys.stderr)
+    if counts["failed"] or counts["not sent"] == counts.total():
+        return 1
+    return 0

@@ -3,71 +3,90 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 from statistics import fmean
 
 import numpy as np
 
 from obgyn.datasets.dataset import Item
-from obgyn.datasets.imports.masks import outlines
 from obgyn.datasets.labels import as_kind
+from obgyn.geometry.contours import outlines
 from obgyn.geometry.curves import between
 from obgyn.geometry.overlap import overlap
 from obgyn.geometry.raster import fill
-from obgyn.geometry.shapes import Drawing, Outline, Shape
+from obgyn.geometry.shapes import SQUARE, Drawing, Outline, Shape
 from obgyn.tasks.task import Task
 
-_GRID = 600
+_GRID_PX = 600
+"""Outlines are intersected on a grid of this side, which is about as fine as a scan."""
+_DECIMALS = 4
 
 
 def consensus(task: Task, drawings: Sequence[Drawing], rule: str) -> Drawing | None:
-    """None where the readers marked different things: a shape that one of them lacks, or has somewhere else.
+    """The readers' drawings as one. None if one lacks an outline, or has it somewhere else.
 
-    `intersection` is the sac paper's rule, and applies to outlines. All else gets the uterus paper's `mean`.
+    `intersection` is the sac paper's rule, and applies to outlines. All else gets the uterus
+    paper's `mean`.
     """
     merged = {}
     for part in task.parts:
         shapes = [drawing[part.name] for drawing in drawings if part.name in drawing]
-        if part.mask_label and 0 < len(shapes) < len(drawings):
-            return None
-        if len(shapes) == len(drawings):
-            shape = shapes[0]
-            for count, other in enumerate(shapes[1:], 2):
-                shape = between(shape, other, 1 / count)
-            if part.mask_label and len(set(shapes)) > 1:
-                shared = _intersection(shapes)
-                if shared is None:
-                    return None
-                shape = shared if rule == "intersection" else shape
-            merged[part.name] = as_kind(shape, part)
-    return merged if merged or not any(drawings) else None
+        if len(shapes) < len(drawings):
+            if shapes and part.mask_label:
+                return None
+            continue
+        shape = _mean(shapes)
+        if part.mask_label and len(set(shapes)) > 1:
+            shared = _intersection(shapes)
+            if shared is None:
+                return None
+            if rule == "intersection":
+                shape = shared
+        merged[part.name] = as_kind(shape, part)
+    if any(drawings) and not merged:
+        return None
+    return merged
+
+
+def _mean(shapes: Sequence[Shape]) -> Shape:
+    mean = shapes[0]
+    for count, shape in enumerate(shapes[1:], 2):
+        mean = between(mean, shape, 1 / count)
+    return mean
 
 
 def _intersection(shapes: Sequence[Shape]) -> Shape | None:
-    points = np.vstack([shape.trace() for shape in shapes])
-    origin, step = points.min(axis=0), np.ptp(points, axis=0).max() / (_GRID - 1)
-    masks = np.zeros((len(shapes), _GRID, _GRID), np.uint8)
-    for mask, shape in zip(masks, shapes, strict=True):
-        fill(mask, (shape.trace() - origin) / step, 1)
+    traces = [shape.trace() for shape in shapes]
+    points = np.vstack(traces)
+    origin = points.min(axis=0)
+    step = np.ptp(points, axis=0).max() / (_GRID_PX - 1)
+    masks = np.zeros((len(shapes), _GRID_PX, _GRID_PX), np.uint8)
+    for mask, trace in zip(masks, traces, strict=True):
+        fill(mask, (trace - origin) / step, 1)
     pieces = outlines(np.asarray(masks.all(axis=0)))
-    return Outline.of(pieces[0].array * step + origin) if pieces else None
+    if not pieces:
+        return None
+    return Outline.of(pieces[0].array * step + origin)
 
 
 def agreement(task: Task, readings: Sequence[Item]) -> dict[str, float]:
-    """Over each pair of readers: the mean Dice, and the mean absolute difference of the main measurements."""
-    found = defaultdict(list)
+    """The Dice and the absolute difference of each main value, as means over pairs of readers."""
+    figures = defaultdict(list)
     for one, other in combinations(readings, 2):
-        ours, theirs = (task.sizes(item.case(task.name)) for item in (one, other))
-        for name in task.headline:
-            if name in ours and name in theirs and ours[name].unit == theirs[name].unit:
-                difference = abs((ours[name].value or 0) - (theirs[name].value or 0))
-                found[f"{name} difference, {ours[name].unit}"].append(difference)
-        for part in task.parts:
-            if part.mask_label and part.name in one.shapes and part.name in other.shapes:
-                found["Dice"].append(
-                    overlap(one.shapes[part.name], other.shapes[part.name], one.size, (1, 1))[
-                        "dice"
-                    ]
-                )
-    return {name: round(fmean(values), 4) for name, values in found.items()}
+        for title, figure in _figures(task, one, other):
+            figures[title].append(figure)
+    return {title: round(fmean(each), _DECIMALS) for title, each in figures.items()}
+
+
+def _figures(task: Task, one: Item, other: Item) -> Iterator[tuple[str, float]]:
+    first = task.sizes(one.case(task.name))
+    second = task.sizes(other.case(task.name))
+    for name in task.headline:
+        if name in first and name in second and first[name].unit == second[name].unit:
+            difference = abs((first[name].value or 0) - (second[name].value or 0))
+            yield f"{name} difference, {first[name].unit}", difference
+    for part in task.parts:
+        if part.mask_label and part.name in one.shapes and part.name in other.shapes:
+            shared = overlap(one.shapes[part.name], other.shapes[part.name], one.size, SQUARE)
+            yield "Dice", shared["dice"]

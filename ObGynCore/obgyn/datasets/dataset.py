@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -17,6 +17,7 @@ from obgyn.datasets.labels import fitted_to
 from obgyn.errors import DocumentError, ObGynError
 from obgyn.files import safe_name
 from obgyn.geometry.shapes import XY, Drawing
+from obgyn.messages import Message, joined
 from obgyn.models.card import read_card
 from obgyn.models.recipes import Recipe
 from obgyn.scans.calibration import Calibration, Region
@@ -26,13 +27,18 @@ from obgyn.tasks.task import Task
 
 FORMAT_VERSION = 1
 INDEX = "dataset.json"
+IMAGES = "images"
+MASKS = "masks"
 _MOST_PROBLEMS = 10
+"""How many faulty cases a message lists."""
 
 Split: TypeAlias = Literal["train", "val", "test", ""]
 
 
 @dataclass(frozen=True)
 class Item:
+    """One labelled picture."""
+
     id: str
     patient: str
     size: tuple[int, int]
@@ -51,37 +57,39 @@ class Item:
     def __post_init__(self) -> None:
         check_size(*self.size)
         if not self.id or safe_name(self.id) != self.id:
-            raise ValueError(f"{self.id} can't be an item's id.")
+            raise ValueError(Message("{name} can't be an item's id.", name=self.id))
         if self.mm_per_px:
-            Region(self.mm_per_px)
+            Region(self.mm_per_px)  # It refuses an implausible scale.
 
     @property
     def calibration(self) -> Calibration:
+        """The picture's scale, or else the shape of its pixels."""
         if self.mm_per_px:
             return Calibration.uniform(self.mm_per_px, "export")
         return Calibration(aspect=float(self.details.get("aspect", 1.0)))
 
     @property
     def pixel(self) -> XY:
+        """A pixel's size in mm, or without a scale in pixel widths."""
         return self.mm_per_px or (1.0, self.calibration.aspect)
 
     def case(self, task: str) -> Case:
         """The labels, as a task measures them."""
         shapes = {0: self.shapes} if self.shapes else {}
-        return Case(
-            task,
-            Source(self.id, self.size),
-            self.calibration,
-            shapes,
-            state="approved",
-            details=self.details,
-        )
+        source = Source(self.id, self.size)
+        return Case(task, source, self.calibration, shapes, state="approved", details=self.details)
+
+    def fitted_to(self, task: Task, labels: Collection[str]) -> Item:
+        """The item in a task's own shapes. `labels` are all that the dataset has."""
+        shapes = fitted_to(task, self.shapes, self.size, self.pixel, labels)
+        return replace(self, shapes=shapes, details={**task.details_from(shapes), **self.details})
 
 
 @dataclass(frozen=True)
-class Index:
+class _Index:
+    """What dataset.json holds."""
+
     task: str
-    """Empty when an import couldn't tell."""
     credit: str
     items: tuple[Item, ...]
     coordinates: str = Case.coordinates
@@ -89,8 +97,11 @@ class Index:
 
 @dataclass(frozen=True)
 class Dataset:
+    """Labelled pictures in a folder."""
+
     folder: Path
     task: str
+    """Empty when an import couldn't tell."""
     credit: str
     items: tuple[Item, ...]
     repeats: int = 0
@@ -98,110 +109,155 @@ class Dataset:
 
     @classmethod
     def open(cls, folder: Path) -> Dataset:
+        """Read a dataset's index. Its pictures are looked at only by `checked`."""
         if not (folder / INDEX).is_file():
             raise DocumentError(
-                f"{folder} isn't a dataset: it has no {INDEX}. Export or import one first."
+                Message(
+                    "{folder} isn't a dataset: it has no {index}. Export or import one first.",
+                    folder=folder,
+                    index=INDEX,
+                )
             )
-        index = documents.read(folder / INDEX, Index, "dataset", FORMAT_VERSION)
+        index = documents.read(folder / INDEX, _Index, "dataset", FORMAT_VERSION)
         return cls(folder, index.task, index.credit, index.items)
 
+    def write_index(self) -> None:
+        """Write dataset.json."""
+        index = _Index(self.task, self.credit, self.items)
+        text = documents.dumps(index, "dataset", FORMAT_VERSION)
+        (self.folder / INDEX).write_text(text, encoding="utf-8")
+
+    @property
+    def labels(self) -> list[str]:
+        """The names of its shapes, in the order in which they first occur."""
+        return list(dict.fromkeys(name for item in self.items for name in item.shapes))
+
     def image(self, item: Item) -> Path:
-        return self.folder / "images" / f"{item.id}.png"
+        """Where an item's image is."""
+        return self.folder / IMAGES / f"{item.id}.png"
 
     def mask(self, item: Item) -> Path:
-        return self.folder / "masks" / f"{item.id}.png"
+        """Where an item's mask is."""
+        return self.folder / MASKS / f"{item.id}.png"
 
     def scan(self, item: Item) -> Scan:
+        """An item's image, with its scale."""
         try:
             return read_scan(self.image(item)).calibrated(item.calibration)
         except ObGynError as error:
-            raise DocumentError(f"images/{item.id}.png: {error}") from error
+            raise DocumentError(problem_in(f"{IMAGES}/{item.id}.png", error)) from error
 
     def split(self, name: str) -> list[Item]:
+        """The items of `train`, `val`, `test` or `all`. An empty split is an error."""
         items = [item for item in self.items if name in (item.split, "all")]
         if not items:
-            raise DocumentError(f"The dataset has no cases in the split {name}.")
+            raise DocumentError(Message("The dataset has no cases in the split {name}.", name=name))
         return items
 
     def describe(self) -> str:
-        splits = ", ".join(
-            f"{count} {name}"
-            for name, count in sorted(Counter(i.split for i in self.items).items())
+        """How many cases and patients it has, in words."""
+        splits = Counter[str]()
+        patients = set()
+        unscaled = 0
+        for item in self.items:
+            splits[item.split] += 1
+            patients.add(item.patient)
+            if not item.mm_per_px:
+                unscaled += 1
+        summary = Message(
+            "{cases} cases of {patients} patients ({splits}) are in {folder}.",
+            cases=len(self.items),
+            patients=len(patients),
+            splits=", ".join(f"{splits[name]} {name}" for name in sorted(splits)),
+            folder=self.folder,
         )
-        patients, unscaled = (
-            len({item.patient for item in self.items}),
-            sum(not item.mm_per_px for item in self.items),
-        )
-        words = f"{len(self.items)} cases of {patients} patients ({splits}) are in {self.folder}."
-        return (
-            words
-            + f" {unscaled} have no scale." * bool(unscaled)
-            + f" Left out as repeats: {self.repeats}." * bool(self.repeats)
-        )
+        sentences = [summary]
+        if unscaled:
+            sentences.append(Message("{count} have no scale.", count=unscaled))
+        if self.repeats:
+            sentences.append(Message("Left out as repeats: {count}.", count=self.repeats))
+        return joined(sentences)
 
     def run_folder(
         self, recipes: Sequence[Recipe], seed: int = 0, start: Path | None = None
     ) -> Path:
-        """The same for the same data and settings, so that training again resumes."""
+        """Where a training run is kept. The same data and settings find it again, and resume."""
         return self.folder / "runs" / self.fingerprint(recipes, seed, start)[:8]
 
     def fingerprint(self, recipes: Sequence[Recipe], seed: int, start: Path | None) -> str:
-        settings = (
-            [replace(each, minutes=0) for each in recipes],
-            self.task,
-            seed,
-            start and read_card(start).sha256,
-        )
-        return hashlib.sha256(
-            (self.folder / INDEX).read_bytes() + repr(settings).encode()
-        ).hexdigest()
+        """A hash of the data and of all settings of a training run but its time limit."""
+        untimed = [replace(recipe, minutes=0) for recipe in recipes]
+        settings = (untimed, self.task, seed, start and read_card(start).sha256)
+        content = (self.folder / INDEX).read_bytes() + repr(settings).encode()
+        return hashlib.sha256(content).hexdigest()
 
     def checked(self, task: Task) -> Dataset:
         """The dataset in a task's own shapes, or an error that names what is wrong with it."""
         if self.task not in ("", task.name):
-            raise DocumentError(f"This dataset is for the task {self.task}, not {task.name}.")
-        items, problems, splits = [], [], dict[str, Split]()
-        labels = {name for item in self.items for name in item.shapes}
+            raise DocumentError(
+                Message(
+                    "This dataset is for the task {own}, not {task}.", own=self.task, task=task.name
+                )
+            )
+        labels = self.labels
+        splits: dict[str, Split] = {}
+        items = []
+        problems = []
         for item in self.items:
             try:
-                self._check_pictures(item)
-                if splits.setdefault(item.patient, item.split) != item.split:
-                    raise DocumentError(
-                        f"its patient is in both {splits[item.patient]} and {item.split}."
-                    )
-                items.append(
-                    replace(
-                        item, shapes=fitted_to(task, item.shapes, item.size, item.pixel, labels)
-                    )
-                )
-                items[-1] = replace(
-                    items[-1], details={**task.details_from(items[-1].shapes), **item.details}
-                )
-                task.check(items[-1].case(task.name))
+                _check_picture(Message("image"), self.image(item), item.size)
+                _check_picture(Message("mask"), self.mask(item), item.size)
+                _check_split(item, splits.setdefault(item.patient, item.split))
+                fitted = item.fitted_to(task, labels)
+                task.check(fitted.case(task.name))
+                items.append(fitted)
             except ObGynError as error:
-                problems.append(f"{item.id}: {error}")
+                problems.append(problem_in(item.id, error))
         raise_problems(problems)
         return replace(self, task=task.name, items=tuple(items))
 
-    def _check_pictures(self, item: Item) -> None:
-        for kind, path in (("image", self.image(item)), ("mask", self.mask(item))):
-            try:
-                with Image.open(path, formats=["PNG"]) as picture:
-                    size = picture.size
-                    picture.verify()
-            except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-                raise DocumentError(
-                    f"its {kind} is {'damaged' if path.exists() else 'missing'}."
-                ) from error
-            if size != item.size:
-                raise DocumentError(
-                    f"its {kind} is {size[0]} × {size[1]}, not {item.size[0]} × {item.size[1]}."
-                )
 
-
-def raise_problems(problems: list[str]) -> None:
-    if problems:
-        more = [f"And {len(problems) - _MOST_PROBLEMS} more."] * (len(problems) > _MOST_PROBLEMS)
+def _check_picture(kind: Message, path: Path, expected: tuple[int, int]) -> None:
+    try:
+        with Image.open(path, formats=["PNG"]) as picture:
+            size = picture.size
+            picture.verify()
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+        if path.exists():
+            raise DocumentError(Message("its {kind} is damaged.", kind=kind)) from error
+        raise DocumentError(Message("its {kind} is missing.", kind=kind)) from error
+    if size != expected:
         raise DocumentError(
-            "\n".join(["Fix or remove these cases:", *problems[:_MOST_PROBLEMS], *more])
+            Message(
+                "its {kind} is {size}, not {expected}.",
+                kind=kind,
+                size="{} × {}".format(*size),
+                expected="{} × {}".format(*expected),
+            )
         )
+
+
+def _check_split(item: Item, patients_split: Split) -> None:
+    if item.split != patients_split:
+        raise DocumentError(
+            Message(
+                "its patient is in both {first} and {second}.",
+                first=patients_split,
+                second=item.split,
+            )
+        )
+
+
+def problem_in(name: str, error: Exception) -> Message:
+    """An error, after the name of the case that it concerns."""
+    return Message("{name}: {error}", name=name, error=error)
+
+
+def raise_problems(problems: Sequence[str]) -> None:
+    """Raise one error that lists the first of the problems, if there are any."""
+    if not problems:
+        return
+    lines = [Message("Fix or remove these cases:"), *problems[:_MOST_PROBLEMS]]
+    if len(problems) > _MOST_PROBLEMS:
+        lines.append(Message("And {count} more.", count=len(problems) - _MOST_PROBLEMS))
+    raise DocumentError(joined(lines, "\n"))

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 from PIL import Image
@@ -16,6 +18,7 @@ from obgyn.geometry.shapes import (
     Curve,
     Ellipse,
     Floats,
+    Pixels,
     Point,
     Rectangle,
     Ruler,
@@ -25,148 +28,227 @@ from obgyn.geometry.shapes import (
 )
 from obgyn.tasks.registry import TASKS
 
-OUTPUTS = ("annotations.xml", "coco.json", "slicer")
+if TYPE_CHECKING:
+    import SimpleITK as sitk
+
+_CVAT_FILE = "annotations.xml"
+_COCO_FILE = "coco.json"
+_SLICER_FOLDER = "slicer"
+OUTPUTS = (_CVAT_FILE, _COCO_FILE, _SLICER_FOLDER)
+CORNER_TO_CENTRE_PX = 0.5
+"""CVAT and COCO count from the corner of the first pixel, and we from its centre."""
+
+_COCO_VISIBLE = 2
+_COCO_UNLABELLED = (0, 0, 0)
+"""A key point is its x, its y and its visibility."""
+_SEGMENT_COLOUR = "1 0.84 0"
 _MARKUPS_SCHEMA = (
-    "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/Resources/Schema/"
-    "markups-schema-v1.0.3.json#"
+    "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/Resources/"
+    "Schema/markups-schema-v1.0.3.json#"
 )
 
 
 def _from_corner(shape: Shape) -> Floats:
-    """CVAT and COCO count from the corner of the first pixel, and we from its centre."""
-    return np.asarray((shape.trace() + 0.5).round(3))
-
-
-def _labels(dataset: Dataset) -> list[str]:
-    return list(dict.fromkeys(name for item in dataset.items for name in item.shapes))
+    return np.asarray((shape.trace() + CORNER_TO_CENTRE_PX).round(3))
 
 
 def write_cvat(dataset: Dataset) -> None:
-    add, root = ElementTree.SubElement, ElementTree.Element("annotations")
-    add(root, "version").text = "1.1"
-    task = add(add(root, "meta"), "task")
-    add(task, "mode").text = "annotation"
-    labels = add(task, "labels")
-    for name in _labels(dataset):
-        add(add(labels, "label"), "name").text = name
+    """Write the labels as CVAT's XML 1.1 for images."""
+    root = Element("annotations")
+    SubElement(root, "version").text = "1.1"
+    task = SubElement(SubElement(root, "meta"), "task")
+    SubElement(task, "mode").text = "annotation"
+    labels = SubElement(task, "labels")
+    for name in dataset.labels:
+        SubElement(SubElement(labels, "label"), "name").text = name
     for number, item in enumerate(dataset.items):
-        width, height = map(str, item.size)
-        image = add(
+        width, height = item.size
+        image = SubElement(
             root,
             "image",
             id=str(number),
-            name=f"{item.id}.png",
-            width=width,
-            height=height,
+            name=dataset.image(item).name,
+            width=str(width),
+            height=str(height),
             subset=item.split,
         )
         for name, shape in item.shapes.items():
-            tag = (
-                "polygon" if shape.closed else "points" if isinstance(shape, Point) else "polyline"
-            )
             points = ";".join(f"{x},{y}" for x, y in _from_corner(shape).tolist())
-            add(image, tag, label=name, occluded="0", points=points, z_order="0")
+            SubElement(
+                image, _cvat_tag(shape), label=name, occluded="0", points=points, z_order="0"
+            )
     ElementTree.indent(root)
-    write_text(dataset.folder / "annotations.xml", ElementTree.tostring(root, "unicode"))
+    write_text(dataset.folder / _CVAT_FILE, ElementTree.tostring(root, "unicode"))
+
+
+def _cvat_tag(shape: Shape) -> str:
+    if shape.closed:
+        return "polygon"
+    if isinstance(shape, Point):
+        return "points"
+    return "polyline"
 
 
 def write_coco(dataset: Dataset) -> None:
-    labels, images, annotations = _labels(dataset), [], list[dict[str, Any]]()
-    keypoints = dict.fromkeys(labels, 0)
+    """Write the labels as COCO's JSON: closed shapes as segmentations, and others as key points."""
+    labels = dataset.labels
+    key_point_counts = _key_point_counts(dataset)
+    images = []
+    annotations: list[dict[str, Any]] = []
     for number, item in enumerate(dataset.items, 1):
         width, height = item.size
-        extra = {"patient": item.patient, "split": item.split, "mm_per_px": item.mm_per_px}
         images.append(
-            {"id": number, "file_name": f"{item.id}.png", "width": width, "height": height, **extra}
+            {
+                "id": number,
+                "file_name": dataset.image(item).name,
+                "width": width,
+                "height": height,
+                "patient": item.patient,
+                "split": item.split,
+                "mm_per_px": item.mm_per_px,
+            }
         )
         for name, shape in item.shapes.items():
-            points = _from_corner(shape)
-            x0, y0, x1, y1 = bounds(points)
-            own: dict[str, Any] = {
-                "segmentation": [points.ravel().tolist()],
-                "area": abs(signed_area(points)),
-            }
-            if not shape.closed:
-                flat = [value for x, y in points.tolist() for value in (x, y, 2)]
-                own = {
-                    "segmentation": [],
-                    "area": (x1 - x0) * (y1 - y0),
-                    "keypoints": flat,
-                    "num_keypoints": len(points),
-                }
-                keypoints[name] = max(keypoints[name], len(points))
             ids = {
                 "id": len(annotations) + 1,
                 "image_id": number,
                 "category_id": labels.index(name) + 1,
             }
-            annotations.append({**ids, "bbox": [x0, y0, x1 - x0, y1 - y0], "iscrowd": 0, **own})
-    for each in annotations:
-        if "keypoints" in each:
-            each["keypoints"] += (
-                [0] * 3 * (keypoints[labels[each["category_id"] - 1]] - each["num_keypoints"])
-            )
-    categories = [
-        {"id": number, "name": name}
-        | ({"keypoints": list(map(str, range(count))), "skeleton": []} if count else {})
-        for number, (name, count) in enumerate(keypoints.items(), 1)
-    ]
-    body = {"info": {"description": dataset.credit}, "images": images, "annotations": annotations}
-    write_text(dataset.folder / "coco.json", json.dumps(body | {"categories": categories}))
+            annotations.append(ids | _coco_geometry(shape, key_point_counts[name]))
+    categories = []
+    for number, name in enumerate(labels, 1):
+        category: dict[str, Any] = {"id": number, "name": name}
+        if key_point_counts[name]:
+            category["keypoints"] = list(map(str, range(key_point_counts[name])))
+            category["skeleton"] = []
+        categories.append(category)
+    body = {
+        "info": {"description": dataset.credit},
+        "images": images,
+        "annotations": annotations,
+        "categories": categories,
+    }
+    write_text(dataset.folder / _COCO_FILE, json.dumps(body))
+
+
+def _key_point_counts(dataset: Dataset) -> dict[str, int]:
+    """COCO gives each category one number of key points, so that is the most that it has."""
+    counts = dict.fromkeys(dataset.labels, 0)
+    for item in dataset.items:
+        for name, shape in item.shapes.items():
+            if not shape.closed:
+                counts[name] = max(counts[name], len(shape.points))
+    return counts
+
+
+def _coco_geometry(shape: Shape, key_point_count: int) -> dict[str, Any]:
+    points = _from_corner(shape)
+    x0, y0, x1, y1 = bounds(points)
+    geometry: dict[str, Any] = {"bbox": [x0, y0, x1 - x0, y1 - y0], "iscrowd": 0}
+    if shape.closed:
+        geometry["segmentation"] = [points.ravel().tolist()]
+        geometry["area"] = abs(signed_area(points))
+        return geometry
+    key_points: list[float] = []
+    for x, y in points.tolist():
+        key_points.extend((x, y, _COCO_VISIBLE))
+    key_points.extend(_COCO_UNLABELLED * (key_point_count - len(points)))
+    geometry["segmentation"] = []
+    geometry["area"] = (x1 - x0) * (y1 - y0)
+    geometry["keypoints"] = key_points
+    geometry["num_keypoints"] = len(points)
+    return geometry
 
 
 def write_slicer(dataset: Dataset) -> None:
-    """A volume, a segmentation and markups for each item, which line up when they are dropped on Slicer."""
-    import SimpleITK as sitk
-
-    parts = [part for part in TASKS[dataset.task].parts if part.mask_label] if dataset.task else []
-    names = {part.mask_label: part.name for part in reversed(parts)}
+    """Write a volume, a segmentation and markups for each item, which line up in Slicer."""
+    folder = dataset.folder / _SLICER_FOLDER
     for item in dataset.items:
-        for source, ending in ((dataset.image(item), "nrrd"), (dataset.mask(item), "seg.nrrd")):
-            with Image.open(source) as picture:
-                pixels = np.asarray(picture)
-            volume = sitk.GetImageFromArray(pixels[None])
-            volume.SetSpacing((*item.pixel, 1.0))
-            for index, label in enumerate(
-                np.unique(pixels[pixels > 0]).tolist() if ending == "seg.nrrd" else ()
-            ):
-                name = names.get(label, dataset.task or f"label {label}")
-                segment = {
-                    "ID": name,
-                    "Name": name,
-                    "LabelValue": label,
-                    "Layer": 0,
-                    "Color": "1 0.84 0",
-                }
-                segment["Extent"] = f"0 {item.size[0] - 1} 0 {item.size[1] - 1} 0 0"
-                for key, value in segment.items():
-                    volume.SetMetaData(f"Segment{index}_{key}", str(value))
-            with replacing(dataset.folder / "slicer" / f"{item.id}.{ending}") as draft:
-                sitk.WriteImage(volume, str(draft), useCompression=True)
+        _write_nrrd(_volume(_pixels(dataset.image(item)), item), folder / f"{item.id}.nrrd")
+        _write_nrrd(_segmentation(dataset, item), folder / f"{item.id}.seg.nrrd")
         markups = [_markup(name, shape, item) for name, shape in item.shapes.items()]
         body = json.dumps({"@schema": _MARKUPS_SCHEMA, "markups": markups})
-        write_text(dataset.folder / "slicer" / f"{item.id}.mrk.json", body)
+        write_text(folder / f"{item.id}.mrk.json", body)
+
+
+def _pixels(path: Path) -> Pixels:
+    with Image.open(path) as picture:
+        return np.asarray(picture)
+
+
+def _volume(pixels: Pixels, item: Item) -> sitk.Image:
+    import SimpleITK as sitk
+
+    volume = sitk.GetImageFromArray(pixels[None])
+    volume.SetSpacing((*item.pixel, 1.0))
+    return volume
+
+
+def _write_nrrd(volume: sitk.Image, path: Path) -> None:
+    import SimpleITK as sitk
+
+    with replacing(path) as draft:
+        sitk.WriteImage(volume, str(draft), useCompression=True)
+
+
+def _segmentation(dataset: Dataset, item: Item) -> sitk.Image:
+    mask = _pixels(dataset.mask(item))
+    volume = _volume(mask, item)
+    width, height = item.size
+    for index, label in enumerate(np.unique(mask[mask > 0]).tolist()):
+        name = _segment_name(dataset, label)
+        segment = {
+            "ID": name,
+            "Name": name,
+            "LabelValue": str(label),
+            "Layer": "0",
+            "Color": _SEGMENT_COLOUR,
+            "Extent": f"0 {width - 1} 0 {height - 1} 0 0",
+        }
+        for key, value in segment.items():
+            volume.SetMetaData(f"Segment{index}_{key}", value)
+    return volume
+
+
+def _segment_name(dataset: Dataset, label: int) -> str:
+    if not dataset.task:
+        return f"label {label}"
+    for part in TASKS[dataset.task].parts:
+        if part.mask_label == label:
+            return part.name
+    return dataset.task
 
 
 def _markup(name: str, shape: Shape, item: Item) -> dict[str, Any]:
-    kind = {Point: "Fiducial", Ruler: "Line"}.get(
-        type(shape), "ClosedCurve" if shape.closed else "Curve"
-    )
-    points = shape.trace() if isinstance(shape, Ellipse | Rectangle) else shape.array
+    points = shape.array
+    if isinstance(shape, Ellipse | Rectangle):
+        points = shape.trace()
     markup: dict[str, Any] = {
-        "type": kind,
+        "type": _markup_type(shape),
         "name": name,
         "coordinateSystem": "LPS",
         "controlPoints": [{"position": [x, y, 0.0]} for x, y in (points * item.pixel).tolist()],
-        # Without a scale, Slicer's label would call pixels millimetres.
         "display": {
+            # Without a scale, Slicer's label would call pixels millimetres.
             "propertiesLabelVisibility": item.mm_per_px is not None,
             "pointLabelsVisibility": False,
         },
     }
-    if kind.endswith("Curve"):
-        markup["curveType"] = "cardinalSpline" if isinstance(shape, Curve) else "linear"
+    if isinstance(shape, Curve):
+        markup["curveType"] = "cardinalSpline"
+    elif not isinstance(shape, Point | Ruler):
+        markup["curveType"] = "linear"
     return markup
+
+
+def _markup_type(shape: Shape) -> str:
+    if isinstance(shape, Point):
+        return "Fiducial"
+    if isinstance(shape, Ruler):
+        return "Line"
+    if shape.closed:
+        return "ClosedCurve"
+    return "Curve"
 
 
 WRITERS: dict[str, Callable[[Dataset], None]] = {

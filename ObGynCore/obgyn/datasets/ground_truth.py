@@ -2,40 +2,43 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 
-from obgyn.cases.case import Case, Listing
-from obgyn.cases.readers import case_name, key_of, plain_name, reader_folders
+from obgyn.cases.case import Case, Proposal
 from obgyn.datasets.consensus import agreement, consensus
-from obgyn.datasets.dataset import Item
+from obgyn.datasets.dataset import Dataset, Item
+from obgyn.datasets.decisions import ReviewedScan, only_task, reviewed_scans
 from obgyn.datasets.exchange import WRITERS
 from obgyn.datasets.privacy import LOOK_AT_THE_IMAGES, blanked, pseudonymiser
 from obgyn.datasets.writing import Reading, write_dataset
 from obgyn.errors import DocumentError, ScaleError
-from obgyn.files import names_in
 from obgyn.geometry.shapes import Drawing, Pixels
+from obgyn.messages import Message, joined
 from obgyn.progress import Progress, ignore_progress
+from obgyn.scans.calibration import Scale
 from obgyn.scans.inputs import existing
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Task
 
-_SAME_SCALE = 0.05
+_CREDIT = "Labels approved by the site's readers"
+_SAME_SCALE_LOG_RATIO = 0.05
+"""Readers whose scales differ by up to 5% calibrated alike. Chosen by hand."""
+_SQUARE_TOLERANCE = 1e-6
+"""A pixel whose aspect is this near to 1 is square, but for rounding."""
 
-
-@dataclass
-class _Scan:
-    file: str
-    album: str
-    """The subfolder of the worklist that holds it, which stands for the patient of a picture."""
-    decisions: dict[str, tuple[float, Path, str]] = field(default_factory=dict)
-    """By reader: when, in which file, and what."""
+# Why a scan is left out.
+_NOT_APPROVED = Message("not approved")
+_DISPUTED = Message("approved by one reader and rejected by another")
+_READERS_DIFFER = Message("where the readers marked different things, or set different scales")
 
 
 def export_ground_truth(
@@ -48,160 +51,178 @@ def export_ground_truth(
     overwrite: bool = False,
     progress: Progress = ignore_progress,
 ) -> str:
-    """Write the dataset, and return what the user should be told."""
-    folders, left_out = list(existing(folders)), Counter[str]()
-    task, readings = TASKS[task_name or _only_task(folders)], []
+    """Write a dataset of the approved cases in folders, and return what the user should be told.
+
+    `rule` merges several readers' outlines, and is the task's own by default. `formats` are other
+    programs', to write as well. Only if `identified` are file names and the whole screen kept.
+    """
+    folders = list(existing(folders))
+    task = TASKS[task_name or only_task(folders)]
     exporter = _Exporter(
-        task, rule or ("intersection" if task.name == "sac" else "mean"), identified, left_out
+        task, rule or ("intersection" if task.name == "sac" else "mean"), identified
     )
-    for scan in _reviewed(folders, task):
-        states = {state for _, _, state in scan.decisions.values()}
-        if "approved" not in states:
-            left_out["not approved"] += 1
-        elif "rejected" in states:
-            left_out["approved by one reader and rejected by another"] += 1
+    readings = []
+    for scan in reviewed_scans(folders, task):
+        if not scan.cases_in("approved"):
+            exporter.left_out[_NOT_APPROVED] += 1
+        elif scan.cases_in("rejected"):
+            exporter.left_out[_DISPUTED] += 1
         else:
             readings.append(Reading(Path(scan.file).name, partial(exporter.items, scan)))
     if not readings:
+        listed = ", ".join(map(str, folders))
         raise DocumentError(
-            f"There is no approved {task.name} case in {', '.join(map(str, folders))}."
+            Message(
+                "There is no approved {task} case in {folders}.", task=task.name, folders=listed
+            )
         )
-    dataset = write_dataset(
-        out, readings, task.name, "Labels approved by the site's readers", overwrite, progress
-    )
+    dataset = write_dataset(out, readings, task.name, _CREDIT, overwrite, progress)
     for name in formats:
         WRITERS[name](dataset)
-    lines = [dataset.describe(), *(f"Left out: {count} {why}." for why, count in left_out.items())]
-    if shared := [item.agreement for item in dataset.items if item.readers > 1]:
-        names = dict.fromkeys(name for own in shared for name in own)
-        means = ", ".join(
-            f"{name} {fmean(own[name] for own in shared if name in own):.3g}" for name in names
-        )
-        lines.append(
-            f"{len(shared)} cases have several readers, merged by {exporter.rule}. Between readers: {means}."
-        )
-    return "\n".join([*lines, "It identifies its patients." if identified else LOOK_AT_THE_IMAGES])
+    return exporter.summary(dataset)
 
 
-def _case_files(folder: Path, task: str) -> list[Path]:
-    ending = case_name("", task)
-    return [
-        each / name
-        for each in (folder, *reader_folders(folder))
-        for name in names_in(each)
-        if name.endswith(ending) and not name.startswith(".")
-    ]
+class _Label(NamedTuple):
+    """What one reader drew on one frame."""
 
-
-def _only_task(folders: Sequence[Path]) -> str:
-    found = [name for name in TASKS if any(_case_files(folder, name) for folder in folders)]
-    if len(found) > 1:
-        raise DocumentError(f"There are cases of {', '.join(found)}. Choose one with --task.")
-    if not found:
-        raise DocumentError(f"There are no cases in {', '.join(map(str, folders))}.")
-    return found[0]
-
-
-def _reviewed(folders: Sequence[Path], task: Task) -> list[_Scan]:
-    """Each scan once, whichever folders hold work on it. Of one reader's decisions, the latest counts."""
-    scans: dict[tuple[str, int, str], _Scan] = {}
-    for folder in folders:
-        here = {key_of(folder, str(each.path)): each.path for each in task.inputs([folder])}
-        for path in _case_files(folder, task.name):
-            if Listing.read(path).state == "proposed":
-                continue
-            case = task.check(Case.load(path))
-            file = here.get(
-                path.name.removesuffix(case_name("", task.name)), Path(case.source.file)
-            )
-            album = "" if file.parent == folder else str(file.parent)
-            scan = scans.setdefault(case.source.identity, _Scan(str(file), album))
-            decision, reader = (path.stat().st_mtime, path, case.state), plain_name(case.reader)
-            scan.decisions[reader] = max(decision, scan.decisions.get(reader, decision))
-    if len({scan.album for scan in scans.values()}) == 1:
-        return [replace(scan, album="") for scan in scans.values()]
-    return list(scans.values())
+    case: Case
+    shapes: Drawing
 
 
 @dataclass
 class _Exporter:
+    """Makes the items of one export, and counts what it leaves out."""
+
     task: Task
     rule: str
     identified: bool
-    left_out: Counter[str]
+    left_out: Counter[str] = field(default_factory=Counter)
     pseudonym: Callable[[str], str] = field(default_factory=pseudonymiser)
 
-    def items(self, found: _Scan) -> Iterator[tuple[Item, Pixels]]:
-        cases = [
-            Case.load(path)
-            for _, path, state in sorted(found.decisions.values())
-            if state == "approved"
-        ]
-        source = max((case.source for case in cases), key=lambda each: each.all_frames)
-        scan = self.task.open(source.input(found.file))
+    def items(self, reviewed: ReviewedScan) -> Iterator[tuple[Item, Pixels]]:
+        """An item for each frame of a scan on which its readers agree."""
+        cases = list(map(Case.load, reviewed.cases_in("approved")))
+        source = max(cases, key=attrgetter("source.all_frames")).source
+        scan = self.task.open(source.input(reviewed.file))
         if not scan.source.same_scan(source):
             raise DocumentError("It is no longer the scan that was approved.")
-        patient = self.pseudonym(source.patient or source.study_uid or found.album or source.digest)
-        labels = [self.task.labelled(case) for case in cases]
-        for frame, pixels in scan.some(sorted({frame for each in labels for frame in each})):
-            readings = [
-                (case, each[frame])
-                for case, each in zip(cases, labels, strict=True)
-                if frame in each
-            ]
-            own = [self._item(case, frame, drawing, patient) for case, drawing in readings]
-            shapes = consensus(self.task, [item.shapes for item in own], self.rule)
-            scales = np.array([item.mm_per_px for item in own if item.mm_per_px])
-            if shapes is None or (
-                len(scales) and np.ptp(np.log(scales), axis=0).max() > _SAME_SCALE
-            ):
-                self.left_out[
-                    "where the readers marked different things, or set different scales"
-                ] += 1
-                continue
-            item = replace(
-                own[0],
-                shapes=shapes,
-                mm_per_px=tuple(scales.mean(axis=0).tolist()) if len(scales) else None,
-                proposed_by=max(each.proposed_by for each in own),
-                corrected=any(each.corrected for each in own),
-                readers=len(own),
-                agreement=agreement(self.task, own),
-                source=found.file if self.identified else "",
-            )
-            case, drawing = readings[0]
-            if not self.identified:
-                pixels = blanked(pixels, case.calibration_of(frame), frame, drawing)
-            view, _ = self.task.standard_view(case, frame)
-            yield item, view.sample(pixels) if view else pixels
+        identity = source.patient or source.study_uid or reviewed.subfolder or source.digest
+        patient = self.pseudonym(identity)
+        labels: dict[int, list[_Label]] = defaultdict(list)
+        for case in cases:
+            for frame, shapes in self.task.labelled(case).items():
+                labels[frame].append(_Label(case, shapes))
 
-    def _item(self, case: Case, frame: int, shapes: Drawing, patient: str) -> Item:
-        proposal, (view, details) = case.proposal, self.task.standard_view(case, frame)
-        extent = np.vstack([shape.trace() for shape in shapes.values()] or [np.zeros(2)])
-        try:
-            scale = case.calibration_of(frame).scale_for(extent, frame)
-        except ScaleError as error:
-            raise DocumentError(f"frame {frame}: {error}") from error
-        x, y = np.linalg.norm(view.axes * scale.pixel, axis=1).tolist() if view else scale.pixel
+        for frame, pixels in scan.some(sorted(labels)):
+            item = self._merged([self._item(label, frame, patient) for label in labels[frame]])
+            if item is None:
+                self.left_out[_READERS_DIFFER] += 1
+                continue
+            if self.identified:
+                item = replace(item, source=reviewed.file)
+            yield item, self._picture(pixels, labels[frame][0], frame)
+
+    def summary(self, dataset: Dataset) -> str:
+        """What the user should be told of the dataset that was written."""
+        lines = [dataset.describe()]
+        for why, count in self.left_out.items():
+            lines.append(Message("Left out: {count} {why}.", count=count, why=why))
+        shared = [item for item in dataset.items if item.readers > 1]
+        if shared:
+            lines.append(
+                Message(
+                    "{count} cases have several readers, merged by {rule}. Between readers: "
+                    "{figures}.",
+                    count=len(shared),
+                    rule=self.rule,
+                    figures=_mean_agreement(shared),
+                )
+            )
+        if self.identified:
+            lines.append(Message("It identifies its patients."))
+        else:
+            lines.append(LOOK_AT_THE_IMAGES)
+        return joined(lines, "\n")
+
+    def _item(self, label: _Label, frame: int, patient: str) -> Item:
+        """One reader's item, turned to the task's standard view if it has one."""
+        case = label.case
+        view, details = self.task.standard_view(case, frame)
+        scale = _scale_of(label, frame)
+        size = case.source.size
+        shapes = label.shapes
+        x, y = scale.pixel
+        if view:
+            size = view.size
+            shapes = view.drawing(shapes)
+            x, y = np.linalg.norm(view.axes * scale.pixel, axis=1).tolist()
+        item_id = self.pseudonym(f"{case.source.identity}/{frame}")
+        item = Item(item_id, patient, size, shapes, details=details)
+        if scale.unit == "mm":
+            item = replace(item, mm_per_px=(x, y))
+        elif abs(y / x - 1) > _SQUARE_TOLERANCE:
+            item = replace(item, details={**details, "aspect": y / x})
+        if case.proposal:
+            method = case.proposal.method
+            corrected = _is_corrected(label.shapes, case.proposal, frame, view is not None)
+            item = replace(item, proposed_by=f"{method.name} {method.release}", corrected=corrected)
+        return item
+
+    def _merged(self, items: list[Item]) -> Item | None:
+        """The readers' items as one. None if they differ too much."""
+        shapes = consensus(self.task, [item.shapes for item in items], self.rule)
+        if shapes is None:
+            return None
+        mm_per_px = None
+        scales = np.array([item.mm_per_px for item in items if item.mm_per_px])
+        if len(scales):
+            if np.ptp(np.log(scales), axis=0).max() > _SAME_SCALE_LOG_RATIO:
+                return None
+            mm_per_px = tuple(scales.mean(axis=0).tolist())
+        return replace(
+            items[0],
+            shapes=shapes,
+            mm_per_px=mm_per_px,
+            proposed_by=max(item.proposed_by for item in items),
+            corrected=any(item.corrected for item in items),
+            readers=len(items),
+            agreement=agreement(self.task, items),
+        )
+
+    def _picture(self, pixels: Pixels, label: _Label, frame: int) -> Pixels:
+        if not self.identified:
+            pixels = blanked(pixels, label.case.calibration_of(frame), frame, label.shapes)
+        view, _ = self.task.standard_view(label.case, frame)
+        if view:
+            return view.sample(pixels)
+        return pixels
+
+
+def _scale_of(label: _Label, frame: int) -> Scale:
+    """The scale where the shapes lie. Without any, it is that of the first pixel."""
+    points = np.zeros((1, 2))
+    if label.shapes:
+        points = np.vstack([shape.trace() for shape in label.shapes.values()])
+    try:
+        return label.case.calibration_of(frame).scale_for(points, frame)
+    except ScaleError as error:
+        raise DocumentError(Message("frame {frame}: {error}", frame=frame, error=error)) from error
+
+
+def _is_corrected(shapes: Drawing, proposal: Proposal, frame: int, is_slice: bool) -> bool:
+    proposed = [proposal.shapes.get(frame, {})]
+    if is_slice:
         # A neighbouring slice carries the measured one's shapes.
-        proposed = (
-            list(proposal.shapes.values())
-            if proposal and view
-            else [proposal.shapes.get(frame, {})]
-            if proposal
-            else []
-        )
-        return Item(
-            self.pseudonym(f"{case.source.identity}/{frame}"),
-            patient,
-            view.size if view else case.source.size,
-            view.drawing(shapes) if view else shapes,
-            (x, y) if scale.unit == "mm" else None,
-            details={
-                **details,
-                **({"aspect": y / x} if scale.unit == "px" and abs(y / x - 1) > 1e-6 else {}),
-            },
-            proposed_by=f"{proposal.method.name} {proposal.method.release}" if proposal else "",
-            corrected=bool(proposed)
-            and not any(shapes.items() <= each.items() for each in proposed),
-        )
+        proposed = list(proposal.shapes.values())
+    for drawing in proposed:
+        if shapes.items() <= drawing.items():
+            return False
+    return bool(proposed)
+
+
+def _mean_agreement(items: Sequence[Item]) -> str:
+    figures = defaultdict(list)
+    for item in items:
+        for title, figure in item.agreement.items():
+            figures[title].append(figure)
+    return ", ".join(f"{title} {fmean(each):.3g}" for title, each in figures.items())

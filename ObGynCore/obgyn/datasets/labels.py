@@ -10,10 +10,16 @@ import numpy as np
 from obgyn.errors import DocumentError
 from obgyn.geometry.curves import resampled
 from obgyn.geometry.shapes import XY, Curve, Drawing, Ellipse, Outline, Point, Shape, signed_area
+from obgyn.messages import Message
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Part, Task
 
 _CURVE_POINTS = 64
+"""A spline through this many points keeps an outline's shape. Chosen by hand."""
+_ELLIPSE_FIT_POINTS = 200
+"""An outline is resampled evenly, so that crowded points don't pull the ellipse."""
+_SMALLEST_AREA_PX = 1
+_NUMBER_MARK = " #"
 _SYNONYMS = {
     "levator ani muscle": "levator ani",
     "gestational sac": "sac",
@@ -23,96 +29,141 @@ _SYNONYMS = {
 
 
 def numbered(label: str, taken: Collection[str]) -> str:
-    """A label's second shape on one picture is `label #2`."""
-    name, number = label, 1
+    """A name for a label's shape that isn't taken. The second on a picture is `label #2`."""
+    name = label
+    number = 1
     while name in taken:
         number += 1
-        name = f"{label} #{number}"
+        name = f"{label}{_NUMBER_MARK}{number}"
     return name
 
 
-def _split(label: str) -> tuple[str, int]:
-    name, _, number = label.partition(" #")
+def _structure(label: str) -> str:
+    """What a label names, whatever its spelling and its number."""
+    name, _, _ = label.partition(_NUMBER_MARK)
     plain = " ".join(re.findall(r"[^\W_]+", name.casefold()))
-    return _SYNONYMS.get(plain, plain), int(number) if number.isdecimal() else 1
+    return _SYNONYMS.get(plain, plain)
+
+
+def _is_repeat(label: str) -> bool:
+    _, _, number = label.partition(_NUMBER_MARK)
+    return number.isdecimal() and int(number) > 1
 
 
 def task_for(labels: Collection[str]) -> str:
-    """The one task that has a shape for every label, or else none."""
-    names = {_split(label)[0] for label in labels}
-    fitting = [
-        task for task in TASKS.values() if task.has_model and names and names <= _parts(task).keys()
-    ]
-    return fitting[0].name if len(fitting) == 1 else ""
+    """The name of the one task that has a shape for every label. Empty if there isn't just one."""
+    structures = set(map(_structure, labels))
+    fitting = []
+    for task in TASKS.values():
+        if task.has_model and structures <= _parts_by_structure(task).keys():
+            fitting.append(task.name)
+    if structures and len(fitting) == 1:
+        return fitting[0]
+    return ""
 
 
-def _parts(task: Task) -> dict[str, Part]:
-    named = {_split(part.name)[0]: part for part in task.parts}
-    return {str(part.mask_label): part for part in reversed(task.parts) if part.mask_label} | named
+def _parts_by_structure(task: Task) -> dict[str, Part]:
+    """A part goes by its name, and by its number in a mask."""
+    parts: dict[str, Part] = {}
+    for part in task.parts:
+        parts[_structure(part.name)] = part
+        if part.mask_label:
+            parts.setdefault(str(part.mask_label), part)
+    return parts
 
 
 def fitted_to(
     task: Task, drawing: Drawing, size: tuple[int, int], pixel: XY, labels: Collection[str]
 ) -> Drawing:
-    """`labels` are all that the dataset has. If that is one, it is the structure of a task that has only one."""
-    parts, fitted = _parts(task), dict[str, Shape]()
-    masked = [part for part in task.parts if part.mask_label]
+    """A drawing under the task's own names and in its own kinds of shape.
+
+    `labels` are all that the dataset has.
+    """
+    parts = _parts_by_structure(task)
+    fitted: dict[str, Shape] = {}
     for label, shape in drawing.items():
-        name, number = _split(label)
-        part = parts.get(name)
-        if (
-            part is None
-            and {each.mask_label for each in masked} == {1}
-            and len({_split(n)[0] for n in labels}) == 1
-        ):
-            part = masked[0]
-        if part is None:
-            known = ", ".join(each.name for each in task.parts if each.prompt)
-            raise DocumentError(
-                f"the label {label or 'without a name'} is none of {task.name}'s: {known}."
-            )
-        if number > 1 or part.name in fitted:
-            # Twin sacs share a mask label.
-            spare = (
-                each for each in masked if each.mask_label == part.mask_label and each is not part
-            )
-            part = next((each for each in spare if each.name not in fitted), None)
-        if part is None:
-            raise DocumentError(f"it has more shapes labelled {name} than {task.name} can hold.")
+        part = parts.get(_structure(label)) or _only_part(task, label, labels)
+        if _is_repeat(label) or part.name in fitted:
+            part = _spare_part(task, part, label, fitted)
         _check(label, shape, size)
         fitted[part.name] = as_kind(shape, part)
     return task.completed(fitted, pixel)
 
 
+def _only_part(task: Task, label: str, labels: Collection[str]) -> Part:
+    """A dataset's only label, whatever its name, is the structure of a task that has only one."""
+    masked = [part for part in task.parts if part.mask_label]
+    has_one_structure = {part.mask_label for part in masked} == {1}
+    if has_one_structure and len(set(map(_structure, labels))) == 1:
+        return masked[0]
+    raise DocumentError(
+        Message(
+            "the label {label} is none of {task}'s: {known}.",
+            label=label or Message("without a name"),
+            task=task.name,
+            known=", ".join(part.name for part in task.parts if part.prompt),
+        )
+    )
+
+
+def _spare_part(task: Task, first: Part, label: str, taken: Collection[str]) -> Part:
+    """A free part with the same mask label, as a twin's sac has."""
+    for part in task.parts:
+        is_twin = part is not first and part.mask_label == first.mask_label
+        if part.mask_label and is_twin and part.name not in taken:
+            return part
+    raise DocumentError(
+        Message(
+            "it has more shapes labelled {label} than {task} can hold.",
+            label=_structure(label),
+            task=task.name,
+        )
+    )
+
+
 def _check(label: str, shape: Shape, size: tuple[int, int]) -> None:
     points = shape.trace()
-    if (points.max(axis=0) < -0.5).any() or (points.min(axis=0) > np.subtract(size, 0.5)).any():
-        raise DocumentError(f"its {label} lies outside the picture.")
-    if (
-        abs(signed_area(points)) < 1
-        if shape.closed
-        else not isinstance(shape, Point) and not np.ptp(points, 0).any()
-    ):
-        raise DocumentError(f"its {label} has no size.")
+    ends_before = points.max(axis=0) < -0.5
+    starts_after = points.min(axis=0) > np.subtract(size, 0.5)
+    if ends_before.any() or starts_after.any():
+        raise DocumentError(Message("its {label} lies outside the picture.", label=label))
+    if shape.closed:
+        has_size = abs(signed_area(points)) >= _SMALLEST_AREA_PX
+    else:
+        has_size = isinstance(shape, Point) or bool(np.ptp(points, axis=0).any())
+    if not has_size:
+        raise DocumentError(Message("its {label} has no size.", label=label))
 
 
 def as_kind(shape: Shape, part: Part) -> Shape:
-    if type(shape) is part.shape:
+    """A shape as the kind that a part has, such as an outline as an ellipse."""
+    converted = _converted(shape, part.shape)
+    if converted is None:
+        raise DocumentError(
+            Message(
+                "its {name} is a {kind}, which can't be made a {wanted}.",
+                name=part.name,
+                kind=shape.kind,
+                wanted=part.shape.__name__.lower(),
+            )
+        )
+    return converted
+
+
+def _converted(shape: Shape, kind: type[Shape]) -> Shape | None:
+    if type(shape) is kind:
         return shape
-    if shape.closed and part.shape is Ellipse:
+    if shape.closed != kind.closed:
+        return None
+    if kind is Ellipse:
         from obgyn.geometry.contours import fit_ellipse
 
-        if ellipse := fit_ellipse(resampled(shape.trace(), 200)):
-            return ellipse
-    elif shape.closed and part.shape is Curve:
+        return fit_ellipse(resampled(shape.trace(), _ELLIPSE_FIT_POINTS))
+    if kind is Curve:
         return Curve.of(resampled(shape.trace(), _CURVE_POINTS).round(3))
-    elif shape.closed and part.shape is Outline:
+    if kind is Outline:
         return Outline.of(shape.trace())
-    elif (
-        shape.closed == part.shape.closed
-        and len(shape.points) == (part.shape.clicks or len(shape.points)) > 1
-    ):
-        return part.shape.of(shape.points)
-    raise DocumentError(
-        f"its {part.name} is a {shape.kind}, which can't be made a {part.shape.__name__.lower()}."
-    )
+    count = len(shape.points)
+    if count > 1 and kind.clicks in (None, count):
+        return kind.of(shape.points)
+    return None

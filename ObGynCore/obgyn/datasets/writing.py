@@ -7,24 +7,30 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from obgyn import documents
-from obgyn.datasets.dataset import FORMAT_VERSION, INDEX, Dataset, Index, Item, raise_problems
+from obgyn.datasets.dataset import IMAGES, INDEX, MASKS, Dataset, Item, problem_in, raise_problems
 from obgyn.datasets.exchange import OUTPUTS
-from obgyn.datasets.labels import fitted_to, task_for
+from obgyn.datasets.labels import task_for
 from obgyn.datasets.splits import with_splits
 from obgyn.errors import DocumentError, ObGynError, WouldOverwrite
 from obgyn.exports.pictures import mask
 from obgyn.geometry.raster import fill
 from obgyn.geometry.shapes import Pixels
+from obgyn.messages import Message
 from obgyn.parallel import in_order
 from obgyn.progress import Progress, ignore_progress
 from obgyn.tasks.registry import TASKS
+from obgyn.tasks.task import Task
+
+_IMAGES_SHARE = 0.8
+"""About this much of the time goes to the images, and the rest to the masks."""
+_HIGHEST_LABEL = 255
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,10 @@ class Reading:
     read: Callable[[], Iterable[tuple[Item, Pixels]]]
 
 
-_Saved: TypeAlias = tuple[Item, bytes]
+class _Saved(NamedTuple):
+    item: Item
+    digest: bytes
+    """Of its image's pixels."""
 
 
 def write_dataset(
@@ -46,96 +55,141 @@ def write_dataset(
     overwrite: bool = False,
     progress: Progress = ignore_progress,
 ) -> Dataset:
+    """Read everything, and only then put the dataset in `out`.
+
+    With an empty `task`, the labels decide which task it is for.
+    """
     try:
-        if (out / INDEX).exists() and not overwrite:
-            raise WouldOverwrite(f"{out} already holds a dataset, which would be replaced.")
-        if not (out / INDEX).exists() and any(out.glob("[!.]*")):
-            raise ObGynError(f"{out} holds other files. Choose a new or empty folder.")
+        _check_free(out, overwrite)
         out.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".", dir=out) as scratch:
             dataset = _write(Dataset(Path(scratch), task, credit, ()), readings, progress)
-            (out / INDEX).unlink(missing_ok=True)
-            for name in ("images", "masks", *OUTPUTS):
-                shutil.rmtree(out / name) if (out / name).is_dir() else (out / name).unlink(
-                    missing_ok=True
-                )
-            for name in ("images", "masks", INDEX):
+            # The index goes first and comes last, so that half a dataset never passes for one.
+            for name in (INDEX, IMAGES, MASKS, *OUTPUTS):
+                _remove(out / name)
+            for name in (IMAGES, MASKS, INDEX):
                 (dataset.folder / name).rename(out / name)
     except OSError as error:
-        raise ObGynError(f"Can't write the dataset to {out}: {error.strerror or error}.") from error
+        reason = error.strerror or error
+        raise ObGynError(
+            Message("Can't write the dataset to {folder}: {reason}.", folder=out, reason=reason)
+        ) from error
     return replace(dataset, folder=out)
 
 
+def _check_free(out: Path, overwrite: bool) -> None:
+    holds_dataset = (out / INDEX).exists()
+    if holds_dataset and not overwrite:
+        raise WouldOverwrite(
+            Message("{folder} already holds a dataset, which would be replaced.", folder=out)
+        )
+    if not holds_dataset and any(out.glob("[!.]*")):
+        raise ObGynError(
+            Message("{folder} holds other files. Choose a new or empty folder.", folder=out)
+        )
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
 def _write(draft: Dataset, readings: Sequence[Reading], progress: Progress) -> Dataset:
-    for name in ("images", "masks"):
-        (draft.folder / name).mkdir()
-    saved: list[_Saved] = []
-    problems: list[str] = []
-
-    def save(reading: Reading) -> list[_Saved]:
-        found = []
-        try:
-            for item, pixels in reading.read():
-                Image.fromarray(pixels).save(draft.image(item), compress_level=1)
-                found.append((item, hashlib.sha256(pixels.tobytes()).digest()))
-        except (ObGynError, ValueError) as error:
-            problems.append(f"{reading.name}: {error}")
-        return found
-
-    for done, found in enumerate(in_order(save, readings)):
-        progress(0.8 * done / len(readings))
-        saved += found
-    raise_problems(sorted(problems))
+    saved = _save_images(draft, readings, progress)
     items = _without_repeats(draft, saved)
     if not items:
         raise DocumentError("There are no labelled pictures to make a dataset of.")
-    labels = sorted({name for item in items for name in item.shapes})
-    task = TASKS.get(draft.task or task_for(labels))
+    draft = replace(draft, items=tuple(items), repeats=len(saved) - len(items))
+    task = TASKS.get(draft.task or task_for(draft.labels))
+    items = with_splits(sorted(_save_masks(draft, task), key=attrgetter("id")))
+    dataset = replace(draft, task=task.name if task else "", items=tuple(items))
+    dataset.write_index()
+    if task:
+        return dataset.checked(task)
+    return dataset
 
-    def finish(item: Item) -> Item:
-        picture = np.zeros(item.size[::-1], np.uint8)
+
+def _save_images(draft: Dataset, readings: Sequence[Reading], progress: Progress) -> list[_Saved]:
+    (draft.folder / IMAGES).mkdir()
+    problems = []
+
+    def save(reading: Reading) -> list[_Saved]:
+        own = []
         try:
-            if task:
-                item = replace(
-                    item, shapes=fitted_to(task, item.shapes, item.size, item.pixel, labels)
-                )
-                item = replace(item, details={**task.details_from(item.shapes), **item.details})
-                picture = mask(task, item.case(task.name), 0)
+            for item, pixels in reading.read():
+                _save_png(pixels, draft.image(item))
+                own.append(_Saved(item, hashlib.sha256(pixels.tobytes()).digest()))
+        except (ObGynError, ValueError) as error:
+            problems.append(problem_in(reading.name, error))
+        return own
+
+    saved = []
+    for done, own in enumerate(in_order(save, readings)):
+        progress(_IMAGES_SHARE * done / len(readings))
+        saved += own
+    raise_problems(sorted(problems))
+    return saved
+
+
+def _save_masks(draft: Dataset, task: Task | None) -> list[Item]:
+    """Save each item's mask, and return the items in the task's own shapes."""
+    (draft.folder / MASKS).mkdir()
+    labels = sorted(draft.labels)
+    problems = []
+
+    def save(item: Item) -> Item:
+        if task is None:
+            _save_png(_mask_by_label(item, labels), draft.mask(item))
+            return item
+        try:
+            item = item.fitted_to(task, labels)
+            _save_png(mask(task, item.case(task.name), 0), draft.mask(item))
         except ObGynError as error:
-            problems.append(f"{item.source or item.id}: {error}")
-        for name, shape in () if task else item.shapes.items():
-            if shape.closed:
-                fill(picture, shape.trace(), min(255, labels.index(name) + 1))
-        Image.fromarray(picture).save(draft.mask(item), compress_level=1)
+            problems.append(problem_in(item.source or item.id, error))
         return item
 
-    items = with_splits(sorted(in_order(finish, items), key=lambda item: item.id))
+    items = list(in_order(save, draft.items))
     raise_problems(sorted(problems))
-    index = Index(task.name if task else "", draft.credit, tuple(items))
-    (draft.folder / INDEX).write_text(
-        documents.dumps(index, "dataset", FORMAT_VERSION), encoding="utf-8"
-    )
-    dataset = replace(draft, task=index.task, items=index.items, repeats=len(saved) - len(items))
-    return dataset.checked(task) if task else dataset
+    return items
+
+
+def _mask_by_label(item: Item, labels: list[str]) -> Pixels:
+    """Without a task, the labels are numbered in the order given."""
+    width, height = item.size
+    picture = np.zeros((height, width), np.uint8)
+    for name, shape in item.shapes.items():
+        if shape.closed:
+            fill(picture, shape.trace(), min(_HIGHEST_LABEL, labels.index(name) + 1))
+    return picture
+
+
+def _save_png(pixels: Pixels, path: Path) -> None:
+    # Speckle hardly compresses, so a higher level only takes longer.
+    Image.fromarray(pixels).save(path, compress_level=1)
 
 
 def _without_repeats(draft: Dataset, saved: list[_Saved]) -> list[Item]:
     """A picture counts once, and patients who share one are one patient."""
-    first: dict[bytes, Item] = {}
-    ids: dict[str, bytes] = {}
-    same_as: dict[str, str] = {}
+    first_by_digest: dict[bytes, Item] = {}
+    digest_by_id: dict[str, bytes] = {}
+    merged_into: dict[str, str] = {}
 
-    def root(patient: str) -> str:
-        while patient in same_as:
-            patient = same_as[patient]
+    def patient_of(item: Item) -> str:
+        patient = item.patient
+        while patient in merged_into:
+            patient = merged_into[patient]
         return patient
 
     for item, digest in saved:
-        if ids.setdefault(item.id.casefold(), digest) != digest:
-            raise DocumentError(f"Two different pictures are both named {item.id}. Rename one.")
-        earlier = first.setdefault(digest, item)
-        if earlier.id != item.id:
+        if digest_by_id.setdefault(item.id.casefold(), digest) != digest:
+            raise DocumentError(
+                Message("Two different pictures are both named {name}. Rename one.", name=item.id)
+            )
+        first = first_by_digest.setdefault(digest, item)
+        if first.id != item.id:
             draft.image(item).unlink(missing_ok=True)
-        if root(item.patient) != root(earlier.patient):
-            same_as[root(item.patient)] = root(earlier.patient)
-    return [replace(item, patient=root(item.patient)) for item in first.values()]
+        if patient_of(item) != patient_of(first):
+            merged_into[patient_of(item)] = patient_of(first)
+    return [replace(item, patient=patient_of(item)) for item in first_by_digest.values()]

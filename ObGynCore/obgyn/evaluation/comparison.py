@@ -14,11 +14,65 @@ from obgyn.progress import Progress, ignore_progress
 from obgyn.tables import write_table
 
 
+@dataclass(frozen=True)
+class Comparison:
+    """The headline figures of some models."""
+
+    names: Sequence[str]
+    figures: Sequence[Mapping[str, float]]
+    """For each model, by title."""
+
+    @classmethod
+    def of(cls, evaluations: Sequence[Evaluation]) -> Comparison:
+        """Compare models that have been evaluated."""
+        names = [each.card.name for each in evaluations]
+        return cls(names, [each.headline() for each in evaluations])
+
+    def rows(self) -> list[list[str]]:
+        """A row of the models' names, and then a row for each figure, after its title."""
+        rows = [["", *self.names]]
+        for title in self._titles():
+            rows.append([title, *(_cell(own, title) for own in self.figures)])
+        return rows
+
+    def text(self) -> str:
+        """The rows, in aligned columns."""
+        rows = self.rows()
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = []
+        for row in rows:
+            lines.append("  ".join(map(str.ljust, row, widths)).rstrip())
+        return "\n".join(lines)
+
+    def write(self, path: Path) -> None:
+        """Write a CSV file with a row for each model."""
+        titles = self._titles()
+        rows = []
+        for name, own in zip(self.names, self.figures, strict=True):
+            row = {"model": name}
+            for title in titles:
+                row[title] = _cell(own, title)
+            rows.append(row)
+        write_table(path, ["model", *titles], rows)
+
+    def _titles(self) -> list[str]:
+        merged: dict[str, float] = {}
+        for own in self.figures:
+            merged.update(own)
+        return list(merged)
+
+
+def _cell(figures: Mapping[str, float], title: str) -> str:
+    if title not in figures:
+        return "–"
+    return f"{round(figures[title], 3):g}"
+
+
 def unseen(dataset: Dataset, items: Sequence[Item], models: Sequence[Path]) -> list[Item]:
     """The cases of patients whom none of the models learned from."""
-    seen = {
-        patient for model in models for patient in library.card_of(dataset.task, model).patients
-    }
+    seen: set[str] = set()
+    for model in models:
+        seen.update(library.card_of(dataset.task, model).patients)
     kept = [item for item in items if item.patient not in seen]
     if not kept:
         raise DocumentError(
@@ -27,62 +81,30 @@ def unseen(dataset: Dataset, items: Sequence[Item], models: Sequence[Path]) -> l
     return kept
 
 
-@dataclass(frozen=True)
-class Comparison:
-    names: Sequence[str]
-    figures: Sequence[Mapping[str, float]]
-
-    @classmethod
-    def of(cls, evaluations: Sequence[Evaluation]) -> Comparison:
-        return cls(
-            [each.card.name for each in evaluations], [each.headline() for each in evaluations]
-        )
-
-    def rows(self) -> list[list[str]]:
-        titles = dict.fromkeys(title for own in self.figures for title in own)
-        body = [
-            [t, *(f"{round(own[t], 3):g}" if t in own else "–" for own in self.figures)]
-            for t in titles
-        ]
-        return [["", *self.names], *body]
-
-    def text(self) -> str:
-        widths = [max(map(len, column)) for column in zip(*self.rows(), strict=True)]
-        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in self.rows())
-
-    def write(self, path: Path) -> None:
-        header, *columns = zip(*self.rows(), strict=True)
-        names = ["model", *header[1:]]
-        write_table(path, names, (dict(zip(names, column, strict=True)) for column in columns))
-
-
 def compare(dataset: Dataset, model: Path, progress: Progress = ignore_progress) -> Comparison:
     """The model in use, then `model`, on the held-back cases of a checked dataset."""
     current = library.in_use(dataset.task)
     items = unseen(dataset, dataset.split("val"), [current, model])
     before = rival(dataset, items, lambda share: progress(share / 2))
-    return Comparison.of(
-        [before, evaluate(dataset, items, model, lambda share: progress(0.5 + share / 2))]
-    )
+    after = evaluate(dataset, items, model, lambda share: progress(0.5 + share / 2))
+    return Comparison.of([before, after])
 
 
 def rival(
     dataset: Dataset, items: Sequence[Item], progress: Progress = ignore_progress
 ) -> Evaluation:
-    """The model in use. Where that is the box assist and it isn't installed, it has no results."""
+    """Evaluate the model in use. If that is the box assist and isn't installed, it has no trial."""
     current = library.in_use(dataset.task)
-    if (
-        not current.exists()
-        and current == library.shipped(dataset.task)
-        and not assist.is_installed()
-    ):
+    is_assist = current == library.shipped(dataset.task) and not current.exists()
+    if is_assist and not assist.is_installed():
         return Evaluation(dataset, library.card_of(dataset.task, current), [])
     return evaluate(dataset, items, current, progress)
 
 
 def recorded(task: str, model: Path) -> Comparison | None:
-    """The comparison that training left on a model's card, if it was with the model that is in use now."""
-    card, current = library.card_of(task, model), library.card_of(task, library.in_use(task))
+    """The comparison that training left on a model's card, if it was with the model in use."""
+    card = library.card_of(task, model)
+    current = library.card_of(task, library.in_use(task))
     if card.rival_sha256 != current.sha256 or not card.rival_results:
         return None
     return Comparison([current.name, card.name], [card.rival_results, card.results])

@@ -4,68 +4,93 @@ from __future__ import annotations
 
 import base64
 import io
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
-from obgyn.evaluation.scores import Evaluation, Result
+from obgyn.evaluation.scores import Evaluation
+from obgyn.evaluation.trials import Trial
+from obgyn.geometry.shapes import Floats, Shape
 from obgyn.tasks.registry import TASKS
 
-LABEL_COLOUR, MODEL_COLOUR = "#00e0ff", "#ffb000"
-_OVERLAY_WIDTH = 460
-
-
-def _uri(content: io.BytesIO, kind: str) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(content.getvalue()).decode()}"
-
-
-def _drawn(figure: Figure) -> str:
-    figure.savefig(content := io.BytesIO(), format="png", dpi=100)
-    return _uri(content, "png")
+WIDTH_PX = 460
+"""Two fit side by side in the report."""
+_DPI = 100
+_PLOT_INCHES = (WIDTH_PX / _DPI, 3.2)
+_LABEL_COLOUR = "#00e0ff"
+_MODEL_COLOUR = "#ffb000"
+_MOST_DOTTED_POINTS = 3
+"""A shape with no more points, such as a ruler, gets a dot on each."""
+_DOT_RADIUS_PX = 2
+_LINE_STYLES = {"bias": "-", "lower_limit": "--", "upper_limit": "--"}
 
 
 def bland_altman(evaluation: Evaluation, name: str) -> str:
-    own = evaluation.metrics[name]
-    pairs = np.array(
-        [each.values[name][:2] for each in evaluation.results if name in each.values], float
-    )
-    figure = Figure((4.6, 3.2), layout="constrained")
+    """A quantity's differences against its means, with the bias and the limits of agreement."""
+    readings = evaluation.readings[name]
+    truths = np.array(readings.truths)
+    found = np.array(readings.found)
+    figure = Figure(_PLOT_INCHES, layout="constrained")
     axes = figure.subplots()
-    axes.scatter(pairs.mean(axis=1), pairs[:, 1] - pairs[:, 0], 10, alpha=0.7)
-    for key, style in (("bias", "-"), ("lower_limit", "--"), ("upper_limit", "--")):
-        if own[key] is not None:
-            axes.axhline(own[key], color="grey", linestyle=style, linewidth=1)
-    axes.set(
-        title=name,
-        xlabel=f"Mean of model and label ({own['unit']})",
-        ylabel=f"Model − label ({own['unit']})",
-    )
-    return _drawn(figure)
+    axes.scatter((truths + found) / 2, found - truths, s=10, alpha=0.7)
+    for key, style in _LINE_STYLES.items():
+        level = evaluation.metrics[name][key]
+        if level is not None:
+            axes.axhline(level, color="grey", linestyle=style, linewidth=1)
+    axes.set_title(name)
+    axes.set_xlabel(f"Mean of model and label ({readings.unit})")
+    axes.set_ylabel(f"Model − label ({readings.unit})")
+    return _plot_uri(figure)
 
 
-def box_plot(title: str, groups: dict[str, list[float]]) -> str:
-    figure = Figure((4.6, 3.2), layout="constrained")
+def box_plot(title: str, groups: Mapping[str, Sequence[float]]) -> str:
+    """A box for each group of values."""
+    figure = Figure(_PLOT_INCHES, layout="constrained")
     axes = figure.subplots()
     axes.boxplot(list(groups.values()), flierprops={"markersize": 3})
     axes.set_xticks(range(1, len(groups) + 1), list(groups), rotation=30, ha="right")
     axes.set_title(title)
-    return _drawn(figure)
+    return _plot_uri(figure)
 
 
-def overlay(evaluation: Evaluation, result: Result) -> str:
-    item, task = result.item, TASKS[evaluation.dataset.task]
-    zoom = np.divide(item.pixel, item.pixel[0]) * _OVERLAY_WIDTH / item.size[0]
+def overlay(evaluation: Evaluation, trial: Trial) -> str:
+    """An item's picture with its label, and the model's shapes that the label has too."""
+    item = trial.item
+    width, height = item.size
+    zoom = np.divide(item.pixel, item.pixel[0]) * WIDTH_PX / width
     picture = Image.fromarray(evaluation.dataset.scan(item).frames.first).convert("RGB")
-    picture = picture.resize((_OVERLAY_WIDTH, max(1, round(item.size[1] * zoom[1]))))
-    pen, found = ImageDraw.Draw(picture), task.visible(result.case, 0) if result.case else {}
-    for drawing, colour in ((item.shapes, LABEL_COLOUR), (found, MODEL_COLOUR)):
-        for shape in (
-            shape for name, shape in drawing.items() if name in item.shapes or not item.shapes
-        ):
-            points = ((shape.trace() + 0.5) * zoom).tolist()
-            pen.line(points + points[:1] * shape.closed, colour)
-            for x, y in points if len(points) < 4 else ():
-                pen.ellipse((x - 2, y - 2, x + 2, y + 2), colour)
-    picture.save(content := io.BytesIO(), "JPEG", quality=88, subsampling=0)
+    picture = picture.resize((WIDTH_PX, max(1, round(height * zoom[1]))))
+    pen = ImageDraw.Draw(picture)
+    for shape in item.shapes.values():
+        _draw(pen, shape, zoom, _LABEL_COLOUR)
+    if trial.case:
+        for name, shape in TASKS[evaluation.dataset.task].visible(trial.case, 0).items():
+            if name in item.shapes or not item.shapes:
+                _draw(pen, shape, zoom, _MODEL_COLOUR)
+    content = io.BytesIO()
+    picture.save(content, "JPEG", quality=88, subsampling=0)
     return _uri(content, "jpeg")
+
+
+def _draw(pen: ImageDraw.ImageDraw, shape: Shape, zoom: Floats, colour: str) -> None:
+    points = ((shape.trace() + 0.5) * zoom).tolist()
+    line = list(points)
+    if shape.closed:
+        line.append(points[0])
+    pen.line(line, colour)
+    if len(points) <= _MOST_DOTTED_POINTS:
+        radius = _DOT_RADIUS_PX
+        for x, y in points:
+            pen.ellipse((x - radius, y - radius, x + radius, y + radius), colour)
+
+
+def _plot_uri(figure: Figure) -> str:
+    content = io.BytesIO()
+    figure.savefig(content, format="png", dpi=_DPI)
+    return _uri(content, "png")
+
+
+def _uri(content: io.BytesIO, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content.getvalue()).decode()}"

@@ -3,189 +3,255 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from obgyn.evaluation import figures
-from obgyn.evaluation.scores import LOOSENESS, Evaluation, Result
+from obgyn.evaluation.scores import Evaluation
+from obgyn.evaluation.trials import LOOSENESS, Trial
 from obgyn.exports.measurements import number
 from obgyn.files import write_text
 from obgyn.tables import write_table
-from obgyn.tasks.registry import TASKS
 
-_WORST = 12
-_AGREEMENT = {
-    "mae": "Mean absolute error",
-    "bias": "Bias",
-    "lower_limit": "Lower limit of agreement",
-    "upper_limit": "Upper limit of agreement",
-    "r2": "R²",
-    "largest": "Largest error",
-}
-_OVERLAP = {
-    "dice": "Dice",
-    "iou": "IoU",
-    "recall": "Recall",
-    "precision": "Precision",
-    "hausdorff": "Hausdorff",
-    "oks": "OKS",
-}
-_STYLE = """
-body { font: 15px/1.4 sans-serif; max-width: 1000px; margin: 2em auto; padding: 0 1em }
-table { border-collapse: collapse } td, th { padding: 3px 10px; border-bottom: 1px solid #ccc; text-align: left }
-small { color: #666; white-space: nowrap; display: block }
-figure { display: inline-block; width: 460px; margin: 6px; vertical-align: top }
+_WORST_SHOWN = 12
+_MOST_PLOTTED = 4
+"""How many quantities get a plot when none is a headline."""
+
+
+class _Column(NamedTuple):
+    key: str
+    """In the metrics."""
+    title: str
+    decimals: int
+
+
+_AGREEMENT = (
+    _Column("mae", "Mean absolute error", 2),
+    _Column("bias", "Bias", 2),
+    _Column("lower_limit", "Lower limit of agreement", 2),
+    _Column("upper_limit", "Upper limit of agreement", 2),
+    _Column("r2", "R²", 3),
+    _Column("largest", "Largest error", 2),
+)
+_DICE = _Column("dice", "Dice", 3)
+_OKS = _Column("oks", "OKS", 3)
+_OVERLAP = (
+    _DICE,
+    _Column("iou", "IoU", 3),
+    _Column("recall", "Recall", 3),
+    _Column("precision", "Precision", 3),
+    _Column("hausdorff", "Hausdorff", 2),
+    _OKS,
+)
+_STYLE = f"""
+body {{ font: 15px/1.4 sans-serif; max-width: 1000px; margin: 2em auto; padding: 0 1em }}
+table {{ border-collapse: collapse }}
+td, th {{ padding: 3px 10px; border-bottom: 1px solid #ccc; text-align: left }}
+small {{ color: #666; white-space: nowrap; display: block }}
+figure {{ display: inline-block; width: {figures.WIDTH_PX}px; margin: 6px; vertical-align: top }}
 """
 
 
 def write_evaluation(evaluation: Evaluation, out: Path) -> None:
-    write_text(
-        out / "metrics.json", json.dumps(evaluation.metrics, indent=2, allow_nan=False) + "\n"
-    )
+    """Write the three files into a folder."""
+    metrics = json.dumps(evaluation.metrics, indent=2, allow_nan=False)
+    write_text(out / "metrics.json", f"{metrics}\n")
     rows = list(map(_row, evaluation.results))
-    write_table(out / "cases.csv", list(dict.fromkeys(name for row in rows for name in row)), rows)
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    write_table(out / "cases.csv", columns, rows)
     write_text(out / "report.html", _page(evaluation))
 
 
-def _row(result: Result) -> dict[str, str]:
-    row = {"id": result.item.id, "patient": result.item.patient, "refusal": result.refusal}
-    for name, (truth, value, unit) in result.values.items():
-        row |= {f"{name}_label_{unit}": number(truth), f"{name}_model_{unit}": number(value)}
-    return row | {
-        f"{shape}_{n}": f"{v:.4f}" for shape, own in result.overlaps.items() for n, v in own.items()
-    }
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """The cells are HTML."""
-    lines = [
-        "".join(f"<th>{cell}</th>" for cell in header),
-        *("".join(f"<td>{c}</td>" for c in r) for r in rows),
-    ]
-    return "<table>" + "".join(f"<tr>{line}</tr>" for line in lines) + "</table>"
-
-
-def _cell(own: Mapping[str, Any], key: str) -> str:
-    if own.get(key) is None:
-        return "–"
-    digits, interval = (
-        2 if key in ("hausdorff", *_AGREEMENT) and key != "r2" else 3,
-        own.get(f"{key}_ci"),
-    )
-    return f"{own[key]:.{digits}f}" + (
-        "<small>{1:.{0}f} to {2:.{0}f}</small>".format(digits, *interval) if interval else ""
-    )
-
-
 def cautions(evaluation: Evaluation) -> list[str]:
+    """What a reader must know to judge the figures."""
     counts = evaluation.metrics["cases"]
-    said = {
-        "trained_on": "{} of these cases are of patients that the model learned from, so the figures flatter it.",
-        "from_a_proposal": "{} labels began as a model's proposal, which favours that model. Blind labels don't.",
-        "given_a_box": f"The model was given the label's box, with each side moved out by up to {LOOSENESS:.0%}.",
-        "without_the_anatomy": f"{{}} cases don't show the anatomy; {counts['measured_without_the_anatomy']} of them "
-        "were measured all the same.",
-    }
-    return [text.format(counts[key]) for key, text in said.items() if counts[key]]
+    said = []
+    if counts["trained_on"]:
+        said.append(
+            f"{counts['trained_on']} of these cases are of patients that the model learned from, "
+            "so the figures flatter it."
+        )
+    if counts["from_a_proposal"]:
+        said.append(
+            f"{counts['from_a_proposal']} labels began as a model's proposal, which favours that "
+            "model. Blind labels don't."
+        )
+    if counts["given_a_box"]:
+        said.append(
+            "The model was given the label's box, with each side moved out by up to "
+            f"{LOOSENESS:.0%}."
+        )
+    if counts["without_the_anatomy"]:
+        said.append(
+            f"{counts['without_the_anatomy']} cases don't show the anatomy; "
+            f"{counts['measured_without_the_anatomy']} of them were measured all the same."
+        )
+    return said
 
 
-def _badness(result: Result, names: Sequence[str]) -> float:
-    if (result.case is None) == bool(result.item.shapes):
-        return 1e9
-    errors = [
-        abs((found or 0) - truth)
-        for name, (truth, found, _) in result.values.items()
-        if name in names
-    ]
-    return (
-        max(errors)
-        if errors
-        else -min((own.get("dice", 1) for own in result.overlaps.values()), default=1)
-    )
-
-
-def _caption(result: Result, names: Sequence[str]) -> str:
-    words = [result.item.id, result.refusal]
-    for name, (truth, value, unit) in result.values.items():
-        if name in names and value is not None:
-            words.append(f"{name} {value:.1f} {unit}, label {truth:.1f}")
-    overlaps = {shape: own["dice"] for shape, own in result.overlaps.items() if "dice" in own}
-    words += [
-        f"Dice {overlaps[shape]:.2f} ({shape})"
-        for shape in sorted(overlaps, key=overlaps.__getitem__)[:1]
-    ]
-    return escape(" · ".join(filter(None, words)))
+def _row(trial: Trial) -> dict[str, str]:
+    row = {"id": trial.item.id, "patient": trial.item.patient, "refusal": trial.refusal}
+    for name, pair in trial.values.items():
+        row[f"{name}_label_{pair.unit}"] = number(pair.truth)
+        row[f"{name}_model_{pair.unit}"] = number(pair.found)
+    for shape, own in trial.overlaps.items():
+        for name, value in own.items():
+            row[f"{shape}_{name}"] = f"{value:.4f}"
+    return row
 
 
 def _page(evaluation: Evaluation) -> str:
-    metrics, card, task = evaluation.metrics, evaluation.card, TASKS[evaluation.dataset.task]
-    counts, sizes = metrics["cases"], {name: own for name, own in metrics.items() if "unit" in own}
-    main = [name for name in sizes if name.removesuffix("_px") in task.headline]
-    title = escape(f"{card.name} {card.release} on {counts['labelled']} labelled cases")
-    body = [
-        f"<h1>{title}</h1><p>{escape(evaluation.dataset.credit)}. Model SHA-256 {escape(card.sha256[:16])}.</p>",
-        f"<p>{counts['patients']} patients. <b>{counts['refused']} cases were refused</b>, and "
-        f"{counts['asked_for_review']} asked for review. Under each figure is its 95% interval, from resampling "
-        "patients. Research use only.</p>",
-        *(f"<p><b>{escape(text)}</b></p>" for text in cautions(evaluation)),
-        "<h2>Measurements</h2><p>Model minus label. A refused case counts as missed, and has no error.</p>",
-        _table(
-            ["", "Unit", "Measured", "Missed", *_AGREEMENT.values()],
-            (
-                [
-                    name,
-                    own["unit"],
-                    own["n"],
-                    own["missed"],
-                    *(_cell(own, key) for key in _AGREEMENT),
-                ]
-                for name, own in sizes.items()
-            ),
-        ),
-    ]
-    plotted = [name for name in main or list(sizes)[:4] if sizes[name]["n"]]
-    plots = [figures.bland_altman(evaluation, name) for name in plotted]
-    errors = {
-        f"{name} ({sizes[name]['unit']})": [
-            abs(found - truth)
-            for truth, found, _ in (
-                each.values[name] for each in evaluation.results if name in each.values
-            )
-            if found is not None
-        ]
-        for name in plotted
-    }
-    plots += [figures.box_plot("Absolute error", errors)] if errors else []
-    if shapes := metrics["overlap"]:
-        keys = [key for key in _OVERLAP if any(key in own for own in shapes.values())]
-        unit = "mm" if any(each.item.mm_per_px for each in evaluation.results) else "px"
-        body.append(
-            f"<h2>Shapes</h2><p>A shape that was missed or refused scores 0. Distances are in {unit}.</p>"
-        )
-        rows = (
-            [name, own["n"], *(_cell(own, key) for key in keys)] for name, own in shapes.items()
-        )
-        body.append(_table(["", "Cases", *map(_OVERLAP.__getitem__, keys)], rows))
-        values = evaluation.overlap_values()
-        for key in (key for key in ("dice", "oks") if key in keys):
-            groups = {
-                shape: [value for _, value in values[shape, key]]
-                for shape in shapes
-                if (shape, key) in values
-            }
-            plots.append(figures.box_plot(_OVERLAP[key], groups))
-    body += ["<h2>Plots</h2>", *(f'<img alt="plot" src="{plot}">' for plot in plots)]
-    body.append(
-        "<h2>The worst cases</h2><p>The label is blue, and the model's proposal orange.</p>"
-    )
-    for result in sorted(evaluation.results, key=lambda each: -_badness(each, main))[:_WORST]:
-        picture = f'<img alt="overlay" src="{figures.overlay(evaluation, result)}">'
-        body.append(f"<figure>{picture}<figcaption>{_caption(result, main)}</figcaption></figure>")
+    card = evaluation.card
+    labelled = evaluation.metrics["cases"]["labelled"]
+    title = escape(f"{card.name} {card.release} on {labelled} labelled cases")
     head = f'<meta charset="utf-8"><title>{title}</title><style>{_STYLE}</style>'
-    return (
-        f'<!doctype html><html lang="en"><head>{head}</head><body>\n'
-        + "\n".join(body)
-        + "\n</body></html>\n"
-    )
+    lines = [
+        f'<!doctype html><html lang="en"><head>{head}</head><body>',
+        *_introduction(evaluation, title),
+        *_measurements(evaluation),
+        *_shapes(evaluation),
+        *_plots(evaluation),
+        *_worst_cases(evaluation),
+        "</body></html>\n",
+    ]
+    return "\n".join(lines)
+
+
+def _introduction(evaluation: Evaluation, title: str) -> list[str]:
+    counts = evaluation.metrics["cases"]
+    credit = escape(evaluation.dataset.credit)
+    digest = escape(evaluation.card.sha256[:16])
+    lines = [
+        f"<h1>{title}</h1><p>{credit}. Model SHA-256 {digest}.</p>",
+        f"<p>{counts['patients']} patients. <b>{counts['refused']} cases were refused</b>, and "
+        f"{counts['asked_for_review']} asked for review. Under each figure is its 95% interval, "
+        "from resampling patients. Research use only.</p>",
+    ]
+    for caution in cautions(evaluation):
+        lines.append(f"<p><b>{escape(caution)}</b></p>")
+    return lines
+
+
+def _measurements(evaluation: Evaluation) -> list[str]:
+    rows = []
+    for name in evaluation.readings:
+        own = evaluation.metrics[name]
+        rows.append([name, own["unit"], own["n"], own["missed"], *_cells(own, _AGREEMENT)])
+    return [
+        "<h2>Measurements</h2><p>Model minus label. A refused case counts as missed, and has no "
+        "error.</p>",
+        _table(["", "Unit", "Measured", "Missed"], _AGREEMENT, rows),
+    ]
+
+
+def _shapes(evaluation: Evaluation) -> list[str]:
+    shapes = evaluation.metrics["overlap"]
+    if not shapes:
+        return []
+    keys = set().union(*shapes.values())
+    columns = [column for column in _OVERLAP if column.key in keys]
+    rows = []
+    for name, own in shapes.items():
+        rows.append([name, own["n"], *_cells(own, columns)])
+    unit = "px"
+    if any(trial.item.mm_per_px for trial in evaluation.results):
+        unit = "mm"
+    return [
+        "<h2>Shapes</h2><p>A shape that was missed or refused scores 0. Distances are in "
+        f"{unit}.</p>",
+        _table(["", "Cases"], columns, rows),
+    ]
+
+
+def _table(titles: Sequence[str], columns: Sequence[_Column], rows: Iterable[list[Any]]) -> str:
+    """A table headed by `titles` and then by those of `columns`. The cells are HTML."""
+    header = [*titles, *(column.title for column in columns)]
+    lines = [_table_row("th", header)]
+    for row in rows:
+        lines.append(_table_row("td", row))
+    return f"<table>{''.join(lines)}</table>"
+
+
+def _table_row(tag: str, cells: Iterable[object]) -> str:
+    content = "".join(f"<{tag}>{cell}</{tag}>" for cell in cells)
+    return f"<tr>{content}</tr>"
+
+
+def _cells(metrics: Mapping[str, Any], columns: Sequence[_Column]) -> list[str]:
+    """Each column's figure, over its interval."""
+    cells = []
+    for key, _, decimals in columns:
+        if metrics.get(key) is None:
+            cells.append("–")
+            continue
+        cell = f"{metrics[key]:.{decimals}f}"
+        if metrics.get(f"{key}_ci"):
+            low, high = metrics[f"{key}_ci"]
+            cell += f"<small>{low:.{decimals}f} to {high:.{decimals}f}</small>"
+        cells.append(cell)
+    return cells
+
+
+def _plots(evaluation: Evaluation) -> list[str]:
+    plots = []
+    errors = {}
+    headlines = [name for name, own in evaluation.readings.items() if own.is_headline]
+    for name in headlines or list(evaluation.readings)[:_MOST_PLOTTED]:
+        own = evaluation.readings[name]
+        if own.found:
+            plots.append(figures.bland_altman(evaluation, name))
+            errors[f"{name} ({own.unit})"] = np.abs(np.subtract(own.found, own.truths)).tolist()
+    if errors:
+        plots.append(figures.box_plot("Absolute error", errors))
+    for column in (_DICE, _OKS):
+        groups = {}
+        for shape, scores in evaluation.scores.items():
+            if column.key in scores:
+                groups[shape] = scores[column.key].values
+        if groups:
+            plots.append(figures.box_plot(column.title, groups))
+    return ["<h2>Plots</h2>", *(f'<img alt="plot" src="{plot}">' for plot in plots)]
+
+
+def _worst_cases(evaluation: Evaluation) -> list[str]:
+    lines = ["<h2>The worst cases</h2><p>The label is blue, and the model's proposal orange.</p>"]
+    for trial in sorted(evaluation.results, key=_badness, reverse=True)[:_WORST_SHOWN]:
+        picture = f'<img alt="overlay" src="{figures.overlay(evaluation, trial)}">'
+        lines.append(f"<figure>{picture}<figcaption>{_caption(trial)}</figcaption></figure>")
+    return lines
+
+
+def _badness(trial: Trial) -> float:
+    """Worst is a wrong refusal or proposal, then a large error, then a low Dice."""
+    if (trial.case is not None) != bool(trial.item.shapes):
+        return math.inf
+    errors = []
+    for pair in trial.values.values():
+        if pair.is_headline:
+            errors.append(abs((pair.found or 0) - pair.truth))
+    if errors:
+        return max(errors)
+    return -min(_dice_by_shape(trial).values(), default=1)
+
+
+def _dice_by_shape(trial: Trial) -> dict[str, float]:
+    return {shape: own["dice"] for shape, own in trial.overlaps.items() if "dice" in own}
+
+
+def _caption(trial: Trial) -> str:
+    words = [trial.item.id]
+    if trial.refusal:
+        words.append(trial.refusal)
+    for name, pair in trial.values.items():
+        if pair.is_headline and pair.found is not None:
+            words.append(f"{name} {pair.found:.1f} {pair.unit}, label {pair.truth:.1f}")
+    dice = _dice_by_shape(trial)
+    if dice:
+        worst = min(dice, key=dice.__getitem__)
+        words.append(f"Dice {dice[worst]:.2f} ({worst})")
+    return escape(" · ".join(words))

@@ -1,4 +1,7 @@
-"""Figures with 95% intervals. Patients are resampled, not cases, as one patient's cases are alike."""
+"""Figures with 95% intervals.
+
+Patients are resampled, not cases, as one patient's cases are alike.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +13,58 @@ from numpy.typing import ArrayLike
 
 from obgyn.geometry.shapes import Floats
 
+DECIMALS = 4
 _RESAMPLES = 1000
+"""The customary number for a percentile bootstrap."""
+_INTERVAL_PERCENTILES = (2.5, 97.5)
+_FEWEST_FOR_A_FIGURE = 3
+"""Two patients give no interval, and any two cases lie on a line."""
+_LEAST_DEFINED_SHARE = 0.8
+"""A figure gets an interval only if more resamples than this define it. Chosen by hand."""
+_LIMIT_SDS = 1.96
+"""95% of differences lie within this many SDs of the bias (Bland and Altman, Lancet 1986)."""
+_VARIANCE_DECIMALS = 12
+"""Rounded to this, a variance that is only rounding error is 0, and gives no R²."""
+
+
+def mean_of(name: str, patients: Sequence[str], values: Sequence[float]) -> dict[str, Any]:
+    """The mean of the values under `name`, and its interval under `name_ci`."""
+
+    def figures(_: Floats, means: Floats) -> dict[str, Floats]:
+        return {name: means[0]}
+
+    return _with_intervals(patients, [values], figures)
+
+
+def agreement(patients: Sequence[str], truths: ArrayLike, values: ArrayLike) -> dict[str, Any]:
+    """How well values agree with the true ones: errors, Bland and Altman's limits, and R².
+
+    R² is that of the linear regression, as in the uterus paper.
+    """
+    true = np.asarray(truths, float)
+    measured = np.asarray(values, float)
+    errors = measured - true
+    x = true - true.mean()
+    y = measured - measured.mean()
+    terms = [abs(errors), errors, errors**2, x, y, x * x, y * y, x * y]
+    found = _with_intervals(patients, terms, _agreement_figures)
+    found["largest"] = round(float(abs(errors).max()), DECIMALS)
+    return found
+
+
+def _agreement_figures(cases: Floats, means: Floats) -> dict[str, Floats]:
+    absolute_error, bias, squared_error, x, y, xx, yy, xy = means
+    sd = np.sqrt(np.maximum(squared_error - bias**2, 0) * cases / (cases - 1))
+    variances = np.round((xx - x**2) * (yy - y**2), _VARIANCE_DECIMALS)
+    r2 = (xy - x * y) ** 2 / variances
+    return {
+        "mae": absolute_error,
+        "bias": bias,
+        "sd": sd,
+        "lower_limit": bias - _LIMIT_SDS * sd,
+        "upper_limit": bias + _LIMIT_SDS * sd,
+        "r2": np.where(cases >= _FEWEST_FOR_A_FIGURE, r2, np.nan),
+    }
 
 
 def _with_intervals(
@@ -18,51 +72,43 @@ def _with_intervals(
     terms: ArrayLike,
     figures: Callable[[Floats, Floats], dict[str, Floats]],
 ) -> dict[str, Any]:
-    """`figures` takes the count of cases and the mean of each term, for many resamples at once."""
-    names, patient = np.unique(patients, return_inverse=True)
-    sums = np.array(
-        [np.bincount(patient, term) for term in (np.ones(len(patient)), *np.asarray(terms, float))]
-    )
-    rng, count = np.random.default_rng(0), len(names)
-    drawn = [
-        sums @ np.bincount(rng.integers(count, size=count), minlength=count)
-        for _ in range(_RESAMPLES)
-    ]
-    totals = np.column_stack([sums.sum(axis=1), *drawn])
-    found: dict[str, Any] = {}
+    """Each figure and its interval. Either is None where it isn't defined.
+
+    `terms` has a row for each term, and a column for each case. `figures` takes the number of
+    cases and the mean of each term, for many samples at once.
+    """
+    totals = _sample_totals(patients, terms)
+    cases = totals[0]
+    enough_patients = len(set(patients)) >= _FEWEST_FOR_A_FIGURE
     with np.errstate(all="ignore"):
-        for name, values in figures(totals[0], totals[1:] / totals[0]).items():
-            known = np.isfinite(values)
-            found[name] = round(float(values[0]), 4) if known[0] else None
-            usable = count > 2 and known[0] and known.mean() > 0.8
-            found[f"{name}_ci"] = (
-                np.percentile(values[known], [2.5, 97.5]).round(4).tolist() if usable else None
-            )
+        by_sample = figures(cases, totals[1:] / cases)
+    found: dict[str, Any] = {}
+    for name, values in by_sample.items():
+        figure = None
+        interval = None
+        defined = np.isfinite(values)
+        if defined[0]:
+            figure = round(float(values[0]), DECIMALS)
+        if defined[0] and enough_patients and defined.mean() > _LEAST_DEFINED_SHARE:
+            limits = np.percentile(values[defined], _INTERVAL_PERCENTILES)
+            interval = limits.round(DECIMALS).tolist()
+        found[name] = figure
+        found[f"{name}_ci"] = interval
     return found
 
 
-def mean_of(name: str, patients: Sequence[str], values: Sequence[float]) -> dict[str, Any]:
-    return _with_intervals(patients, [values], lambda _, means: {name: means[0]})
+def _sample_totals(patients: Sequence[str], terms: ArrayLike) -> Floats:
+    """The number of cases and the sum of each term, in rows.
 
-
-def agreement(patients: Sequence[str], truths: ArrayLike, values: ArrayLike) -> dict[str, Any]:
-    """R² is that of the linear regression, as in the uterus paper. Limits are Bland and Altman's."""
-    x, y = np.asarray(truths, float), np.asarray(values, float)
-    off = y - x
-    x, y = x - x.mean(), y - y.mean()
-
-    def figures(count: Floats, means: Floats) -> dict[str, Floats]:
-        mae, bias, squares, mean_x, mean_y, xx, yy, xy = means
-        spread = np.sqrt(np.maximum(squares - bias**2, 0) * count / (count - 1))
-        r2 = (xy - mean_x * mean_y) ** 2 / np.round((xx - mean_x**2) * (yy - mean_y**2), 12)
-        return {
-            "mae": mae,
-            "bias": bias,
-            "sd": spread,
-            "lower_limit": bias - 1.96 * spread,
-            "upper_limit": bias + 1.96 * spread,
-            "r2": np.where(count > 2, r2, np.nan),
-        }
-
-    found = _with_intervals(patients, [abs(off), off, off**2, x, y, x * x, y * y, x * y], figures)
-    return found | {"largest": round(float(abs(off).max()), 4)}
+    The first column is for the patients as they are, and each further one for a resample.
+    """
+    names, patient_of_case = np.unique(patients, return_inverse=True)
+    rows = [np.ones(len(patients)), *np.asarray(terms, float)]
+    by_patient = np.array([np.bincount(patient_of_case, row) for row in rows])
+    count = len(names)
+    random = np.random.default_rng(0)
+    totals = [by_patient.sum(axis=1)]
+    for _ in range(_RESAMPLES):
+        times_drawn = np.bincount(random.integers(count, size=count), minlength=count)
+        totals.append(by_patient @ times_drawn)
+    return np.column_stack(totals)

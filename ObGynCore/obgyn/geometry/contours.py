@@ -1,4 +1,4 @@
-"""From a network's map to curves, and from a curve to an ellipse."""
+"""From a network's map or a mask to curves, and from a curve to an ellipse."""
 
 from __future__ import annotations
 
@@ -7,9 +7,17 @@ import math
 import cv2
 import numpy as np
 from contourpy import contour_generator
+from numpy.typing import NDArray
 
-from obgyn.geometry.shapes import SQUARE, TINY, Ellipse, Floats
+from obgyn.geometry.curves import resampled
+from obgyn.geometry.shapes import SQUARE, TINY, Ellipse, Floats, Outline, signed_area
 
+_SMALLEST_PIECE = 0.2
+"""A piece under this share of a mask's largest is a slip of the brush. Chosen by hand."""
+_EDGE_PX_PER_POINT = 4
+"""A mask's outline keeps about one point for this many pixels of its edge."""
+_OUTLINE_POINTS = (16, 128)
+"""Enough to keep a small shape round, and few enough to drag."""
 _FEWEST_POINTS = 8
 """Five points fix an ellipse. A fit needs a few more."""
 _STRAY_MEDIANS = 4
@@ -35,6 +43,20 @@ def closed_contours(logits: Floats) -> list[Floats]:
     """Like `contours`, but each is closed along the edge of the map."""
     framed = cv2.copyMakeBorder(logits, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=-1)
     return [curve - 1 for curve in contours(np.asarray(framed))]
+
+
+def outlines(inside: NDArray[np.bool_]) -> list[Outline]:
+    """The outer edge of each piece of a mask, the largest first. Specks are left out."""
+    curves = closed_contours(np.pad(inside, 1) - 0.5)
+    found = []
+    for curve in curves:
+        largest = curves[0]
+        # A hole runs the other way round.
+        is_outer = signed_area(curve) * signed_area(largest) > 0
+        if is_outer and enclosed_area(curve) >= _SMALLEST_PIECE * enclosed_area(largest):
+            count = int(np.clip(len(curve) // _EDGE_PX_PER_POINT, *_OUTLINE_POINTS))
+            found.append(Outline.of(resampled(curve - 1, count).round(2)))
+    return found
 
 
 def enclosed_area(curve: Floats) -> float:

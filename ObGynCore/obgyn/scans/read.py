@@ -11,7 +11,14 @@ from obgyn.errors import MissingPackage, ObGynError, ScanError
 from obgyn.geometry.shapes import Pixels
 from obgyn.messages import Message
 from obgyn.scans.calibration import Calibration
-from obgyn.scans.formats import (KRETZ_VOLUME, SAMSUNG_VOLUME, VIDEO_FORMATS, VOLUME_FORMATS, format_of, vendor_volume_refusal)
+from obgyn.scans.formats import (
+    KRETZ_VOLUME,
+    SAMSUNG_VOLUME,
+    VIDEO_FORMATS,
+    VOLUME_FORMATS,
+    format_of,
+    vendor_volume_refusal,
+)
 from obgyn.scans.scan import MAX_FILE_BYTES, Frames, Scan, check_size, damaged
 
 
@@ -28,9 +35,13 @@ def reading(path: Path) -> Iterator[None]:
     except ObGynError:
         raise
     except ModuleNotFoundError as error:
-        raise MissingPackage(Message("Reading this file needs the package {name}.", name=error.name)) from error
+        raise MissingPackage(
+            Message("Reading this file needs the package {name}.", name=error.name)
+        ) from error
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
-        raise ScanError(Message("The file can't be opened: {reason}.", reason=error.strerror)) from error
+        raise ScanError(
+            Message("The file can't be opened: {reason}.", reason=error.strerror)
+        ) from error
     except Exception as error:
         # The decoders raise almost any type on a damaged file.
         raise ScanError(damaged(str(error))) from error

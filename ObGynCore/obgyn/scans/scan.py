@@ -105,8 +105,8 @@ class Frames:
 
     @classmethod
     def of(cls, frames: Sequence[NDArray[Any]] | NDArray[Any]) -> Frames:
-
         """Frames that are in memory already."""
+
         def read_from(start: int) -> Iterator[Pixels]:
             return map(to_grey, frames[start:])
 
@@ -150,10 +150,16 @@ class Frames:
                 index += 1
         except (OSError, ValueError, RuntimeError) as error:
             raise ScanError(
-                Message("Frame {index} can't be decoded, so the file is damaged: {error}", index=index, error=error)
+                Message(
+                    "Frame {index} can't be decoded, so the file is damaged: {error}",
+                    index=index,
+                    error=error,
+                )
             ) from error
         if index < stop:
-            raise ScanError(Message("Frame {index} can't be decoded, so the file is damaged.", index=index))
+            raise ScanError(
+                Message("Frame {index} can't be decoded, so the file is damaged.", index=index)
+            )
 
 
 class Input(NamedTuple):
@@ -255,7 +261,7 @@ class Scan:
         return cls(frames, described, calibration or Calibration())
 
     def some(self, indices: Sequence[int]) -> Iterator[tuple[int, Pixels]]:
-        """These frames, which are in order, each after its index, from one pass through the file."""
+        """These frames, given in order, each after its index, from one pass through the file."""
         count = len(self.frames)
         own = {index for index in indices if index < count}
         if own:

@@ -20,6 +20,9 @@ _SPLITS: Mapping[str, Split] = {
     "": "",
     "train": "train",
     "training": "train",
+    "val": "val",
+    "valid": "val",
+    "validation": "val",
     "test": "test",
     "testing": "test",
 }
@@ -27,50 +30,45 @@ _SPLITS: Mapping[str, Split] = {
 
 @dataclass(frozen=True)
 class Imported:
+    """What an importer found in a source."""
+
     readings: list[Reading]
     task: str = ""
+    """Empty when the source may be for any task."""
     credit: str = "Labels imported by the user"
 
 
 def split_of(text: str) -> Split:
+    """The split that another program's word stands for."""
     name = text.strip().casefold()
-    if name in ("val", "valid", "validation"):
-        return "val"
     if name not in _SPLITS:
         raise DocumentError(f"the split {text} is none of train, val and test.")
     return _SPLITS[name]
 
 
 def files_by_stem(folder: Path) -> dict[str, list[Path]]:
+    """The scans in and below a folder, by their stem in lower case."""
     found = defaultdict(list)
-    for path in (path for each in walk(folder) for path in scans_in(each)):
-        found[stem_of(path.name).casefold()].append(path)
+    for each in walk(folder):
+        for path in scans_in(each):
+            found[stem_of(path.name).casefold()].append(path)
     return dict(found)
 
 
-def _key(file: str) -> tuple[str, ...]:
-    parts = path_parts(file)
-    return (*parts[:-1], *map(stem_of, parts[-1:]))
-
-
 class Facts:
-    """An optional cases.csv in the source: a `file` with any of `patient`, `split` and `spacing_mm`."""
+    """A source's optional cases.csv: a `file` with any of `patient`, `split` and `spacing_mm`."""
 
     def __init__(self, source: Path) -> None:
-        table = next(source.glob("[cC][aA][sS][eE][sS].[cC][sS][vV]"), None)
         self._rows: dict[tuple[str, ...], dict[str, str]] = {}
-        for line, row in read_table(table, "file").items() if table else ():
-            if self._rows.setdefault(_key(row.get("file", "")), row) != row:
+        table = next(source.glob("[cC][aA][sS][eE][sS].[cC][sS][vV]"), None)
+        if table is None:
+            return
+        for line, row in read_table(table, "file").items():
+            file = row.get("file", "")
+            if self._rows.setdefault(_key(file), row) != row:
                 raise DocumentError(
-                    f"cases.csv, line {line}: {row.get('file')} already has a row with other values."
+                    f"cases.csv, line {line}: {file} already has a row with other values."
                 )
-
-    def _row(self, file: str) -> dict[str, str]:
-        """The one that names the most of its folders. Patients' folders often hold files of one name."""
-        key = _key(file)
-        return next(
-            (self._rows[key[start:]] for start in range(len(key)) if key[start:] in self._rows), {}
-        )
 
     def item(
         self,
@@ -81,18 +79,33 @@ class Facts:
         patient: str = "",
         split: str = "",
     ) -> Item:
-        """`patient` and `split` stand where the table has none."""
+        """The item for a labelled picture. `patient` and `split` stand where the table has none."""
         row = self._row(scan.source.file)
-        scale = scan.calibration.mm_per_px
+        calibration = scan.calibration
         if has_value(row, "spacing_mm"):
-            scale = scan.calibration.typed(
-                number_in(row["spacing_mm"], "spacing_mm", "mm")
-            ).mm_per_px
+            calibration = calibration.typed(number_in(row["spacing_mm"], "spacing_mm", "mm"))
+        height, width = pixels.shape
         return Item(
             safe_name(name),
             row.get("patient") or scan.source.patient or patient or name,
-            (pixels.shape[1], pixels.shape[0]),
+            (width, height),
             shapes,
-            scale,
+            calibration.mm_per_px,
             split_of(row.get("split") or split),
         )
+
+    def _row(self, file: str) -> dict[str, str]:
+        """The row that names most of a file's folders, as patients' files often share a name."""
+        key = _key(file)
+        for start in range(len(key)):
+            if key[start:] in self._rows:
+                return self._rows[key[start:]]
+        return {}
+
+
+def _key(file: str) -> tuple[str, ...]:
+    """A file's folders and its stem."""
+    parts = path_parts(file)
+    if parts:
+        parts[-1] = stem_of(parts[-1])
+    return tuple(parts)

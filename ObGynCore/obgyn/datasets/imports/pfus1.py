@@ -1,4 +1,4 @@
-"""PFUS1: a folder for each patient with a JSON file beside each frame, or one labels.json for a folder of images."""
+"""PFUS1: a folder for each patient with a JSON file beside each frame, or one labels.json."""
 
 from __future__ import annotations
 
@@ -23,57 +23,66 @@ from obgyn.scans.read import read_scan
 CREDIT = "PFUS1: doi:10.5281/zenodo.10800787, CC BY 4.0"
 
 
-def _json(path: Path) -> Any:
-    try:
-        return json.loads(path.read_bytes())
-    except (OSError, ValueError, RecursionError) as error:
-        raise DocumentError(f"{path.name} can't be read: {error}") from error
+def read(source: Path) -> Imported:
+    """The outlined frames of a folder in either layout."""
+    readings = _listed_in_one_file(source) or _labelled_one_by_one(source)
+    if not readings:
+        raise DocumentError(
+            f"{source} has neither frames with a JSON file beside each, nor a labels.json."
+        )
+    return Imported(readings, "pelvic-floor", CREDIT)
+
+
+def _listed_in_one_file(source: Path) -> list[Reading]:
+    if not (source / "labels.json").exists():
+        return []
+    labels = _json(source / "labels.json")
+    if not isinstance(labels, dict):
+        raise DocumentError("labels.json must hold each picture's labels under its name.")
+    readings = []
+    for name, label in labels.items():
+        picture = source / "images" / safe_name(name)
+        # This layout names no patient. Frames stay together by their split, and by the start of
+        # their name.
+        patient, _, _ = name.partition("_")
+        readings.append(Reading(name, partial(_frame, picture, picture.stem, patient, label)))
+    return readings
+
+
+def _labelled_one_by_one(source: Path) -> list[Reading]:
+    readings = []
+    for folder in walk(source):
+        patient = folder.name
+        for picture in scans_in(folder):
+            if picture.with_suffix(".json").exists():
+                read_frame = partial(_frame, picture, f"{patient}_{picture.stem}", patient, None)
+                readings.append(Reading(f"{patient}/{picture.name}", read_frame))
+    return readings
 
 
 def _frame(picture: Path, name: str, patient: str, label: Any) -> Iterator[tuple[Item, Pixels]]:
-    scan, shapes = read_scan(picture), dict[str, Shape]()
-    label = label or {"polygons": _json(picture.with_suffix(".json"))}
+    scan = read_scan(picture)
+    if not label:
+        label = {"polygons": _json(picture.with_suffix(".json"))}
+    far_edge = np.subtract(scan.source.size, 0.5)
+    shapes: dict[str, Shape] = {}
     try:
         for polygon in label["polygons"]:
-            points = np.clip(
-                np.array(polygon["pol"], float), -0.5, np.subtract(scan.source.size, 0.5)
-            )
+            points = np.clip(np.array(polygon["pol"], float), -0.5, far_edge)
             shapes[numbered(str(polygon["label"]), shapes)] = Outline.of(points)
         split = split_of(str(label.get("split", "")))
     except (KeyError, TypeError, ValueError) as error:
         raise DocumentError(
             f'its label is not a list of {{"label", "pol"}} with 3 points or more: {error}'
         ) from error
-    if shapes:  # A frame that nobody outlined still shows a pelvic floor.
-        yield (
-            Item(safe_name(name), f"pfus1-{patient}{split}", scan.source.size, shapes, split=split),
-            scan.frames.first,
-        )
+    if not shapes:
+        return  # A frame that nobody outlined still shows a pelvic floor.
+    item = Item(safe_name(name), f"pfus1-{patient}{split}", scan.source.size, shapes, split=split)
+    yield item, scan.frames.first
 
 
-def read(source: Path) -> Imported:
-    readings = []
-    if (source / "labels.json").exists():
-        labels = _json(source / "labels.json")
-        if not isinstance(labels, dict):
-            raise DocumentError("labels.json must hold each picture's labels under its name.")
-        for name, label in labels.items():
-            # This layout names no patient. Frames stay together by the start of their name, and by their split.
-            picture = source / "images" / safe_name(name)
-            readings.append(
-                Reading(name, partial(_frame, picture, picture.stem, name.partition("_")[0], label))
-            )
-    for picture in (
-        () if readings else (path for folder in walk(source) for path in scans_in(folder))
-    ):
-        if picture.with_suffix(".json").exists():
-            patient = picture.parent.name
-            name = f"{patient}_{picture.stem}"
-            readings.append(
-                Reading(f"{patient}/{picture.name}", partial(_frame, picture, name, patient, None))
-            )
-    if not readings:
-        raise DocumentError(
-            f"{source} has neither frames with a JSON file beside each, nor a labels.json."
-        )
-    return Imported(readings, "pelvic-floor", CREDIT)
+def _json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise DocumentError(f"{path.name} can't be read: {error}") from error

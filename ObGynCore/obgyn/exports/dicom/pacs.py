@@ -1,4 +1,4 @@
-"""Send our reports to the one destination that the user names, by C-STORE or by DICOMweb's STOW-RS."""
+"""Send our reports to the one destination that the user names, by C-STORE or by STOW-RS."""
 
 from __future__ import annotations
 
@@ -9,264 +9,324 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 from urllib.parse import unquote, urlsplit
 
 from pydicom import Dataset, dcmread, uid
 
 from obgyn.errors import ObGynError
+from obgyn.messages import Message, joined
 from obgyn.scans.read import reading
 
 ENDINGS = (".sr.dcm", ".seg.dcm")
-FORMS = "dicom://TITLE@host:port, or the http or https address of a DICOMweb service"
-_TITLE = re.compile(r"[ -\[\]-~]{1,16}")
+FORMS = Message("dicom://TITLE@host:port, or the http or https address of a DICOMweb service")
+_AE_TITLE = re.compile(r"[ -\[\]-~]{1,16}")
+"""Up to 16 printable ASCII characters, without the backslash (DICOM PS3.5 6.2)."""
+_LONGEST_TIMEOUT_S = 1e5
+"""More than a day. It keeps infinity away from the sockets."""
+_HTTP_OK = 200
+_SAFE_TO_REPEAT = Message("Sending it again is safe.")
+
+Status: TypeAlias = Literal["stored", "stored with a warning", "not sent", "failed"]
+_STATUS_WORDS: dict[Status, Message] = {
+    "stored": Message("stored"),
+    "stored with a warning": Message("stored with a warning"),
+    "not sent": Message("not sent"),
+    "failed": Message("failed"),
+}
 
 
 class Outcome(NamedTuple):
+    """What became of one file."""
+
     path: Path
-    status: Literal["stored", "stored with a warning", "not sent", "failed"]
+    status: Status
     reason: str = ""
 
     def describe(self) -> str:
-        return f"{self.path.name}: {self.status}. {self.reason}".strip()
+        """The outcome in a line for the user."""
+        verdict = Message(
+            "{name}: {status}.", name=self.path.name, status=_STATUS_WORDS[self.status]
+        )
+        return joined([verdict, self.reason])
 
 
 @dataclass(frozen=True)
 class Destination:
+    """A PACS, at an address in one of the `FORMS`."""
+
     address: str
     calling_title: str = "OBGYN"
     timeout_s: float = 30
 
     def __post_init__(self) -> None:
-        try:
-            parts = urlsplit(self.address)
-            is_dimse = (
-                parts.scheme == "dicom"
-                and parts.port
-                and _TITLE.fullmatch(unquote(parts.username or "").strip())
-            )
-            valid = parts.hostname and (
-                is_dimse or (parts.scheme in ("http", "https") and parts.port != 0)
-            )
-        except ValueError:
-            valid = False
-        if not valid:
-            raise ObGynError(f"The destination must be {FORMS}.")
-        if not _TITLE.fullmatch(self.calling_title.strip()) or not 0 < self.timeout_s < 1e5:
+        if not _is_address(self.address):
+            raise ObGynError(Message("The destination must be {forms}.", forms=FORMS))
+        if not _is_title(self.calling_title) or not 0 < self.timeout_s < _LONGEST_TIMEOUT_S:
             raise ObGynError(
                 "Our own AE title must be 1 to 16 plain characters, and the time-out above 0."
             )
 
 
+def _is_title(title: str) -> bool:
+    return _AE_TITLE.fullmatch(title.strip()) is not None
+
+
+def _is_address(address: str) -> bool:
+    try:
+        parts = urlsplit(address)
+        port = parts.port
+    except ValueError:
+        return False
+    if not parts.hostname or port == 0:
+        return False
+    if parts.scheme == "dicom":
+        return port is not None and _is_title(unquote(parts.username or ""))
+    return parts.scheme in ("http", "https")
+
+
 def results_in(paths: Iterable[Path]) -> list[Path]:
-    """Subfolders are left alone: a report of a whole examination would repeat those of its images."""
+    """The files that are named, and the SR and SEG files in the folders that are.
+
+    Subfolders are left alone: a report of a whole examination would repeat those of its images.
+    """
     found = []
     for path in paths:
         if not path.exists():
-            raise ObGynError(f"{path} doesn't exist.")
-        found += (
-            sorted(each for each in path.glob("[!.]*") if each.name.endswith(ENDINGS))
-            if path.is_dir()
-            else [path]
-        )
+            raise ObGynError(Message("{path} doesn't exist.", path=path))
+        if path.is_dir():
+            found += sorted(each for each in path.glob("[!.]*") if each.name.endswith(ENDINGS))
+        else:
+            found.append(path)
     if not found:
         raise ObGynError("There is no SR or SEG to send. Export them first.")
     return list(dict.fromkeys(found))
 
 
-def _result(path: Path, unapproved: bool) -> Dataset | Outcome:
-    try:
-        with reading(path):
-            dataset = dcmread(path)
-            ours = dataset.get("Manufacturer") == "ObGynBiometry" and dataset.get("Modality") in (
-                "SR",
-                "SEG",
-            )
-            whole = "ContentSequence" in dataset or "PixelData" in dataset
-            approved = (
-                dataset.get("VerificationFlag") == "VERIFIED"
-                or dataset.get("ContentLabel") == "APPROVED"
-            )
-    except ObGynError as error:
-        return Outcome(path, "failed", str(error))
-    if not (ours and whole):
-        return Outcome(path, "failed", "It isn't a whole SR or SEG of ObGynBiometry's.")
-    return dataset if approved or unapproved else Outcome(path, "not sent", "It isn't approved.")
-
-
 def send(
     paths: Sequence[Path], destination: Destination, unapproved: bool = False
 ) -> Iterator[Outcome]:
-    """An outcome for each file. A report's UID follows from its content, so sending it again makes no duplicate."""
-    sender = (
-        _Dimse(destination)
-        if destination.address.lower().startswith("dicom")
-        else _Web(destination)
-    )
+    """Send each file, and yield its outcome. Only approved results go, unless `unapproved`.
+
+    A report's UID follows from its content, so sending it again makes no duplicate.
+    """
+    sender: _DimseSender | _WebSender
+    if destination.address.lower().startswith("dicom"):
+        sender = _DimseSender(destination)
+    else:
+        sender = _WebSender(destination)
     try:
         for path in paths:
-            found = _result(path, unapproved)
-            yield found if isinstance(found, Outcome) else sender.store(path, found)
+            try:
+                dataset = _read_result(path)
+            except ObGynError as error:
+                yield Outcome(path, "failed", str(error))
+                continue
+            if unapproved or _is_approved(dataset):
+                yield sender.store(path, dataset)
+            else:
+                yield Outcome(path, "not sent", Message("It isn't approved."))
     finally:
         sender.close()
 
 
-class _Dimse:
+def _read_result(path: Path) -> Dataset:
+    with reading(path):
+        dataset = dcmread(path)
+        is_ours = dataset.get("Manufacturer") == "ObGynBiometry"
+        is_result = dataset.get("Modality") in ("SR", "SEG")
+        is_whole = "ContentSequence" in dataset or "PixelData" in dataset
+        # pydicom parses a value on first use, so damage to these must show here.
+        _is_approved(dataset)
+    if not (is_ours and is_result and is_whole):
+        raise ObGynError("It isn't a whole SR or SEG of ObGynBiometry's.")
+    return dataset
+
+
+def _is_approved(dataset: Dataset) -> bool:
+    is_verified_report = dataset.get("VerificationFlag") == "VERIFIED"
+    return is_verified_report or dataset.get("ContentLabel") == "APPROVED"
+
+
+class _DimseSender:
+    """Sends by C-STORE, over one association for as long as that lasts."""
+
     def __init__(self, destination: Destination) -> None:
         from pynetdicom.ae import ApplicationEntity
 
-        self._parts, self._timeout_s = urlsplit(destination.address), destination.timeout_s
-        self._entity = entity = ApplicationEntity(destination.calling_title)
-        entity.connection_timeout = entity.acse_timeout = entity.dimse_timeout = (
-            entity.network_timeout
-        ) = self._timeout_s
-        for kind in (uid.ComprehensiveSRStorage, uid.SegmentationStorage):
-            entity.add_requested_context(
-                kind, [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian]
-            )
+        self._address = urlsplit(destination.address)
+        self._timeout_s = destination.timeout_s
+        self._entity = ApplicationEntity(destination.calling_title)
+        self._entity.connection_timeout = self._timeout_s
+        self._entity.acse_timeout = self._timeout_s
+        self._entity.dimse_timeout = self._timeout_s
+        self._entity.network_timeout = self._timeout_s
+        syntaxes: list[Any] = [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian]
+        self._entity.add_requested_context(uid.ComprehensiveSRStorage, syntaxes)
+        self._entity.add_requested_context(uid.SegmentationStorage, syntaxes)
         self._association: Any = None
         self._unreachable = ""
-
-    def _connect(self) -> None:
-        """One that can't be reached isn't tried again for each file."""
-        parts, where = self._parts, f"{self._parts.hostname}:{self._parts.port}"
-        try:
-            own = self._association = self._entity.associate(
-                parts.hostname or "", parts.port or 0, ae_title=unquote(parts.username or "")
-            )
-        except (OSError, UnicodeError) as error:
-            self._unreachable = f"{where} can't be reached: {error}."
-            return
-        if own.is_rejected:
-            self._unreachable = f"{where} refused the connection: {getattr(own.acceptor.primitive, 'reason_str', '')}."
-        elif own.rejected_contexts and not own.is_established:
-            self._unreachable = f"{where} accepts neither SR nor SEG."
-        elif not own.is_established:
-            self._unreachable = (
-                f"{where} can't be reached, or didn't answer within {self._timeout_s:g} s."
-            )
+        """Why the PACS can't be reached. It then isn't tried again for each file."""
 
     def store(self, path: Path, dataset: Dataset) -> Outcome:
-        from pynetdicom.status import STORAGE_SERVICE_CLASS_STATUS, code_to_category
-
-        if not self._unreachable and not (self._association and self._association.is_established):
-            self._connect()
+        if not self._unreachable and not self._is_connected():
+            self._unreachable = self._connect()
         if self._unreachable:
             return Outcome(path, "failed", self._unreachable)
-        started = monotonic()
+        started_s = monotonic()
         try:
             status = self._association.send_c_store(dataset).get("Status")
         except ValueError:
-            return Outcome(path, "failed", f"The PACS doesn't accept a {dataset.SOPClassUID.name}.")
+            kind = dataset.SOPClassUID.name
+            return Outcome(path, "failed", Message("The PACS doesn't accept a {kind}.", kind=kind))
         except RuntimeError:
             status = None
         if status is None:
             self._association.abort()
-            why = (
-                f"No answer came within {self._timeout_s:g} s"
-                if monotonic() - started >= self._timeout_s
-                else "The connection was dropped"
-            )
-            return Outcome(
-                path, "failed", f"{why}, so it may not be stored. Sending it again is safe."
-            )
-        words = (
-            f"Status {status:04X}: {STORAGE_SERVICE_CLASS_STATUS.get(status, ('', 'unknown'))[1]}."
-        )
-        if code_to_category(status) == "Warning":
-            return Outcome(path, "stored with a warning", words)
-        return (
-            Outcome(path, "failed", f"The PACS refused it. {words}")
-            if status
-            else Outcome(path, "stored")
-        )
+            return Outcome(path, "failed", self._why_no_answer(started_s))
+        return _c_store_outcome(path, status)
 
     def close(self) -> None:
-        if self._association and self._association.is_established:
+        if self._is_connected():
             self._association.release()
 
+    def _is_connected(self) -> bool:
+        return self._association is not None and self._association.is_established
 
-class _Web:
+    def _connect(self) -> str:
+        """Open an association. Return why that failed, or nothing."""
+        host = self._address.hostname or ""
+        port = self._address.port or 0
+        title = unquote(self._address.username or "")
+        where = f"{host}:{port}"
+        try:
+            self._association = self._entity.associate(host, port, ae_title=title)
+        except (OSError, UnicodeError) as error:
+            return Message("{where} can't be reached: {error}.", where=where, error=error)
+        if self._association.is_rejected:
+            reason = getattr(self._association.acceptor.primitive, "reason_str", "")
+            return Message("{where} refused the connection: {reason}.", where=where, reason=reason)
+        if self._association.is_established:
+            return ""
+        if self._association.rejected_contexts:
+            return Message("{where} accepts neither SR nor SEG.", where=where)
+        return Message(
+            "{where} can't be reached, or didn't answer within {seconds:g} s.",
+            where=where,
+            seconds=self._timeout_s,
+        )
+
+    def _why_no_answer(self, started_s: float) -> Message:
+        if monotonic() - started_s >= self._timeout_s:
+            why = Message(
+                "No answer came within {seconds:g} s, so it may not be stored.",
+                seconds=self._timeout_s,
+            )
+        else:
+            why = Message("The connection was dropped, so it may not be stored.")
+        return joined([why, _SAFE_TO_REPEAT])
+
+
+def _c_store_outcome(path: Path, status: int) -> Outcome:
+    from pynetdicom.status import STORAGE_SERVICE_CLASS_STATUS, code_to_category
+
+    if status == 0:
+        return Outcome(path, "stored")
+    _, meaning = STORAGE_SERVICE_CLASS_STATUS.get(status, ("", Message("unknown")))
+    words = Message("Status {code:04X}: {meaning}.", code=status, meaning=meaning)
+    if code_to_category(status) == "Warning":
+        return Outcome(path, "stored with a warning", words)
+    return Outcome(path, "failed", joined([Message("The PACS refused it."), words]))
+
+
+class _WebSender:
+    """Sends by STOW-RS, only to the address that was given: through no proxy, on no redirect."""
+
     def __init__(self, destination: Destination) -> None:
         import requests
 
-        self._url, self._timeout_s = (
-            destination.address.rstrip("/").removesuffix("/studies") + "/studies",
-            destination.timeout_s,
-        )
-        self._session, self._unreachable = requests.Session(), ""
-        # Patient data goes to no proxy and follows no redirect: only to the address that was given.
-        self._session.trust_env, self._session.verify = (
-            False,
-            os.environ.get("REQUESTS_CA_BUNDLE") or True,
-        )
-        if token := os.environ.get("OBGYN_DICOMWEB_TOKEN"):
+        self._url = destination.address.rstrip("/").removesuffix("/studies") + "/studies"
+        self._timeout_s = destination.timeout_s
+        self._session = requests.Session()
+        self._session.trust_env = False
+        self._session.verify = os.environ.get("REQUESTS_CA_BUNDLE") or True
+        token = os.environ.get("OBGYN_DICOMWEB_TOKEN")
+        if token:
             self._session.headers["Authorization"] = f"Bearer {token}"
+        self._unreachable = ""
+        """Why the server can't be reached. It then isn't tried again for each file."""
 
     def store(self, path: Path, dataset: Dataset) -> Outcome:
         import requests
 
         if self._unreachable:
             return Outcome(path, "failed", self._unreachable)
-        mark = uuid.uuid4().hex
-        body = (
-            f"--{mark}\r\nContent-Type: application/dicom\r\n\r\n".encode()
-            + path.read_bytes()
-            + f"\r\n--{mark}--".encode()
-        )
-        headers = {
-            "Content-Type": f'multipart/related; type="application/dicom"; boundary={mark}',
-            "Accept": "application/dicom+json",
-        }
+        content = path.read_bytes()
         try:
-            answer = self._session.post(
-                self._url, body, headers=headers, timeout=self._timeout_s, allow_redirects=False
-            )
+            answer = self._post(content)
         except requests.exceptions.SSLError:
-            self._unreachable = (
+            self._unreachable = Message(
                 "The server's certificate isn't trusted. Name its authority in REQUESTS_CA_BUNDLE."
             )
+            return Outcome(path, "failed", self._unreachable)
         except requests.ConnectTimeout:
-            self._unreachable = f"The server can't be reached within {self._timeout_s:g} s."
+            self._unreachable = Message(
+                "The server can't be reached within {seconds:g} s.", seconds=self._timeout_s
+            )
+            return Outcome(path, "failed", self._unreachable)
         except requests.Timeout:
-            return Outcome(
-                path,
-                "failed",
-                f"No answer came within {self._timeout_s:g} s. Sending it again is safe.",
-            )
+            why = Message("No answer came within {seconds:g} s.", seconds=self._timeout_s)
+            return Outcome(path, "failed", joined([why, _SAFE_TO_REPEAT]))
         except OSError:
-            return Outcome(
-                path,
-                "failed",
-                "The server can't be reached, or the connection was dropped. Sending it again is safe.",
-            )
-        return (
-            Outcome(path, "failed", self._unreachable)
-            if self._unreachable
-            else _stow_outcome(path, dataset, answer)
-        )
+            why = Message("The server can't be reached, or the connection was dropped.")
+            return Outcome(path, "failed", joined([why, _SAFE_TO_REPEAT]))
+        return _stow_outcome(path, dataset, answer)
 
     def close(self) -> None:
         self._session.close()
+
+    def _post(self, content: bytes) -> Any:
+        boundary = uuid.uuid4().hex
+        opening = f"--{boundary}\r\nContent-Type: application/dicom\r\n\r\n".encode()
+        closing = f"\r\n--{boundary}--".encode()
+        headers = {
+            "Content-Type": f'multipart/related; type="application/dicom"; boundary={boundary}',
+            "Accept": "application/dicom+json",
+        }
+        return self._session.post(
+            self._url,
+            opening + content + closing,
+            headers=headers,
+            timeout=self._timeout_s,
+            allow_redirects=False,
+        )
 
 
 def _stow_outcome(path: Path, dataset: Dataset, answer: Any) -> Outcome:
     """A login page answers 200 too, so only the server's own list of what it stored counts."""
     try:
-        said = Dataset.from_json(answer.json(), lambda *_: None)
+        receipt = Dataset.from_json(answer.json(), _no_bulk_data)
     except (ValueError, TypeError, AttributeError, KeyError):
-        said = Dataset()
-    for item in said.get("ReferencedSOPSequence") or ():
-        if item.get("ReferencedSOPInstanceUID") == dataset.SOPInstanceUID and answer.ok:
+        receipt = Dataset()
+    for item in receipt.get("ReferencedSOPSequence") or ():
+        if answer.ok and item.get("ReferencedSOPInstanceUID") == dataset.SOPInstanceUID:
             warning = item.get("WarningReason")
-            return (
-                Outcome(path, "stored with a warning", f"Status {warning:04X}.")
-                if warning
-                else Outcome(path, "stored")
-            )
-    reasons = "".join(
-        f" Status {item.get('FailureReason') or 0:04X}."
-        for item in said.get("FailedSOPSequence") or ()
-    )
-    what = "didn't confirm that it stored it" if answer.status_code == 200 else "refused it"
-    return Outcome(path, "failed", f"The server {what}: HTTP {answer.status_code}.{reasons}")
+            if warning:
+                return Outcome(path, "stored with a warning", _status_words(warning))
+            return Outcome(path, "stored")
+    code = answer.status_code
+    if code == _HTTP_OK:
+        reasons = [Message("The server didn't confirm that it stored it: HTTP {code}.", code=code)]
+    else:
+        reasons = [Message("The server refused it: HTTP {code}.", code=code)]
+    for item in receipt.get("FailedSOPSequence") or ():
+        reasons.append(_status_words(item.get("FailureReason") or 0))
+    return Outcome(path, "failed", joined(reasons))
+
+
+def _no_bulk_data(*_: object) -> None:
+    """Links in a server's answer are not followed."""
+
+
+def _status_words(code: int) -> Message:
+    return Message("Status {code:04X}.", code=code)
