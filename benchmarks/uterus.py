@@ -11,8 +11,8 @@ import numpy as np
 from common import obgyn, table
 from obgyn.cases.case import Case
 from obgyn.cases.hint import Hint
-from obgyn.datasets.imports.masks import outlines
 from obgyn.errors import Refusal
+from obgyn.geometry.contours import outlines
 from obgyn.geometry.overlap import key_point_scores
 from obgyn.geometry.shapes import Ruler
 from obgyn.models import library

@@ -13,8 +13,8 @@ from helpers import metrics, obgyn, row, scan_of, values, write_picture
 from obgyn.cases.case import Case
 from obgyn.cases.hint import Hint
 from obgyn.datasets.dataset import Dataset
-from obgyn.datasets.imports.masks import outlines
 from obgyn.errors import ModelError, Refusal
+from obgyn.geometry.contours import outlines
 from obgyn.geometry.overlap import key_point_scores
 from obgyn.geometry.shapes import Point, Ruler, within
 from obgyn.models import library

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from obgyn.cases.case import Case, Listing
 from obgyn.cases.readers import case_name, key_of, plain_name, reader_folders
 from obgyn.errors import DocumentError
-from obgyn.review.entries import case_files
 from obgyn.messages import Message
+from obgyn.review.entries import case_files
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Task
 

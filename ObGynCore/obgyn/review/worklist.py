@@ -281,7 +281,7 @@ class Worklist:
         return scan
 
     def _new_case(self, scan: Scan, stored: Case | None) -> Case:
-        """An empty case. The scale and the dates that a batch run was given hold for all readers."""
+        """An empty case, with the scale and the dates that a batch run was given."""
         if stored is None:
             return Case(self.task.name, scan.source, scan.calibration)
         proposed = stored.proposal.details if stored.proposal else {}
