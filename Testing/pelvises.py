@@ -20,18 +20,23 @@ PLANES = ("sagittal", "axial")
 
 @lru_cache(maxsize=4)
 def both_series(pelvis, pixel_mm=1.5, slice_mm=None):
-    """Each series is tilted by up to 20°, and has slices of 3 to 6 mm."""
-    tilts = np.random.default_rng(pelvis.seed).uniform(-20, 20, 2)
-    return [
-        pelvis.series(plane, slice_mm or 3 + pelvis.seed % 4, pixel_mm, tilt)
-        for plane, tilt in zip(PLANES, tilts, strict=True)
-    ]
+    """The voxels and placement of each plane, tilted by up to 20°, in slices of 3 to 6 mm."""
+    if slice_mm is None:
+        slice_mm = 3 + pelvis.seed % 4
+    tilts_deg = np.random.default_rng(pelvis.seed).uniform(-20, 20, 2)
+    series = []
+    for plane, tilt_deg in zip(PLANES, tilts_deg, strict=True):
+        series.append(pelvis.series(plane, slice_mm, pixel_mm, tilt_deg))
+    return series
 
 
 def write_volume(path, voxels, placement):
-    image, steps = sitk.GetImageFromArray(voxels), placement.matrix[:3, :3]
-    image.SetSpacing(np.linalg.norm(steps, axis=0).tolist())
-    image.SetDirection((steps / np.linalg.norm(steps, axis=0)).ravel().tolist())
+    """Write a volume in the format that the path's suffix names."""
+    steps = placement.matrix[:3, :3]
+    spacing_mm = np.linalg.norm(steps, axis=0)
+    image = sitk.GetImageFromArray(voxels)
+    image.SetSpacing(spacing_mm.tolist())
+    image.SetDirection((steps / spacing_mm).ravel().tolist())
     image.SetOrigin(placement.origin)
     path.parent.mkdir(parents=True, exist_ok=True)
     sitk.WriteImage(image, str(path))
@@ -39,24 +44,32 @@ def write_volume(path, voxels, placement):
 
 
 def write_study(folder, pelvis, kind="nrrd", **options):
-    """The sagittal series and the axial one."""
-    return Input(
-        *(
-            write_series(folder / plane, mr_datasets(*series, str(pelvis.seed)))
-            if kind == "dicom"
-            else write_volume(folder / f"t2_{plane}.{kind}", *series)
-            for plane, series in zip(PLANES, both_series(pelvis, **options), strict=True)
-        )
-    )
+    """Write the sagittal series and the axial one, and return them as one input."""
+    paths = []
+    for plane, (voxels, placement) in zip(PLANES, both_series(pelvis, **options), strict=True):
+        if kind == "dicom":
+            datasets = mr_datasets(voxels, placement, study=str(pelvis.seed))
+            paths.append(write_series(folder / plane, datasets))
+        else:
+            paths.append(write_volume(folder / f"t2_{plane}.{kind}", voxels, placement))
+    return Input(*paths)
+
+
+def isthmus_slice(scan, pelvis):
+    """The sagittal slice through the middle of the uterus."""
+    _, isthmus, _ = pelvis.points
+    return round(scan.source.placement.from_patient(isthmus)[2])
 
 
 def true_case(scan, pelvis):
+    """An approved case with the pelvis's true points."""
     source = scan.source
-    points, thickness = (
-        source.placement.from_patient(each) for each in (pelvis.points, pelvis.rulers["thickness"])
-    )
-    marks = {name: Point.of([point[:2]]) for name, point in zip(POINTS, points, strict=True)}
-    shapes = {round(points[1, 2]): {**marks, "thickness": Ruler.of(thickness[:, :2])}}
+    drawing = {}
+    for name, point in zip(POINTS, source.placement.from_patient(pelvis.points), strict=True):
+        drawing[name] = Point.of([point[:2]])
+    thickness = source.placement.from_patient(pelvis.rulers["thickness"])
+    drawing["thickness"] = Ruler.of(thickness[:, :2])
+    shapes = {isthmus_slice(scan, pelvis): drawing}
     if source.partner:
         width = source.partner.placement.from_patient(pelvis.rulers["width"])
         shapes[source.frames + round(width[0, 2])] = {"width": Ruler.of(width[:, :2])}
@@ -64,6 +77,7 @@ def true_case(scan, pelvis):
 
 
 def write_approved(folder, seeds, **options):
+    """Write a random pelvis's study and its true case for each seed."""
     for seed in seeds:
         pelvis = Pelvis.random(seed)
         scan = UTERUS.open(write_study(folder / f"woman{seed}", pelvis, **options))
@@ -72,19 +86,20 @@ def write_approved(folder, seeds, **options):
 
 
 def loose_box(scan, pelvis):
-    """Each side is up to 15% of the uterus too far out, and the slice is up to one from the middle."""
-    placement, rng = scan.source.placement, np.random.default_rng([pelvis.seed, 1])
-    middle = round(placement.from_patient(pelvis.points[1])[2])
-    corners = np.reshape(
-        bounds(np.argwhere(pelvis.mask(placement, scan.source.size[0], middle))[:, ::-1]), (2, 2)
-    )
-    loose = corners + (corners - corners.mean(axis=0)) * rng.uniform(0, 0.3, (2, 2))
+    """A careless box: each side up to 15% too far out, and up to one slice from the middle."""
+    rng = np.random.default_rng([pelvis.seed, 1])
+    middle = isthmus_slice(scan, pelvis)
+    mask = pelvis.mask(scan.source.placement, scan.source.size[0], middle)
+    tight = np.reshape(bounds(np.argwhere(mask)[:, ::-1]), (2, 2))
+    loose = tight + (tight - tight.mean(axis=0)) * rng.uniform(0, 0.3, (2, 2))
     return Hint(box=bounds(loose), frame=middle + int(rng.integers(-1, 2)))
 
 
 def errors(case, pelvis):
+    """Each size's error in millimetres, or NaN where the case has none."""
     found = UTERUS.sizes(case)
-    return {
-        name: found[name].value - truth if name in found else np.nan
-        for name, truth in pelvis.truth.items()
-    }
+    errors_mm = dict.fromkeys(pelvis.truth, np.nan)
+    for name, true_mm in pelvis.truth.items():
+        if name in found:
+            errors_mm[name] = found[name].value - true_mm
+    return errors_mm

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 import SimpleITK as sitk
+from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
 from common import dice, parser, run, scan_of, share, spread, table, value
@@ -29,247 +31,306 @@ from obgyn.training.sources import pelvic_outlines
 
 TASK = TASKS["pelvic-floor"]
 Outlines = dict[str, Floats]
+
+ENLARGEMENT = 4
+"""The public frames are small. This brings them to the size of a scanner's picture."""
 SPACING_MM = 0.2
 """Assumed for the enlarged frames, whose scale is unknown. It makes them 94 mm deep."""
+MISPLACED_DICE = 0.2
+"""A pubis that overlaps the true one less is on another structure. Chosen by hand."""
+PUBIS = ORGANS.index("pubis")
+CLIP_FRAMES = 24
+PEAK_FRAME = CLIP_FRAMES - 1
+MOTION_MEASURES = ("bladder_neck_descent", "urethral_rotation", "retrovesical_angle_valsalva")
+HEART_LABELS = {"pubis": 1, "urethra": 2, "bladder": 3}
+"""The three structures of a labelled heart clip stand in for organs, to score the tracking."""
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """A frame and its true outlines."""
+
+    frame: Pixels
+    outlines: Outlines
+
+    def moved_to(self, frame: Pixels, scale: ArrayLike, shift: ArrayLike) -> Labelled:
+        """Another frame, on which the outlines lie scaled and then shifted."""
+        outlines = {organ: points * scale + shift for organ, points in self.outlines.items()}
+        return Labelled(frame, outlines)
+
+    def enlarged(self) -> Labelled:
+        """At the size of a scanner's picture."""
+        scale = ENLARGEMENT
+        large = cv2.resize(self.frame, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+        return self.moved_to(large, scale, shift=(scale - 1) / 2)
+
+    def in_screen(self) -> Labelled:
+        """Among a scanner's banner, settings, grey bar and depth marks."""
+        corner = (150, 130)
+        banner = "HOSPITAL   ID 0123456789   01/02/2024 10:41:07\nGynaecology   8C1"
+        settings = "MI 1.2\nTIs 0.3\n22 fps\nG:85\nDR:60\nA:4\nP:3\n"
+        screen = Image.new("L", (960, 720))
+        screen.paste(Image.fromarray(self.frame), corner)
+        pen = ImageDraw.Draw(screen)
+        pen.rectangle((0, 0, 960, 56), 60)
+        pen.text((12, 8), banner, 235, font_size=17)
+        pen.text((12, 120), settings + settings, 220, font_size=18)
+        screen.paste(Image.linear_gradient("L").resize((18, 260)), (925, 130))
+        for y in range(130, 610, 50):
+            pen.line((880, y, 890, y), 220, 2)
+        return self.moved_to(np.asarray(screen), scale=1, shift=corner)
+
+    def oriented(self, orientation: str) -> Labelled:
+        """As a scanner set to this orientation shows it."""
+        signs = np.array(ORIENTATIONS[orientation])
+        across, down = signs
+        last_pixel = np.array(self.frame.shape[::-1]) - 1
+        mirrored = np.ascontiguousarray(self.frame[::down, ::across])
+        return self.moved_to(mirrored, signs, shift=np.where(signs < 0, last_pixel, 0))
+
+
+def public_frames(data: Path, split: str = "val") -> list[Labelled]:
+    """The public frames of a split."""
+    outlines_by_path = pelvic_outlines(data, split)
+    return [Labelled(sources.grey(path), outlines) for path, outlines in outlines_by_path.items()]
+
+
+def orientation_in_turn(index: int) -> str:
+    """Each of the four orientations, one after another."""
+    return list(ORIENTATIONS)[index % len(ORIENTATIONS)]
 
 
 def drawn(scan: Scan, frames: dict[int, Outlines], **details: str | int) -> Case:
-    shapes = {
-        n: {organ: Outline.of(points) for organ, points in outlines.items()}
-        for n, outlines in frames.items()
-    }
-    keys = {n: tuple(outlines) for n, outlines in frames.items()}
-    return Case(TASK.name, scan.source, scan.calibration, shapes, details=details, key_frames=keys)
-
-
-def enlarged(frame: Pixels, outlines: Outlines) -> tuple[Pixels, Outlines]:
-    large = cv2.resize(frame, None, fx=4, fy=4, interpolation=cv2.INTER_CUBIC)
-    return large, {organ: points * 4 + 1.5 for organ, points in outlines.items()}
-
-
-def in_screen(frame: Pixels, outlines: Outlines) -> tuple[Pixels, Outlines]:
-    screen = Image.new("L", (960, 720))
-    screen.paste(Image.fromarray(frame), (150, 130))
-    pen = ImageDraw.Draw(screen)
-    pen.rectangle((0, 0, 960, 56), 60)
-    pen.text(
-        (12, 8),
-        "HOSPITAL   ID 0123456789   01/02/2024 10:41:07\nGynaecology   8C1",
-        235,
-        font_size=17,
+    """A case with these outlines drawn by hand, so that their frames are key frames."""
+    shapes = {}
+    key_frames = {}
+    for frame, outlines in frames.items():
+        shapes[frame] = {organ: Outline.of(points) for organ, points in outlines.items()}
+        key_frames[frame] = tuple(outlines)
+    return Case(
+        TASK.name, scan.source, scan.calibration, shapes, details=details, key_frames=key_frames
     )
-    pen.text((12, 120), "MI 1.2\nTIs 0.3\n22 fps\nG:85\nDR:60\nA:4\nP:3\n" * 2, 220, font_size=18)
-    screen.paste(Image.linear_gradient("L").resize((18, 260)), (925, 130))
-    for y in range(130, 610, 50):
-        pen.line((880, y, 890, y), 220, 2)
-    return np.asarray(screen), {
-        organ: points + np.array([150, 130]) for organ, points in outlines.items()
-    }
 
 
-def oriented(frame: Pixels, outlines: Outlines, orientation: str) -> tuple[Pixels, Outlines]:
-    signs = np.array(ORIENTATIONS[orientation])
-    shift = (signs < 0) * (np.array(frame.shape[::-1]) - 1)
-    return np.ascontiguousarray(frame[:: signs[1], :: signs[0]]), {
-        o: p * signs + shift for o, p in outlines.items()
-    }
+def propagated(case: Case, scan: Scan, organs: tuple[str, ...]) -> Case:
+    """A case with these organs carried from its key frames to the others."""
+    for organ in organs:
+        case = propagate(case, scan, organ)
+    return case
+
+
+def organ_dice(found: Pixels, truth: Pixels) -> list[float]:
+    """Each organ's Dice score in two masks."""
+    return [dice(found == label, truth == label) for label in range(1, len(ORGANS) + 1)]
+
+
+def outline_cells(frames: list[Labelled], hint: Hint, all_orientations: bool = False) -> list:
+    """The model's results on some frames, as the cells of one row."""
+    scores = []
+    is_accepted = []
+    has_pubis = []
+    for index, labelled in enumerate(frames):
+        orientation = orientation_in_turn(index) if all_orientations else UPRIGHT
+        shown = labelled.oriented(orientation)
+        case = run(TASK.name, shown.frame, None, hint)
+        truth = mask(TASK, drawn(scan_of([shown.frame]), {0: shown.outlines}), 0)
+        found = mask(TASK, case, 0) if case else np.zeros_like(truth)
+        scores.append(organ_dice(found, truth))
+        has_pubis.append(bool((found == PUBIS + 1).any()))
+        is_accepted.append(case is not None and case.details["orientation"] == orientation)
+
+    by_frame = np.mean(scores, axis=1)
+    means = [by_frame.mean(), np.median(by_frame), *np.mean(scores, axis=0)]
+    is_misplaced = (np.array(scores)[:, PUBIS] < MISPLACED_DICE) & has_pubis
+    dice_cells = [f"{mean:.3f}" for mean in means]
+    return [share(is_accepted), *dice_cells, has_pubis.count(False), is_misplaced.sum()]
 
 
 def outlines_report(data: Path, split: str, hint: Hint) -> None:
-    rows = []
-    for form in ("As they are", "Enlarged, in a screen", "The same, in all four orientations"):
-        scores, right, drawn_pubis = [], [], []
-        for index, (path, outlines) in enumerate(pelvic_outlines(data, split).items()):
-            orientation = list(ORIENTATIONS)[index % 4] if "four" in form else UPRIGHT
-            pair = sources.grey(path), outlines
-            frame, outlines = oriented(
-                *(pair if form == "As they are" else in_screen(*enlarged(*pair))), orientation
-            )
-            case = run(TASK.name, frame, None, hint)
-            truth = mask(TASK, drawn(scan_of([frame]), {0: outlines}), 0)
-            found = mask(TASK, case, 0) if case else truth * 0
-            scores.append([dice(truth == label, found == label) for label in range(1, 9)])
-            drawn_pubis.append(bool((found == 1).any()))
-            right.append(case is not None and case.details["orientation"] == orientation)
-        by_frame = np.mean(scores, axis=1)
-        numbers = (by_frame.mean(), np.median(by_frame), *np.mean(scores, axis=0))
-        misplaced = (np.array(scores)[:, 0] < 0.2) & drawn_pubis
-        counts = drawn_pubis.count(False), misplaced.sum()
-        rows.append([form, share(right), *(f"{number:.3f}" for number in numbers), *counts])
-    table(
+    """Print the model's Dice scores on real frames."""
+    plain = public_frames(data, split)
+    screens = [labelled.enlarged().in_screen() for labelled in plain]
+    header = [f"Frames (`{split}`)", "Accepted, right way up", "Mean Dice", "Median", *ORGANS]
+    rows = [
+        ["As they are", *outline_cells(plain, hint)],
+        ["Enlarged, in a screen", *outline_cells(screens, hint)],
         [
-            f"Frames (`{split}`)",
-            "Accepted, right way up",
-            "Mean Dice",
-            "Median",
-            *ORGANS,
-            "No pubis",
-            "Misplaced",
+            "The same, in all four orientations",
+            *outline_cells(screens, hint, all_orientations=True),
         ],
-        rows,
-    )
+    ]
+    table([*header, "No pubis", "Misplaced"], rows)
 
 
 def refusals_report(data: Path, hint: Hint) -> None:
+    """Print how often the model outlines scans of other anatomy."""
+    fetal_planes = sources.fetal_planes(data, "val", "head", "abdomen", "femur", "thorax")
     groups = {
-        "Fetal head, abdomen, femur, thorax": sources.fetal_planes(
-            data, "val", "head", "abdomen", "femur", "thorax"
-        ),
+        "Fetal head, abdomen, femur, thorax": fetal_planes,
         "First-trimester sagittal": sources.nuchal_planes(data, "val"),
         "Ovarian cysts": sorted((data / "cysts" / "images").iterdir()),
     }
-    rows = (
-        [name, share([bool(run(TASK.name, sources.grey(p), None, hint)) for p in paths])]
-        for name, paths in groups.items()
-    )
+    rows = []
+    for name, paths in groups.items():
+        is_outlined = [bool(run(TASK.name, sources.grey(path), None, hint)) for path in paths]
+        rows.append([name, share(is_outlined)])
     table(["Other anatomy", "Outlined"], rows)
 
 
+def heart_outlines(labels: Pixels) -> Outlines:
+    """The outlines of one frame's labels. Padding closes those that touch its edge."""
+    outlines = {}
+    for organ, label in HEART_LABELS.items():
+        padded = np.pad(labels == label, 1) - 0.5
+        outlines[organ] = resampled(contours(padded)[0] - 1, 96)
+    return outlines
+
+
+def tracking_dice(scan: Scan, labels: Pixels, keys: list[int], between: str) -> float:
+    """The mean Dice score on the other frames, when the true outlines are given on `keys`."""
+    case = drawn(scan, {key: heart_outlines(labels[key]) for key in keys}, between=between)
+    scores = []
+    for organ, label in HEART_LABELS.items():
+        shapes = propagate(case, scan, organ).shapes
+        for frame in sorted(set(shapes) - set(keys)):
+            alone = replace(case, shapes={frame: {organ: shapes[frame][organ]}})
+            scores.append(dice(mask(TASK, alone, frame) > 0, labels[frame] == label))
+    return float(np.mean(scores))
+
+
 def tracking_report(data: Path) -> None:
-    clip, labels = (
-        sitk.GetArrayFromImage(sitk.ReadImage(data / "tracking" / f"{n}.nii.gz"))
-        for n in ("clip", "clip_labels")
-    )
-    scan, last = scan_of(list(map(to_grey, clip))), len(clip) - 1
-    # The heart's three structures stand in for three organs, each with a mask of its own.
-    structures = dict(zip(ORGANS, (1, 2, 3), strict=False))
-
-    def outlined(frame: int) -> Outlines:
-        masks = {
-            organ: np.pad(labels[frame] == label, 1) - 0.5 for organ, label in structures.items()
-        }
-        return {organ: resampled(contours(each)[0] - 1, 96) for organ, each in masks.items()}
-
-    def score(keys: tuple[int, ...], between: str) -> str:
-        case, scores = drawn(scan, {key: outlined(key) for key in keys}, between=between), []
-        for organ, label in structures.items():
-            shapes = propagate(case, scan, organ).shapes
-            for frame in sorted(set(shapes) - set(keys)):
-                alone = replace(case, shapes={frame: {organ: shapes[frame][organ]}})
-                scores.append(dice(mask(TASK, alone, frame) > 0, labels[frame] == label))
-        return f"{np.mean(scores):.3f}"
-
-    rows = (
-        [name, score(keys, "flow"), score(keys, "linear")]
-        for name, keys in (("First", (0,)), ("First and last", (0, last)))
-    )
+    """Print how well key frames carry through a real clip that is labelled on every frame."""
+    clip = sitk.GetArrayFromImage(sitk.ReadImage(data / "tracking" / "clip.nii.gz"))
+    labels = sitk.GetArrayFromImage(sitk.ReadImage(data / "tracking" / "clip_labels.nii.gz"))
+    scan = scan_of(list(map(to_grey, clip)))
+    rows = []
+    for name, keys in {"First": [0], "First and last": [0, len(clip) - 1]}.items():
+        by_flow = tracking_dice(scan, labels, keys, "flow")
+        linear = tracking_dice(scan, labels, keys, "linear")
+        rows.append([name, f"{by_flow:.3f}", f"{linear:.3f}"])
     table(["Key frames", "Optical flow", "Linear"], rows)
 
 
-def valsalva_clip(path: Path, outlines: Outlines, rng: np.random.Generator, count: int = 24):
-    """A real frame pushed by a known warp, with fresh noise on each frame. The pubis moves with the probe alone."""
-    frame, outlines = enlarged(sources.grey(path), outlines)
-    outlines = {organ: resampled(points, 64) for organ, points in outlines.items()}
-    pivot = outlines["pubis"].mean(axis=0)
-    reach = np.hypot(*(outlines["urethra"] - pivot).T)
-    radii = (0.8 * reach.min(), reach.min(), 1.6 * reach.max(), 2.9 * reach.max())
-    push = Valsalva(
-        tuple(pivot), radii, rng.uniform(10, 30), tuple(rng.uniform(-12, 12, 2)), rng.uniform(-3, 3)
-    )
-    probe, fan, frames = replace(push, degrees=0), cv2.blur(frame, (9, 9)) > 2, []
+class WarpedClip:
+    """A real frame pushed by a known warp, with fresh noise on each frame.
 
-    def moved(name: str, points: Floats, effort: float) -> Floats:
-        return (probe if name in ("pubis", "symphysis") else push).moved(points, effort)
+    The pubis moves with the probe alone.
+    """
 
-    for effort in efforts(count):
-        bone = np.zeros_like(frame)
-        fill(bone, moved("pubis", outlines["pubis"], effort), 1)
-        tissue = np.where(bone, probe.warped(frame, effort), push.warped(frame, effort))
-        frames.append(to_grey(np.clip(tissue * rng.normal(1, 0.12, frame.shape), 0, 255)) * fan)
-    return (
-        frames,
-        [{o: moved(o, points, e) for o, points in outlines.items()} for e in efforts(count)],
-        moved,
-    )
+    def __init__(self, still: Labelled, rng: np.random.Generator) -> None:
+        large = still.enlarged()
+        outlines = {organ: resampled(points, 64) for organ, points in large.outlines.items()}
+        self._rest = Labelled(large.frame, outlines)
+        pivot = outlines["pubis"].mean(axis=0)
+        to_urethra = np.hypot(*(outlines["urethra"] - pivot).T)
+        near, far = to_urethra.min(), to_urethra.max()
+        self._push = Valsalva(
+            pivot=tuple(pivot),
+            radii=(0.8 * near, near, 1.6 * far, 2.9 * far),
+            degrees=rng.uniform(10, 30),
+            slip=tuple(rng.uniform(-12, 12, 2)),
+            tilt_degrees=rng.uniform(-3, 3),
+        )
+        self._probe = replace(self._push, degrees=0)
+        self.frames = [self._frame_at(effort, rng) for effort in efforts(CLIP_FRAMES)]
+
+    def true_values(self) -> Floats:
+        """The measures of the rest frame's landmarks, carried by the warp itself."""
+        scan = scan_of([each.frame for each in self.frames], SPACING_MM)
+        case = drawn(scan, {0: self.frames[0].outlines}, rest_frame=0, peak_frame=PEAK_FRAME)
+        at_rest = dict(landmarks(case, 0))
+        del at_rest["reference line"]
+        at_peak = {}
+        for name, shape in at_rest.items():
+            at_peak[name] = shape.of(self._moved(name, shape.array, effort=1))
+        return motion_values(replace(case, shapes={0: at_rest, PEAK_FRAME: at_peak}, key_frames={}))
+
+    def _moved(self, name: str, points: Floats, effort: float) -> Floats:
+        if name in ("pubis", "symphysis"):
+            return self._probe.moved(points, effort)
+        return self._push.moved(points, effort)
+
+    def _frame_at(self, effort: float, rng: np.random.Generator) -> Labelled:
+        outlines = {}
+        for organ, points in self._rest.outlines.items():
+            outlines[organ] = self._moved(organ, points, effort)
+        still = self._rest.frame
+        bone = np.zeros_like(still)
+        fill(bone, outlines["pubis"], 1)
+        tissue = np.where(bone, self._probe.warped(still, effort), self._push.warped(still, effort))
+        noisy = np.clip(tissue * rng.normal(1, 0.12, still.shape), 0, 255)
+        in_fan = cv2.blur(still, (9, 9)) > 2
+        return Labelled(to_grey(noisy) * in_fan, outlines)
+
+
+def motion_values(case: Case) -> Floats:
+    """A case's values of `MOTION_MEASURES`."""
+    return np.array([value(case, name) for name in MOTION_MEASURES])
+
+
+def dice_between_ends(scan: Scan, truth: Case, outlines: list[Outlines], between: str) -> list:
+    """Each organ's Dice score on every third frame, when the first and last frames are given."""
+    ends = {0: outlines[0], PEAK_FRAME: outlines[PEAK_FRAME]}
+    case = propagated(drawn(scan, ends, between=between), scan, ORGANS)
+    scores = []
+    for frame in range(2, PEAK_FRAME, 3):
+        scores += organ_dice(mask(TASK, case, frame), mask(TASK, truth, frame))
+    return scores
+
+
+def error_cell(errors: Floats) -> str:
+    """The spread, the largest and the count of the errors that aren't NaN."""
+    return f"{spread(errors, 1)}, at most {np.nanmax(errors):.1f} (n = {np.isfinite(errors).sum()})"
 
 
 def motion_report(data: Path, hint: Hint) -> None:
-    """The truth is the rest frame's landmarks, carried by the warp itself."""
-    rng, names = (
-        np.random.default_rng(0),
-        ("bladder_neck_descent", "urethral_rotation", "retrovesical_angle_valsalva"),
-    )
-    errors: dict[str, list[list[float]]] = {
-        "Correct outlines": [],
-        "Corrected at rest, then flow": [],
-        "The model's outlines": [],
-    }
-    signs, overlaps = [], {"flow": [], "linear": []}
-    for index, (path, outlines) in enumerate(list(pelvic_outlines(data, "val").items())[::10]):
-        frames, truths, moved = valsalva_clip(path, outlines, rng)
-        last, orientation = len(frames) - 1, list(ORIENTATIONS)[index % 4]
-        upright = drawn(scan_of(frames, SPACING_MM), {0: truths[0]}, rest_frame=0, peak_frame=last)
-        marks = {
-            name: shape for name, shape in landmarks(upright, 0).items() if name != "reference line"
+    """Print the errors of the measures of motion, on clips warped from every tenth real frame."""
+    rng = np.random.default_rng(0)
+    errors = defaultdict(list)
+    overlaps = defaultdict(list)
+    has_right_sign = []
+    for index, still in enumerate(public_frames(data)[::10]):
+        clip = WarpedClip(still, rng)
+        orientation = orientation_in_turn(index)
+        shown = [labelled.oriented(orientation) for labelled in clip.frames]
+        scan = scan_of([labelled.frame for labelled in shown], SPACING_MM)
+        outlines = [labelled.outlines for labelled in shown]
+
+        known = {"orientation": orientation, "rest_frame": 0, "peak_frame": PEAK_FRAME}
+        correct = drawn(scan, dict(enumerate(outlines)), **known)
+        at_rest = drawn(scan, {0: outlines[0]}, **known)
+        followed = propagated(at_rest, scan, ("pubis", "urethra", "bladder"))
+        cases = {
+            "Correct outlines": correct,
+            "Corrected at rest, then flow": followed,
+            "The model's outlines": TASK.run(scan, hint),
         }
-        carried = {name: shape.of(moved(name, shape.array, 1)) for name, shape in marks.items()}
-        truth = np.array(
-            [
-                value(replace(upright, shapes={0: marks, last: carried}, key_frames={}), n)
-                for n in names
-            ]
-        )
-        shown, shown_truths = zip(
-            *(oriented(*pair, orientation) for pair in zip(frames, truths, strict=True)),
-            strict=True,
-        )
-        scan, details = (
-            scan_of(shown, SPACING_MM),
-            {"orientation": orientation, "rest_frame": 0, "peak_frame": last},
-        )
-        followed = drawn(scan, {0: shown_truths[0]}, **details)
-        for organ in ("pubis", "urethra", "bladder"):
-            followed = propagate(followed, scan, organ)
-        cases = (
-            drawn(scan, dict(enumerate(shown_truths)), **details),
-            followed,
-            TASK.run(scan, hint),
-        )
-        for each, case in zip(errors.values(), cases, strict=True):
-            each.append(list(np.abs([value(case, name) for name in names] - truth)))
-        ends = {0: shown_truths[0], last: shown_truths[last]}
-        for between, scores in overlaps.items():
-            filled = drawn(scan, ends, between=between)
-            for organ in ORGANS:
-                filled = propagate(filled, scan, organ)
-            masks = [(mask(TASK, filled, n), mask(TASK, cases[0], n)) for n in range(2, last, 3)]
-            scores += [
-                dice(found == label, true == label)
-                for found, true in masks
-                for label in range(1, 9)
-            ]
-        signs.append(value(cases[0], names[1]) > 0)
-    table(
-        [
-            f"Absolute error on {len(signs)} warped clips",
-            "Descent, mm",
-            "Urethral rotation, °",
-            "Retrovesical angle, °",
-        ],
-        (
-            [
-                name,
-                *(
-                    f"{spread(c, 1)}, at most {np.nanmax(c):.1f} (n = {np.isfinite(c).sum()})"
-                    for c in np.transpose(each)
-                ),
-            ]
-            for name, each in errors.items()
-        ),
-    )
-    print(f"Rotation has the right sign: {share(signs)}")
-    print(
-        "Dice between the first and last frames:",
-        {name: f"{np.mean(each):.3f}" for name, each in overlaps.items()},
-    )
+        truth = clip.true_values()
+        for name, case in cases.items():
+            errors[name].append(np.abs(motion_values(case) - truth))
+        for between in ("flow", "linear"):
+            overlaps[between] += dice_between_ends(scan, correct, outlines, between)
+        has_right_sign.append(value(correct, "urethral_rotation") > 0)
+
+    title = f"Absolute error on {len(has_right_sign)} warped clips"
+    rows = [[name, *map(error_cell, np.transpose(errors[name]))] for name in errors]
+    table([title, "Descent, mm", "Urethral rotation, °", "Retrovesical angle, °"], rows)
+    print(f"Rotation has the right sign: {share(has_right_sign)}")
+    mean_overlaps = {between: f"{np.mean(scores):.3f}" for between, scores in overlaps.items()}
+    print("Dice between the first and last frames:", mean_overlaps)
 
 
-if __name__ == "__main__":
+def main() -> None:
+    """Print every table."""
     arguments = parser(__doc__)
     arguments.add_argument("--split", default="val", help="score `test` once, for a final model")
     args = arguments.parse_args()
-    model = Hint(model=args.model)
-    outlines_report(args.data, args.split, model)
-    refusals_report(args.data, model)
+    hint = Hint(model=args.model)
+    outlines_report(args.data, args.split, hint)
+    refusals_report(args.data, hint)
     tracking_report(args.data)
-    motion_report(args.data, model)
+    motion_report(args.data, hint)
+
+
+if __name__ == "__main__":
+    main()
