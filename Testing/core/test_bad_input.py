@@ -63,28 +63,29 @@ MEASURED = ("head", "nuchal", "sac", "pelvic-floor", "uterus")
 def case_of(tmp_path_factory):
     @cache
     def case_of(name):
-        task, sample = TASKS[name], next(each for each in SAMPLES if each.task == name)
+        task = TASKS[name]
+        sample = next(each for each in SAMPLES if each.task == name)
         scan = task.open(task.inputs([sample.write(tmp_path_factory.mktemp(name))])[0])
         if name == "pelvic-floor":
             scan = Scan.of(Frames.of(list(scan.frames)[::6]), "clip", scan.calibration)
-        return true_case(scan, Pelvis()) if name == "uterus" else task.run(scan)
+        if name == "uterus":
+            return true_case(scan, Pelvis())
+        return task.run(scan)
 
     return case_of
 
 
 def damaged(data, document):
     """The document with one member, at any depth, replaced or removed."""
-    parent = root = [json.loads(document)]
+    root = [json.loads(document)]
+    parent = root
     key = 0
-    while (
-        isinstance(parent[key], dict | list)
-        and parent[key]
-        and (parent is root or data.draw(st.integers(0, 4)))
-    ):
+    while isinstance(parent[key], dict | list) and parent[key]:
+        if parent is not root and data.draw(st.integers(0, 4)) == 0:
+            break
         parent = parent[key]
-        key = data.draw(
-            st.sampled_from(list(parent) if isinstance(parent, dict) else range(len(parent)))
-        )
+        keys = list(parent) if isinstance(parent, dict) else range(len(parent))
+        key = data.draw(st.sampled_from(keys))
     parent[key] = data.draw(st.sampled_from(ODD))
     if data.draw(st.integers(0, 9)) == 0:
         del parent[key]
@@ -93,7 +94,10 @@ def damaged(data, document):
 
 def assert_sound(task, case):
     for each in summarise(task, case).measurements:
-        assert math.isfinite(each.value) if each.value is not None else each.note
+        if each.value is None:
+            assert each.note
+        else:
+            assert math.isfinite(each.value)
         assert each.text()
 
 
@@ -159,16 +163,16 @@ def test_any_hints_file_is_read_or_refused_by_name(tmp_path, header, rows, separ
     except ObGynError as error:
         assert "hints.csv" in str(error)  # noqa: PT017
     else:
-        assert all(
-            np.isfinite([*(each.hint.click or ()), *(each.hint.box or ())]).all()
-            for each in hints.values()
-        )
+        for each in hints.values():
+            assert np.isfinite(each.hint.click or ()).all()
+            assert np.isfinite(each.hint.box or ()).all()
 
 
 CVAT = """<annotations><version>1.1</version>
 <meta><task><stop_frame>4</stop_frame><frame_filter>step=1</frame_filter>
 <original_size><width>64</width><height>64</height></original_size></task></meta>
-<image name="a.png" width="64" height="64"><ellipse label="head" cx="30" cy="30" rx="9" ry="7" rotation="5"/>
+<image name="a.png" width="64" height="64">
+<ellipse label="head" cx="30" cy="30" rx="9" ry="7" rotation="5"/>
 <box label="b" xtl="1" ytl="1" xbr="9" ybr="9"/>
 <mask label="m" rle="0,16" left="1" top="1" width="4" height="4"/></image>
 <track label="sac"><polygon frame="0" outside="0" points="1,1;9,1;9,9"/>
@@ -196,10 +200,8 @@ WORDS = [
 def test_a_damaged_cvat_file_is_read_or_refused_by_name(tmp_path, data):
     root = ElementTree.fromstring(CVAT)
     element = data.draw(st.sampled_from(list(root.iter())))
-    field, word = (
-        data.draw(st.sampled_from([*element.attrib, "tag", "text"])),
-        data.draw(st.sampled_from(WORDS)),
-    )
+    field = data.draw(st.sampled_from([*element.attrib, "tag", "text"]))
+    word = data.draw(st.sampled_from(WORDS))
     if field == "tag":
         element.tag = data.draw(
             st.sampled_from(["polyline", "points", "mask", "box", "tag", "cuboid", "track"])
@@ -210,30 +212,29 @@ def test_a_damaged_cvat_file_is_read_or_refused_by_name(tmp_path, data):
         element.set(field, word)
     (tmp_path / "labels.xml").write_bytes(ElementTree.tostring(root))
     with suppress(ObGynError), np.errstate(all="ignore"):
-        found = cvat.parse(tmp_path / "labels.xml")
-        assert all(
-            np.isfinite(shape.array).all() for each in found for shape in each.shapes.values()
-        )
+        for labelled in cvat.parse(tmp_path / "labels.xml"):
+            for shape in labelled.shapes.values():
+                assert np.isfinite(shape.array).all()
 
 
 @pytest.mark.parametrize("name", MEASURED)
 @given(data=st.data())
 def test_any_drag_gives_finite_values_or_a_reason(case_of, name, data):
-    task, case = TASKS[name], case_of(name)
+    task = TASKS[name]
+    case = case_of(name)
     frame = task.main_frame(case)
     for _ in range(2):
         visible = task.visible(case, frame)
         part = data.draw(
             st.sampled_from([n for n in sorted(visible) if task.part(n).locked == "never"])
         )
-        others = [
-            tuple(point) for shape in visible.values() for point in shape.handles()[:5].tolist()
-        ]
+        others = []
+        for shape in visible.values():
+            others.extend(map(tuple, shape.handles()[:5].tolist()))
         to = data.draw(st.sampled_from([*others, (-300.0, 20.0), (5e3, 5e3), (2e6, 0.0)]))
+        handle = data.draw(st.integers(0, len(visible[part].handles()) - 1))
         with suppress(ObGynError):
-            case = task.drag(
-                case, frame, part, data.draw(st.integers(0, len(visible[part].handles()) - 1)), to
-            )
+            case = task.drag(case, frame, part, handle, to)
         assert_sound(task, case)
 
 
@@ -247,15 +248,14 @@ def test_any_drag_gives_finite_values_or_a_reason(case_of, name, data):
     ],
 )
 def test_a_shape_that_is_dragged_off_the_picture_gives_no_number(case_of, name, part, handle, lost):
-    task, case = TASKS[name], case_of(name)
-    found = {
-        m.name: m
-        for m in task.measure(task.drag(case, task.main_frame(case), part, handle, (-150.0, 60.0)))
-    }
-    assert (found[lost].value, found[lost].note) == (None, OFF_THE_PICTURE)
-    assert not {"flexion", "bladder_neck_descent", "GA_HC"} & {
-        n for n, m in found.items() if m.value is not None
-    }
+    task = TASKS[name]
+    case = case_of(name)
+    dragged = task.drag(case, task.main_frame(case), part, handle, (-150.0, 60.0))
+    found = {each.name: each for each in task.measure(dragged)}
+    assert found[lost].value is None
+    assert found[lost].note == OFF_THE_PICTURE
+    for derived in ("flexion", "bladder_neck_descent", "GA_HC"):
+        assert derived not in found or found[derived].value is None
 
 
 @pytest.mark.parametrize(
@@ -263,16 +263,20 @@ def test_a_shape_that_is_dragged_off_the_picture_gives_no_number(case_of, name, 
     [("sac", "sac", "MSD"), ("pelvic-floor", "bladder", "bladder_area_valsalva")],
 )
 def test_an_outline_that_is_dragged_across_itself_gives_no_size(case_of, name, part, lost):
-    task, case = TASKS[name], case_of(name)
-    points = case.drawing(frame := task.main_frame(case))[part].array
+    task = TASKS[name]
+    case = case_of(name)
+    frame = task.main_frame(case)
+    points = case.drawing(frame)[part].array
     assert not crosses_itself(points)
     through = tuple((points[0] + 2.6 * (points.mean(axis=0) - points[0])).tolist())
     found = {each.name: each for each in task.measure(task.drag(case, frame, part, 0, through))}
-    assert (found[lost].value, found[lost].note) == (None, CROSSED)
+    assert found[lost].value is None
+    assert found[lost].note == CROSSED
 
 
 def test_calipers_that_are_dragged_past_each_other_measure_the_same(case_of):
-    task, case = TASKS["nuchal"], case_of("nuchal")
+    task = TASKS["nuchal"]
+    case = case_of("nuchal")
     swapped = task.edit(case, 0, "NT", Ruler(case.shapes[0]["NT"].points[::-1]))
     assert task.measure(swapped) == task.measure(case)
 
@@ -287,18 +291,11 @@ def test_a_huge_png_is_refused_before_it_is_decoded(tmp_path):
     (tmp_path / "huge.png").write_bytes(
         b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", b"") + chunk(b"IEND", b"")
     )
-    command = [
-        sys.executable,
-        "-m",
-        "obgyn",
-        "measure",
-        "head",
-        tmp_path / "huge.png",
-        "--out",
-        tmp_path / "out",
-    ]
+    arguments = ["measure", "head", tmp_path / "huge.png", "--out", tmp_path / "out"]
+    command = [sys.executable, "-m", "obgyn", *arguments]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert (result.returncode, "Traceback" in result.stderr) == (1, False)
+    assert result.returncode == 1
+    assert "Traceback" not in result.stderr
     assert "limit of 40 million pixels" in table(tmp_path / "out")[0]["note"]
 
 
@@ -309,10 +306,9 @@ def test_a_cut_at_any_place_gives_every_task_a_row_with_a_reason(tmp_path, capsy
     ]
     whole += [write_dicom(tmp_path / "a.dcm", frame), write_video(tmp_path / "a.mp4", [frame] * 2)]
     for suffix in (".nrrd", ".nii", ".nii.gz"):
-        sitk.WriteImage(
-            sitk.GetImageFromArray(np.stack([frame] * 2)),
-            whole.append(tmp_path / f"a{suffix}") or whole[-1],
-        )
+        path = tmp_path / f"a{suffix}"
+        sitk.WriteImage(sitk.GetImageFromArray(np.stack([frame] * 2)), path)
+        whole.append(path)
     (tmp_path / "cut").mkdir()
     for path in whole:
         content = path.read_bytes()
@@ -322,8 +318,9 @@ def test_a_cut_at_any_place_gives_every_task_a_row_with_a_reason(tmp_path, capsy
         assert obgyn("measure", task, tmp_path / "cut", "--out", tmp_path / task) == 1
         rows = table(tmp_path / task)
         assert len(rows) == 5 * len(whole)
-        assert [(each["file"], each["note"]) for each in rows if each["status"] != "error"] == []
-        assert not [each for each in rows if "unexpectedly" in each["note"]]
+        for each in rows:
+            assert each["status"] == "error", each
+            assert "unexpectedly" not in each["note"]
     assert "Traceback" not in capsys.readouterr().err
 
 
@@ -342,16 +339,17 @@ def test_a_wrong_extension_nan_pixels_and_a_negative_spacing_change_no_number(tm
         PixelSpacing=[-0.3, -0.3],
     )
     assert obgyn("measure", "head", tmp_path / "in", "--out", tmp_path / "out") == 0
-    found = [
-        row(tmp_path / "out", "HC", name)
-        for name in ("plain.png", "mislabelled.dcm", "nan.tif", "negative.dcm")
-    ]
-    assert {(each["value"], each["unit"]) for each in found} == {(found[0]["value"], "px")}
+    plain = row(tmp_path / "out", "HC", "plain.png")
+    for name in ("plain.png", "mislabelled.dcm", "nan.tif", "negative.dcm"):
+        found = row(tmp_path / "out", "HC", name)
+        assert found["value"] == plain["value"]
+        assert found["unit"] == "px"
     assert row(tmp_path / "out", "", "nothing.tif")["status"] == "refused"
 
 
 def test_names_in_our_own_files_cannot_lead_outside_the_folder(tmp_path):
-    scan, out = write_dicom(tmp_path / "in" / "a.dcm", small_head(0)[0]), tmp_path / "deep" / "out"
+    scan = write_dicom(tmp_path / "in" / "a.dcm", small_head(0)[0])
+    out = tmp_path / "deep" / "out"
     assert obgyn("measure", "head", scan, "--out", out) == 0
     results = out / "measurements.csv"
     results.write_bytes(results.read_bytes().replace(b",a,", b",../../escaped,"))
@@ -359,11 +357,11 @@ def test_names_in_our_own_files_cannot_lead_outside_the_folder(tmp_path):
     (out / "a.head.case.json").write_text(
         json.dumps({**case, "state": "approved", "id": "../../x", "reader": "../../r"})
     )
-    for command in (("measure", "head", scan), ("report", out), ("dataset", "export", out)):
-        obgyn(*command, "--out", out if command[0] == "measure" else out / command[0])
-    assert {path for path in tmp_path.rglob("*") if path.is_file() and out not in path.parents} == {
-        scan
-    }
+    obgyn("measure", "head", scan, "--out", out)
+    obgyn("report", out, "--out", out / "report")
+    obgyn("dataset", "export", out, "--out", out / "dataset")
+    outside = [path for path in tmp_path.rglob("*") if path.is_file() and out not in path.parents]
+    assert outside == [scan]
 
 
 def test_paths_with_umlauts_chinese_and_spaces(tmp_path):
@@ -381,19 +379,9 @@ def test_paths_with_umlauts_chinese_and_spaces(tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems have only Unicode names")
 def test_a_name_from_an_old_share_that_is_not_utf_8(tmp_path):
     scan = write_dicom(tmp_path / os.fsdecode(b"M\xfcller.dcm"), small_head(0)[0])
+    options = ["--out", tmp_path / "out", "--export", "csv,case,overlay,sr,pdf"]
     for _ in range(2):
-        assert (
-            obgyn(
-                "measure",
-                "head",
-                scan,
-                "--out",
-                tmp_path / "out",
-                "--export",
-                "csv,case,overlay,sr,pdf",
-            )
-            == 0
-        )
+        assert obgyn("measure", "head", scan, *options) == 0
     (case,) = (tmp_path / "out").glob("*.case.json")
     assert Case.load(case).source.file == str(scan)
     assert row(tmp_path / "out", "HC")["unit"] == "mm"

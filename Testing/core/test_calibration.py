@@ -1,3 +1,5 @@
+"""Where a scale comes from, and where there must be none."""
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -18,9 +20,11 @@ SPLIT = Calibration(
 spacings = st.floats(0.02, 0.9).filter(lambda mm: not 0.26 < mm < 0.36)
 
 
-def measured(calibration, *ends, frame=0):
+def length_in(unit, calibration, *ends, frame=0):
+    """A ruler's length, which must come out in the unit given."""
     scale = calibration.scale_for(np.array(ends), frame)
-    return Ruler(ends).length(scale.pixel), scale.unit
+    assert scale.unit == unit
+    return Ruler(ends).length(scale.pixel)
 
 
 def header(mm=None, **attributes):
@@ -32,9 +36,8 @@ def header(mm=None, **attributes):
 @given(spacings, spacings)
 def test_regions_are_x_then_y_and_pixel_spacing_is_y_then_x(x, y):
     assert calibration_of(header((x, y))).mm_per_px == pytest.approx((x, y))
-    assert calibration_of(header(PixelSpacing=[f"{y:.8f}", f"{x:.8f}"])).mm_per_px == pytest.approx(
-        (x, y), rel=1e-5
-    )
+    from_spacing = calibration_of(header(PixelSpacing=[f"{y:.8f}", f"{x:.8f}"]))
+    assert from_spacing.mm_per_px == pytest.approx((x, y), rel=1e-5)
 
 
 @given(spacings, st.floats(0.5, 2), st.floats(30, 150), st.floats(0, 90))
@@ -46,22 +49,25 @@ def test_two_clicks_give_back_the_true_scale(x, aspect, across, down):
 
 def test_each_half_of_a_split_screen_has_its_own_scale():
     assert SPLIT.mm_per_px is None
-    assert measured(SPLIT, (10, 10), (60, 10)) == (pytest.approx(5), "mm")
-    assert measured(SPLIT, (110, 10), (160, 10)) == (pytest.approx(15), "mm")
+    assert length_in("mm", SPLIT, (10, 10), (60, 10)) == pytest.approx(5)
+    assert length_in("mm", SPLIT, (110, 10), (160, 10)) == pytest.approx(15)
     with pytest.raises(ScaleError, match="different scales"):
-        measured(SPLIT, (90, 10), (110, 10))
+        SPLIT.scale_for(np.array([(90, 10), (110, 10)]), 0)
     with pytest.raises(ScaleError, match="different scales"):
         SPLIT.scale_for(Ellipse.from_axes((75, 50), 30, 20, 0).trace(), 0)
 
 
 def test_a_colour_box_shares_the_scale_and_a_doppler_strip_has_none():
-    colour, strip = region((50, 10, 90, 40), (0.2, 0.2)), region((0, 60, 199, 99), (0.04, 3))
-    colour.RegionDataType, strip.RegionSpatialFormat, strip.PhysicalUnitsXDirection = 2, 3, 4
+    colour = region((50, 10, 90, 40), (0.2, 0.2))
+    strip = region((0, 60, 199, 99), (0.04, 3))
+    colour.RegionDataType = 2
+    strip.RegionSpatialFormat = 3
+    strip.PhysicalUnitsXDirection = 4
     found = calibration_of(
         header(SequenceOfUltrasoundRegions=[strip, colour, region((0, 0, 199, 59), (0.2, 0.2))])
     )
-    assert measured(found, (20, 20), (70, 20)) == (pytest.approx(10), "mm")
-    assert measured(found, (20, 80), (70, 80)) == (50, "px")
+    assert length_in("mm", found, (20, 20), (70, 20)) == pytest.approx(10)
+    assert length_in("px", found, (20, 80), (70, 80)) == 50
     assert len(found.panes(0, (0, 0, 199, 99))) == 1
 
 
@@ -80,13 +86,14 @@ def test_the_region_wins_over_a_pixel_spacing_that_differs_and_says_so():
 
 def test_an_aspect_ratio_gives_shape_but_no_millimetres():
     found = calibration_of(header(PixelAspectRatio=[4, 3]))
-    assert measured(found, (0, 0), (0, 30)) == (pytest.approx(40), "px")
+    assert length_in("px", found, (0, 0), (0, 30)) == pytest.approx(40)
     assert found.typed(0.3).mm_per_px == pytest.approx((0.3, 0.4))
 
 
 def test_dpi_is_no_scale(tmp_path):
     calibration = read_scan(write_picture(tmp_path / "a.jpg", BLANK, dpi=(96, 96))).calibration
-    assert (calibration.mm_per_px, calibration.offered) == (None, None)
+    assert calibration.mm_per_px is None
+    assert calibration.offered is None
 
 
 def test_a_protected_scale_cannot_be_replaced():
@@ -109,8 +116,9 @@ def test_each_image_of_a_series_keeps_its_own_zoom(tmp_path):
         for n, mm in enumerate(scales)
     ]
     calibration = read_series(paths, "series").calibration
-    lengths = [measured(calibration, (0, 0), (50, 0), frame=frame) for frame in range(3)]
-    assert lengths == [(pytest.approx(5), "mm"), (pytest.approx(15), "mm"), (50, "px")]
+    assert length_in("mm", calibration, (0, 0), (50, 0), frame=0) == pytest.approx(5)
+    assert length_in("mm", calibration, (0, 0), (50, 0), frame=1) == pytest.approx(15)
+    assert length_in("px", calibration, (0, 0), (50, 0), frame=2) == 50
 
 
 @pytest.mark.parametrize(
@@ -125,10 +133,8 @@ def test_each_image_of_a_series_keeps_its_own_zoom(tmp_path):
     ],
 )
 def test_real_scanners_lengths(data, name, ends, printed_mm):
-    assert measured(read_scan(data / "dicom" / name).calibration, *ends) == (
-        pytest.approx(printed_mm, abs=0.05),
-        "mm",
-    )
+    calibration = read_scan(data / "dicom" / name).calibration
+    assert length_in("mm", calibration, *ends) == pytest.approx(printed_mm, abs=0.05)
 
 
 @pytest.mark.parametrize(
@@ -139,7 +145,6 @@ def test_real_files_without_a_trustworthy_scale(data, name):
 
 
 def test_a_ruler_across_a_real_split_screen_is_refused(data):
+    calibration = read_scan(data / "dicom" / "gdcm-US-ALOKA-16.dcm").calibration
     with pytest.raises(ScaleError, match="two separate pictures"):
-        measured(
-            read_scan(data / "dicom" / "gdcm-US-ALOKA-16.dcm").calibration, (300, 100), (400, 100)
-        )
+        calibration.scale_for(np.array([(300, 100), (400, 100)]), 0)

@@ -1,3 +1,5 @@
+"""Shapes, fits, views and masks, against exact geometry."""
+
 import math
 
 import numpy as np
@@ -26,9 +28,8 @@ def in_pixels(centre, semi_axes, angle, pixel):
 
 
 def test_ramanujan_check_value():
-    assert Ellipse.from_axes((0, 0), 30, 24, 0).circumference(SQUARE) == pytest.approx(
-        170.170, abs=5e-4
-    )
+    ellipse = Ellipse.from_axes((0, 0), 30, 24, 0)
+    assert ellipse.circumference(SQUARE) == pytest.approx(170.170, abs=5e-4)
 
 
 @given(points, axes, angles, pixels)
@@ -36,9 +37,8 @@ def test_circumference_is_the_exact_integral_at_any_angle_and_aspect(
     centre, semi_axes, angle, pixel
 ):
     a, b = semi_axes
-    assert in_pixels(centre, semi_axes, angle, pixel).circumference(pixel) == pytest.approx(
-        4 * a * ellipe(1 - (b / a) ** 2)
-    )
+    ellipse = in_pixels(centre, semi_axes, angle, pixel)
+    assert ellipse.circumference(pixel) == pytest.approx(4 * a * ellipe(1 - (b / a) ** 2))
 
 
 @given(points, axes, angles, pixels)
@@ -48,7 +48,9 @@ def test_aligning_keeps_the_curve_and_finds_its_physical_axes(centre, semi_axes,
     major, minor = aligned.radii * pixel
     assert np.abs(ellipse.distances(aligned.trace())).max() < 1e-6
     assert major @ minor == pytest.approx(0, abs=1e-6)
-    assert (np.hypot(*major), np.hypot(*minor)) == pytest.approx(ellipse.semi_axes(pixel))
+    a, b = ellipse.semi_axes(pixel)
+    assert np.hypot(*major) == pytest.approx(a)
+    assert np.hypot(*minor) == pytest.approx(b)
 
 
 @given(points, axes, angles, pixels, st.integers(0, 3), points)
@@ -59,7 +61,8 @@ def test_dragging_an_end_keeps_the_opposite_end_and_the_other_axis(
     after = before.dragged(handle, to, pixel)
     dragged, other = (after.radii * pixel)[[handle // 2, 1 - handle // 2]]
     assert after.points[handle] == pytest.approx(to, abs=1e-6)
-    assert after.points[handle ^ 1] == pytest.approx(before.points[handle ^ 1])
+    opposite = (1, 0, 3, 2)[handle]
+    assert after.points[opposite] == pytest.approx(before.points[opposite])
     assert np.hypot(*other) == pytest.approx(semi_axes[1 - handle // 2])
     assert dragged @ other == pytest.approx(0, abs=1e-6)
 
@@ -69,17 +72,15 @@ def test_a_dragged_rectangle_stays_a_rectangle(pixel, handle, to):
     before = Rectangle.upright((100, 100, 300, 200))
     after = before.dragged(handle, to, pixel)
     assert after.points[handle - 2] == pytest.approx(before.points[handle - 2])
-    assert Outline(after.points).area(SQUARE) == pytest.approx(
-        np.ptp(after.array, axis=0).prod(), abs=1e-6
-    )
+    box_area = np.ptp(after.array, axis=0).prod()
+    assert Outline(after.points).area(SQUARE) == pytest.approx(box_area, abs=1e-6)
 
 
 @given(points, axes, angles, st.floats(0.6, 1))
 def test_a_fit_recovers_an_ellipse_from_part_of_it(centre, semi_axes, angle, share):
     outline = Ellipse.from_axes(centre, *semi_axes, angle).trace()
-    assert fit_ellipse(outline[: int(len(outline) * share)]).semi_axes(SQUARE) == pytest.approx(
-        semi_axes, rel=1e-3
-    )
+    arc = outline[: int(len(outline) * share)]
+    assert fit_ellipse(arc).semi_axes(SQUARE) == pytest.approx(semi_axes, rel=1e-3)
 
 
 def test_a_fit_ignores_a_spur_and_refuses_a_line():
@@ -100,17 +101,16 @@ def test_a_view_samples_where_it_says_it_does(angle, step, mirrored):
 
 
 def test_a_coarse_map_gives_a_sub_pixel_contour():
-    truth, view = (
-        Ellipse.from_axes((200.3, 150.7), 90, 70, 0.3),
-        View.fitting((0, 0, 399, 299), (224, 160)).resized((56, 40)),
-    )
+    truth = Ellipse.from_axes((200.3, 150.7), 90, 70, 0.3)
+    view = View.fitting((0, 0, 399, 299), (224, 160)).resized((56, 40))
     outline = view.to_frame(contours(-truth.distances(view.grid()))[0])
     assert np.abs(truth.distances(outline)).max() < 0.15
 
 
 @given(st.tuples(st.floats(-20, 120), st.floats(-20, 100)), axes, angles)
 def test_a_mask_holds_the_pixels_whose_centres_are_inside(centre, semi_axes, angle):
-    ellipse, mask = Ellipse.from_axes(centre, *semi_axes, angle), np.zeros((80, 100), np.uint8)
+    ellipse = Ellipse.from_axes(centre, *semi_axes, angle)
+    mask = np.zeros((80, 100), np.uint8)
     fill(mask, ellipse.trace(), 3)
     outside = ellipse.distances(np.dstack(np.meshgrid(np.arange(100), np.arange(80))) + 1e-4)
     assert (mask[outside < -0.05] == 3).all()

@@ -1,5 +1,8 @@
+"""Approved cases as a dataset: whose labels count, and that no patient is named."""
+
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,7 +22,11 @@ from obgyn.tasks.registry import TASKS
 HEAD = TASKS["head"]
 
 
-def review(folder, reader="one", change=lambda case: case.reviewed("approved"), task=HEAD):
+def approve(case):
+    return case.reviewed("approved")
+
+
+def review(folder, reader="one", change=approve, task=HEAD):
     worklist = Worklist(folder, task, reader)
     for entry in worklist.entries:
         prepared = worklist.prepare(entry)
@@ -40,28 +47,30 @@ def test_only_approved_cases_leave_and_nothing_names_the_patient(tmp_path, capsy
     path = write_dicom(scans / "SECRETFILE.dcm", np.asarray(screen), mm=(0.3, 0.3), **identity)
     write_dicom(scans / "SECRETLATER.dcm", small_head(9)[0], mm=(0.3, 0.3), **identity)
     write_heads(scans, 4)
-    decisions = {
-        "scan1.dcm": lambda c: c,
-        "scan2.dcm": lambda c: c.edited(),
-        "scan3.dcm": lambda c: c.reviewed("rejected"),
-    }
 
     def decide(case):
         case = case.with_inputs(lmp="2018-10-11")
-        return decisions.get(case.source.file[-9:], lambda c: c.reviewed("approved"))(case)
+        name = Path(case.source.file).name
+        if name == "scan1.dcm":
+            return case
+        if name == "scan2.dcm":
+            return case.edited()
+        if name == "scan3.dcm":
+            return case.reviewed("rejected")
+        return approve(case)
 
     review(scans, "SECRETREADER", decide)
     dataset = export(
         scans, tmp_path / "set", "--format", "cvat", "--format", "coco", "--format", "slicer"
     )
     assert "look through the images" in capsys.readouterr().out
-    assert (len(dataset.items), len({(item.patient, item.split) for item in dataset.items})) == (
-        3,
-        2,
-    )
-    assert {(item.proposed_by, item.corrected, item.mm_per_px) for item in dataset.items} == {
-        ("head model 1", False, (0.3, 0.3))
-    }
+    assert len(dataset.items) == 3
+    assert len({(item.patient, item.split) for item in dataset.items}) == 2
+    for item in dataset.items:
+        assert item.proposed_by == "head model 1"
+        assert not item.corrected
+        assert item.mm_per_px == (0.3, 0.3)
+        assert not dataset.scan(item).frames.first[25:45, :60].any()
     source = read_scan(path).source
     secrets = [
         "SECRET",
@@ -72,16 +81,13 @@ def test_only_approved_cases_leave_and_nothing_names_the_patient(tmp_path, capsy
         source.patient,
         source.digest,
     ]
-    for file in (each for each in dataset.folder.rglob("*") if each.is_file()):
-        assert not any(
-            secret.encode() in str(file).encode() + file.read_bytes() for secret in secrets
-        )
-    assert not any(dataset.scan(item).frames.first[25:45, :60].any() for item in dataset.items)
+    for file in filter(Path.is_file, dataset.folder.rglob("*")):
+        for secret in secrets:
+            assert secret not in str(file)
+            assert secret.encode() not in file.read_bytes()
     assert export(scans, tmp_path / "again").items == dataset.items
-    assert any(
-        "SECRETFILE" in item.source
-        for item in export(scans, tmp_path / "named", "--identified").items
-    )
+    named = export(scans, tmp_path / "named", "--identified")
+    assert any("SECRETFILE" in item.source for item in named.items)
 
 
 @pytest.mark.parametrize(
@@ -96,28 +102,22 @@ def test_a_scanners_banners_are_blanked(data, name, text, kept):
     scan = read_scan(data / "dicom" / f"{name}.dcm")
     frame = scan.frames.first
     clean = blanked(frame, scan.calibration, 0, {})
-    assert (frame[text].max() > 60, clean[text].max(), clean.sum() >= kept * frame.sum()) == (
-        True,
-        0,
-        True,
-    )
+    assert frame[text].max() > 60
+    assert clean[text].max() == 0
+    assert clean.sum() >= kept * frame.sum()
 
 
 @pytest.mark.parametrize(("rule", "radii"), [("intersection", (60, 50)), ("mean", (65, 55))])
 def test_readers_are_merged_with_their_agreement(tmp_path, rule, radii):
     write_heads(tmp_path / "scans", 1)
-    for reader, ellipse in {
-        "a": Ellipse.from_axes((200, 160), 60, 50, 0),
-        "b": Ellipse.from_axes((200, 160), 60, 70, np.pi / 2),
-    }.items():
-        review(
-            tmp_path / "scans",
-            reader,
-            lambda case, e=ellipse: case.with_shape(0, "head", e).reviewed("approved"),
-        )
+    small = Ellipse.from_axes((200, 160), 60, 50, 0)
+    large = Ellipse.from_axes((200, 160), 60, 70, np.pi / 2)
+    review(tmp_path / "scans", "a", lambda case: approve(case.with_shape(0, "head", small)))
+    review(tmp_path / "scans", "b", lambda case: approve(case.with_shape(0, "head", large)))
     (item,) = export(tmp_path / "scans", tmp_path / "set", "--consensus", rule).items
     assert item.shapes["head"].semi_axes((1, 1)) == pytest.approx(radii, abs=0.4)
-    assert (item.readers, item.corrected) == (2, True)
+    assert item.readers == 2
+    assert item.corrected
     assert item.agreement == pytest.approx(
         {"HC difference, mm": 2 * np.pi * 3, "Dice": 2 * 3000 / 7200}, rel=0.003
     )
@@ -141,13 +141,8 @@ def test_a_case_that_another_reader_rejected_stays_out_and_a_dataset_is_not_repl
     )
     assert Dataset.open(tmp_path / "set") == before
     assert len(export(tmp_path / "scans", tmp_path / "set", "--overwrite").items) == 1
-    assert (
-        "rejected by another" in capsys.readouterr().out,
-        len(list((tmp_path / "set" / "images").iterdir())),
-    ) == (
-        True,
-        1,
-    )
+    assert "rejected by another" in capsys.readouterr().out
+    assert len(list((tmp_path / "set" / "images").iterdir())) == 1
 
 
 def test_pictures_in_one_subfolder_are_one_patient_and_exported_cases_count(tmp_path):
@@ -169,9 +164,9 @@ def test_a_clip_gives_an_item_for_each_frame_with_its_orientation(tmp_path):
     review(tmp_path / "scans", task=TASKS["pelvic-floor"])
     dataset = export(tmp_path / "scans", tmp_path / "set", "--format", "coco")
     assert len(dataset.items) > 2
-    assert {(i.patient, i.details["orientation"]) for i in dataset.items} == {
-        (dataset.items[0].patient, "probe-top-pubis-right")
-    }
+    for item in dataset.items:
+        assert item.patient == dataset.items[0].patient
+        assert item.details["orientation"] == "probe-top-pubis-right"
     assert np.unique(Image.open(dataset.mask(dataset.items[0]))).tolist() == list(range(9))
     coco = json.loads((dataset.folder / "coco.json").read_text())
     first = np.reshape(coco["annotations"][0]["segmentation"], (-1, 2))

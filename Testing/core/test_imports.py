@@ -1,3 +1,5 @@
+"""Other programs' labels as datasets, and their splits."""
+
 import json
 import shutil
 
@@ -41,7 +43,8 @@ def refused(capsys, kind, source, *options):
     ["filename,pixel size(mm),split\n{}", "\ufeffHeads\n\nFileName;Pixel Size (mm);Split\n{}"],
 )
 def test_hc18_keeps_its_splits_and_its_examinations(tmp_path, table, capsys):
-    source, rows = tmp_path / "hc18", [("000_HC", "val"), ("001_HC", "Train"), ("001_2HC", "train")]
+    source = tmp_path / "hc18"
+    rows = [("000_HC", "val"), ("001_HC", "Train"), ("001_2HC", "train")]
     for seed, (name, _) in enumerate(rows):
         frame, ellipse = small_head(seed)
         write_picture(source / "training_set" / f"{name}.png", frame)
@@ -56,11 +59,13 @@ def test_hc18_keeps_its_splits_and_its_examinations(tmp_path, table, capsys):
     )
     items = imported("hc18", source)
     for seed, (name, split) in enumerate(rows):
-        assert (items[name].split, items[name].mm_per_px) == (split.lower(), (0.3, 0.3))
+        assert items[name].split == split.lower()
+        assert items[name].mm_per_px == (0.3, 0.3)
         assert items[name].shapes["head"].semi_axes((1, 1)) == pytest.approx(
             small_head(seed)[1].semi_axes((1, 1)), abs=0.7
         )
-    assert items["001_HC"].patient == items["001_2HC"].patient != items["000_HC"].patient
+    assert items["001_HC"].patient == items["001_2HC"].patient
+    assert items["001_HC"].patient != items["000_HC"].patient
     write_picture(source / "training_set" / "001_HC_Annotation.png", np.zeros((320, 420), np.uint8))
     assert "001_HC.png: its annotation holds no ellipse" in refused(capsys, "hc18", source)
 
@@ -81,17 +86,17 @@ def test_pfus1_with_its_quirks(tmp_path, capsys):
         path = write_picture(
             source / "data" / f"P00{patient}" / f"frame_00{frame}.png", noise(seed, shape)
         )
-        path.with_suffix(".json").write_text(json.dumps(organs[:: (-1) ** frame]))
+        in_any_order = organs[::-1] if frame else organs
+        path.with_suffix(".json").write_text(json.dumps(in_any_order))
     items = imported("pfus1", source)
     assert list(items) == ["P000_frame_000", "P000_frame_001", "P001_frame_000", "P002_frame_001"]
-    assert (
-        items["P002_frame_001"].patient
-        == items["P000_frame_000"].patient
-        != items["P001_frame_000"].patient
-    )
+    assert items["P002_frame_001"].patient == items["P000_frame_000"].patient
+    assert items["P001_frame_000"].patient != items["P000_frame_000"].patient
     for item in items.values():
         mask = np.asarray(Image.open(tmp_path / "set" / "masks" / f"{item.id}.png"))
-        assert (mask[30, 30], mask[-1, 70], mask.shape[::-1]) == (1, 8, item.size)
+        assert mask[30, 30] == 1
+        assert mask[-1, 70] == 8
+        assert mask.shape[::-1] == item.size
     path.with_suffix(".json").write_text(json.dumps([{"label": "Spleen", "pol": SQUARE.tolist()}]))
     assert "P002_frame_001: the label Spleen is none of" in refused(capsys, "pfus1", source)
     path.with_suffix(".json").write_text('[{"label": "Pubis", "pol": [[1, 2]]}]')
@@ -99,24 +104,23 @@ def test_pfus1_with_its_quirks(tmp_path, capsys):
 
 
 def test_masks_of_any_kind_with_a_table_of_patients(tmp_path, capsys):
-    source, ellipse = tmp_path / "source", Ellipse.from_axes((48, 30), 30, 20, 0.3)
+    source = tmp_path / "source"
+    ellipse = Ellipse.from_axes((48, 30), 30, 20, 0.3)
     mask = np.zeros((64, 96), np.uint8)
     fill(mask, ellipse.trace(), 1)
-    for seed, (name, picture) in enumerate(
-        {"a.png": mask, "B_mask.png": mask * 255, "c.jpg": mask * 255, "d.png": mask * 0}.items()
-    ):
+    masks = {"a.png": mask, "B_mask.png": mask * 255, "c.jpg": mask * 255, "d.png": mask * 0}
+    for seed, (name, picture) in enumerate(masks.items()):
         write_picture(source / "Images" / f"{name[0].lower()}.png", noise(seed))
         write_picture(source / "masks" / name, picture)
     write_picture(source / "Images" / "unlabelled.png", noise(9))
     (source / "cases.csv").write_text("File;Patient;Spacing mm\na.png;x;0,2\nb.png;x;\n")
     items = imported("masks", source)
-    assert (list(items), items["d"].shapes) == (list("abcd"), {})
-    assert (items["a"].patient, items["b"].patient, items["a"].mm_per_px, items["b"].mm_per_px) == (
-        "x",
-        "x",
-        (0.2, 0.2),
-        None,
-    )
+    assert list(items) == list("abcd")
+    assert items["d"].shapes == {}
+    assert items["a"].patient == "x"
+    assert items["b"].patient == "x"
+    assert items["a"].mm_per_px == (0.2, 0.2)
+    assert items["b"].mm_per_px is None
     for item in Dataset.open(tmp_path / "set").checked(TASKS["head"]).items[:3]:
         assert np.abs(ellipse.distances(item.shapes["head"].trace())).max() < 0.3
     write_picture(source / "masks" / "a.png", mask[:50])
@@ -124,17 +128,20 @@ def test_masks_of_any_kind_with_a_table_of_patients(tmp_path, capsys):
 
 
 def polygon(frame, points, outside=0):
-    return f'<polygon frame="{frame}" outside="{outside}" points="{";".join(f"{x},{y}" for x, y in points + 0.5)}"/>'
+    listed = ";".join(f"{x},{y}" for x, y in points + 0.5)
+    return f'<polygon frame="{frame}" outside="{outside}" points="{listed}"/>'
 
 
 @pytest.mark.parametrize("as_video", [True, False])
 def test_cvat_polygon_tracks_are_interpolated_until_they_are_outside(tmp_path, as_video):
-    source, frames = tmp_path / "source", [noise(n) for n in range(12)]
+    source = tmp_path / "source"
+    frames = [noise(n) for n in range(12)]
     source.mkdir()
     if as_video:
         write_video(source / "clip.mp4", frames)
-    for index, frame in enumerate(() if as_video else frames):
-        write_picture(source / "images" / f"frame_{index:06}.PNG", frame)
+    else:
+        for index, frame in enumerate(frames):
+            write_picture(source / "images" / f"frame_{index:06}.PNG", frame)
     more_points = np.vstack([SQUARE, (20, 30)])
     bladder = (
         polygon(0, SQUARE)
@@ -142,20 +149,15 @@ def test_cvat_polygon_tracks_are_interpolated_until_they_are_outside(tmp_path, a
         + polygon(8, more_points + 16)
     )
     (source / "annotations.xml").write_text(
-        "<annotations><version>1.1</version><meta><task><stop_frame>11</stop_frame></task><source>clip.mp4</source></meta>"
+        "<annotations><version>1.1</version>"
+        "<meta><task><stop_frame>11</stop_frame></task><source>clip.mp4</source></meta>"
         f'<track label="Bladder">{bladder}{polygon(9, more_points + 16, 1)}</track>'
         f'<track label="pubis">{polygon(2, SQUARE / 2)}</track></annotations>'
     )
     items = list(imported("cvat", source).values())
-    assert (
-        len(items),
-        len({item.patient for item in items}),
-        Dataset.open(tmp_path / "set").task,
-    ) == (
-        12,
-        1,
-        "pelvic-floor",
-    )
+    assert len(items) == 12
+    assert len({item.patient for item in items}) == 1
+    assert Dataset.open(tmp_path / "set").task == "pelvic-floor"
     assert ["pubis" in item.shapes for item in items] == [False] * 2 + [True] * 10
     assert not any("bladder" in item.shapes for item in items[9:])
     for frame, item in enumerate(items[:9]):
@@ -174,7 +176,10 @@ def test_cvats_ellipses_masks_and_our_own_export_come_back(tmp_path, capsys):
         assert before.split == after.split
         assert np.abs(before.shapes["head"].distances(after.shapes["head"].trace())).max() < 0.06
     xml = ours.folder / "annotations.xml"
-    page = '<annotations><version>1.1</version><image name="{}" width="{}" height="320">{}</image></annotations>'
+    page = (
+        "<annotations><version>1.1</version>"
+        '<image name="{}" width="{}" height="320">{}</image></annotations>'
+    )
     xml.write_text(
         page.format(
             "c0.png",
@@ -199,6 +204,18 @@ def test_cvats_ellipses_masks_and_our_own_export_come_back(tmp_path, capsys):
         assert message in refused(capsys, "cvat", ours.folder)
 
 
+def test_a_piece_of_a_cvat_mask_that_the_next_key_frame_lacks_stays_in_place(tmp_path):
+    two_pieces = ",".join(["0", *["10,20,8,2"] * 10])
+    (tmp_path / "labels.xml").write_text(
+        '<annotations><version>1.1</version><track label="sac">'
+        f'<mask frame="0" rle="{two_pieces}" left="0" top="0" width="40" height="10"/>'
+        '<mask frame="4" rle="0,100" left="0" top="0" width="10" height="10"/>'
+        "</track></annotations>"
+    )
+    frames = cvat.parse(tmp_path / "labels.xml")
+    assert frames[3].shapes["sac #2"] == frames[0].shapes["sac #2"]
+
+
 def test_real_cvat_files(data):
     images, video = (cvat.parse(data / "cvat" / f"for_{kind}.xml") for kind in ("images", "video"))
     assert [(each.name, list(each.shapes)) for each in images] == [
@@ -219,7 +236,9 @@ def test_no_split_divides_a_patient(patients, count, seed):
     held_back = [[item for item in items if item.split == name] for name in ("train", "val")]
     pairs = folds(items, count, seed)
     for one, other in (held_back, for_stopping(items, seed), *pairs):
-        assert (bool(one and other), len(one) + len(other)) == (True, len(items))
+        assert one
+        assert other
+        assert len(one) + len(other) == len(items)
         assert not {item.patient for item in one} & {item.patient for item in other}
     assert sorted(item.id for _, own in pairs for item in own) == sorted(item.id for item in items)
 
@@ -233,21 +252,5 @@ def test_a_table_keeps_files_of_one_name_apart_by_their_folders(tmp_path):
         )
     rows = "Export\n\nFile;Spacing (mm)\nanna\\1.png;0,2\nimages/Bea/1.PNG;0,3 mm\ncara/1.png;n/a\n"
     (tmp_path / "in" / "Cases.CSV").write_text(rows, encoding="utf-8-sig")
-    assert (
-        obgyn(
-            "dataset",
-            "import",
-            "masks",
-            tmp_path / "in",
-            "--task",
-            "sac",
-            "--out",
-            tmp_path / "out",
-        )
-        == 0
-    )
-    assert [item.mm_per_px for item in Dataset.open(tmp_path / "out").items] == [
-        (0.2, 0.2),
-        (0.3, 0.3),
-        None,
-    ]
+    items = imported("masks", tmp_path / "in", "--task", "sac")
+    assert [item.mm_per_px for item in items.values()] == [(0.2, 0.2), (0.3, 0.3), None]

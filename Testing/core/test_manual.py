@@ -15,19 +15,23 @@ ROOT = Path(__file__).parents[2]
 PAGES = {path.name: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
 
 
+def text_of(page):
+    return PAGES[page].read_text(encoding="utf-8")
+
+
 def blocks(page, kind):
-    return re.findall(
-        rf"^```{kind}\n(.*?)^```", PAGES[page].read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
-    )
+    return re.findall(rf"^```{kind}\n(.*?)^```", text_of(page), re.DOTALL | re.MULTILINE)
 
 
 def commands(page):
-    lines = (
-        shlex.split(line, comments=True)
-        for block in blocks(page, "sh")
-        for line in block.splitlines()
-    )
-    return [words[1:] for words in lines if words[0].endswith("obgyn")]
+    """The arguments of each `obgyn` command that a page shows."""
+    found = []
+    for block in blocks(page, "sh"):
+        for line in block.splitlines():
+            program, *arguments = shlex.split(line, comments=True)
+            if program.endswith("obgyn"):
+                found.append(arguments)
+    return found
 
 
 @pytest.fixture(scope="module")
@@ -51,24 +55,22 @@ def test_a_pages_commands_run(page, samples, tmp_path, monkeypatch, request):
         for path in Path("reviewed").glob("*.case.json"):
             Case.load(path).reviewed("approved").save(path)
     for words in commands(page):
-        words = [
-            request.getfixturevalue("pacs").dimse if "example.org" in word else word
-            for word in words
-        ]
-        assert (
-            obgyn(*words, *["--steps", 2, "--set", "batch_size=2"] * (words[0] == "train")) == 0
-        ), words
+        for index, word in enumerate(words):
+            if "example.org" in word:
+                words[index] = request.getfixturevalue("pacs").dimse
+        if words[0] == "train":
+            words += ["--steps", 2, "--set", "batch_size=2"]
+        assert obgyn(*words) == 0, words
     if Path("results").exists():
         assert {row["status"] for row in table(Path("results"))} <= {"proposed", "needs-review"}
-    for block in (
-        blocks(page, "python") if page != "slicer.md" else ()
-    ):  # The test host runs that one.
-        exec(block, {})
+    if page != "slicer.md":  # The test host runs that one.
+        for block in blocks(page, "python"):
+            exec(block, {})
 
 
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    for link in re.findall(r"\]\(([^)]+)\)", PAGES[page].read_text(encoding="utf-8")):
+    for link in re.findall(r"\]\(([^)]+)\)", text_of(page)):
         file, _, anchor = link.partition("#")
         target = PAGES[page].parent / file if file else PAGES[page]
         assert target.exists(), link
@@ -78,13 +80,13 @@ def test_links_lead_somewhere(page):
 
 
 def test_troubleshooting_quotes_real_messages():
-    nodes = (
-        node
-        for path in ROOT.glob("ObGynCore/**/*.py")
-        for node in ast.walk(ast.parse(path.read_bytes()))
-    )
-    source = "\n".join(str(node.value) for node in nodes if isinstance(node, ast.Constant))
-    quoted = re.findall(
-        r"^\| `(.*?)` \|", PAGES["troubleshooting.md"].read_text(encoding="utf-8"), re.MULTILINE
-    )
-    assert [message for message in quoted if message in source] == quoted != []
+    constants = []
+    for path in ROOT.glob("ObGynCore/**/*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Constant):
+                constants.append(str(node.value))
+    source = "\n".join(constants)
+    quoted = re.findall(r"^\| `(.*?)` \|", text_of("troubleshooting.md"), re.MULTILINE)
+    assert quoted
+    missing = [message for message in quoted if message not in source]
+    assert not missing

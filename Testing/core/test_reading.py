@@ -1,10 +1,12 @@
+"""Every format reads to the same grey frames, and a file that can't be read says why."""
+
 import struct
 import zlib
 
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from PIL import Image, ImageDraw
+from PIL import ExifTags, Image, ImageDraw
 from pydicom import dcmread, uid
 from pydicom.pixels import convert_color_space
 
@@ -32,23 +34,15 @@ def test_pictures(tmp_path, name, colour):
 
 
 def test_a_16_bit_picture_is_not_clipped(tmp_path):
-    assert (
-        differs_by(
-            read_scan(write_picture(tmp_path / "a.png", RAMP.astype(np.uint16) * 257)).frames[0]
-        )
-        == 0
-    )
+    path = write_picture(tmp_path / "a.png", RAMP.astype(np.uint16) * 257)
+    assert differs_by(read_scan(path).frames[0]) == 0
 
 
 def test_a_picture_is_turned_as_its_exif_says(tmp_path):
     exif = Image.Exif()
-    exif[0x0112] = 6
-    assert (
-        differs_by(
-            read_scan(write_picture(tmp_path / "a.jpg", np.rot90(RAMP), exif=exif)).frames[0]
-        )
-        < 1
-    )
+    exif[ExifTags.Base.Orientation] = 6
+    path = write_picture(tmp_path / "a.jpg", np.rot90(RAMP), exif=exif)
+    assert differs_by(read_scan(path).frames[0]) < 1
 
 
 @pytest.mark.parametrize("name", ["a.nrrd", "a.nii", "Größe.nii.gz"])
@@ -59,11 +53,9 @@ def test_a_volumes_spacing_is_only_offered(tmp_path, name):
     image.SetSpacing((0.25, 0.5, 1))
     sitk.WriteImage(image, str(tmp_path / name))
     scan = read_scan(tmp_path / name)
-    assert (len(scan.frames), differs_by(scan.frames[2]), scan.calibration.mm_per_px) == (
-        3,
-        0,
-        None,
-    )
+    assert len(scan.frames) == 3
+    assert differs_by(scan.frames[2]) == 0
+    assert scan.calibration.mm_per_px is None
     assert scan.calibration.confirmed().mm_per_px == (0.25, 0.5)
 
 
@@ -71,7 +63,8 @@ def test_a_volumes_spacing_is_only_offered(tmp_path, name):
     "form", ["RGB", "YBR_FULL", "MONOCHROME1", "RLE", "deflated", "no preamble"]
 )
 def test_every_form_of_a_dicom_gives_the_same_grey(tmp_path, form):
-    dataset, colour = ultrasound_dataset([RAMP], (0.2, 0.2)), np.dstack([RAMP] * 3)
+    dataset = ultrasound_dataset([RAMP], (0.2, 0.2))
+    colour = np.dstack([RAMP] * 3)
     if form in ("RGB", "YBR_FULL"):
         dataset.set_pixel_data(convert_color_space(colour, "RGB", form), form, 8)
     elif form == "MONOCHROME1":
@@ -82,15 +75,13 @@ def test_every_form_of_a_dicom_gives_the_same_grey(tmp_path, form):
         dataset.file_meta.TransferSyntaxUID = uid.DeflatedExplicitVRLittleEndian
     else:
         del dataset.file_meta
-    dataset.save_as(
-        tmp_path / "IM0001",
-        **{"implicit_vr": True} if form == "no preamble" else {"enforce_file_format": True},
-    )
+    if form == "no preamble":
+        dataset.save_as(tmp_path / "IM0001", implicit_vr=True)
+    else:
+        dataset.save_as(tmp_path / "IM0001", enforce_file_format=True)
     scan = read_scan(tmp_path / "IM0001")
-    assert (differs_by(scan.frames[0]), scan.calibration.mm_per_px) == (
-        0,
-        pytest.approx((0.2, 0.2)),
-    )
+    assert differs_by(scan.frames[0]) == 0
+    assert scan.calibration.mm_per_px == pytest.approx((0.2, 0.2))
 
 
 def test_every_real_file_decodes_and_twins_agree(data):
@@ -113,9 +104,8 @@ def test_every_real_file_decodes_and_twins_agree(data):
     ],
 )
 def test_dicom_frame_times_are_true_or_absent(tmp_path, attributes, times):
-    assert read_scan(
-        write_dicom(tmp_path / "a.dcm", *STEPS[:3], **attributes)
-    ).source.times_s == pytest.approx(times)
+    scan = read_scan(write_dicom(tmp_path / "a.dcm", *STEPS[:3], **attributes))
+    assert scan.source.times_s == pytest.approx(times)
 
 
 @pytest.mark.parametrize(
@@ -130,7 +120,8 @@ def test_any_frame_of_a_video_can_be_reached(tmp_path, name, codec):
     assert [scan.frames[n].mean() for n in (39, 11, 12, 25)] == pytest.approx(
         [215, 75, 80, 145], abs=2
     )
-    assert (scan.source.times_s[-1], scan.source.note) == (pytest.approx(1.56), "")
+    assert scan.source.times_s[-1] == pytest.approx(1.56)
+    assert scan.source.note == ""
 
 
 def test_a_video_keeps_its_uneven_times(tmp_path):
@@ -140,17 +131,18 @@ def test_a_video_keeps_its_uneven_times(tmp_path):
 
 @pytest.mark.parametrize("name", ["a.dcm", "a.avi", "a.mp4"])
 def test_a_cut_off_clip_gives_its_readable_frames(tmp_path, name):
-    frames, path = (
-        list(np.random.default_rng(0).integers(0, 255, (40, 48, 64), np.uint8)),
-        tmp_path / name,
-    )
+    frames = list(np.random.default_rng(0).integers(0, 255, (40, 48, 64), np.uint8))
+    path = tmp_path / name
     if name == "a.dcm":
         write_dicom(path, *frames)
+    elif name == "a.mp4":
+        write_video(path, frames, movflags="faststart")
     else:
-        write_video(path, frames, **{"movflags": "faststart"} if name == "a.mp4" else {})
+        write_video(path, frames)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 6 // 10])
     scan = read_scan(path)
-    assert 15 < len(list(scan.frames)) == scan.source.frames < 30
+    assert 15 < scan.source.frames < 30
+    assert len(list(scan.frames)) == scan.source.frames
     assert f"after {scan.source.frames} of 40 frames" in scan.source.note
 
 
@@ -158,7 +150,8 @@ def test_a_folder_of_frames_is_in_natural_order(tmp_path):
     for index in (1, 2, 10):
         write_picture(tmp_path / f"f{index}.png", STEPS[index])
     scan = open_scan(tmp_path)
-    assert ([frame[0, 0] for frame in scan.frames], scan.source.times_s) == ([25, 30, 70], None)
+    assert [frame[0, 0] for frame in scan.frames] == [25, 30, 70]
+    assert scan.source.times_s is None
 
 
 def huge_png():
@@ -189,12 +182,15 @@ def test_an_unreadable_file_names_its_cause(tmp_path, content, cause):
 @pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.dcm", "a.nrrd", "a.mp4"])
 def test_half_a_file_is_an_error(tmp_path, head, name):
     path = tmp_path / name
-    writers = {
-        ".dcm": write_dicom,
-        ".nrrd": lambda path, frame: sitk.WriteImage(sitk.GetImageFromArray(frame), str(path)),
-        ".mp4": lambda path, frame: write_video(path, [frame]),
-    }
-    writers.get(path.suffix, write_picture)(path, head[0])
+    frame = head[0]
+    if name == "a.dcm":
+        write_dicom(path, frame)
+    elif name == "a.nrrd":
+        sitk.WriteImage(sitk.GetImageFromArray(frame), str(path))
+    elif name == "a.mp4":
+        write_video(path, [frame])
+    else:
+        write_picture(path, frame)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(ScanError, match=r"damaged|cut off"):
         read_scan(path)

@@ -1,3 +1,5 @@
+"""MR series: each voxel lies where it should, and the right series are paired."""
+
 import copy
 import random
 
@@ -42,26 +44,31 @@ def assert_same_volume(scan, voxels, placement):
     st.sampled_from([1, -1]),
 )
 def test_upright_keeps_lengths_and_puts_anterior_left_and_superior_up(degrees, order, sign):
-    steps = Rotation.from_euler(
-        "xyz", np.multiply(degrees, (1, 0.6, 0.6)), degrees=True
-    ).as_matrix()[:, [1 + order[0], 1 + order[1], 0]]
+    tilt = Rotation.from_euler("xyz", np.multiply(degrees, (1, 0.6, 0.6)), degrees=True)
+    steps = tilt.as_matrix()[:, [1 + order[0], 1 + order[1], 0]]
     placement = Placement.of(np.column_stack([steps * (0.5 * sign, 0.8, 4), (1, 2, 3)]))
     np.testing.assert_allclose(
         placement.from_patient(placement.to_patient((3, 4), 5)), (3, 4, 5), atol=1e-9
     )
     axes = np.diag(placement.pixel) @ placement.upright()
     right, down = (placement.to_patient(way, 0) - placement.origin for way in np.linalg.inv(axes))
-    assert (placement.plane, right[1] > 0.85, down[2] < -0.85) == ("sagittal", True, True)
-    assert (np.linalg.norm(right), right @ down) == pytest.approx((1, 0), abs=1e-9)
+    assert placement.plane == "sagittal"
+    assert right[1] > 0.85
+    assert down[2] < -0.85
+    assert np.linalg.norm(right) == pytest.approx(1, abs=1e-9)
+    assert right @ down == pytest.approx(0, abs=1e-9)
 
 
 def test_a_classic_series_in_any_order_with_a_scout_and_a_copy(tmp_path):
     datasets = mr_datasets(*sagittal(), "a")
     random.Random(0).shuffle(datasets)
     for number, dataset in enumerate(datasets):
-        dataset.InstanceNumber, dataset.RescaleSlope, dataset.RescaleIntercept = number, 2, 0
+        dataset.InstanceNumber = number
+        dataset.RescaleSlope = 2
+        dataset.RescaleIntercept = 0
     scout = copy.deepcopy(datasets[0])
-    scout.ImageOrientationPatient, scout.SOPInstanceUID = [1, 0, 0, 0, 1, 0], uid.generate_uid()
+    scout.ImageOrientationPatient = [1, 0, 0, 0, 1, 0]
+    scout.SOPInstanceUID = uid.generate_uid()
     folder = write_series(tmp_path / "série", [*datasets, scout, datasets[3]])
     for path in (folder, folder / "005.dcm"):
         assert_same_volume(open_series(path), 2.0 * sagittal()[0], sagittal()[1])
@@ -69,10 +76,8 @@ def test_a_classic_series_in_any_order_with_a_scout_and_a_copy(tmp_path):
 
 def test_an_enhanced_file_with_its_frames_out_of_order(tmp_path):
     voxels, placement = sagittal()
-    slices, order = (
-        mr_datasets(voxels, placement, "a"),
-        np.random.default_rng(0).permutation(len(voxels)),
-    )
+    slices = mr_datasets(voxels, placement, "a")
+    order = np.random.default_rng(0).permutation(len(voxels))
 
     def group(source, **sequences):
         made = Dataset()
@@ -97,7 +102,8 @@ def test_an_enhanced_file_with_its_frames_out_of_order(tmp_path):
 
 def test_a_real_enhanced_file_lies_where_itk_puts_it(data):
     path = data / "dicom" / "enhanced-mr.dcm"
-    image, placement = sitk.ReadImage(str(path)), open_series(path).source.placement
+    image = sitk.ReadImage(str(path))
+    placement = open_series(path).source.placement
     np.testing.assert_allclose(
         placement.to_patient((5, 9), 4), image.TransformIndexToPhysicalPoint((5, 9, 4)), atol=0.01
     )
@@ -112,23 +118,23 @@ def test_nifti_and_nrrd_however_a_converter_turned_them(tmp_path, name, orientat
         sitk.WriteImage(sitk.DICOMOrient(sitk.ReadImage(str(path)), orientation), str(path))
     scan = open_series(path)
     assert_same_volume(scan, *sagittal())
-    assert (scan.source.placement.plane, scan.calibration.mm_per_px) == (
-        "sagittal",
-        pytest.approx((1.5, 1.5)),
-    )
+    assert scan.source.placement.plane == "sagittal"
+    assert scan.calibration.mm_per_px == pytest.approx((1.5, 1.5))
 
 
 def test_a_converters_default_geometry_gives_no_scale(tmp_path):
     sitk.WriteImage(sitk.GetImageFromArray(sagittal()[0]), str(tmp_path / "a.nii"))
     scan = open_series(tmp_path / "a.nii")
-    assert (scan.calibration.mm_per_px, scan.source.placement) == (None, None)
+    assert scan.calibration.mm_per_px is None
+    assert scan.source.placement is None
 
 
 def test_studies_are_paired_and_other_sequences_are_passed_over(tmp_path):
     one = write_study(tmp_path / "a", PELVIS, "dicom")
     t1 = mr_datasets(*both_series(PELVIS)[1], str(PELVIS.seed))
     for dataset in t1:
-        dataset.SeriesInstanceUID, dataset.EchoTime = "1.2.3", 9
+        dataset.SeriesInstanceUID = "1.2.3"
+        dataset.EchoTime = 9
     write_series(tmp_path / "a" / "0", t1)
     other = write_study(tmp_path / "b", PELVIS, "nii.gz")
     alone = write_volume(tmp_path / "b" / "someone_else_sag.nrrd", *sagittal())
@@ -138,15 +144,14 @@ def test_studies_are_paired_and_other_sequences_are_passed_over(tmp_path):
 
 def test_what_is_wrong_with_a_series_is_named(tmp_path):
     def note(*paths):
-        status = obgyn(
-            "measure",
-            "uterus",
-            *paths,
-            "--out",
-            out := tmp_path / f"out{len(list(tmp_path.iterdir()))}",
-        )
+        out = tmp_path / f"out{len(list(tmp_path.iterdir()))}"
+        status = obgyn("measure", "uterus", *paths, "--out", out)
         (found,) = table(out)
-        assert (found["value"], status) == ("", int(found["status"] == "error"))
+        assert found["value"] == ""
+        if found["status"] == "error":
+            assert status == 1
+        else:
+            assert status == 0
         return found["note"]
 
     study = write_study(tmp_path / "a", PELVIS, "dicom")

@@ -1,3 +1,5 @@
+"""A reader's work in a worklist is kept, resumed, and never mixed with another's."""
+
 import json
 import multiprocessing
 import os
@@ -40,31 +42,24 @@ def test_a_reader_resumes_with_counts_and_finishes(tmp_path):
     worklist.go_to(1)
     moved = (tmp_path / "Größe").rename(tmp_path / "mounted elsewhere")
     again = Worklist(moved, HEAD, " a.  reader")
-    assert [entry.status for entry in again.entries] == [
-        "approved",
-        "corrected",
-        "skipped",
-        "waiting",
-    ]
-    assert (again.position, again.following(), again.prepare(again.current).case.shapes) == (
-        1,
-        3,
-        edited.shapes,
-    )
+    statuses = [entry.status for entry in again.entries]
+    assert statuses == ["approved", "corrected", "skipped", "waiting"]
+    assert again.position == 1
+    assert again.following() == 3
+    assert again.prepare(again.current).case.shapes == edited.shapes
     decide(again, 1)
     decide(again, 3, "rejected")
     last = Worklist(moved, HEAD, "A. Reader")
-    assert (last.finished, last.following(), +last.counts) == (
-        True,
-        None,
-        {"approved": 2, "skipped": 1, "rejected": 1},
-    )
+    assert last.finished
+    assert last.following() is None
+    assert +last.counts == {"approved": 2, "skipped": 1, "rejected": 1}
     decide(last, 2)
     assert Worklist(moved, HEAD, "A. Reader").counts["approved"] == 3
 
 
 def test_a_batch_runs_output_is_listed_least_certain_first_and_follows_the_review(tmp_path):
-    scans, out = write_heads(tmp_path / "scans", 2), tmp_path / "out"
+    scans = write_heads(tmp_path / "scans", 2)
+    out = tmp_path / "out"
     write_dicom(tmp_path / "scans" / "y-cut.dcm", small_head(3)[0][:, :290], mm=(0.3, 0.3))
     write_dicom(tmp_path / "scans" / "z-blank.dcm", np.zeros((200, 200), np.uint8))
     obgyn("measure", "head", tmp_path / "scans", "--out", out)
@@ -75,7 +70,8 @@ def test_a_batch_runs_output_is_listed_least_certain_first_and_follows_the_revie
     assert "No axial plane" in worklist.prepare(worklist.current).message
     obgyn("measure", "head", *scans, "--out", out)
     found = row(out, "HC", "scan0.dcm")
-    assert (found["status"], found["reader"]) == ("approved", "one")
+    assert found["status"] == "approved"
+    assert found["reader"] == "one"
     assert float(found["value"]) == pytest.approx(values(HEAD, corrected)["HC"], abs=1e-3)
 
 
@@ -91,10 +87,8 @@ def test_two_readers_never_see_or_overwrite_each_other(tmp_path):
     with pytest.raises(SavedBeside, match="Theirs stands"):
         twin.save(twin.current, stale.case.reviewed("rejected"), stale.saved)
     assert first.prepare(first.current).case.shapes == own.shapes
-    assert sorted(Case.load(path).state for path in first.own.glob("*.case.json")) == [
-        "approved",
-        "rejected",
-    ]
+    states = [Case.load(path).state for path in first.own.glob("*.case.json")]
+    assert sorted(states) == ["approved", "rejected"]
 
 
 def test_blind_mode_hides_the_proposal_and_keeps_the_batch_runs_scale(tmp_path):
@@ -104,7 +98,9 @@ def test_blind_mode_hides_the_proposal_and_keeps_the_batch_runs_scale(tmp_path):
     Worklist(tmp_path / "out", HEAD, "one").set_blind(True)
     worklist = Worklist(tmp_path / "out", HEAD, "one")
     case = worklist.prepare(worklist.current).case
-    assert (case.proposal, case.shapes, case.calibration.mm_per_px) == (None, {}, (0.25, 0.25))
+    assert case.proposal is None
+    assert case.shapes == {}
+    assert case.calibration.mm_per_px == (0.25, 0.25)
 
 
 def test_a_replaced_scan_or_a_damaged_case_is_named_and_left_alone(tmp_path):
@@ -147,7 +143,8 @@ def test_killing_the_process_while_it_saves_leaves_a_whole_case(tmp_path, delay_
     os.kill(process.pid, signal.SIGKILL)
     process.join()
     again = Worklist(tmp_path, HEAD, "one")
-    assert (len(again.entries), again.prepare(again.current).case.state) == (1, "approved")
+    assert len(again.entries) == 1
+    assert again.prepare(again.current).case.state == "approved"
 
 
 @pytest.mark.parametrize(
@@ -156,7 +153,8 @@ def test_killing_the_process_while_it_saves_leaves_a_whole_case(tmp_path, delay_
     ids=lambda p: p.name,
 )
 def test_a_case_of_the_first_release_opens_whole(path):
-    stored, case = json.loads(path.read_text()), Case.load(path)
+    stored = json.loads(path.read_text())
+    case = Case.load(path)
     assert values(TASKS[case.task], case) == pytest.approx(
         {m["name"]: m["value"] for m in stored["results"]["measurements"]}
     )
