@@ -1,10 +1,10 @@
-"""The sac and abdomen figures of docs/accuracy.md, and the classical sac method that the network is compared with."""
+"""The sac and abdomen figures of docs/accuracy.md."""
 
 from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Callable
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
@@ -13,7 +13,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from common import dice, parser, run, share, table, value
+from classical_sac import classical_sac
+from common import cyst_images, dice, marked_diameter, parser, run, share, table, value
 from obgyn.cases.hint import Hint
 from obgyn.exports.pictures import mask
 from obgyn.geometry.shapes import SQUARE, XY, Box, Ellipse, Pixels, bounds
@@ -21,179 +22,165 @@ from obgyn.models import assist
 from obgyn.tasks.registry import TASKS
 from obgyn.training import sources
 
-
-def classical_sac(frame: Pixels, click: XY | None = None) -> np.ndarray | None:
-    """Of the dark regions at every threshold, the compact one with the brightest rim."""
-    zoom = 200 / max(frame.shape)
-    small = cv2.GaussianBlur(
-        cv2.resize(frame, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA), (0, 0), 1
-    )
-    best, chosen = 0.0 if click else 45.0, None
-    for level in range(10, 100, 6):
-        for curve in cv2.findContours(
-            (small < level).astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE
-        )[0]:
-            area, hull = cv2.contourArea(curve), cv2.convexHull(curve)
-            x, y, width, height = cv2.boundingRect(curve)
-            open_to_edge = min(x, y, small.shape[1] - x - width, small.shape[0] - y - height) == 0
-            if (
-                area < 40
-                or open_to_edge
-                or (
-                    click
-                    and cv2.pointPolygonTest(hull, np.multiply(click, zoom).tolist(), False) < 0
-                )
-            ):
-                continue
-            region = cv2.fillPoly(np.zeros_like(small), [hull], 1)
-            rim = cv2.dilate(region, np.ones((9, 9), np.uint8)) > region
-            score = (
-                (np.percentile(small[rim], 25) - np.median(small[region > 0]))
-                * area
-                / cv2.contourArea(hull)
-            )
-            if score > best:
-                best, chosen = score, region
-    return None if chosen is None else cv2.resize(chosen * 255, frame.shape[::-1]) > 127
+MOST_LOOSENESS = 0.25
+"""A simulated box has each side moved out by up to this share of its size."""
+CLICK_SCATTER = 0.15
+"""A simulated click misses the centre by up to this share of the cyst's size."""
+POOR_DICE = 0.7
+"""An outline with less overlap counts as a failure."""
+OVERLAY_ZOOM = 3
+OVERLAY_COLOUR = (255, 214, 0)
 
 
 def loosened(box: Box, rng: np.random.Generator) -> Box:
-    """Each side moved out by 0 to 25% of the box's size."""
-    return tuple(
-        box + np.tile(np.subtract(box[2:], box[:2]), 2) * rng.uniform(0, 0.25, 4) * (-1, -1, 1, 1)
-    )
+    """A box as a user might draw it around a tight one."""
+    width, height = np.subtract(box[2:], box[:2])
+    outward = np.array([-width, -height, width, height])
+    return tuple(box + outward * rng.uniform(0, MOST_LOOSENESS, 4))
 
 
-def sac_report(data: Path, hint: Hint, overlays: Path | None) -> None:
-    def network(frame: Pixels, **given: object) -> np.ndarray | None:
-        case = run("sac", frame, None, replace(hint, **given))
-        return mask(TASKS["sac"], case, 0) > 0 if case else None
+def proposed_sac(frame: Pixels, hint: Hint) -> np.ndarray | None:
+    """The mask of the sac that the task proposes, or None if it refuses."""
+    case = run("sac", frame, None, hint)
+    if case is None:
+        return None
+    return mask(TASKS["sac"], case, 0) > 0
 
-    def without_assist(frame: Pixels, box: Box) -> np.ndarray | None:
-        with tempfile.TemporaryDirectory() as empty, patch.dict(os.environ, OBGYN_HOME=empty):
-            return network(frame, box=box)
 
-    methods: dict[str, Callable[[Pixels, XY, Box], np.ndarray | None]] = {
-        "Network, from one click": lambda frame, click, box: network(frame, click=click),
-        "Classical, from one click": lambda frame, click, box: classical_sac(frame, click),
-        "Network, from a loose box": lambda frame, click, box: without_assist(frame, box),
+def masks_by_method(frame: Pixels, click: XY, box: Box, hint: Hint) -> dict[str, np.ndarray | None]:
+    """What each method makes of one fluid space."""
+    masks = {
+        "Network, from one click": proposed_sac(frame, replace(hint, click=click)),
+        "Classical, from one click": classical_sac(frame, click),
     }
+    # In an empty home no assist is installed, so the box goes to the network.
+    with tempfile.TemporaryDirectory() as empty, patch.dict(os.environ, OBGYN_HOME=empty):
+        masks["Network, from a loose box"] = proposed_sac(frame, replace(hint, box=box))
     if assist.is_installed():
-        methods["Box assist, from a loose box"] = lambda frame, click, box: network(frame, box=box)
-    scores, rng = {name: [] for name in methods}, np.random.default_rng(0)
-    for path in sorted((data / "cysts" / "images").iterdir()):
-        frame, truth = (
-            sources.grey(path),
-            sources.grey(data / "cysts" / "masks" / f"{path.stem}.png") > 0,
-        )
+        masks["Box assist, from a loose box"] = proposed_sac(frame, replace(hint, box=box))
+    return masks
+
+
+def cysts_report(data: Path, hint: Hint) -> None:
+    """Print each method's overlap with the outlines of cysts, which stand in for sacs."""
+    rng = np.random.default_rng(0)
+    paths = cyst_images(data)
+    overlaps = defaultdict(list)
+    for path in paths:
+        truth = sources.grey(data / "cysts" / "masks" / f"{path.stem}.png") > 0
         points = np.argwhere(truth)[:, ::-1]
-        click, box = (
-            tuple(points.mean(axis=0) + rng.uniform(-0.15, 0.15, 2) * np.ptp(points, axis=0)),
-            loosened(bounds(points), rng),
-        )
-        for name, method in methods.items():
-            found = method(frame, click, box)
-            scores[name].append(0 if found is None else dice(found, truth))
-    table(
-        ["On 94 cysts", "Median Dice", "Mean", "Under 0.7, or refused"],
-        (
-            [name, f"{np.median(each):.3f}", f"{np.mean(each):.3f}", share(np.less(each, 0.7))]
-            for name, each in scores.items()
-        ),
-    )
+        miss = rng.uniform(-CLICK_SCATTER, CLICK_SCATTER, 2) * np.ptp(points, axis=0)
+        click = tuple(points.mean(axis=0) + miss)
+        box = loosened(bounds(points), rng)
+        for method, found in masks_by_method(sources.grey(path), click, box, hint).items():
+            overlaps[method].append(0 if found is None else dice(found, truth))
+    rows = []
+    for method, own in overlaps.items():
+        failures = share(np.less(own, POOR_DICE))
+        rows.append([method, f"{np.median(own):.3f}", f"{np.mean(own):.3f}", failures])
+    header = [f"On {len(paths)} cysts", "Median Dice", "Mean", f"Under {POOR_DICE}, or refused"]
+    table(header, rows)
+
+
+def sac_images(data: Path) -> list[Path]:
+    """The pictures of real sacs, which have no outlines."""
+    return sorted((data / "sacs").iterdir())
+
+
+def automatic_sacs_report(data: Path, hint: Hint) -> None:
+    """Print how often sacs, and pictures of other anatomy, are given a sac without a click."""
     groups = {
         "Head, femur, thorax": sources.fetal_planes(data, "val", "head", "femur", "thorax"),
         "Abdomen": sources.fetal_planes(data, "val", "abdomen"),
-        "Ovarian cysts": sorted((data / "cysts" / "images").iterdir()),
-        "Gestational sacs": sorted((data / "sacs").iterdir()),
+        "Ovarian cysts": cyst_images(data),
+        "Gestational sacs": sac_images(data),
     }
-    table(
-        ["Given an automatic sac", "Network", "Classical"],
-        (
-            [
-                name,
-                *(
-                    share([find(sources.grey(path)) is not None for path in paths])
-                    for find in (network, classical_sac)
-                ),
-            ]
-            for name, paths in groups.items()
-        ),
-    )
-    if overlays:
-        rows = [
-            np.hstack([outlined(f, find(f)) for f in map(sources.grey, groups["Gestational sacs"])])
-            for find in (network, classical_sac)
-        ]
-        Image.fromarray(np.vstack([half for row in rows for half in np.hsplit(row, 2)])).save(
-            overlays
-        )
+    rows = []
+    for name, paths in groups.items():
+        by_network = []
+        by_classical = []
+        for path in paths:
+            frame = sources.grey(path)
+            by_network.append(proposed_sac(frame, hint) is not None)
+            by_classical.append(classical_sac(frame) is not None)
+        rows.append([name, share(by_network), share(by_classical)])
+    table(["Given an automatic sac", "Network", "Classical"], rows)
+
+
+def write_overlays(data: Path, hint: Hint, out: Path) -> None:
+    """Draw the real sacs: two rows with the network's outlines, then two with the classical."""
+    by_network = []
+    by_classical = []
+    for path in sac_images(data):
+        frame = sources.grey(path)
+        by_network.append(outlined(frame, proposed_sac(frame, hint)))
+        by_classical.append(outlined(frame, classical_sac(frame)))
+    rows = np.hsplit(np.hstack(by_network), 2) + np.hsplit(np.hstack(by_classical), 2)
+    Image.fromarray(np.vstack(rows)).save(out)
 
 
 def outlined(frame: Pixels, found: np.ndarray | None) -> np.ndarray:
-    picture = np.dstack([cv2.resize(frame, None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)] * 3)
+    """A frame enlarged, with a mask's outline in colour."""
+    zoom = OVERLAY_ZOOM
+    enlarged = cv2.resize(frame, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+    picture = cv2.cvtColor(enlarged, cv2.COLOR_GRAY2RGB)
     if found is not None:
-        large = (cv2.resize(found.astype(np.float32), None, fx=3, fy=3) > 0.5).astype(np.uint8)
-        cv2.drawContours(
-            picture,
-            cv2.findContours(large, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0],
-            -1,
-            (255, 214, 0),
-        )
+        inside = cv2.resize(found.astype(np.float32), None, fx=zoom, fy=zoom) > 0.5
+        curves, _ = cv2.findContours(inside.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+        cv2.drawContours(picture, curves, -1, OVERLAY_COLOUR)
     return picture
 
 
+def circumference(semi_axes: np.ndarray) -> float:
+    """Of the ellipse with these semi-axes."""
+    return Ellipse.from_axes((0, 0), *semi_axes, 0).circumference(SQUARE)
+
+
 def abdomen_report(data: Path) -> None:
-    errors, rng = (
-        {"From a loose box": [], "The box alone, shrunk by its mean looseness": []},
-        np.random.default_rng(0),
-    )
+    """Print the error of AC from a loose box, beside that of a guess from the box alone."""
+    rng = np.random.default_rng(0)
+    measured_errors = []
+    guessed_errors = []
     for row in sources.rows(data / "fetal-planes" / "abdomen_landmarks.csv"):
-        ends = Ellipse.of(
-            [
-                [float(row[f"{axis}_{end}_{c}"]) for c in "xy"]
-                for axis in ("tad", "apad")
-                for end in "12"
-            ]
-        )
-        truth = Ellipse.from_axes((0, 0), *np.linalg.norm(ends.radii, axis=1), 0).circumference(
-            SQUARE
-        )
-        box = loosened(bounds(ends.trace()), rng)
-        found = value(
-            run(
-                "abdomen",
-                sources.grey(data / "fetal-planes" / "images" / row["file"]),
-                None,
-                Hint(box=box),
-            ),
-            "AC",
-        )
-        guess = Ellipse.from_axes((0, 0), *np.subtract(box[2:], box[:2]) / 2.5, 0).circumference(
-            SQUARE
-        )
-        for each, size in zip(errors.values(), (found, guess), strict=True):
-            each.append(100 * (size / truth - 1))
-    table(
-        ["AC", "Measured", "Median absolute error, %", "90th centile", "Median error"],
-        (
-            [
-                name,
-                share(np.isfinite(e)),
-                *(f"{n:.1f}" for n in (*np.nanpercentile(np.abs(e), (50, 90)), np.nanmedian(e))),
-            ]
-            for name, e in errors.items()
-        ),
-    )
+        marked = Ellipse.of([*marked_diameter(row, "tad"), *marked_diameter(row, "apad")])
+        true_px = circumference(np.linalg.norm(marked.radii, axis=1))
+        box = loosened(bounds(marked.trace()), rng)
+        frame = sources.grey(data / "fetal-planes" / "images" / row["file"])
+        measured_px = value(run("abdomen", frame, None, Hint(box=box)), "AC")
+        likely_diameters = np.subtract(box[2:], box[:2]) / (1 + MOST_LOOSENESS)
+        guessed_px = circumference(likely_diameters / 2)
+        measured_errors.append(100 * (measured_px / true_px - 1))
+        guessed_errors.append(100 * (guessed_px / true_px - 1))
+    rows = [
+        error_row("From a loose box", measured_errors),
+        error_row("The box alone, shrunk by its mean looseness", guessed_errors),
+    ]
+    table(["AC", "Measured", "Median absolute error, %", "90th centile", "Median error"], rows)
 
 
-if __name__ == "__main__":
-    arguments = parser(__doc__)
-    arguments.add_argument(
+def error_row(name: str, errors_percent: list[float]) -> list[str]:
+    """One row of the abdomen's table. A refusal's error is NaN."""
+    median, high = np.nanpercentile(np.abs(errors_percent), (50, 90))
+    bias = np.nanmedian(errors_percent)
+    return [name, share(np.isfinite(errors_percent)), f"{median:.1f}", f"{high:.1f}", f"{bias:.1f}"]
+
+
+def main() -> None:
+    """Print every table, and draw the overlays if they are asked for."""
+    options = parser(__doc__)
+    options.add_argument(
         "--overlays",
         type=Path,
         help="a picture of the real sacs: the network's outlines, then the classical",
     )
-    args = arguments.parse_args()
-    sac_report(args.data, Hint(model=args.model), args.overlays)
-    abdomen_report(args.data)
+    arguments = options.parse_args()
+    hint = Hint(model=arguments.model)
+    cysts_report(arguments.data, hint)
+    automatic_sacs_report(arguments.data, hint)
+    if arguments.overlays:
+        write_overlays(arguments.data, hint, arguments.overlays)
+    abdomen_report(arguments.data)
+
+
+if __name__ == "__main__":
+    main()

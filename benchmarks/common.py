@@ -17,7 +17,7 @@ from obgyn.cases.case import Case
 from obgyn.cases.hint import Hint
 from obgyn.cli.main import main
 from obgyn.errors import Refusal
-from obgyn.geometry.shapes import Ellipse, Pixels
+from obgyn.geometry.shapes import Ellipse, Floats, Pixels
 from obgyn.scans.calibration import Calibration
 from obgyn.scans.scan import Frames, Scan
 from obgyn.tasks.registry import TASKS
@@ -25,6 +25,9 @@ from obgyn.tasks.registry import TASKS
 ROOT = Path(__file__).parents[1]
 MODULES = ("GestationalBiometry", "NuchalTranslucency", "PelvicFloorVideo", "UterusKeypoints")
 sys.path += [str(ROOT / name) for name in ("Testing", *MODULES)]
+
+_SHORT_TIME_S = 0.02
+"""A shorter time is printed to a tenth of a millisecond."""
 
 
 def obgyn(*arguments: object) -> None:
@@ -35,20 +38,25 @@ def obgyn(*arguments: object) -> None:
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument(
+    """A parser with the arguments that every benchmark on real data takes."""
+    arguments = argparse.ArgumentParser(description=description)
+    arguments.add_argument(
         "data", type=Path, help="folder of the public data sets (docs/shipped-models.md)"
     )
-    parser.add_argument("--model", type=Path, help="default: the shipped model")
-    return parser
+    arguments.add_argument("--model", type=Path, help="default: the shipped model")
+    return arguments
 
 
 def scan_of(frames: Sequence[Pixels], spacing_mm: float | None = None) -> Scan:
+    """A scan of these frames, with a scale if one is given."""
     scan = Scan.of(Frames.of(frames), "benchmark")
-    return replace(scan, calibration=Calibration().typed(spacing_mm)) if spacing_mm else scan
+    if not spacing_mm:
+        return scan
+    return replace(scan, calibration=Calibration().typed(spacing_mm))
 
 
 def run(task: str, frame: Pixels, spacing_mm: float | None, hint: Hint) -> Case | None:
+    """The case that a task proposes on one picture, or None if it refuses."""
     try:
         return TASKS[task].run(scan_of([frame], spacing_mm), hint)
     except Refusal:
@@ -56,53 +64,77 @@ def run(task: str, frame: Pixels, spacing_mm: float | None, hint: Hint) -> Case 
 
 
 def value(case: Case | None, name: str) -> float:
-    """NaN for a refusal."""
-    found = (
-        {each.name: each.value for each in TASKS[case.task].measure(case)}.get(name)
-        if case
-        else None
-    )
-    return np.nan if found is None else found
+    """One of a case's values. It is NaN for a refusal, and where the case has no such value."""
+    if case is None:
+        return np.nan
+    for result in TASKS[case.task].measure(case):
+        if result.name == name and result.value is not None:
+            return result.value
+    return np.nan
+
+
+def cyst_images(data: Path) -> list[Path]:
+    """The pictures of ovarian cysts: fluid spaces with true outlines, and no fetus."""
+    return sorted((data / "cysts" / "images").iterdir())
+
+
+def marked_point(row: dict[str, str], name: str) -> list[float]:
+    """The point in the columns NAME_x and NAME_y of a table of landmarks."""
+    return [float(row[f"{name}_x"]), float(row[f"{name}_y"])]
+
+
+def marked_diameter(row: dict[str, str], name: str) -> Floats:
+    """Both ends of a diameter in a table of landmarks."""
+    return np.array([marked_point(row, f"{name}_1"), marked_point(row, f"{name}_2")])
 
 
 def landmark_ellipse(row: dict[str, str]) -> Ellipse:
     """The second site's head: an ellipse with its two marked diameters, along the OFD."""
-    ofd, bpd = (
-        np.array([[float(row[f"{axis}_{end}_{c}"]) for c in "xy"] for end in "12"])
-        for axis in ("ofd", "bpd")
-    )
-    along, across = ofd[1] - ofd[0], bpd[1] - bpd[0]
-    normal = np.array([-along[1], along[0]]) / np.hypot(*along)
-    centre = ofd.mean(axis=0) + normal * (normal @ (bpd.mean(axis=0) - ofd.mean(axis=0)))
-    return Ellipse.from_axes(
-        centre, np.hypot(*along) / 2, np.hypot(*across) / 2, np.arctan2(along[1], along[0])
-    )
+    ofd = marked_diameter(row, "ofd")
+    bpd = marked_diameter(row, "bpd")
+    along = ofd[1] - ofd[0]
+    ofd_px = np.hypot(*along)
+    bpd_px = np.hypot(*(bpd[1] - bpd[0]))
+    normal = np.array([-along[1], along[0]]) / ofd_px
+    sideways_px = normal @ (bpd.mean(axis=0) - ofd.mean(axis=0))
+    centre = ofd.mean(axis=0) + normal * sideways_px
+    return Ellipse.from_axes(centre, ofd_px / 2, bpd_px / 2, np.arctan2(along[1], along[0]))
 
 
 def seconds(work: Callable[[], object]) -> float:
+    """How long one call takes, by the wall clock."""
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
 
 
 def ms(time_s: float) -> str:
-    return f"{1000 * time_s:,.{int(time_s < 0.02)}f}"
+    """A time in milliseconds, for a table."""
+    time_ms = 1000 * time_s
+    if time_s < _SHORT_TIME_S:
+        return f"{time_ms:,.1f}"
+    return f"{time_ms:,.0f}"
 
 
 def dice(one: np.ndarray, other: np.ndarray) -> float:
+    """The overlap of two masks, from 0 to 1."""
     return float(2 * (one & other).sum() / max(1, one.sum() + other.sum()))
 
 
 def spread(values: ArrayLike, decimals: int = 2) -> str:
-    return f"{np.nanmean(np.asarray(values)):.{decimals}f} ± {np.nanstd(np.asarray(values)):.{decimals}f}"
+    """Mean ± standard deviation, leaving out NaN."""
+    numbers = np.asarray(values)
+    return f"{np.nanmean(numbers):.{decimals}f} ± {np.nanstd(numbers):.{decimals}f}"
 
 
 def share(flags: ArrayLike) -> str:
+    """How many are true, as in "3 of 4 (75.0%)"."""
     flags = np.asarray(flags, bool)
     return f"{flags.sum()} of {flags.size} ({flags.mean():.1%})"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a table in Markdown."""
     for row in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
     print()

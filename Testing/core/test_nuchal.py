@@ -1,3 +1,5 @@
+"""Nuchal translucency: its chart, finding the band, and placing the calipers."""
+
 import json
 
 import numpy as np
@@ -51,9 +53,8 @@ def by_hand(length_px, mm=0.1, **details):
     ],
 )
 def test_the_chart_gives_its_check_values(crl, expected):
-    assert [thickness_at(each, crl) for each in (5, 50, 95, 99)] == pytest.approx(
-        expected, abs=0.006
-    )
+    thicknesses_mm = [thickness_at(each, crl) for each in (5, 50, 95, 99)]
+    assert thicknesses_mm == pytest.approx(expected, abs=0.006)
 
 
 @pytest.mark.parametrize("crl", [44.9, 84.1, 6.5, -60])
@@ -63,60 +64,58 @@ def test_the_chart_does_not_extrapolate(crl):
     assert values(NUCHAL, by_hand(20, crl_mm=crl)) == {"NT": 2, "NT_centile": None}
 
 
-def test_ranking_and_flags():
-    found = values(NUCHAL, by_hand(24.8, crl_mm=65))
-    assert found == pytest.approx(
-        {
-            "NT": 2.48,
-            "NT_centile": 95,
-            "NT_median": 1.78,
-            "NT_95th": 2.48,
-            "NT_delta": 0.7,
-            "NT_MoM": 1.39,
-        },
-        rel=0.01,
-    )
-    assert [bool(NUCHAL.measure(by_hand(px))[0].finding) for px in (34.9, 34.96, 35, 80)] == [
-        False,
-        True,
-        True,
-        True,
-    ]
-    assert [bool(NUCHAL.measure(by_hand(px, crl_mm=65))[1].finding) for px in (24, 26)] == [
-        False,
-        True,
-    ]
+def test_an_nt_is_ranked_for_its_crl():
+    expected = {
+        "NT": 2.48,
+        "NT_centile": 95,
+        "NT_median": 1.78,
+        "NT_95th": 2.48,
+        "NT_delta": 0.7,
+        "NT_MoM": 1.39,
+    }
+    assert values(NUCHAL, by_hand(24.8, crl_mm=65)) == pytest.approx(expected, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("length_px", "is_flagged"), [(34.9, False), (34.96, True), (35, True), (80, True)]
+)
+def test_an_nt_that_reads_as_raised_is_flagged(length_px, is_flagged):
+    (thickness,) = NUCHAL.measure(by_hand(length_px))
+    assert bool(thickness.finding) == is_flagged
+
+
+@pytest.mark.parametrize(("length_px", "is_flagged"), [(24, False), (26, True)])
+def test_an_nt_above_the_95th_centile_is_flagged(length_px, is_flagged):
+    ranking = NUCHAL.measure(by_hand(length_px, crl_mm=65))[1]
+    assert bool(ranking.finding) == is_flagged
 
 
 def test_without_a_scale_there_is_no_centile_and_no_flag():
     (only,) = NUCHAL.measure(by_hand(40, mm=None, crl_mm=65))
-    assert (only.unit, only.finding) == ("px", "")
+    assert only.unit == "px"
+    assert not only.finding
 
 
-def test_a_coarse_pixel_is_pointed_out():
-    assert [
-        "coarser" in " ".join(summarise(NUCHAL, by_hand(20, mm)).remarks)
-        for mm in (0.1, 0.12, None)
-    ] == [
-        False,
-        True,
-        False,
-    ]
+@pytest.mark.parametrize(("mm", "is_coarse"), [(0.1, False), (0.12, True), (None, False)])
+def test_a_coarse_pixel_is_pointed_out(mm, is_coarse):
+    remarks = " ".join(summarise(NUCHAL, by_hand(20, mm)).remarks)
+    assert ("coarser" in remarks) == is_coarse
 
 
 @given(st.floats(1, 8), st.floats(-0.5, 0.5), st.floats(0.7, 1.4))
 def test_edges_are_sub_pixel_and_square_to_the_band_at_any_angle_and_aspect(
     thickness, angle, aspect
 ):
-    pixel, along = (0.08, 0.08 * aspect), np.array([np.cos(angle), np.sin(angle)])
-    across = np.abs((grid_mm((400, 400), pixel) - 12) @ (-along[1], along[0])) - thickness / 2
-    frame = (10 + 200 * step(-across, 0.12) * step(across - 0.9, 0.12)).astype(np.uint8)
-    middle, rough = (
-        12 + np.linspace(-9, 9, 60)[:, None] * along,
-        np.array([0, (thickness / 2 - 0.15) / along[0]]),
-    )
-    edges = find_edges(frame, Band((middle - rough) / pixel, (middle + rough) / pixel), pixel)
-    assert edges.thickness == pytest.approx(thickness, abs=0.04)
+    pixel = (0.08, 0.08 * aspect)
+    along = np.array([np.cos(angle), np.sin(angle)])
+    normal = (-along[1], along[0])
+    outside = np.abs((grid_mm((400, 400), pixel) - 12) @ normal) - thickness / 2
+    lines = step(-outside, 0.12) * step(outside - 0.9, 0.12)
+    frame = (10 + 200 * lines).astype(np.uint8)
+    middle = 12 + np.linspace(-9, 9, 60)[:, None] * along
+    too_short = np.array([0, (thickness / 2 - 0.15) / along[0]])
+    rough = Band((middle - too_short) / pixel, (middle + too_short) / pixel)
+    assert find_edges(frame, rough, pixel).thickness == pytest.approx(thickness, abs=0.04)
 
 
 @pytest.mark.parametrize("true_mm", [1.2, 2.5, 4.2, 7.0])
@@ -124,11 +123,14 @@ def test_a_simulated_band_is_measured_whatever_its_width(true_mm):
     assert nt(nuchal_phantom(true_mm)) == pytest.approx(true_mm, abs=max(0.15, 0.05 * true_mm))
 
 
-def test_any_facing_and_non_square_pixels(neck):
-    assert [nt(neck[::y, ::x]) for x, y in ((-1, 1), (1, -1), (-1, -1))] == pytest.approx(
-        [nt(neck)] * 3, abs=0.05
-    )
-    assert nt(nuchal_phantom(1.8, (0.1, 0.06)), (0.1, 0.06)) == pytest.approx(1.8, abs=0.15)
+@pytest.mark.parametrize("axes", [1, 0, (0, 1)])
+def test_the_fetus_may_face_any_way(neck, axes):
+    assert nt(np.flip(neck, axes)) == pytest.approx(nt(neck), abs=0.05)
+
+
+def test_pixels_need_not_be_square():
+    pixel = (0.1, 0.06)
+    assert nt(nuchal_phantom(1.8, pixel), pixel) == pytest.approx(1.8, abs=0.15)
 
 
 def test_a_click_or_a_box_overrules_the_network(neck):
@@ -161,57 +163,43 @@ def test_the_papers_method_gives_its_three_figures(neck):
 def test_each_stage_of_the_papers_method_cleans_a_noisy_band():
     truth = np.zeros((60, 120), bool)
     truth[20:40] = True
-    grey = np.clip(
-        np.where(truth, 40, 140) + np.random.default_rng(0).normal(0, 30, truth.shape), 0, 255
-    ).astype(np.float32)
+    noise = np.random.default_rng(0).normal(0, 30, truth.shape)
+    grey = np.clip(np.where(truth, 40, 140) + noise, 0, 255).astype(np.float32)
     membership = fuzzy_c_means(grey, 2)[0]
-    evolved = level_set(grey, membership)
-    wrong = [
-        np.mean(mask != truth)
-        for mask in (membership > 0.5, evolved, hmrf_em(grey, membership > 0.5))
-    ]
-    assert wrong[0] > 0.03 > 0.01 > max(wrong[1:])
+    clustered = membership > 0.5
+    assert np.mean(clustered != truth) > 0.03
+    assert np.mean(level_set(grey, membership) != truth) < 0.01
+    assert np.mean(hmrf_em(grey, clustered) != truth) < 0.01
 
 
 def test_a_raised_nt_is_flagged_in_every_export(tmp_path):
-    write_dicom(tmp_path / "in" / "a.dcm", nuchal_phantom(4.2), mm=(MM, MM))
-    write_picture(tmp_path / "in" / "b.png", nuchal_phantom(1.2))
-    (tmp_path / "hints.csv").write_text(f"file,crl_mm,spacing_mm\na.dcm,60,\nb.png,60,{MM}\n")
+    scans = tmp_path / "in"
+    write_dicom(scans / "a.dcm", nuchal_phantom(4.2), mm=(MM, MM))
+    write_picture(scans / "b.png", nuchal_phantom(1.2))
+    hints = tmp_path / "hints.csv"
+    hints.write_text(f"file,crl_mm,spacing_mm\na.dcm,60,\nb.png,60,{MM}\n")
     out = tmp_path / "out"
+    formats = "csv,case,overlay,mask"
     assert (
-        obgyn(
-            "measure",
-            "nuchal",
-            tmp_path / "in",
-            "--out",
-            out,
-            "--hints",
-            tmp_path / "hints.csv",
-            "--export",
-            "csv,case,overlay,mask",
-        )
-        == 0
+        obgyn("measure", "nuchal", scans, "--out", out, "--hints", hints, "--export", formats) == 0
     )
-    assert "3.5 mm or more" in row(out, "NT", "a.dcm")["note"]
-    assert (
-        "3.5 mm or more"
-        in json.loads((out / "a.nuchal.case.json").read_text())["results"]["measurements"][0][
-            "finding"
-        ]
-    )
-    assert "3.5 mm or more" in Image.open(out / "a.mask.png").info["Description"]
-    assert "3.5 mm or more" in str(Image.open(out / "a.nuchal.overlay.jpg").info["comment"])
+
+    flag = "3.5 mm or more"
+    stored = json.loads((out / "a.nuchal.case.json").read_text())
+    mask = Image.open(out / "a.mask.png")
+    assert flag in row(out, "NT", "a.dcm")["note"]
+    assert flag in stored["results"]["measurements"][0]["finding"]
+    assert flag in mask.info["Description"]
+    assert flag in str(Image.open(out / "a.nuchal.overlay.jpg").info["comment"])
     assert float(row(out, "NT_centile", "a.dcm")["value"]) > 99
     assert not any(each["finding"] for each in table(out) if each["file"].endswith("b.png"))
-    assert np.asarray(Image.open(out / "a.mask.png")).sum(axis=0).max() * MM == pytest.approx(
-        4.2, abs=0.3
-    )
+    widest_mm = np.asarray(mask).sum(axis=0).max() * MM
+    assert widest_mm == pytest.approx(4.2, abs=0.3)
 
 
 def test_real_readings_stay_as_accurate_as_documented(data):
-    errors = [
-        nt(sources.grey(data / "nuchal" / "thickness" / each["file"]), float(each["spacing_mm"]))
-        - float(each["nt_mm"])
-        for each in sources.rows(data / "nuchal" / "thickness.csv")
-    ]
-    assert np.abs(errors).mean() < 0.17
+    errors_mm = []
+    for reading in sources.rows(data / "nuchal" / "thickness.csv"):
+        frame = sources.grey(data / "nuchal" / "thickness" / reading["file"])
+        errors_mm.append(nt(frame, float(reading["spacing_mm"])) - float(reading["nt_mm"]))
+    assert np.abs(errors_mm).mean() < 0.17

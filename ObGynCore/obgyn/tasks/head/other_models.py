@@ -9,6 +9,7 @@ from obgyn.errors import Refusal
 from obgyn.geometry.contours import closed_contours, fit_ellipse
 from obgyn.geometry.shapes import Ellipse
 from obgyn.messages import Message
+from obgyn.models.families import Output
 from obgyn.models.predictor import Predictor
 from obgyn.scans.scan import Scan
 from obgyn.tasks.head.classical import skull_points
@@ -27,7 +28,7 @@ def skull_by(
 ) -> tuple[Ellipse, tuple[str, ...]]:
     """Outline the skull in the picture where the shipped model has found `judged`."""
     place = next(places_on(scan, frame, scan.frames[frame], judged.centre))
-    if predictor.architecture.family == "compact":
+    if predictor.architecture.traits.looks_closer:
         ellipse = _by_two_looks(predictor, place, judged)
     else:
         ellipse = _by_one_look(predictor, place)
@@ -49,7 +50,7 @@ def _by_two_looks(predictor: Predictor, place: Place, judged: Ellipse) -> Ellips
 
 def _by_one_look(predictor: Predictor, place: Place) -> Ellipse | None:
     skull_map, view = whole_map(predictor, place)
-    if predictor.architecture.family == "forest":
+    if predictor.architecture.traits.output is Output.OUTLINE_CHANCES:
         points = skull_points(skull_map)
     else:
         outlines = closed_contours(skull_map)

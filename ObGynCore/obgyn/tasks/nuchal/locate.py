@@ -29,6 +29,10 @@ _AS_IS_AND_UPSIDE_DOWN = ((1, 1), (1, -1))
 _MIRRORED = ((-1, 1),)
 _MIRRORED_UPSIDE_DOWN = ((-1, -1),)
 
+_LEAST_STANDARD_PROBABILITY = 0.5
+"""A plane is called standard when that is more likely than not."""
+_CLEAR_LANDMARK_CHANCE = 0.8
+"""From this chance on, a landmark is said to be seen."""
 _FAINTEST_FROM_AFAR = 0.05
 """From afar, any chance of a band above this deserves a closer look."""
 _FAINTEST_CLOSE_UP = 0.3
@@ -69,6 +73,15 @@ class Overview:
     """Where the band lies, if one was seen."""
     strength: float
     """How surely a band was seen, from 0 to 1."""
+
+    @property
+    def is_standard(self) -> bool:
+        """Whether it is taken for the standard midsagittal plane."""
+        return self.standard >= _LEAST_STANDARD_PROBABILITY
+
+    def shows(self, landmark: str) -> bool:
+        """Whether a landmark is clearly seen."""
+        return self.landmarks[landmark] >= _CLEAR_LANDMARK_CHANCE
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def sac_by(
     progress: Progress,
 ) -> Sac:
     """Outline a sac with `predictor`. `judge` may refuse it, and gives the certainty."""
-    if predictor.architecture.family == "compact":
+    if predictor.architecture.traits.looks_closer:
         sac = find_sac(predictor, method, scan, hint, progress)
     else:
         sac = _largest(predictor, method, scan, hint, progress)
