@@ -16,6 +16,7 @@ from obgyn.geometry.rectangles import minimum_rectangle
 from obgyn.geometry.shapes import Curve, Ellipse, bounds
 from obgyn.models import assist
 from obgyn.phantoms.ultrasound import grid_mm, step
+from obgyn.scans.calibration import Calibration, Region
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.sac.doubts import SECOND_SAC
 from obgyn.tasks.sac.phantom import sac_phantom
@@ -119,9 +120,11 @@ def test_no_fluid_no_sac(head):
 
 
 @pytest.mark.parametrize("task", ["sac", "abdomen"])
-def test_a_box_on_a_tiny_picture_is_refused(task):
+def test_a_box_in_a_sliver_of_a_region_is_refused(sac, task):
+    sliver = Region((MM, MM), (100, 100, 300, 104))
+    scan = sac.calibrated(Calibration("regions", (sliver,)))
     with pytest.raises(Refusal, match="too small"):
-        TASKS[task].run(scan_of(np.zeros((6, 40), np.uint8)), Hint(box=(1, 1, 30, 4)))
+        TASKS[task].run(scan, Hint(box=(150, 100, 250, 104)))
 
 
 def share_with_a_sac(paths):

@@ -71,7 +71,7 @@ class _Line:
 def find_edges(frame: Pixels, band: Band, pixel: XY, level: float = ON_THE_LINE) -> Edges:
     """Refine a roughly traced band. `level` is the share of a line's rise at which its edge is."""
     midline = Midline.of(band, pixel)
-    grey = np.asarray(cv2.blur(frame, _SPECKLE_BLUR_PX))
+    grey = np.asarray(cv2.blur(frame, _SPECKLE_BLUR_PX), np.uint8)
     upper = _find_line(grey, midline, _UPWARD, pixel, level)
     lower = _find_line(grey, midline, _DOWNWARD, pixel, level)
     return Edges(
