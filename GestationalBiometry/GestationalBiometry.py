@@ -10,8 +10,9 @@ from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
 # In a checkout, Slicer may read this file before it has heard of ObGynCore's folder.
-if (_core := Path(__file__).parents[1] / "ObGynCore").is_dir():
-    sys.path.append(str(_core))
+_CORE = Path(__file__).parents[1] / "ObGynCore"
+if _CORE.is_dir():
+    sys.path.append(str(_CORE))
 
 from obgyn_slicer.entry import MeasurementWidget, describe, offering_logic
 from obgyn_slicer.self_test import MeasurementTest
@@ -20,23 +21,33 @@ __getattr__ = offering_logic("GestationalBiometry")
 
 
 class GestationalBiometry(ScriptedLoadableModule):
+    """The module as Slicer lists it."""
+
     def __init__(self, parent: Any) -> None:
         super().__init__(parent)
         describe(
             parent,
             _("Gestational Biometry"),
             _(
-                "Open a scan, choose what to measure, press Measure or draw, correct, approve and export."
+                "Open a scan, choose what to measure, press Measure or draw, "
+                "correct, approve and export."
             ),
             _(
-                "Trained on HC18 (van den Heuvel et al.) and on fetal planes (Burgos-Artizzu et al.)."
+                "Trained on HC18 (van den Heuvel et al.) "
+                "and on fetal planes (Burgos-Artizzu et al.)."
             ),
         )
 
 
 class GestationalBiometryWidget(MeasurementWidget):
-    pass
+    """Slicer finds this class by its name."""
 
 
 class GestationalBiometryTest(MeasurementTest):
-    measurement, unit, truth, tolerance, dragged = "HC", "mm", 192.3, 5.0, "head"
+    """The self-test, on a simulated scan."""
+
+    measurement = "HC"
+    unit = "mm"
+    truth = 192.3
+    tolerance = 5.0
+    dragged = "head"

@@ -10,8 +10,9 @@ from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
 # In a checkout, Slicer may read this file before it has heard of ObGynCore's folder.
-if (_core := Path(__file__).parents[1] / "ObGynCore").is_dir():
-    sys.path.append(str(_core))
+_CORE = Path(__file__).parents[1] / "ObGynCore"
+if _CORE.is_dir():
+    sys.path.append(str(_CORE))
 
 from obgyn_slicer.entry import MeasurementWidget, describe, offering_logic
 from obgyn_slicer.self_test import MeasurementTest
@@ -20,6 +21,8 @@ __getattr__ = offering_logic("PelvicFloorVideo")
 
 
 class PelvicFloorVideo(ScriptedLoadableModule):
+    """The module as Slicer lists it."""
+
     def __init__(self, parent: Any) -> None:
         super().__init__(parent)
         describe(
@@ -31,14 +34,14 @@ class PelvicFloorVideo(ScriptedLoadableModule):
 
 
 class PelvicFloorVideoWidget(MeasurementWidget):
-    pass
+    """Slicer finds this class by its name."""
 
 
 class PelvicFloorVideoTest(MeasurementTest):
-    measurement, unit, truth, tolerance, dragged = (
-        "urethral_rotation",
-        "deg",
-        22.0,
-        12.0,
-        "bladder neck",
-    )
+    """The self-test, on a simulated scan."""
+
+    measurement = "urethral_rotation"
+    unit = "deg"
+    truth = 22.0
+    tolerance = 12.0
+    dragged = "bladder neck"

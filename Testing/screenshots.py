@@ -47,7 +47,7 @@ def main():
             panel.press("measure")
         save(panel.screenshot(), ROOT / "Resources" / "Screenshots" / f"{name}.png")
         logic = panel.logic
-        pixels = logic.workspace.opened.scan.frames[logic.frame]
+        pixels = logic.session.opened.scan_for(logic.case).frames[logic.frame]
         drawn = overlay(
             logic.task,
             logic.case,

@@ -10,16 +10,22 @@ from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
 # In a checkout, Slicer may read this file before it has heard of ObGynCore's folder.
-if (_core := Path(__file__).parents[1] / "ObGynCore").is_dir():
-    sys.path.append(str(_core))
+_CORE = Path(__file__).parents[1] / "ObGynCore"
+if _CORE.is_dir():
+    sys.path.append(str(_CORE))
 
 from obgyn_slicer.entry import MeasurementWidget, describe, offering_logic
 from obgyn_slicer.self_test import MeasurementTest
 
 __getattr__ = offering_logic("UterusKeypoints")
 
+_BOX_MARGIN_PX = 20
+"""Around the three points, which takes in the whole simulated uterus."""
+
 
 class UterusKeypoints(ScriptedLoadableModule):
+    """The module as Slicer lists it."""
+
     def __init__(self, parent: Any) -> None:
         super().__init__(parent)
         describe(
@@ -31,24 +37,31 @@ class UterusKeypoints(ScriptedLoadableModule):
 
 
 class UterusKeypointsWidget(MeasurementWidget):
-    pass
+    """Slicer finds this class by its name."""
 
 
 class UterusKeypointsTest(MeasurementTest):
-    measurement, unit, truth, tolerance, dragged = "length_3pt", "mm", 78.0, 4.0, "fundus"
+    """The self-test, on a simulated scan."""
+
+    measurement = "length_3pt"
+    unit = "mm"
+    truth = 78.0
+    tolerance = 4.0
+    dragged = "fundus"
 
     def propose(self, logic: Any) -> None:
-        """From a box where something proposes, and else by clicks on the simulated uterus's true points."""
+        """From a box where something proposes, and else by clicks on the sample's true points."""
         from obgyn.cases.hint import Hint
         from obgyn.geometry.shapes import bounds
         from obgyn.tasks.uterus.parts import POINTS
         from obgyn.tasks.uterus.phantom import Pelvis
 
-        points = logic.case.source.placement.from_patient(Pelvis().points)
-        logic.go_to(round(points[1, 2]))
+        places = logic.case.source.placement.from_patient(Pelvis().points)
+        pixels = places[:, :2]
+        logic.go_to(round(places[1, 2]))
         if logic.can_measure:
-            logic.measure(
-                Hint(box=bounds([*(points[:, :2] - 20), *(points[:, :2] + 20)]), frame=logic.frame)
-            )
-        for name, point in () if logic.can_measure else zip(POINTS, points, strict=True):
-            logic.draw(name, [point[:2]])
+            box = bounds([*(pixels - _BOX_MARGIN_PX), *(pixels + _BOX_MARGIN_PX)])
+            logic.measure(Hint(box=box, frame=logic.frame))
+            return
+        for name, pixel in zip(POINTS, pixels, strict=True):
+            logic.draw(name, [pixel])

@@ -115,7 +115,7 @@ def after_the_box(desktop: Desktop, workload: Workload) -> list[list[str]]:
         panel.logic.open(path)
         panel.logic.go_to(hint.frame)
         panel.logic.pick_box()
-        ahead = seconds(panel.logic.ahead.finish)
+        ahead = seconds(panel.logic.encoder.job.finish)
         times.append((seconds(lambda: panel.logic.measure(hint)), ahead))
     panel.close()
     measuring, ahead = np.median(times, axis=0)

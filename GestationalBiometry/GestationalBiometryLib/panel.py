@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from slicer.i18n import tr as _
 
-from GestationalBiometryLib.logic import OWN_TASKS, GestationalBiometryLogic
+from GestationalBiometryLib.logic import GestationalBiometryLogic
 from obgyn_slicer.panel.examination import ExaminationSection
-from obgyn_slicer.panel.whole import Panel
-from obgyn_slicer.panel.widgets import Section, asking_before_overwrite, label, quietly, row
+from obgyn_slicer.panel.layout import Panel
+from obgyn_slicer.panel.section import Section
+from obgyn_slicer.panel.widgets import label, row, show_choice
 
 
 class TaskSection(Section[GestationalBiometryLogic]):
+    """Chooses what to measure."""
+
     def build(self) -> None:
-        titles = (
+        """Add the list of tasks."""
+        texts = (
             _("Head: HC, BPD, OFD"),
             _("Abdomen: AC"),
             _("Femur: FL"),
@@ -20,26 +24,27 @@ class TaskSection(Section[GestationalBiometryLogic]):
             _("Sac: MSD"),
             _("Sac: third diameter"),
         )
-        self.task = self.choice("task", zip(titles, OWN_TASKS, strict=True), self.logic.set_task)
+        titles = dict(zip(self.session.tasks, texts, strict=True))
+        self.task = self.choice("task", titles, self.logic.set_task)
         self.layout.addLayout(row(label(_("Measure")), self.task, stretch=1))
 
     def refresh(self) -> None:
-        quietly(self.task, currentIndex=OWN_TASKS.index(self.logic.task.name))
+        """Show the current task."""
+        show_choice(self.task, self.session.task.name)
 
 
 class HintSection(Section[GestationalBiometryLogic]):
+    """Shows the task where to look."""
+
     def build(self) -> None:
-        logic = self.logic
-        self.pick = self.button(
-            "pick", _("Click the sac"), lambda: asking_before_overwrite(logic.pick)
-        )
-        self.twin = self.button("twin", _("Add a twin"), logic.add_twin)
-        self.box = self.button(
-            "box", _("Draw a box"), lambda: asking_before_overwrite(logic.pick_box)
-        )
+        """Add a button for each kind of hint."""
+        self.pick = self.overwriting_button("pick", _("Click the sac"), self.logic.pick)
+        self.twin = self.button("twin", _("Add a twin"), self.logic.add_twin)
+        self.box = self.overwriting_button("box", _("Draw a box"), self.logic.pick_box)
         self.layout.addLayout(row(self.pick, self.twin, self.box))
 
     def refresh(self) -> None:
+        """Show the hints that the task takes."""
         super().refresh()
         name = self.logic.task.name
         self.pick.visible = self.twin.visible = name == "sac"
@@ -47,8 +52,8 @@ class HintSection(Section[GestationalBiometryLogic]):
 
 
 class GestationalBiometryPanel(Panel):
-    before_measure, own_sections, after_review = (
-        (TaskSection,),
-        (HintSection,),
-        (ExaminationSection,),
-    )
+    """The shared panel, with a choice of task and the examination."""
+
+    before_measure = (TaskSection,)
+    after_measure = (HintSection,)
+    after_review = (ExaminationSection,)

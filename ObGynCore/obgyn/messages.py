@@ -9,6 +9,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, Self
 
+CONTEXT = "ObGynBiometry"
+"""Where Qt's catalogues keep these sentences."""
+
 
 class Message(str):
     """`Message("The file has {count} frames.", count=3)` is that sentence, filled in.
@@ -37,13 +40,20 @@ class Message(str):
 def _kept(value: object) -> object:
     """An error is kept as its message: its traceback would keep a whole scan in memory."""
     if isinstance(value, BaseException):
-        return str(value)
+        return as_message(str(value))
     return value
+
+
+def as_message(text: str) -> Message:
+    """A sentence that may have been read from a file, so that it is translated as a value too."""
+    if isinstance(text, Message):
+        return text
+    return Message(text.replace("{", "{{").replace("}", "}}"))
 
 
 def joined(parts: Iterable[str], separator: str = " ") -> Message:
     """Several messages as one, each of which is still translated. Empty ones are left out."""
-    said = [part for part in parts if part]
+    said = [as_message(part) for part in parts if part]
     values = {f"part{index}": part for index, part in enumerate(said)}
     template = separator.join(f"{{{name}}}" for name in values)
     return Message(template, **values)

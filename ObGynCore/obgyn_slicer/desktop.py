@@ -1,137 +1,138 @@
-"""Calls that only the desktop application answers. docs/architecture.md says how each was checked."""
+"""Slicer's desktop application, as the protocols that a session takes.
+
+docs/architecture.md says how each call was checked.
+"""
 
 from __future__ import annotations
 
-import getpass
+import importlib.metadata
 import subprocess
 import tempfile
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Sequence
 from html import escape
 from pathlib import Path
-from typing import Any
 
 import ctk
 import qt
 import slicer
 
 from obgyn.errors import MissingPackage, ObGynError
+from obgyn.messages import Message, joined
 from obgyn.requirements import pins
+from obgyn_slicer.entry import TITLE
 from obgyn_slicer.translation import translated
 
-TITLE = "ObGynBiometry"
-PACKAGES = pins("proposing")
-PDF_PACKAGES = pins("pdf", "plots")
-PACS_PACKAGES = pins("pacs")
+_OPENCV = "opencv-python-headless"
+_OTHER_OPENCVS = ("opencv-python", "opencv-contrib-python")
 
 
-def ensure_packages(packages: Sequence[str] = PACKAGES) -> None:
-    """Offer to install what a step needs, without changing any package that is already there."""
-    import importlib.metadata
+class QtTimer:
+    """A running `Timer`."""
 
-    import slicer.packaging
+    def __init__(self, interval_ms: int, callback: Callable[[], None]) -> None:
+        self._callback = callback
+        self._timer = qt.QTimer()
+        self._timer.connect("timeout()", callback)
+        self._timer.start(interval_ms)
 
-    missing = [package for package in packages if not slicer.packaging.pip_check(package)]
-    if any(
-        slicer.packaging.pip_check(f"{other}>=4.10")
-        for other in ("opencv-python", "opencv-contrib-python")
-    ):
+    def stop(self) -> None:
+        """Make no further call, and let go of the callback."""
+        self._timer.stop()
+        self._timer.disconnect("timeout()", self._callback)
+
+
+class QtEventLoop:
+    """Slicer's `EventLoop`."""
+
+    def every(self, interval_ms: int, callback: Callable[[], None]) -> QtTimer:
+        """Call back at this interval, until the timer is stopped."""
+        return QtTimer(interval_ms, callback)
+
+    def soon(self, callback: Callable[[], None]) -> None:
+        """Call back once, when the event in hand has been dealt with."""
+        qt.QTimer.singleShot(0, callback)
+
+
+class SlicerDesktop:
+    """Slicer's `Desktop`."""
+
+    def setting(self, name: str, default: str = "") -> str:
+        """A value of the application's settings."""
+        return str(qt.QSettings().value(f"{TITLE}/{name}", default))
+
+    def remember(self, name: str, value: str) -> None:
+        """Keep a value in the application's settings."""
+        qt.QSettings().setValue(f"{TITLE}/{name}", value)
+
+    def confirm(self, question: str) -> bool:
+        """Ask in a dialog, in Slicer's language."""
+        # Qt would take a file name that looks like markup for markup.
+        lines = "<br>".join(map(escape, translated(question).splitlines()))
+        return bool(slicer.util.confirmOkCancelDisplay(f"<p>{lines}</p>", windowTitle=TITLE))
+
+    def choose_file(self, caption: str) -> str:
+        """Ask for a file, starting where the last scan was."""
+        return str(qt.QFileDialog.getOpenFileName(None, caption, self.setting("ScanFolder")))
+
+    def choose_folder(self, caption: str, start: str) -> str:
+        """Ask for a folder."""
+        return str(qt.QFileDialog.getExistingDirectory(None, caption, start))
+
+    def ensure_packages(self, *purposes: str) -> None:
+        """Offer to install what is missing, without changing any package that is there."""
+        import slicer.packaging
+
+        missing = [pin for pin in pins(*purposes) if not _is_installed(pin)]
+        if not missing:
+            return
+        names = sorted(map(_package_of, missing))
+        with tempfile.TemporaryDirectory() as folder:
+            constraints = Path(folder) / "constraints.txt"
+            constraints.write_text(_installed_versions(but=names))
+            try:
+                slicer.packaging.pip_ensure(missing, constraints=constraints, requester=TITLE)
+            except (RuntimeError, subprocess.CalledProcessError) as error:
+                said = [Message("This needs {names}, not installed.", names=", ".join(names))]
+                if "proposing" in purposes:
+                    said.append(Message("You can still draw by hand."))
+                raise MissingPackage(joined(said)) from error
+
+    def copy_text(self, text: str) -> None:
+        """Put text on the clipboard."""
+        qt.QApplication.clipboard().setText(text)
+
+    def add_to_dicom_database(self, paths: Sequence[Path]) -> None:
+        """Store copies in Slicer's own DICOM database."""
+        database = getattr(slicer, "dicomDatabase", None)
+        if not (database and database.isOpen):
+            raise ObGynError("Slicer has no DICOM database yet. Open its DICOM module once.")
+        indexer = ctk.ctkDICOMIndexer()
+        for path in paths:
+            indexer.addFile(database, str(path), True)
+        indexer.waitForImportFinished()
+
+    def scratch_folder(self) -> Path:
+        """Our folder within Slicer's temporary one."""
+        return Path(slicer.app.temporaryPath) / TITLE
+
+
+def _package_of(pin: str) -> str:
+    return pin.partition(">")[0]
+
+
+def _is_installed(pin: str) -> bool:
+    candidates = [pin]
+    if _package_of(pin) == _OPENCV:
         # Another extension's OpenCV serves, and a second one would overwrite its files.
-        missing = [package for package in missing if not package.startswith("opencv")]
-    if not missing:
-        return
-    wanted = {package.partition(">")[0] for package in missing}
-    installed = {
-        each.name: each.version
-        for each in reversed(list(importlib.metadata.distributions()))
-        if each.name
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        constraints = Path(folder) / "constraints.txt"
-        constraints.write_text(
-            "".join(
-                f"{n}=={v}\n" for n, v in installed.items() if n.replace("_", "-") not in wanted
-            )
-        )
-        try:
-            slicer.packaging.pip_ensure(missing, constraints=constraints, requester=TITLE)
-        except (RuntimeError, subprocess.CalledProcessError) as error:
-            raise MissingPackage(
-                f"This needs {', '.join(sorted(wanted))}, not installed."
-                + " You can still draw by hand." * (packages is PACKAGES)
-            ) from error
+        candidates += [pin.replace(_OPENCV, other) for other in _OTHER_OPENCVS]
+    return any(map(slicer.packaging.pip_check, candidates))
 
 
-def file_for_instance(uid: str) -> str:
-    database = getattr(slicer, "dicomDatabase", None)
-    return str(database.fileForInstance(uid)) if database else ""
-
-
-def add_to_dicom_database(paths: Sequence[Path]) -> None:
-    """The database keeps copies."""
-    database = getattr(slicer, "dicomDatabase", None)
-    if not (database and database.isOpen):
-        raise ObGynError("Slicer has no DICOM database yet. Open its DICOM module once.")
-    indexer = ctk.ctkDICOMIndexer()
-    for path in paths:
-        indexer.addFile(database, str(path), True)
-    indexer.waitForImportFinished()
-
-
-def confirm(question: str) -> bool:
-    # Qt would take a file name that looks like markup for markup.
-    lines = "<br>".join(map(escape, translated(question).splitlines()))
-    return bool(slicer.util.confirmOkCancelDisplay(f"<p>{lines}</p>", windowTitle=TITLE))
-
-
-def choose_file(caption: str) -> str:
-    return str(qt.QFileDialog.getOpenFileName(None, caption, setting("ScanFolder")))
-
-
-def choose_folder(caption: str, start: str) -> str:
-    return str(qt.QFileDialog.getExistingDirectory(None, caption, start))
-
-
-def setting(name: str, default: str = "") -> str:
-    return str(qt.QSettings().value(f"{TITLE}/{name}", default))
-
-
-def remember(name: str, value: str) -> None:
-    qt.QSettings().setValue(f"{TITLE}/{name}", value)
-
-
-def login_name() -> str:
-    with suppress(OSError, KeyError):
-        return getpass.getuser()
-    return ""
-
-
-def scratch_folder() -> Path:
-    return Path(slicer.app.temporaryPath) / TITLE
-
-
-def show_sequence_toolbar(browser: Any) -> None:
-    slicer.modules.sequences.showSequenceBrowser(browser)
-
-
-def use_side_by_side_layout() -> None:
-    if manager := slicer.app.layoutManager():
-        manager.setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutSideBySideView)
-
-
-def copy_text(text: str) -> None:
-    qt.QApplication.clipboard().setText(text)
-
-
-def register_sample(name: str, thumbnail: Path, load: Callable[[], object]) -> None:
-    import SampleData
-
-    SampleData.SampleDataLogic.registerCustomSampleDataSource(
-        category=TITLE,
-        sampleName=name,
-        uris=name,
-        fileNames=f"{name}.dcm",
-        nodeNames=name,
-        thumbnailFileName=str(thumbnail),
-        customDownloader=lambda source: load(),
-    )
+def _installed_versions(but: Collection[str]) -> str:
+    """A constraints file that holds every installed package where it is."""
+    versions: dict[str, str] = {}
+    for distribution in importlib.metadata.distributions():
+        name = distribution.name
+        if name and name.replace("_", "-") not in but:
+            versions.setdefault(name, distribution.version)  # The first on the path is in use.
+    return "".join(f"{name}=={version}\n" for name, version in versions.items())

@@ -1,49 +1,60 @@
-"""The self-test that every module runs in Slicer: its sample through the real model, a drag, approval and export."""
+"""The self-test that every module runs in Slicer: its sample, a drag, approval and export."""
 
 from __future__ import annotations
 
 import csv
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import Any, ClassVar
 
 import slicer
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleTest
 
 from obgyn_slicer.entry import class_of
 
-if TYPE_CHECKING:
-    from obgyn_slicer.logic import MeasurementLogic
+_DRAG_MM = 3
+"""Along each axis. Chosen by hand, to change every module's value by more than `_LEAST_CHANGE`."""
+_LEAST_CHANGE = 0.5
 
 
 class MeasurementTest(ScriptedLoadableModuleTest):
+    """A module's test says which value it checks, and which markup changes that."""
+
     measurement: ClassVar[str]
     unit: ClassVar[str]
     truth: ClassVar[float]
     tolerance: ClassVar[float]
     dragged: ClassVar[str]
 
-    def propose(self, logic: MeasurementLogic) -> None:
+    def propose(self, logic: Any) -> None:
+        """Put shapes on the sample."""
         logic.measure()
 
     def runTest(self) -> None:
+        """Measure with the real model, in an empty scene."""
         slicer.mrmlScene.Clear()
         logic = class_of(type(self).__name__.removesuffix("Test"), "Logic")()
-        logic.workspace.switch(logic.first_task)
+        logic.session.set_task(logic.profile.tasks[0].name)
         logic.open_sample()
         self.propose(logic)
-        proposed = logic.values()[self.measurement] or 0
+        proposed = logic.values()[self.measurement]
         self.assertAlmostEqual(proposed, self.truth, delta=self.tolerance)
-        markup = logic.workspace.markups.nodes[self.dragged]
-        right, anterior, superior = markup.GetNthControlPointPosition(0)
-        markup.SetNthControlPointPosition(0, right + 3, anterior + 3, superior + 3)
-        corrected = logic.values()[self.measurement] or 0
-        self.assertGreater(abs(corrected - proposed), 0.5)
+
+        markup = logic.session.workspace.markups.nodes[self.dragged]
+        position = [mm + _DRAG_MM for mm in markup.GetNthControlPointPosition(0)]
+        markup.SetNthControlPointPosition(0, *position)
+        corrected = logic.values()[self.measurement]
+        self.assertGreater(abs(corrected - proposed), _LEAST_CHANGE)
+
         logic.approve()
+        row = self._exported_rows(logic)[self.measurement]
+        self.assertEqual(row["status"], "approved")
+        self.assertEqual(row["unit"], self.unit)
+        self.assertAlmostEqual(float(row["value"]), corrected, places=2)
+        self.delayDisplay("Passed")
+
+    def _exported_rows(self, logic: Any) -> dict[str, dict[str, str]]:
         with tempfile.TemporaryDirectory() as folder:
             logic.export(folder, ["csv"])
             with (Path(folder) / "measurements.csv").open(encoding="utf-8") as table:
-                row = next(row for row in csv.DictReader(table) if row["name"] == self.measurement)
-        self.assertEqual((row["status"], row["unit"]), ("approved", self.unit))
-        self.assertAlmostEqual(float(row["value"]), corrected, places=2)
-        self.delayDisplay("Passed")
+                return {row["name"]: row for row in csv.DictReader(table)}

@@ -7,134 +7,139 @@ from functools import partial
 import qt
 from slicer.i18n import tr as _
 
+from obgyn.cases.case import Case
+from obgyn.messages import Message, joined
 from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, ORIGIN, UPRIGHT
 from obgyn.tasks.pelvic_floor.task import CHART_TITLES
-from obgyn_slicer.panel.whole import Panel
-from obgyn_slicer.panel.widgets import Section, asking_before_overwrite, folded, label, quietly, row
+from obgyn_slicer.panel.layout import Panel
+from obgyn_slicer.panel.section import Section
+from obgyn_slicer.panel.widgets import folded, grid, label, quietly, row, show_choice
+from obgyn_slicer.tools.options import set_options
 from obgyn_slicer.translation import translated
 from PelvicFloorVideoLib.logic import PelvicFloorVideoLogic
 
 
-class PelvicFloorSection(Section[PelvicFloorVideoLogic]):
+class PictureSection(Section[PelvicFloorVideoLogic]):
+    """What the file doesn't say: whether a stack is a clip, and which way the picture lies."""
+
     def build(self) -> None:
-        logic = self.logic
-        self.is_clip = self.check_box(
-            "isClip", _("This stack is a clip"), lambda yes: logic.set_details(clip=yes)
+        """Add a control for each."""
+        self.is_clip = self.check_box("isClip", _("This stack is a clip"), self._set_clip)
+        titles = (
+            _("Probe at top, pubis left"),
+            _("Probe at top, pubis right"),
+            _("Probe at bottom, pubis left"),
+            _("Probe at bottom, pubis right"),
         )
-        words = [_("Probe at top, pubis left"), _("Probe at top, pubis right")]
-        words += (_("Probe at bottom, pubis left"), _("Probe at bottom, pubis right"))
-        self.orientation = self.choice(
-            "orientation", zip(words, ORIENTATIONS, strict=True), self._orient
-        )
+        orientations = dict(zip(ORIENTATIONS, titles, strict=True))
+        self.orientation = self.choice("orientation", orientations, self._orient)
         self.layout.addWidget(self.is_clip)
         self.layout.addWidget(self.orientation)
-        self.layout.addWidget(self._frame_controls())
-        self.layout.addWidget(self._options())
 
-    def _frame_controls(self) -> qt.QWidget:
-        logic, self.frames = self.logic, qt.QWidget()
-        layout = qt.QVBoxLayout(self.frames)
-        layout.setContentsMargins(0, 0, 0, 0)
-        self.slider, self.position = qt.QSlider(qt.Qt.Horizontal), label()
-        self.slider.objectName, self.position.objectName = "frame", "position"
-        self.slider.connect(
-            "valueChanged(int)", lambda frame: self.attempt(lambda: logic.go_to(frame))
-        )
-        layout.addLayout(row(self.slider, self.position))
-        next_key = self.button("nextKey", _("Next key frame"), logic.next_key_frame)
-        layout.addLayout(
-            row(
-                next_key,
-                self.button("leastCertain", _("Least certain frame"), logic.least_certain_frame),
-            )
-        )
-        self.phases = {
-            phase: self.button(phase, "", partial(logic.go_to_phase, phase))
-            for phase in ("rest", "peak")
-        }
-        for phase, jump in self.phases.items():
-            layout.addLayout(
-                row(
-                    jump,
-                    self.button(
-                        f"{phase}Here", _("Use this frame"), partial(logic.use_frame_as, phase)
-                    ),
-                )
-            )
-        charts = self.choice(
-            "chart", ((translated(title), index) for index, title in enumerate(CHART_TITLES))
-        )
-        layout.addLayout(
-            row(
-                charts,
-                self.button(
-                    "plot", _("Plot"), lambda: logic.show_chart(charts.currentData, wait=False)
-                ),
-                stretch=0,
-            )
-        )
-        return self.frames
-
-    def _options(self) -> qt.QWidget:
-        logic, (options, layout), grid = (
-            self.logic,
-            folded(_("Organs, landmarks and propagation")),
-            qt.QGridLayout(),
-        )
-        self.shown = {
-            organ: self.check_box(organ, translated(organ), partial(logic.set_visible, [organ]))
-            for organ in ORGANS
-        }
-        self.shown[ORIGIN] = self.check_box("landmarks", _("landmarks"), logic.show_landmarks)
-        for index, box in enumerate(self.shown.values()):
-            grid.addWidget(box, index // 3, index % 3)
-        ways = (
-            (_("Optical flow between key frames"), "flow"),
-            (_("Linear interpolation between key frames"), "linear"),
-        )
-        self.between = self.choice("between", ways, logic.set_interpolation)
-        layout.addLayout(grid)
-        layout.addWidget(self.between)
-        layout.addWidget(
-            self.button("segmentation", _("Convert to a segmentation"), logic.to_segmentation)
-        )
-        return options
+    def _set_clip(self, is_clip: bool) -> None:
+        set_options(self.session, clip=is_clip)
 
     def _orient(self, orientation: str) -> None:
-        asking_before_overwrite(
-            lambda overwrite: self.logic.set_orientation(orientation, overwrite, wait=False)
-        )
-        self.refresh()
+        self.ask_before_overwriting(partial(self.logic.set_orientation, orientation, wait=False))
+        self.refresh()  # If the user declined, the choice goes back.
 
     def refresh(self) -> None:
+        """Show the case's options. While a new orientation is being measured, it stays chosen."""
         super().refresh()
-        logic, case = self.logic, self.logic.workspace.case
+        case = self.session.workspace.case
         details = case.details if case else {}
         self.is_clip.visible = bool(case and case.source.stack)
-        self.frames.visible = bool(case and case.source.frames > 1)
         quietly(self.is_clip, checked=bool(details.get("clip")))
-        quietly(self.between, currentIndex=self.between.findData(details.get("between", "flow")))
-        if not logic.job:
-            quietly(
-                self.orientation,
-                currentIndex=self.orientation.findData(details.get("orientation", UPRIGHT)),
-            )
-        for name, box in self.shown.items():
-            quietly(box, checked=name not in logic.workspace.hidden)
+        if self.session.job is None:
+            show_choice(self.orientation, details.get("orientation", UPRIGHT))
+
+
+class FramesSection(Section[PelvicFloorVideoLogic]):
+    """Moves through a clip, chooses its rest and Valsalva frames, and plots it."""
+
+    def build(self) -> None:
+        """Add the slider, the buttons that jump, and the plot."""
+        logic = self.logic
+        self.slider = qt.QSlider(qt.Qt.Horizontal)
+        self.slider.objectName = "frame"
+        self.slider.connect("valueChanged(int)", partial(self.attempt, logic.go_to))
+        self.position = label(name="position")
+        next_key = self.button("nextKey", _("Next key frame"), logic.next_key_frame)
+        uncertain = self.button("leastCertain", _("Least certain frame"), logic.least_certain_frame)
+        self.layout.addLayout(row(self.slider, self.position))
+        self.layout.addLayout(row(next_key, uncertain))
+        self.jumps = {}
+        for phase in ("rest", "peak"):
+            self.jumps[phase] = self.button(phase, "", partial(logic.go_to_phase, phase))
+            use_frame = partial(logic.use_frame_as, phase)
+            here = self.button(f"{phase}Here", _("Use this frame"), use_frame)
+            self.layout.addLayout(row(self.jumps[phase], here))
+        self.charts = self.choice("chart", dict(enumerate(map(translated, CHART_TITLES))))
+        plot = self.button("plot", _("Plot"), self._plot)
+        self.layout.addLayout(row(self.charts, plot, stretch=0))
+
+    def _plot(self) -> None:
+        self.logic.show_chart(self.charts.currentData, wait=False)
+
+    def refresh(self) -> None:
+        """Show the frame in view, and the frames that are measured."""
+        case = self.session.workspace.case
+        self.widget.visible = bool(case and case.source.frames > 1)
         if case is None:
             return
-        frame, times = logic.frame, case.source.times_s
+        frame = self.session.frame
         quietly(self.slider, maximum=case.source.frames - 1, value=frame)
-        words = [_("Frame {number}").format(number=frame), f"{times[frame]:.2f} s" if times else ""]
-        self.position.text = ", ".join(
-            filter(None, [*words, _("key frame") if frame in case.key_frames else ""])
-        )
-        for phase, text in (
-            ("rest", _("Rest: frame {number}")),
-            ("peak", _("Valsalva: frame {number}")),
-        ):
-            self.phases[phase].text = text.format(number=details.get(f"{phase}_frame", "–"))
+        self.position.text = translated(_position(case, frame))
+        rest = Message("Rest: frame {number}", number=case.details.get("rest_frame", "–"))
+        peak = Message("Valsalva: frame {number}", number=case.details.get("peak_frame", "–"))
+        self.jumps["rest"].text = translated(rest)
+        self.jumps["peak"].text = translated(peak)
+
+
+def _position(case: Case, frame: int) -> Message:
+    said = [Message("Frame {number}", number=frame)]
+    if case.source.times_s:
+        said.append(Message("{time:.2f} s", time=case.source.times_s[frame]))
+    if frame in case.key_frames:
+        said.append(Message("key frame"))
+    return joined(said, ", ")
+
+
+class OrgansSection(Section[PelvicFloorVideoLogic]):
+    """Which shapes show, how corrections spread, and the way to a segmentation."""
+
+    def build(self) -> None:
+        """Add the folded controls."""
+        logic = self.logic
+        self.shown = {}
+        for organ in ORGANS:
+            show = partial(logic.set_visible, [organ])
+            self.shown[organ] = self.check_box(organ, translated(organ), show)
+        landmarks = [part.name for part in logic.task.parts if part.name not in ORGANS]
+        show_landmarks = partial(logic.set_visible, landmarks)
+        self.shown[ORIGIN] = self.check_box("landmarks", _("landmarks"), show_landmarks)
+        ways = {
+            "flow": _("Optical flow between key frames"),
+            "linear": _("Linear interpolation between key frames"),
+        }
+        self.between = self.choice("between", ways, logic.set_interpolation)
+        convert = self.button("segmentation", _("Convert to a segmentation"), logic.to_segmentation)
+        box, layout = folded(_("Organs, landmarks and propagation"))
+        layout.addLayout(grid(self.shown.values()))
+        layout.addWidget(self.between)
+        layout.addWidget(convert)
+        self.layout.addWidget(box)
+
+    def refresh(self) -> None:
+        """Show what is hidden, and the case's way of filling frames."""
+        super().refresh()
+        case = self.session.workspace.case
+        show_choice(self.between, case.details.get("between", "flow") if case else "")
+        for name, box in self.shown.items():
+            quietly(box, checked=name not in self.session.workspace.hidden)
 
 
 class PelvicFloorVideoPanel(Panel):
-    own_sections = (PelvicFloorSection,)
+    """The shared panel, with the controls for a clip."""
+
+    after_measure = (PictureSection, FramesSection, OrgansSection)

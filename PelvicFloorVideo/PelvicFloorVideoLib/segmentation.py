@@ -3,51 +3,62 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import slicer
 from vtk.util.numpy_support import numpy_to_vtk
 
 from obgyn.cases.case import Case
+from obgyn.errors import ObGynError
 from obgyn.exports.pictures import mask
 from obgyn.tasks.task import Task
-from obgyn_slicer.images import Image
+from obgyn_slicer.scene.images import Image
+from obgyn_slicer.scene.nodes import Node
+from obgyn_slicer.session import Session
 
 _LABELMAP = "Binary labelmap"
 
 
-def to_segmentation(task: Task, case: Case, image: Image) -> Any:
-    name = f"{image.volume.GetName()} organs" + (
-        "" if case.state == "approved" else " (not approved)"
-    )
-    if image.sequence is None:
-        node = slicer.mrmlScene.AddNode(_segmentation(task, case, image, range(case.source.frames)))
+def to_segmentation(session: Session) -> Node:
+    """Add the open case's outlines to the scene. The name says if they aren't approved."""
+    case = session.settled()
+    if not case.shapes or case.state == "rejected":
+        raise ObGynError("There are no outlines to convert.")
+    image = session.opened.image
+    name = f"{image.volume.GetName()} organs"
+    if case.state != "approved":
+        name += " (not approved)"
+    if image.sequence:
+        node = _add_sequence(session.task, case, image, name)
     else:
-        sequence = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSequenceNode", name)
-        sequence.CopySequenceIndex(image.sequence)
-        sequence.RemoveAllDataNodes()
-        for frame in range(case.source.frames):
-            sequence.SetDataNodeAtValue(
-                _segmentation(task, case, image, [frame]), image.sequence.GetNthIndexValue(frame)
-            )
-        sequences = slicer.modules.sequences.logic()
-        sequences.AddSynchronizedNode(sequence, None, image.browser)
-        sequences.UpdateProxyNodesFromSequences(image.browser)
-        node = image.browser.GetProxyNode(sequence)
+        every_frame = range(case.source.frames)
+        node = slicer.mrmlScene.AddNode(_segmentation(session.task, case, image, every_frame))
     node.SetName(name)
     node.SetAndObserveTransformNodeID(image.volume.GetTransformNodeID())
     node.CreateDefaultDisplayNodes()
     return node
 
 
-def _segmentation(task: Task, case: Case, image: Image, frames: Sequence[int]) -> Any:
+def _add_sequence(task: Task, case: Case, image: Image, name: str) -> Node:
+    """A segmentation for each frame, under the clip's browser. Returns the one in view."""
+    sequence = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSequenceNode", name)
+    sequence.CopySequenceIndex(image.sequence)
+    sequence.RemoveAllDataNodes()
+    for frame in range(case.source.frames):
+        item = _segmentation(task, case, image, [frame])
+        sequence.SetDataNodeAtValue(item, image.sequence.GetNthIndexValue(frame))
+    sequences = slicer.modules.sequences.logic()
+    sequences.AddSynchronizedNode(sequence, None, image.browser)
+    sequences.UpdateProxyNodesFromSequences(image.browser)
+    return image.browser.GetProxyNode(sequence)
+
+
+def _segmentation(task: Task, case: Case, image: Image, frames: Sequence[int]) -> Node:
+    masks = [mask(task, case, frame) for frame in frames]
     labels = slicer.vtkOrientedImageData()
     labels.SetDimensions(*case.source.size, len(frames))
     labels.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(image.pixel_to_ras(frames[0])))
-    labels.GetPointData().SetScalars(
-        numpy_to_vtk(np.ravel([mask(task, case, frame) for frame in frames]), deep=True)
-    )
+    labels.GetPointData().SetScalars(numpy_to_vtk(np.ravel(masks), deep=True))
     node = slicer.vtkMRMLSegmentationNode()
     for part in task.parts:
         if part.mask_label:

@@ -1,4 +1,4 @@
-"""Start the real scene and module logics, and stand in for what only the desktop application has."""
+"""Stand in for what only the desktop application has."""
 
 import importlib
 import importlib.metadata
@@ -8,28 +8,16 @@ import tempfile
 import unittest
 from functools import cache
 from pathlib import Path
-from types import ModuleType, SimpleNamespace
+from types import SimpleNamespace
 
 import pydicom
 import slicer
-import vtk
 from packaging.requirements import Requirement
 from PyQt5 import QtCore, QtGui, QtWidgets
 
 from host import pythonqt, widgets
+from host.core import add_module, start_core
 from host.slice_view import SliceView
-
-_LOGICS = {
-    "Units": "vtkSlicerUnitsLogic",
-    "SubjectHierarchy": "vtkSlicerSubjectHierarchyModuleLogic",
-    "Volumes": "vtkSlicerVolumesLogic",
-    "Markups": "vtkSlicerMarkupsLogic",
-    "Sequences": "vtkSlicerSequencesLogic",
-    "Segmentations": "vtkSlicerSegmentationsModuleLogic",
-    "Tables": "vtkSlicerTablesLogic",
-    "Plots": "vtkSlicerPlotsLogic",
-    "Transforms": "vtkSlicerTransformLogic",
-}
 
 
 class ScriptedLoadableModule:
@@ -81,7 +69,7 @@ class Desktop:
         )
         self.startup, self.samples = [], {}
         self.reset_user()
-        self.logic = self._start_core()
+        self.logic = start_core(self.folder.name)
         self._stand_in()
         self.view, self.second_view = SliceView(self.logic), None
 
@@ -89,32 +77,6 @@ class Desktop:
         QtCore.QSettings().clear()
         self.agrees, self.chosen_path = True, ""
         self.questions, self.install_offers, self.dicom_files = [], [], {}
-
-    def _start_core(self):
-        scene = slicer.mrmlScene = slicer.vtkMRMLScene()
-        cache, transfers = slicer.vtkCacheManager(), slicer.vtkDataIOManager()
-        cache.SetRemoteCacheDirectory(self.folder.name)
-        transfers.SetCacheManager(cache)
-        scene.SetCacheManager(cache)
-        scene.SetDataIOManager(transfers)
-        scene.AddNode(slicer.vtkMRMLCrosshairNode()).SetCrosshairName("default")
-        application = slicer.vtkSlicerApplicationLogic()
-        application.SetMRMLScene(scene)
-        application.SetSliceLogics(vtk.vtkCollection())
-        application.SetViewLogics(vtk.vtkCollection())
-        colours = application.GetColorLogic()
-        colours.SetMRMLScene(scene)
-        colours.AddDefaultColorNodes()
-        application.SetModuleLogic("Colors", colours)
-        slicer.vtkMRMLSliceNode.AddDefaultSliceOrientationPresets(scene, True)
-        slicer.modules = SimpleNamespace()
-        for name, class_name in _LOGICS.items():
-            logic = getattr(slicer, class_name)()
-            logic.SetMRMLApplicationLogic(application)
-            logic.SetMRMLScene(scene)
-            application.SetModuleLogic(name, logic)
-            setattr(slicer.modules, name.lower(), SimpleNamespace(logic=lambda logic=logic: logic))
-        return application
 
     def _stand_in(self):
         slicer.app = SimpleNamespace(
@@ -136,14 +98,14 @@ class Desktop:
         )
         sys.modules["qt"] = pythonqt
         indexer = SimpleNamespace(addFile=self._index, waitForImportFinished=lambda: None)
-        _module(
+        add_module(
             "ctk",
             ctkDICOMIndexer=lambda: indexer,
             ctkCollapsibleButton=pythonqt.wrapper_class(widgets.ctkCollapsibleButton),
         )
-        _module("slicer.i18n", tr=_tr, translate=QtCore.QCoreApplication.translate)
-        _module("slicer.packaging", pip_check=_pip_check, pip_ensure=self._pip_ensure)
-        _module(
+        add_module("slicer.i18n", tr=_tr, translate=QtCore.QCoreApplication.translate)
+        add_module("slicer.packaging", pip_check=_pip_check, pip_ensure=self._pip_ensure)
+        add_module(
             "SampleData",
             SampleDataLogic=SimpleNamespace(registerCustomSampleDataSource=self._register_sample),
         )
@@ -153,7 +115,7 @@ class Desktop:
             ScriptedLoadableModuleLogic,
             ScriptedLoadableModuleTest,
         )
-        _module("slicer.ScriptedLoadableModule", **{base.__name__: base for base in bases})
+        add_module("slicer.ScriptedLoadableModule", **{base.__name__: base for base in bases})
 
     def _set_layout(self, layout):
         """Like Slicer, make a view when a layout first needs it."""
@@ -225,10 +187,3 @@ def _pip_check(requirement):
         return importlib.metadata.version(wanted.name) in wanted.specifier
     except importlib.metadata.PackageNotFoundError:
         return False
-
-
-def _module(name, **members):
-    module = sys.modules[name] = ModuleType(name)
-    vars(module).update(members)
-    if name.startswith("slicer."):
-        setattr(slicer, name.removeprefix("slicer."), module)

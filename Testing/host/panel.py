@@ -52,11 +52,11 @@ class Panel:
         slicer.app.processEvents()
         logic = self.logic
         while (
-            logic.job
+            logic.session.job
             or logic.review.loading
             or logic.review.proposing
-            or logic.learning.job
-            or logic.sharing.job
+            or logic.learning.work.job
+            or logic.sharing.work.job
         ):
             assert time.monotonic() < deadline, "the background work never ended"
             slicer.app.processEvents(QtCore.QEventLoop.WaitForMoreEvents)
@@ -86,7 +86,7 @@ class Panel:
         return float(self.results()[name].split()[0])
 
     def world(self, pixel):
-        image = self.logic.workspace.opened.image
+        image = self.logic.session.workspace.opened.image
         return (image.pixel_to_world(image.frame) @ [*pixel, 0, 1])[:3]
 
     def click(self, *pixels):
@@ -95,7 +95,7 @@ class Panel:
         self.idle()
 
     def markup(self, name):
-        return self.logic.workspace.markups.nodes[name]
+        return self.logic.session.workspace.markups.nodes[name]
 
     def drag(self, name, handle, by, **options):
         """Drag a markup's point with the mouse, by so many pixels of the scan."""
@@ -120,7 +120,7 @@ class Panel:
         both = Image.new("RGB", (panel.width + self.view.size[0], panel.height))
         both.paste(panel)
         picture, (width, height) = self.view.picture(), self.view.size
-        if (opened := self.logic.workspace.opened) and opened.partner:
+        if (opened := self.logic.session.workspace.opened) and opened.partner:
             pair = (picture, self.desktop.second_view.picture())
             picture = np.hstack([each[:, width // 4 : 3 * width // 4] for each in pair])
         both.paste(Image.fromarray(picture), (panel.width, (panel.height - height) // 2))

@@ -104,7 +104,11 @@ def test_blind_labels_have_no_proposal(open_panel, tmp_path):
     write_heads(tmp_path / "scans", 1)
     obgyn("measure", "head", tmp_path / "scans", "--out", tmp_path / "out")
     panel = start(open_panel, tmp_path / "out", blind=True)
-    assert (panel.results(), panel["measure"].isEnabled(), panel.logic.workspace.markups.nodes) == (
+    assert (
+        panel.results(),
+        panel["measure"].isEnabled(),
+        panel.logic.session.workspace.markups.nodes,
+    ) == (
         {},
         False,
         {},
@@ -161,7 +165,7 @@ def test_training_reports_a_broken_dataset_and_can_be_cancelled(open_panel, tmp_
     panel.desktop.chosen_path = dataset.folder
     panel.press("chooseDataset")
     panel.press("train", wait=False)
-    process = panel.logic.learning.job._process
+    process = panel.logic.learning.work.job.process
     panel.press("cancelLearning")
     assert (process.poll() is not None, panel.text("learningStatus")) == (True, "Cancelled.")
     dataset.mask(dataset.items[0]).unlink()

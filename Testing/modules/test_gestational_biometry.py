@@ -179,7 +179,7 @@ def test_closing_the_scene_leaves_nothing_behind(panel):
         panel.idle()
         return (
             slicer.mrmlScene.GetNumberOfNodes(),
-            len(panel.logic.workspace.Observations),
+            str(slicer.mrmlScene).count("vtkObserver"),
             panel.results(),
             panel.logic.volume,
         )

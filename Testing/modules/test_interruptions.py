@@ -46,12 +46,12 @@ from host.application import Desktop
 from host.panel import Panel
 logic = Panel(Desktop(), "GestationalBiometry").logic
 logic.open_sample()
-scan = logic.workspace.opened.scan
+scan = logic.session.opened.scan_for(logic.case)
 from obgyn_slicer.jobs import Job
 def work(progress):
     while logic.task.run(scan):
         progress(0.5)
-job = Job(work, print, print)
+job = Job(logic.session.loop, work, print)
 while not job.share:
     time.sleep(0.005)
 """

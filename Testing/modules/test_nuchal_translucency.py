@@ -90,7 +90,7 @@ def test_the_plot_follows_the_calipers_and_the_scene_comes_back(panel, reopen_sc
     panel["crl"].setValue(60)
     panel.press("plot")
     panel.drag("NT", 1, (0, 5))
-    chart = panel.logic.plot.chart_node
+    chart = panel.logic.session.plot.chart_node
     thickness, calipers = (
         slicer.util.arrayFromTableColumn(chart.GetNthPlotSeriesNode(n).GetTableNode(), "y")
         for n in (0, 1)

@@ -96,9 +96,9 @@ def test_a_flipped_load_gives_the_same_shapes_on_the_same_anatomy(
     reopen_scene()
     assert logic.case.shapes == shapes
     x, y = shapes[0]["head"].centre
-    assert logic.workspace.markups.nodes["head"].GetNthControlPointPosition(4) == pytest.approx(
-        (-x, y - 599, 0)
-    )
+    assert logic.session.workspace.markups.nodes["head"].GetNthControlPointPosition(
+        4
+    ) == pytest.approx((-x, y - 599, 0))
 
 
 def test_replaced_pixels_lose_the_files_scale_and_the_old_shapes(logic, tmp_path, head):

@@ -151,7 +151,7 @@ def test_the_orientation_is_shown_and_can_be_switched(empty, frames, tmp_path):
 
 def test_curves_over_time(panel):
     panel.press("plot")
-    chart = panel.logic.plot.chart_node
+    chart = panel.logic.session.plot.chart_node
     table = chart.GetNthPlotSeriesNode(0).GetTableNode()
     times, heights = (slicer.util.arrayFromTableColumn(table, column) for column in "xy")
     assert (chart.GetXAxisTitle(), times[-1]) == ("Time (s)", pytest.approx(0.44))

@@ -117,9 +117,13 @@ def test_one_examination_across_images_and_no_other_patients(panel, image, tmp_p
         "approved",
     )
     panel.logic.show_growth_chart("EFW")
-    assert panel.logic.plot.chart_node.GetNumberOfPlotSeriesNodes() == 4
+    assert panel.logic.session.plot.chart_node.GetNumberOfPlotSeriesNodes() == 4
     image(panel, patient="B")
-    assert (examination(panel), panel["lmp"].text(), panel.logic.plot.chart_node) == ({}, "", None)
+    assert (examination(panel), panel["lmp"].text(), panel.logic.session.plot.chart_node) == (
+        {},
+        "",
+        None,
+    )
     panel.logic.select(last)
     reopen_scene()
     assert (examination(panel), panel["task"].currentData()) == (found, "femur")
@@ -211,7 +215,8 @@ def test_installing_the_assist_asks_reports_failure_and_can_be_cancelled(
 ):
     def install(program, wait=True):
         monkeypatch.setattr(
-            "obgyn_slicer.processes.commands", lambda *_: [[sys.executable, "-c", program]]
+            "obgyn_slicer.services.extras.Extra.commands",
+            lambda *_: [[sys.executable, "-c", program]],
         )
         panel.press("installAssist", wait)
 
@@ -236,3 +241,19 @@ def test_installing_the_assist_asks_reports_failure_and_can_be_cancelled(
     assert os.path.exists(f"/proc/{started.read_text()}")  # noqa: PTH110
     panel.press("cancelLearning")
     assert soon(lambda: not os.path.exists(f"/proc/{started.read_text()}"))  # noqa: PTH110
+
+
+def test_undo_goes_back_step_by_step_after_choosing_a_chart(panel, image):
+    image(panel)
+    panel.choose("task", "femur")
+    for mm in (30, 40, 50, 60):
+        panel.logic.draw("FL", [(100, 100), (100 + 2 * mm, 100)])
+    drawn = panel.logic.case
+    panel.choose("chart", "hadlock")
+    assert panel.logic.case == drawn
+    for mm in (50, 40, 30):
+        panel.press("undo")
+        assert panel.number("FL") == mm
+        assert "Hadlock" in panel.text("notes")
+    panel.press("redo")
+    assert panel.number("FL") == 40

@@ -62,7 +62,9 @@ def test_guided_clicks_dragging_undo_and_the_sentence(panel):
         == 1
     )
     end = np.array(
-        panel.logic.workspace.partner_markups.nodes["width"].GetNthControlPointPositionWorld(1)
+        panel.logic.session.workspace.partner_markups.nodes[
+            "width"
+        ].GetNthControlPointPositionWorld(1)
     )
     panel.desktop.second_view.drag(end, end - (5, 0, 0))
     assert sizes(panel)["width"] == pytest.approx(before["width"] + 5, abs=0.6)
@@ -86,7 +88,7 @@ def test_the_scene_and_the_exported_case_come_back_with_both_series(panel, reope
     assert row(tmp_path / "out", "volume")["status"] == "approved"
     reopen_scene()
     assert (panel.results(), panel.logic.axial.GetName()) == (results, "axial")
-    assert panel.logic.workspace.partner_markups.nodes["width"].GetDisplayVisibility()
+    assert panel.logic.session.workspace.partner_markups.nodes["width"].GetDisplayVisibility()
     slicer.mrmlScene.Clear()
     panel.logic.open(tmp_path / "out" / "sagittal.uterus.case.json")
     assert (panel.results(), panel.logic.axial.GetName()) == (results, "axial")
@@ -96,7 +98,7 @@ def test_the_scene_and_the_exported_case_come_back_with_both_series(panel, reope
 
 
 def test_a_box_with_the_mouse_gives_all_four_and_moving_it_measures_again(with_assist, panel):
-    hint = loose_box(panel.logic.workspace.opened.scan, PELVIS)
+    hint = loose_box(panel.logic.session.opened.scan_for(panel.logic.case), PELVIS)
     panel.logic.go_to(hint.frame)
     panel.press("measure")
     panel.click(hint.box[:2], hint.box[2:])
@@ -136,7 +138,7 @@ def test_volumes_that_slicer_loaded_and_turned_together_under_a_transform(open_p
     for node in nodes:
         node.SetAndObserveTransformNodeID(transform.GetID())
     panel.logic.show_measured()
-    placed = panel.logic._current(panel.logic.case).source
+    placed = panel.logic.session.opened.as_placed(panel.logic.case).source
     moved = matrix @ [*PELVIS.rulers["width"][0] * RAS, 1]
     assert sizes(panel) == before
     np.testing.assert_allclose(
@@ -148,7 +150,9 @@ def test_volumes_that_slicer_loaded_and_turned_together_under_a_transform(open_p
     stretch.SetElement(1, 1, 1.2)
     transform.SetMatrixTransformToParent(stretch)
     with pytest.raises(ObGynError, match="stretched"):
-        panel.logic.measure(loose_box(panel.logic.workspace.opened.scan, PELVIS), overwrite=True)
+        panel.logic.measure(
+            loose_box(panel.logic.session.opened.scan_for(panel.logic.case), PELVIS), overwrite=True
+        )
 
 
 def test_a_study_pairs_itself_but_never_with_another_patients_series(open_panel, tmp_path):

@@ -2,100 +2,111 @@
 
 from __future__ import annotations
 
-from typing import Any
+from functools import partial
 
 from slicer.i18n import tr as _
 
-from obgyn_slicer import desktop
-from obgyn_slicer.panel.image import show_node, volume_selector
-from obgyn_slicer.panel.whole import Panel
-from obgyn_slicer.panel.widgets import Section, asking_before_overwrite, label, quietly, row, say
+from obgyn_slicer.panel.layout import Panel
+from obgyn_slicer.panel.section import Section, show_node
+from obgyn_slicer.panel.widgets import group, label, quietly, row, say, show_choice
+from obgyn_slicer.scene.nodes import Node
 from UterusKeypointsLib.logic import UterusKeypointsLogic
 
 
 class SeriesSection(Section[UterusKeypointsLogic]):
+    """Chooses a volume's axial partner, or says how a single picture lies."""
+
     def build(self) -> None:
+        """Add a control for each."""
         # Only the user's choice counts: a selector also changes by itself when its node is deleted.
-        self.axial = volume_selector(
-            "axial", lambda node: self.attempt(lambda: self._pair(node)), "nodeActivated"
-        )
-        self.pairing = self.group(row(label(_("Axial")), self.axial, stretch=1))
-        ways = (
-            (_("Sagittal, anterior on the left"), "sagittal left"),
-            (_("Sagittal, anterior on the right"), "sagittal right"),
-            (_("Axial"), "axial left"),
-        )
-        self.lie = self.choice("lie", ways, lambda way: self.logic.set_picture(*way.split()))
+        self.axial = self.volume_selector("axial", "nodeActivated", self._pair)
+        self.pairing = group(row(label(_("Axial")), self.axial, stretch=1))
+        ways = {
+            "sagittal left": _("Sagittal, anterior on the left"),
+            "sagittal right": _("Sagittal, anterior on the right"),
+            "axial left": _("Axial"),
+        }
+        self.lie = self.choice("lie", ways, self._set_picture)
+        self.layout.addWidget(self.pairing)
         self.layout.addWidget(self.lie)
 
-    def _pair(self, node: Any) -> None:
+    def _pair(self, node: Node) -> None:
         if self.logic.volume and node is not self.logic.axial:
-            asking_before_overwrite(lambda overwrite: self.logic.set_axial(node, overwrite))
-            self.refresh()
+            self.ask_before_overwriting(partial(self.logic.set_axial, node))
+            self.refresh()  # If the user declined, the choice goes back.
+
+    def _set_picture(self, way: str) -> None:
+        plane, anterior = way.split()
+        self.logic.set_picture(plane, anterior)
 
     def refresh(self) -> None:
+        """Show the control that fits the image."""
         super().refresh()
-        case = self.logic.workspace.case
-        placement = case.source.placement if case else None
         show_node(self.axial, self.logic.axial)
-        self.pairing.visible = case is None or bool(placement and placement.plane == "sagittal")
-        self.lie.visible = case is not None and placement is None
-        if case:
-            way = f"{case.details.get('plane', 'sagittal')} {case.details.get('anterior', 'left')}"
-            quietly(self.lie, currentIndex=self.lie.findData(way))
+        case = self.session.workspace.case
+        if case is None:
+            self.pairing.visible = True
+            self.lie.visible = False
+            return
+        placement = case.source.placement
+        self.pairing.visible = placement is not None and placement.plane == "sagittal"
+        self.lie.visible = placement is None
+        show_choice(
+            self.lie,
+            f"{case.details.get('plane', 'sagittal')} {case.details.get('anterior', 'left')}",
+        )
 
 
 class MarksSection(Section[UterusKeypointsLogic]):
+    """The ways to mark the uterus, or to say that it can't be seen."""
+
     def build(self) -> None:
+        """Add the buttons."""
         logic = self.logic
-        self.box = self.button(
-            "box", _("Draw a box"), lambda: asking_before_overwrite(logic.pick_box)
+        self.box = self.overwriting_button("box", _("Draw a box"), logic.pick_box)
+        guide = self.button("guide", _("Click the points"), logic.guide)
+        swap = self.button(
+            "swapEnds", _("Swap ends"), logic.swap_ends, _("The fundus was taken for the exocervix")
         )
-        self.unseen = self.check_box(
-            "notObservable", _("Not observable"), lambda yes: logic.set_observable(not yes)
-        )
-        self.layout.addLayout(
-            row(
-                self.box,
-                self.button("guide", _("Click the points"), logic.guide),
-                self.button(
-                    "swapEnds",
-                    _("Swap ends"),
-                    logic.swap_ends,
-                    _("The fundus was taken for the exocervix"),
-                ),
-            )
-        )
-        self.layout.addLayout(
-            row(
-                self.button("showMeasured", _("Go to the measured slices"), logic.show_measured),
-                self.unseen,
-            )
-        )
+        show = self.button("showMeasured", _("Go to the measured slices"), logic.show_measured)
+        self.unseen = self.check_box("notObservable", _("Not observable"), self._set_unseen)
+        self.layout.addLayout(row(self.box, guide, swap))
+        self.layout.addLayout(row(show, self.unseen))
+
+    def _set_unseen(self, is_unseen: bool) -> None:
+        self.logic.set_observable(not is_unseen)
 
     def refresh(self) -> None:
+        """Offer a box only where something proposes from it."""
         super().refresh()
-        case = self.logic.workspace.case
-        if not self.logic.workspace.dragging:
-            self.box.enabled = self.logic.can_measure
-            quietly(self.unseen, checked=bool(case and case.details.get("observable") is False))
+        if self.session.workspace.dragging:
+            return
+        case = self.session.workspace.case
+        self.box.enabled = self.logic.can_measure
+        quietly(self.unseen, checked=bool(case and case.details.get("observable") is False))
 
 
 class SentenceSection(Section[UterusKeypointsLogic]):
+    """The result in words, to copy into a report."""
+
     def build(self) -> None:
-        self.sentence = label()
-        self.sentence.objectName = "sentence"
-        copy = self.button("copySentence", _("Copy"), lambda: desktop.copy_text(self.sentence.text))
+        """Add the sentence and its button."""
+        self.sentence = label(name="sentence")
+        copy = self.button("copySentence", _("Copy"), self._copy)
         self.layout.addLayout(row(self.sentence, copy, stretch=0))
 
+    def _copy(self) -> None:
+        self.desktop.copy_text(self.sentence.text)
+
     def refresh(self) -> None:
+        """Show the sentence, if there is one."""
         say(self.sentence, self.logic.sentence() if self.logic.volume else "")
         self.widget.visible = bool(self.sentence.text)
 
 
 class UterusKeypointsPanel(Panel):
-    before_measure, own_sections, after_review = (
-        (SeriesSection,),
-        (MarksSection,),
-        (SentenceSection,),
-    )
+    """The shared panel, with the second series, the marks and the sentence."""
+
+    before_measure = (SeriesSection,)
+    after_measure = (MarksSection,)
+    after_review = (SentenceSection,)

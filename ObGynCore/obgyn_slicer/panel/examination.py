@@ -10,47 +10,49 @@ from slicer.i18n import tr as _
 
 from obgyn.pregnancy.gathering import examination_key
 from obgyn.pregnancy.growth import RANKED
+from obgyn_slicer.examination_logic import ExaminationLogic
+from obgyn_slicer.panel.section import Section
 from obgyn_slicer.panel.widgets import (
-    Section,
+    TableRow,
+    alert,
     fill_table,
     folded,
-    label,
     number_box,
     quietly,
     results_table,
     row,
     say,
 )
-from obgyn_slicer.pregnancy_logic import PregnancyLogic
+from obgyn_slicer.services.examination import fetus_of, other_examinations
 
 
-class ExaminationSection(Section[PregnancyLogic]):
+class ExaminationSection(Section[ExaminationLogic]):
     def build(self) -> None:
         logic, (box, layout) = self.logic, folded(_("Examination: dating and growth"))
         self.fetus = self.choice(
             "fetus",
-            ((_("Fetus {name}").format(name=name), name) for name in "ABC"),
+            {name: _("Fetus {name}").format(name=name) for name in "ABC"},
             logic.set_fetus,
         )
         self._volume: Any = None
         self._joinable: dict[str, Any] = {}
-        self.join = self.choice("join", (), lambda key: logic.join(self._joinable.get(key)))
+        self.join = self.choice("join", {}, lambda key: logic.join(self._joinable.get(key)))
         self.dates = {name: self._date(name) for name in ("lmp", "scan_date")}
         self.age = number_box("ga_days", 315, 0, _(" days"), _("not given"))
         self.age.connect(
             "valueChanged(double)",
             lambda days: self.attempt(partial(self._set, "ga_days", days or None)),
         )
-        answers = [(_("not said"), ""), (_("yes"), "yes"), (_("no"), "no")]
+        answers = {"": _("not said"), "yes": _("yes"), "no": _("no")}
         self.choices = {
             "chart": self.choice(
                 "chart",
-                [("INTERGROWTH-21st", "intergrowth"), ("Hadlock", "hadlock")],
+                {"intergrowth": "INTERGROWTH-21st", "hadlock": "Hadlock"},
                 partial(self._set, "chart"),
             ),
             "sac_rule": self.choice(
                 "sac_rule",
-                [("Hellman", "hellman"), (_("30-day rule"), "30-day")],
+                {"hellman": "Hellman", "30-day": _("30-day rule")},
                 partial(self._set, "sac_rule"),
             ),
             **{
@@ -74,9 +76,9 @@ class ExaminationSection(Section[PregnancyLogic]):
         ):
             form.addRow(caption, widget)
         self.table = results_table("examination", [_("Measurement"), _("Value"), _("Approved")])
-        self.alerts = label(alert=True)
+        self.alerts = alert("")
         self.alerts.objectName = "examinationAlerts"
-        charted = self.choice("charted", ((name, name) for name in (*RANKED, "EFW")))
+        charted = self.choice("charted", {name: name for name in (*RANKED, "EFW")})
         layout.addLayout(row(self.fetus, self.join, stretch=1))
         layout.addLayout(form)
         layout.addWidget(self.table)
@@ -107,12 +109,14 @@ class ExaminationSection(Section[PregnancyLogic]):
     def refresh(self) -> None:
         super().refresh()
         logic = self.logic
-        if logic.workspace.dragging or (logic.job and logic.volume is self._volume):
+        if self.session.workspace.dragging or (self.session.job and logic.volume is self._volume):
             return
         self._volume = logic.volume
         examination = logic.examination() if logic.volume else None
         details, entries = (examination.details, examination.table()) if examination else ({}, [])
-        fetus, study_date = (logic.fetus, examination.study_date) if examination else ("A", "")
+        fetus, study_date = (
+            (fetus_of(self.session), examination.study_date) if examination else ("A", "")
+        )
         quietly(self.fetus, currentIndex=self.fetus.findData(fetus))
         quietly(self.dates["lmp"], text=details.get("lmp", ""))
         quietly(
@@ -135,7 +139,9 @@ class ExaminationSection(Section[PregnancyLogic]):
         fill_table(
             self.table,
             [
-                ([who + m.name.replace("_", " "), m.text(), _("yes") if ok else _("no")], m.note)
+                TableRow(
+                    [who + m.name.replace("_", " "), m.text(), _("yes") if ok else _("no")], m.note
+                )
                 for who, m, ok in named
             ],
         )
@@ -148,7 +154,7 @@ class ExaminationSection(Section[PregnancyLogic]):
 
     def _list_examinations(self) -> None:
         logic = self.logic
-        self._joinable = logic.other_examinations() if logic.volume else {}
+        self._joinable = other_examinations(self.session) if logic.volume else {}
         blocked = self.join.blockSignals(True)
         self.join.clear()
         is_dicom = bool(logic.volume and logic.case.source.study_uid)

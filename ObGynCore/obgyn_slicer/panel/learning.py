@@ -1,20 +1,26 @@
-"""Ground truth, training and models."""
+"""Ground truth, training, models and the box assist."""
 
 from __future__ import annotations
 
-import qt
+from functools import partial
+
 from slicer.i18n import tr as _
 
+from obgyn.messages import Message, as_message, joined
 from obgyn.models import assist, library
 from obgyn.models.recipes import recipes_for
-from obgyn_slicer import desktop
+from obgyn.tasks.task import Task
 from obgyn_slicer.logic import MeasurementLogic
+from obgyn_slicer.panel.section import Section
 from obgyn_slicer.panel.widgets import (
-    Section,
-    asking_before_overwrite,
+    TableRow,
+    Widget,
+    alert,
     fill_table,
     folded,
+    group,
     label,
+    progress_bar,
     refill,
     results_table,
     row,
@@ -22,177 +28,186 @@ from obgyn_slicer.panel.widgets import (
 )
 from obgyn_slicer.translation import translated
 
+_PATH_CHARACTERS = 39
+"""So much of the end of a path fits the panel."""
+
 
 class LearningSection(Section[MeasurementLogic]):
+    """Makes a dataset, trains on it, and compares and chooses models."""
+
     def build(self) -> None:
-        learning, (box, layout) = (
-            self.logic.learning,
-            folded(_("Ground truth, training and models")),
-        )
-        rules = (
-            (_("Usual consensus"), ""),
-            (_("Intersection"), "intersection"),
-            (_("Mean"), "mean"),
-        )
+        """Add the folded controls, and below them the progress and the outcome."""
+        self.learning = self.logic.learning
+        self._shown: object = None
+        self.trainable = self._model_controls()
+        box, layout = folded(_("Ground truth, training and models"))
+        layout.addWidget(self._dataset_controls())
+        layout.addWidget(self.trainable)
+        self.progress = progress_bar("learningProgress")
+        cancel = self.button("cancelLearning", _("Cancel"), self.learning.work.cancel)
+        self.running = group(row(self.progress, cancel))
+        self.status = label(name="learningStatus")
+        self.failure = alert("learningFailure")
+        self.table = results_table("comparison", ["", _("In use"), _("New")])
+        for widget in (box, self.running, self.status, self.failure, self.table):
+            self.layout.addWidget(widget)
+
+    def _dataset_controls(self) -> Widget:
+        rules = {"": _("Usual consensus"), "intersection": _("Intersection"), "mean": _("Mean")}
         self.consensus = self.choice("consensus", rules)
         self.consensus.toolTip = _(
             "How several readers' shapes become one. Usual is intersection for the sac only"
         )
-        others = (
-            (_("No other format"), ""),
-            ("CVAT", "cvat"),
-            ("COCO", "coco"),
-            ("Slicer", "slicer"),
-        )
-        self.format = self.choice("otherFormat", others)
-        self.dataset, self.in_use = label(), label()
-        self.dataset.objectName, self.in_use.objectName = "dataset", "modelInUse"
-        self.recipe, self.model = self.choice("recipe", ()), self.choice("model", ())
-        layout.addLayout(row(self.consensus, self.format))
-        layout.addLayout(
-            row(
-                self.button("groundTruth", _("Export ground truth…"), self._export),
-                self.button("chooseDataset", _("Choose a dataset…"), self._choose),
-            )
-        )
-        layout.addWidget(self.dataset)
-        train = self.button(
-            "train", _("Train"), lambda: learning.train(self.recipe.currentData, wait=False)
-        )
-        self.trainable = self.group(
-            row(
-                self.recipe,
-                train,
-                self.button("curves", _("Curves"), learning.show_curves),
-                stretch=0,
-            ),
+        formats = {"": _("No other format"), "cvat": "CVAT", "coco": "COCO", "slicer": "Slicer"}
+        self.format = self.choice("otherFormat", formats)
+        self.dataset = label(name="dataset")
+        export = self.button("groundTruth", _("Export ground truth…"), self._export)
+        choose = self.button("chooseDataset", _("Choose a dataset…"), self._choose_dataset)
+        return group(row(self.consensus, self.format), row(export, choose), row(self.dataset))
+
+    def _model_controls(self) -> Widget:
+        self.recipe = self.choice("recipe", {})
+        self.model = self.choice("model", {})
+        self.in_use = label(name="modelInUse")
+        train = self.button("train", _("Train"), self._train)
+        curves = self.button("curves", _("Curves"), self.learning.show_curves)
+        use = self.button("useModel", _("Compare and use…"), self._compare)
+        install = self.button("installModel", _("Install…"), self._install)
+        remove = self.button("removeModel", _("Remove"), self._remove)
+        use_default = partial(self.learning.use, library.DEFAULT)
+        default = self.button("defaultModel", _("Use the default"), use_default)
+        return group(
+            row(self.recipe, train, curves, stretch=0),
             row(self.in_use),
-            row(self.model, self.button("useModel", _("Compare and use…"), self._use), stretch=0),
-            row(
-                self.button("installModel", _("Install…"), self._install),
-                self.button("removeModel", _("Remove"), self._remove),
-                self.button(
-                    "defaultModel", _("Use the default"), lambda: learning.use(library.DEFAULT)
-                ),
-            ),
-            within=layout,
+            row(self.model, use, stretch=0),
+            row(install, remove, default),
         )
-        self.layout.addWidget(box)
-        self.progress, self.status, self.failure = qt.QProgressBar(), label(), label(alert=True)
-        self.progress.objectName = "learningProgress"
-        self.status.objectName, self.failure.objectName = "learningStatus", "learningFailure"
-        self.running = self.group(
-            row(self.progress, self.button("cancelLearning", _("Cancel"), learning.cancel))
-        )
-        self.table = results_table("comparison", ["", _("In use"), _("New")])
-        for widget in (self.status, self.failure, self.table):
-            self.layout.addWidget(widget)
-        self._seen: object = None
 
     def _export(self) -> None:
-        worklist = self.logic.review.worklist
-        source = str(worklist.folder) if worklist else ""
-        source = source or desktop.choose_folder(
-            _("The folder of approved cases"), desktop.setting("ExportFolder")
+        source = self._approved_folder()
+        if not source:
+            return
+        caption = _("An empty folder for the dataset")
+        out = self.desktop.choose_folder(caption, self.learning.dataset)
+        if not out:
+            return
+        consensus = self.consensus.currentData or None
+        formats = [self.format.currentData] if self.format.currentData else []
+        self.ask_before_overwriting(
+            partial(self.learning.export_ground_truth, source, out, consensus, formats, wait=False)
         )
-        if source and (
-            out := desktop.choose_folder(
-                _("An empty folder for the dataset"), self.logic.learning.dataset
-            )
-        ):
-            rule, formats = (
-                self.consensus.currentData or None,
-                list(filter(None, [self.format.currentData])),
-            )
-            export = self.logic.learning.export_ground_truth
-            asking_before_overwrite(
-                lambda overwrite: export(source, out, rule, formats, overwrite, wait=False)
-            )
 
-    def _choose(self) -> None:
-        if folder := desktop.choose_folder(_("A dataset's folder"), self.logic.learning.dataset):
-            self.logic.learning.set_dataset(folder)
+    def _approved_folder(self) -> str:
+        worklist = self.logic.review.worklist
+        if worklist:
+            return str(worklist.folder)
+        start = self.desktop.setting("ExportFolder")
+        return self.desktop.choose_folder(_("The folder of approved cases"), start)
+
+    def _choose_dataset(self) -> None:
+        folder = self.desktop.choose_folder(_("A dataset's folder"), self.learning.dataset)
+        if folder:
+            self.learning.set_dataset(folder)
+
+    def _train(self) -> None:
+        self.learning.train(self.recipe.currentData, wait=False)
 
     def _install(self) -> None:
-        if path := desktop.choose_file(_("An ONNX model, with its card beside it")):
-            self.logic.learning.install(path)
+        path = self.desktop.choose_file(_("An ONNX model, with its card beside it"))
+        if path:
+            self.learning.install(path)
 
     def _remove(self) -> None:
         name = self.model.currentData
-        if name == library.DEFAULT or desktop.confirm(
-            _("Remove the model {name}?").format(name=name)
-        ):
-            self.logic.learning.remove(name)
+        question = Message("Remove the model {name}?", name=name)
+        if name == library.DEFAULT or self.desktop.confirm(question):
+            self.learning.remove(name)
 
-    def _use(self) -> None:
-        learning, task, name = self.logic.learning, self.logic.task, self.model.currentData
+    def _compare(self) -> None:
+        name = self.model.currentData
+        self.learning.compare(name, partial(self._offer, self.session.task, name), wait=False)
 
-        def ask() -> None:
-            rows = learning.comparison.rows()[1:] if learning.comparison else []
-            lines = [f"{title}: {before} → {after}" for title, before, after in rows]
-            lines = lines or [_("It has not been compared with the model in use.")]
-            if task is self.logic.task and desktop.confirm(
-                "\n".join([*lines, _("Use {name}?").format(name=name)])
-            ):
-                learning.use(name)
+    def _offer(self, task: Task, name: str) -> None:
+        """Show how a model compares, and use it if the user agrees."""
+        if task is not self.session.task:
+            return
+        lines = []
+        for each in self._comparison_rows():
+            title, before, after = map(as_message, each.cells)
+            lines.append(Message("{title}: {old} → {new}", title=title, old=before, new=after))
+        if not lines:
+            lines.append(Message("It has not been compared with the model in use."))
+        lines.append(Message("Use {name}?", name=name))
+        if self.desktop.confirm(joined(lines, "\n")):
+            self.learning.use(name)
 
-        learning.compare(name, ask, wait=False)
+    def _comparison_rows(self) -> list[TableRow]:
+        if self.learning.comparison is None:
+            return []
+        _heading, *rows = self.learning.comparison.rows()
+        return [TableRow(cells, cells[0]) for cells in rows]
 
     def refresh(self) -> None:
-        learning, task = self.logic.learning, self.logic.task
-        self.running.visible = learning.job is not None
-        self.progress.value = round(100 * learning.job.share) if learning.job else 0
-        say(self.status, learning.status)
-        say(self.failure, str(learning.failure or ""))
-        seen = (task, learning.revision, self.logic.volume)
-        if seen == self._seen:
-            return
-        self._seen, self.trainable.visible = seen, task.has_model
-        self.dataset.text = _("Dataset: {folder}").format(
-            folder=_short(learning.dataset) or _("none")
-        )
-        rows = learning.comparison.rows()[1:] if learning.comparison else []
-        fill_table(self.table, [(cells, cells[0]) for cells in rows])
+        """Show the progress, and after a change, what is on the disk."""
+        work = self.learning.work
+        self.running.visible = work.job is not None
+        if work.job:
+            self.progress.value = round(100 * work.job.share)
+        say(self.status, work.status)
+        say(self.failure, str(work.failure or ""))
+        state = (self.session.task, work.revision, self.session.volume)
+        if state != self._shown:
+            self._shown = state
+            self._show_dataset_and_models(self.session.task)
+
+    def _show_dataset_and_models(self, task: Task) -> None:
+        folder = _shortened(self.learning.dataset) or Message("none")
+        self.dataset.text = translated(Message("Dataset: {folder}", folder=folder))
+        rows = self._comparison_rows()
+        fill_table(self.table, rows)
         self.table.visible = bool(rows)
-        if task.has_model:
-            chosen = library.chosen(task.name)
-            self.in_use.text = _("In use: {name}, {evidence}").format(
-                name=chosen, evidence=translated(library.describe(task.name, chosen))
-            )
-            refill(
-                self.recipe,
-                [recipe.name for recipe in recipes_for(task.name)],
-                self.recipe.currentData,
-            )
-            refill(self.model, learning.models(), learning.newest or chosen)
+        self.trainable.visible = task.has_model
+        if not task.has_model:
+            return
+        chosen = library.chosen(task.name)
+        evidence = as_message(library.describe(task.name, chosen))
+        in_use = Message("In use: {name}, {evidence}", name=chosen, evidence=evidence)
+        self.in_use.text = translated(in_use)
+        recipes = {recipe.name: recipe.name for recipe in recipes_for(task.name)}
+        refill(self.recipe, recipes, self.recipe.currentData)
+        models = {name: name for name in self.learning.models()}
+        refill(self.model, models, self.learning.newest or chosen)
 
 
-def _short(path: str) -> str:
-    return path if len(path) < 40 else f"…{path[-38:]}"
+def _shortened(path: str) -> str:
+    if len(path) <= _PATH_CHARACTERS:
+        return path
+    return "…" + path[1 - _PATH_CHARACTERS :]
 
 
 class AssistSection(Section[MeasurementLogic]):
+    """Installs the box assist, for the tasks that can use it."""
+
     def build(self) -> None:
-        learning, (box, layout) = self.logic.learning, folded(_("Box assist"))
-        self.state = label()
-        self.state.objectName = "assistState"
-        download = self.button(
-            "installAssist", _("Download…"), lambda: learning.install_assist(wait=False)
-        )
+        """Add the folded controls."""
+        self.state = label(name="assistState")
+        install = partial(self.logic.learning.install_assist, wait=False)
+        download = self.button("installAssist", _("Download…"), install)
+        copy = self.button("copyAssist", _("Install from a folder…"), self._copy)
+        box, layout = folded(_("Box assist"))
         layout.addWidget(self.state)
-        layout.addLayout(
-            row(download, self.button("copyAssist", _("Install from a folder…"), self._copy))
-        )
+        layout.addLayout(row(download, copy))
         self.layout.addWidget(box)
 
     def _copy(self) -> None:
-        if folder := desktop.choose_folder(_("The folder of a converted box assist"), ""):
+        folder = self.desktop.choose_folder(_("The folder of a converted box assist"), "")
+        if folder:
             self.logic.learning.install_assist(folder)
 
     def refresh(self) -> None:
-        self.widget.visible = self.logic.task.name in ("sac", "uterus")
-        self.state.text = (
-            _("Installed: a box is outlined by SAM 2.1.")
-            if assist.is_installed()
-            else _("Not installed.")
-        )
+        """Say whether it is installed."""
+        self.widget.visible = self.session.task.name in ("sac", "uterus")
+        if assist.is_installed():
+            self.state.text = _("Installed: a box is outlined by SAM 2.1.")
+        else:
+            self.state.text = _("Not installed.")

@@ -6,15 +6,15 @@ import qt
 from slicer.i18n import tr as _
 
 from obgyn.exports.summary import REVIEW_WORDS
-from obgyn_slicer import desktop
 from obgyn_slicer.logic import MeasurementLogic
-from obgyn_slicer.panel.widgets import Section, asking_before_overwrite, folded, label, row, say
+from obgyn_slicer.panel.section import Section
+from obgyn_slicer.panel.widgets import alert, folded, group, label, row, say
 
 
 class ReviewSection(Section[MeasurementLogic]):
     def build(self) -> None:
         logic, sharing = self.logic, self.logic.sharing
-        self.state, self.exported, self.failure = label(), label(), label(alert=True)
+        self.state, self.exported, self.failure = label(), label(), alert("")
         self.state.objectName, self.exported.objectName, self.failure.objectName = (
             "state",
             "exported",
@@ -29,7 +29,7 @@ class ReviewSection(Section[MeasurementLogic]):
         self.send = self.button(
             "send", _("Send to PACS"), lambda: sharing.send(self.unapproved.checked, wait=False)
         )
-        self.decisions = self.group(
+        self.decisions = group(
             row(self.approve, self.reject),
             row(
                 self.export,
@@ -37,7 +37,7 @@ class ReviewSection(Section[MeasurementLogic]):
                 self.send,
             ),
         )
-        for widget in (self.exported, self.failure, self._options()):
+        for widget in (self.decisions, self.exported, self.failure, self._options()):
             self.layout.addWidget(widget)
 
     def _options(self) -> qt.QWidget:
@@ -53,8 +53,8 @@ class ReviewSection(Section[MeasurementLogic]):
             "sr": "DICOM SR",
         }
         titles |= {"seg": "DICOM SEG"} if self.logic.task.name == "pelvic-floor" else {}
-        chosen = desktop.setting(
-            self._key("Formats"), desktop.setting("Formats", "csv overlay")
+        chosen = self.desktop.setting(
+            self._key("Formats"), self.desktop.setting("Formats", "csv overlay")
         ).split()
         self.formats, grid = {}, qt.QGridLayout()
         for index, (name, text) in enumerate(titles.items()):
@@ -62,15 +62,15 @@ class ReviewSection(Section[MeasurementLogic]):
             box.objectName, box.checked = name, name in chosen
             grid.addWidget(box, index // 3, index % 3)
         self.folder = self.field(
-            "exportFolder", lambda folder: desktop.remember(self._key("ExportFolder"), folder)
+            "exportFolder", lambda folder: self.desktop.remember(self._key("ExportFolder"), folder)
         )
-        self.folder.text = desktop.setting(self._key("ExportFolder"))
+        self.folder.text = self.desktop.setting(self._key("ExportFolder"))
         self.pacs, self.title = (
             self.field(name, lambda _: self._set_pacs()) for name in ("pacs", "callingTitle")
         )
         self.pacs.text, self.pacs.placeholderText = sharing.destination, "dicom://TITLE@host:104"
         self.title.text, self.title.toolTip = (
-            desktop.setting("CallingTitle", "OBGYN"),
+            self.desktop.setting("CallingTitle", "OBGYN"),
             _("Our own AE title"),
         )
         self.unapproved = self.check_box(
@@ -94,30 +94,32 @@ class ReviewSection(Section[MeasurementLogic]):
         self.logic.sharing.set_destination(self.pacs.text.strip(), self.title.text.strip())
 
     def _choose(self) -> str:
-        if folder := desktop.choose_folder(
-            _("Export to"), self.folder.text or desktop.setting("ExportFolder")
+        if folder := self.desktop.choose_folder(
+            _("Export to"), self.folder.text or self.desktop.setting("ExportFolder")
         ):
             self.folder.text = folder
-            desktop.remember(self._key("ExportFolder"), folder)
+            self.desktop.remember(self._key("ExportFolder"), folder)
         return folder
 
     def _export(self) -> None:
         if folder := self.folder.text.strip() or self._choose():
             formats = [name for name, box in self.formats.items() if box.checked]
-            desktop.remember("ExportFolder", folder)
-            desktop.remember(self._key("Formats"), " ".join(formats))
-            asking_before_overwrite(
+            self.desktop.remember("ExportFolder", folder)
+            self.desktop.remember(self._key("Formats"), " ".join(formats))
+            self.ask_before_overwriting(
                 lambda overwrite: self.logic.export(folder, formats, overwrite, wait=False)
             )
 
     def refresh(self) -> None:
-        case, sharing = self.logic.workspace.case, self.logic.sharing
+        case, sharing = self.session.workspace.case, self.logic.sharing
         self.decisions.enabled = bool(case and not case.is_blank)
-        if not self.logic.workspace.dragging and self._reader != self.logic.reader:
+        if not self.session.workspace.dragging and self._reader != self.logic.reader:
             self.reader.text = self._reader = self.logic.reader
         say(self.state, REVIEW_WORDS[case.state] if case and not case.is_blank else "")
         self.approve.enabled = bool(case and case.state != "approved")
         self.reject.enabled = bool(case and case.state != "rejected")
-        self.export.enabled = self.send.enabled = sharing.job is None
-        say(self.exported, sharing.status if sharing.job or case is sharing.shared else "")
-        say(self.failure, str(sharing.failure or ""))
+        self.export.enabled = self.send.enabled = sharing.work.job is None
+        say(
+            self.exported, sharing.work.status if sharing.work.job or case is sharing.shared else ""
+        )
+        say(self.failure, str(sharing.work.failure or ""))

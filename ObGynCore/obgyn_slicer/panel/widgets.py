@@ -1,188 +1,174 @@
-"""Small builders for a panel's widgets, and the base of its sections."""
+"""Small builders for a panel's widgets, and ways to update them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from html import escape
-from typing import Any, Generic, TypeVar
+from typing import Any, NamedTuple, TypeAlias
 
 import ctk
 import qt
 
-from obgyn.errors import ObGynError, WouldOverwrite
-from obgyn_slicer import desktop
-from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.translation import translated
 
-Logic = TypeVar("Logic", bound=MeasurementLogic)
+Widget: TypeAlias = Any
+Layout: TypeAlias = Any
 
 ALERT_STYLE = "QLabel { color: black; background: #ffd98a; padding: 4px; border-radius: 3px; }"
+# These were chosen by eye, for a panel 400 pixels wide.
+_ROW_PADDING_PX = 6
+_TABLE_FRAME_PX = 4
+_MOST_ROWS_IN_VIEW = 9
+_GRID_COLUMNS = 3
 
 
-def label(text: str = "", alert: bool = False) -> Any:
+class TableRow(NamedTuple):
+    """What one row of a table shows."""
+
+    cells: Sequence[str]
+    tooltip: str
+
+
+def label(text: str = "", name: str = "") -> Widget:
+    """Plain text that wraps."""
     widget = qt.QLabel(text)
+    widget.objectName = name
     widget.wordWrap = True
     widget.setTextFormat(qt.Qt.PlainText)
-    if alert:
-        widget.styleSheet = ALERT_STYLE
     return widget
 
 
-def say(widget: Any, text: str) -> None:
-    """Set a label, which takes no room while it is empty."""
-    widget.text, widget.visible = translated(text), bool(text)
+def alert(name: str) -> Widget:
+    """A label that stands out."""
+    widget = label(name=name)
+    widget.styleSheet = ALERT_STYLE
+    return widget
+
+
+def say(widget: Widget, *lines: str) -> None:
+    """Set a label, which takes no room while it is empty. Each line is translated, and said once."""
+    text = "\n".join(map(translated, dict.fromkeys(filter(None, lines))))
+    widget.text = text
+    widget.visible = bool(text)
 
 
 def tooltip(text: str) -> str:
-    """Qt would take a file name that looks like markup for markup."""
-    return f"<p>{escape(translated(text))}</p>" if text else ""
+    """A tooltip of plain text. Qt would take a file name that looks like markup for markup."""
+    if not text:
+        return ""
+    return f"<p>{escape(translated(text))}</p>"
 
 
-def row(*widgets: Any, stretch: int | None = None) -> Any:
+def progress_bar(name: str) -> Widget:
+    """A bar from 0 to 100."""
+    bar = qt.QProgressBar()
+    bar.objectName = name
+    return bar
+
+
+def row(*widgets: Widget, stretch: int | None = None) -> Layout:
+    """Widgets side by side. The one at `stretch` takes the spare room, or else all share it."""
     layout = qt.QHBoxLayout()
     for index, widget in enumerate(widgets):
-        layout.addWidget(widget, int(stretch in (None, index)))
+        grows = stretch is None or stretch == index
+        layout.addWidget(widget, int(grows))
     return layout
 
 
-def folded(title: str) -> tuple[Any, Any]:
+def grid(widgets: Iterable[Widget]) -> Layout:
+    """Check boxes in columns."""
+    layout = qt.QGridLayout()
+    for index, widget in enumerate(widgets):
+        layout.addWidget(widget, *divmod(index, _GRID_COLUMNS))
+    return layout
+
+
+def group(*rows: Layout) -> Widget:
+    """Rows that show or hide together."""
+    widget = qt.QWidget()
+    layout = qt.QVBoxLayout(widget)
+    layout.setContentsMargins(0, 0, 0, 0)
+    for each in rows:
+        layout.addLayout(each)
+    return widget
+
+
+def folded(title: str) -> tuple[Widget, Layout]:
     """A closed section for rare options, and its layout."""
     box = ctk.ctkCollapsibleButton()
-    box.text, box.collapsed = title, True
+    box.text = title
+    box.collapsed = True
     return box, qt.QVBoxLayout(box)
 
 
-def number_box(name: str, most: float, decimals: int, suffix: str, empty: str = "") -> Any:
+def number_box(name: str, most: float, decimals: int, suffix: str, empty: str = "") -> Widget:
+    """A box for a number from 0 to `most`. At 0 it shows `empty`, if that is given."""
     box = qt.QDoubleSpinBox()
-    box.objectName, box.decimals, box.suffix = name, decimals, suffix
+    box.objectName = name
+    box.decimals = decimals
+    box.suffix = suffix
     box.setRange(0, most)
-    box.specialValueText, box.keyboardTracking = empty, False
+    box.specialValueText = empty
+    box.keyboardTracking = False
     return box
 
 
-def results_table(name: str, headings: list[str]) -> Any:
+def results_table(name: str, headings: list[str]) -> Widget:
+    """A compact table that can't be edited."""
     table = qt.QTableWidget(0, len(headings))
     table.objectName = name
     table.setHorizontalHeaderLabels(headings)
+    row_height_px = table.fontMetrics().height() + _ROW_PADDING_PX
     table.horizontalHeader().setSectionResizeMode(0, qt.QHeaderView.Stretch)
+    table.horizontalHeader().setFixedHeight(row_height_px)
     table.verticalHeader().visible = False
-    table.verticalHeader().defaultSectionSize = table.fontMetrics().height() + 6
-    table.horizontalHeader().setFixedHeight(table.verticalHeader().defaultSectionSize)
+    table.verticalHeader().defaultSectionSize = row_height_px
     table.setEditTriggers(qt.QAbstractItemView.NoEditTriggers)
     return table
 
 
-def fill_table(table: Any, rows: list[tuple[list[str], str]]) -> None:
-    """Each row is its cells and its tooltip."""
+def fill_table(table: Widget, rows: Sequence[TableRow]) -> None:
+    """Replace a table's rows, and make it as high as they need."""
     table.setRowCount(len(rows))
-    for index, (cells, tip) in enumerate(rows):
-        for column, text in enumerate(cells):
+    for index, each in enumerate(rows):
+        tip = tooltip(each.tooltip)
+        for column, text in enumerate(each.cells):
             item = qt.QTableWidgetItem(translated(text))
-            item.setToolTip(tooltip(tip))
+            item.setToolTip(tip)
             table.setItem(index, column, item)
-    line = table.verticalHeader().defaultSectionSize
-    table.setFixedHeight(line * (1 + min(len(rows), 9)) + 4)
+    with_heading = 1 + min(len(rows), _MOST_ROWS_IN_VIEW)
+    row_height_px = table.verticalHeader().defaultSectionSize
+    table.setFixedHeight(row_height_px * with_heading + _TABLE_FRAME_PX)
 
 
-def quietly(widget: Any, **properties: object) -> None:
-    """Set properties without the signals that a user's change sends."""
-    blocked = widget.blockSignals(True)
+@contextmanager
+def signals_blocked(widget: Widget) -> Iterator[None]:
+    """Change a widget without the signals that a user's change sends."""
+    were_blocked = widget.blockSignals(True)
+    try:
+        yield
+    finally:
+        widget.blockSignals(were_blocked)
+
+
+def quietly(widget: Widget, **properties: object) -> None:
+    """Set those properties that differ, with signals blocked."""
     for name, value in properties.items():
         if getattr(widget, name) != value:
-            setattr(widget, name, value)
-    widget.blockSignals(blocked)
+            with signals_blocked(widget):
+                setattr(widget, name, value)
 
 
-def refill(box: Any, names: list[str], current: str) -> None:
-    blocked = box.blockSignals(True)
-    box.clear()
-    for name in names:
-        box.addItem(translated(name), name)
-    box.currentIndex = max(0, box.findData(current))
-    box.blockSignals(blocked)
+def show_choice(box: Widget, value: object) -> None:
+    """Make a combo box show the item with this value, or else its first."""
+    quietly(box, currentIndex=max(0, box.findData(value)))
 
 
-class Section(Generic[Logic]):
-    """A part of the panel. It shows the logic's state in `refresh`, and keeps none of its own."""
-
-    def __init__(self, logic: Logic, report: Callable[[str], None]) -> None:
-        self.logic, self.report = logic, report
-        self.widget = qt.QWidget()
-        self.layout = qt.QVBoxLayout(self.widget)
-        self.layout.setContentsMargins(0, 0, 0, 0)
-        self.build()
-
-    def build(self) -> None:
-        raise NotImplementedError
-
-    def refresh(self) -> None:
-        self.widget.enabled = self.logic.volume is not None
-
-    def attempt(self, action: Callable[[], object]) -> None:
-        self.logic.failure = None
-        self.report("")
-        try:
-            action()
-        except ObGynError as error:
-            self.report(str(error))
-
-    def group(self, *rows: Any, within: Any = None) -> Any:
-        """Rows that show or hide together."""
-        widget = qt.QWidget()
-        layout = qt.QVBoxLayout(widget)
-        layout.setContentsMargins(0, 0, 0, 0)
-        for each in rows:
-            layout.addLayout(each)
-        (self.layout if within is None else within).addWidget(widget)
-        return widget
-
-    def button(self, name: str, text: str, action: Callable[[], object], tip: str = "") -> Any:
-        button = qt.QPushButton(text)
-        button.objectName, button.toolTip = name, tip
-        button.connect("clicked()", lambda: self.attempt(action))
-        return button
-
-    def field(self, name: str, action: Callable[[str], object]) -> Any:
-        field = qt.QLineEdit()
-        field.objectName = name
-        # The text is read first, as an attempt begins by refreshing the panel.
-        field.connect(
-            "editingFinished()", lambda: self.attempt(partial(action, field.text.strip()))
-        )
-        return field
-
-    def check_box(self, name: str, text: str, action: Callable[[bool], object]) -> Any:
-        box = qt.QCheckBox(text)
-        box.objectName = name
-        box.connect("toggled(bool)", lambda checked: self.attempt(lambda: action(checked)))
-        return box
-
-    def choice(
-        self,
-        name: str,
-        items: Iterable[tuple[str, object]],
-        action: Callable[[Any], object] | None = None,
-    ) -> Any:
-        box = qt.QComboBox()
-        box.objectName = name
-        box.setSizeAdjustPolicy(
-            qt.QComboBox.AdjustToMinimumContentsLengthWithIcon
-        )  # A long item can't widen the panel.
-        box.minimumContentsLength = 6
-        for text, data in items:
-            box.addItem(text, data)
-        if action:
-            box.connect(
-                "currentIndexChanged(int)",
-                lambda index: self.attempt(lambda: action(box.itemData(index))),
-            )
-        return box
-
-
-def asking_before_overwrite(action: Callable[[bool], object]) -> None:
-    try:
-        action(False)
-    except WouldOverwrite as error:
-        if desktop.confirm(f"{error} Go on?"):
-            action(True)
+def refill(box: Widget, titles: Mapping[str, str], current: str = "") -> None:
+    """Replace a combo box's items. `titles` has each one's text by its value."""
+    with signals_blocked(box):
+        box.clear()
+        for value, title in titles.items():
+            box.addItem(translated(title), value)
+    show_choice(box, current)

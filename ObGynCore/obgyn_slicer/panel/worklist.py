@@ -3,119 +3,139 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 import qt
 from slicer.i18n import tr as _
 
-from obgyn_slicer import desktop
+from obgyn.messages import Message, joined
+from obgyn.review.worklist import Worklist
 from obgyn_slicer.logic import MeasurementLogic
-from obgyn_slicer.panel.widgets import Section, label, quietly, row, tooltip
+from obgyn_slicer.panel.section import Section
+from obgyn_slicer.panel.widgets import Widget, group, label, quietly, row, tooltip
+from obgyn_slicer.translation import translated
+
+_STATUS_WORDS = {
+    "waiting": Message("waiting"),
+    "corrected": Message("begun"),
+    "approved": Message("approved"),
+    "rejected": Message("rejected"),
+    "skipped": Message("skipped"),
+}
+_NAME_CHARACTERS = 30
+"""So much of the end of a scan's name fits beside its number."""
 
 
 class WorklistSection(Section[MeasurementLogic]):
+    """Opens a worklist, and then steps through it."""
+
     def build(self) -> None:
-        review = self.logic.review
-        self.start_blind = self.check_box("startBlind", _("Blind"), lambda blind: None)
+        """Add the controls for both, of which one set shows at a time."""
+        self.review = self.logic.review
+        self.while_closed = self._starting_controls()
+        self.while_open = self._stepping_controls()
+        self.layout.addWidget(self.while_closed)
+        self.layout.addWidget(self.while_open)
+
+    def _starting_controls(self) -> Widget:
+        self.start_blind = self.check_box("startBlind", _("Blind"))
         self.start_blind.toolTip = _("Hide every proposal, for labels that no model has influenced")
         start = self.button(
-            "openWorklist", _("Review a folder…"), self._open, _("Scans, or a batch run's output")
+            "openWorklist", _("Review a folder…"), self._choose, _("Scans, or a batch run's output")
         )
-        self.resume = self.button("resume", _("Resume"), lambda: self._start(review.last_folder))
-        self.closed = self.group(row(start, self.resume, self.start_blind, stretch=0))
+        self.resume = self.button("resume", _("Resume"), self._resume)
+        return group(row(start, self.resume, self.start_blind, stretch=0))
 
-        self.where, self.counts = label(), label()
-        self.where.objectName, self.counts.objectName = "worklistCase", "worklistCounts"
+    def _stepping_controls(self) -> Widget:
+        review = self.review
+        self.where = label(name="worklistCase")
+        self.counts = label(name="worklistCounts")
         self.number = qt.QSpinBox()
-        self.number.objectName, self.number.keyboardTracking, self.number.minimum = (
-            "caseNumber",
-            False,
-            1,
-        )
-        self.number.connect(
-            "valueChanged(int)", lambda n: self.attempt(lambda: review.go_to(n - 1, wait=False))
-        )
+        self.number.objectName = "caseNumber"
+        self.number.keyboardTracking = False
+        self.number.minimum = 1
+        self.number.connect("valueChanged(int)", partial(self.attempt, self._go_to_number))
         self.order = self.check_box(
-            "leastCertainFirst", _("Least certain first"), lambda yes: review.sort(yes, False)
+            "leastCertainFirst", _("Least certain first"), partial(review.sort, wait=False)
         )
-        self.blind = self.check_box(
-            "blind", _("Blind"), lambda blind: review.set_blind(blind, wait=False)
-        )
-        self.open = self.group(
+        self.blind = self.check_box("blind", _("Blind"), partial(review.set_blind, wait=False))
+        close = self.button("closeWorklist", _("Close"), review.close)
+        return group(
             row(self.number, self.where, stretch=1),
             row(
-                self._key("previousCase", _("Previous"), "P", review.previous),
-                self._key("nextCase", _("Next"), "N", review.next),
-                self._key("skipCase", _("Skip"), "K", review.skip),
+                self._step("previousCase", _("Previous"), "P", review.previous),
+                self._step("nextCase", _("Next"), "N", review.next),
+                self._step("skipCase", _("Skip"), "K", review.skip),
             ),
             row(
-                self._key("approveCase", _("Approve and go on"), "A", review.approve),
-                self._key("rejectCase", _("Reject and go on"), "X", review.reject),
+                self._step("approveCase", _("Approve and go on"), "A", review.approve),
+                self._step("rejectCase", _("Reject and go on"), "X", review.reject),
             ),
             row(self.counts),
-            row(
-                self.order,
-                self.blind,
-                self.button("closeWorklist", _("Close"), review.close),
-                stretch=0,
-            ),
+            row(self.order, self.blind, close, stretch=0),
         )
 
-    def _key(self, name: str, text: str, key: str, step: Callable[[bool], None]) -> Any:
-        """A button's shortcut works only while the button shows, so it leaves with the list and the module."""
-        button = self.button(name, f"{text} ({key})", lambda: step(False))
+    def _step(self, name: str, text: str, key: str, step: Callable[..., None]) -> Widget:
+        """A shortcut works only while its button shows, so it leaves with the list and module."""
+        button = self.button(name, f"{text} ({key})", partial(step, wait=False))
         shortcut = qt.QShortcut(qt.QKeySequence(key), button)
         shortcut.autoRepeat = False  # A held key must not approve cases unseen.
         shortcut.connect("activated()", lambda: button.click())
         return button
 
-    def _open(self) -> None:
-        self._start(desktop.choose_folder(_("A folder to review"), self.logic.review.last_folder))
+    def _go_to_number(self, number: int) -> None:
+        self.review.go_to(number - 1, wait=False)
+
+    def _choose(self) -> None:
+        self._start(self.desktop.choose_folder(_("A folder to review"), self.review.last_folder))
+
+    def _resume(self) -> None:
+        self._start(self.review.last_folder)
 
     def _start(self, folder: str) -> None:
         if folder:
-            self.logic.review.open(folder, self.start_blind.checked or None, wait=False)
+            self.review.open(folder, self.start_blind.checked or None, wait=False)
 
     def refresh(self) -> None:
-        review, worklist = self.logic.review, self.logic.review.worklist
-        self.closed.visible, self.open.visible = worklist is None, worklist is not None
-        if self.logic.workspace.dragging:
+        """Show where the reader is, or what can be resumed."""
+        worklist = self.review.worklist
+        self.while_closed.visible = worklist is None
+        self.while_open.visible = worklist is not None
+        if self.session.workspace.dragging:
             return
         if worklist is None:
-            self.resume.enabled, self.resume.toolTip = (
-                bool(review.last_folder),
-                tooltip(review.last_folder),
-            )
+            folder = self.review.last_folder
+            self.resume.enabled = bool(folder)
+            self.resume.toolTip = tooltip(folder)
             return
-        words = {
-            "waiting": _("waiting"),
-            "corrected": _("begun"),
-            "approved": _("approved"),
-            "rejected": _("rejected"),
-            "skipped": _("skipped"),
-        }
-        entry, counts = (
-            worklist.current,
-            {str(status): count for status, count in worklist.counts.items()},
-        )
         quietly(self.number, maximum=len(worklist.entries), value=worklist.position + 1)
-        state = _("opening…") if review.loading else words[entry.status]
-        self.where.text = _("of {count}: {name}, {state}").format(
-            count=len(worklist.entries), name=entry.name[-30:], state=state
-        )
-        text = ", ".join(
-            f"{counts[status]} {word}" for status, word in words.items() if counts.get(status)
-        )
-        text = (
-            _("{reader} has finished: {counts}.") if worklist.finished else _("{reader}: {counts}.")
-        ).format(reader=worklist.reader, counts=text)
-        if review.proposing:
-            text += " " + _("Measuring all to sort them: {share:.0%}").format(
-                share=review.proposing.share
-            )
-        self.counts.text = text
-        quietly(
-            self.order,
-            checked=worklist.bookmark.least_certain_first or review.proposing is not None,
-        )
+        self.where.text = translated(self._position(worklist))
+        self.counts.text = translated(self._progress(worklist))
+        is_sorted = worklist.bookmark.least_certain_first or self.review.proposing is not None
+        quietly(self.order, checked=is_sorted)
         quietly(self.blind, checked=worklist.bookmark.blind)
+
+    def _position(self, worklist: Worklist) -> Message:
+        entry = worklist.current
+        return Message(
+            "of {count}: {name}, {state}",
+            count=len(worklist.entries),
+            name=entry.name[-_NAME_CHARACTERS:],
+            state=Message("opening…") if self.review.loading else _STATUS_WORDS[entry.status],
+        )
+
+    def _progress(self, worklist: Worklist) -> Message:
+        by_status = {str(status): count for status, count in worklist.counts.items()}
+        parts = []
+        for status, word in _STATUS_WORDS.items():
+            if by_status.get(status):
+                parts.append(Message("{count} {status}", count=by_status[status], status=word))
+        counts = joined(parts, ", ")
+        if worklist.finished:
+            said = Message("{name} has finished: {counts}.", name=worklist.reader, counts=counts)
+        else:
+            said = Message("{name}: {counts}.", name=worklist.reader, counts=counts)
+        if self.review.proposing is None:
+            return said
+        share = self.review.proposing.share
+        return joined([said, Message("Measuring all to sort them: {share:.0%}", share=share)])

@@ -1,0 +1,1 @@
+"""Scans, cases and shapes as nodes of Slicer's scene."""

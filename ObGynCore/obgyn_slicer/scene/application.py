@@ -1,0 +1,27 @@
+"""The calls about the scene that only the desktop application answers. None needs Qt."""
+
+from __future__ import annotations
+
+import slicer
+
+from obgyn_slicer.scene.nodes import Node
+
+
+def file_for_instance(uid: str) -> str:
+    """The file of an image in Slicer's DICOM database, or an empty path."""
+    database = getattr(slicer, "dicomDatabase", None)
+    if not database:
+        return ""
+    return str(database.fileForInstance(uid))
+
+
+def show_sequence_toolbar(browser: Node) -> None:
+    """Let Slicer's toolbar play this clip."""
+    slicer.modules.sequences.showSequenceBrowser(browser)
+
+
+def use_side_by_side_layout() -> None:
+    """Show the Red and the Yellow view, if there is a window."""
+    manager = slicer.app.layoutManager()
+    if manager:
+        manager.setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutSideBySideView)

@@ -1,0 +1,158 @@
+"""Find the file behind a volume, for its scale.
+
+A volume's own spacing is no evidence: Slicer defaults it silently.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from obgyn.errors import MissingPackage, ObGynError
+from obgyn.messages import Message
+from obgyn.scans.calibration import untrusted
+from obgyn.scans.folders import correlation, open_scan
+from obgyn.scans.formats import format_of
+from obgyn.scans.read import read_series
+from obgyn.scans.scan import Scan
+from obgyn_slicer.scene import application
+from obgyn_slicer.scene.images import Image
+from obgyn_slicer.scene.nodes import Node
+
+SOURCE_ATTRIBUTE = "ObGynBiometry.source"
+"""Names the file of a node that our own readers loaded."""
+_SAME_PICTURE = 0.98
+"""The correlation from which a node holds its file's picture. Chosen by hand."""
+_COMPARED_SIDE_PX = 200
+"""Pictures are thinned to about this size for comparing, which is quick. Chosen by hand."""
+_FLIPS = ((1, 1, 1), (1, -1, 1), (-1, 1, 1), (-1, -1, 1))
+_SECONDS_IN = {"s": 1.0, "ms": 0.001}
+
+
+def scan_of(image: Image) -> Scan:
+    """The node's pixels, with the file's identity and scale if it still holds the file's picture.
+
+    Arranges `image`, so that coordinates are the file's however Slicer loaded it.
+    """
+    paths = source_files(image)
+    if not paths:
+        why = Message("The image has no source file, so its spacing counts only once confirmed.")
+        return _unsourced(image, why)
+    try:
+        original = _read(paths)
+        if _align(image, original):
+            return replace(original, frames=image.frames())
+        why = Message(
+            "The image no longer matches its source file, so the file's scale doesn't apply."
+        )
+    except MissingPackage:
+        scan = _from_header(image, paths)
+        if scan is not None:
+            return scan
+        why = Message("Its source file can't be read without the extension's packages.")
+    except ObGynError as error:
+        why = Message("Its source file can't be read. {error}", error=error)
+    return _unsourced(image, why)
+
+
+def source_files(image: Image) -> list[Path]:
+    """The files that the image was loaded from, by us, by the DICOM module or by Add Data."""
+    holder = image.sequence or image.volume
+    opened_by_us = holder.GetAttribute(SOURCE_ATTRIBUTE)
+    if opened_by_us:
+        return [Path(opened_by_us)]
+    names = _database_files(image) or _storage_files(holder.GetStorageNode(), image.frame_count)
+    return list(map(Path, names))
+
+
+def _database_files(image: Image) -> list[str]:
+    uids = []
+    for item in image.items():
+        uids += _instance_uids(item)
+    uids = uids or _instance_uids(image.volume)
+    names = list(map(application.file_for_instance, dict.fromkeys(uids)))
+    if not all(names):
+        return []
+    return names
+
+
+def _instance_uids(node: Node) -> list[str]:
+    return (node.GetAttribute("DICOM.instanceUIDs") or "").split()
+
+
+def _storage_files(storage: Node, frame_count: int) -> list[str]:
+    if storage is None or not storage.GetFileName():
+        return []
+    listed = map(storage.GetFullNameFromNthFileName, range(storage.GetNumberOfFileNames()))
+    names = list(dict.fromkeys(listed))
+    if frame_count > 1 and len(names) == frame_count:
+        return names
+    return [storage.GetFullNameFromFileName()]
+
+
+def _read(paths: list[Path]) -> Scan:
+    if len(paths) == 1:
+        return open_scan(paths[0])
+    return read_series(paths, str(paths[0]))
+
+
+def _from_header(image: Image, paths: list[Path]) -> Scan | None:
+    """Slicer has decoded what we can't. A DICOM header still gives the scale."""
+    if len(paths) > 1 or not paths[0].is_file() or format_of(paths[0]) != "dicom":
+        return None
+    from obgyn.scans.dicom import read_dicom, read_header
+
+    header = read_header(paths[0])
+    if (header.Columns, header.Rows) != image.size:
+        return None
+    return read_dicom(paths[0], image.frames())
+
+
+def _align(image: Image, original: Scan) -> bool:
+    """Flip the image to match its file, and return whether it does."""
+    count = image.frame_count
+    if original.source.size != image.size or original.source.frames != count:
+        return False
+    compared = {0, count - 1}
+    if any(region.frame is not None for region in original.calibration.regions):
+        compared = set(range(count))  # Each frame has its own scale, so their order matters.
+    step = max(1, min(image.size) // _COMPARED_SIDE_PX)
+    files = {index: original.frames[index][::step, ::step] for index in compared}
+
+    def likeness(mirror: tuple[int, int, int]) -> float:
+        image.arrange(mirror)
+        frames = image.frames()
+        correlations = []
+        for index, file in files.items():
+            correlations.append(abs(correlation(frames[index][::step, ::step], file)))
+        return min(correlations)
+
+    best = max(_FLIPS, key=likeness)
+    if likeness(best) >= _SAME_PICTURE:
+        return True
+    image.arrange()
+    return False
+
+
+def _unsourced(image: Image, why: str) -> Scan:
+    """The node's pixels, with its spacing offered for the user to confirm."""
+    calibration = untrusted(tuple(image.volume.GetSpacing()[:2]), why)
+    name = image.volume.GetName() or "scan"
+    return Scan.of(image.frames(), name, calibration, times_s=_times_s(image), stack=image.is_stack)
+
+
+def _times_s(image: Image) -> tuple[float, ...] | None:
+    """From the sequence's index. Its playback rate is a default, and says nothing."""
+    sequence = image.sequence
+    if sequence is None or sequence.GetIndexType() != sequence.NumericIndex:
+        return None
+    to_seconds = _SECONDS_IN.get(sequence.GetIndexUnit())
+    if to_seconds is None:
+        return None
+    indices = [float(sequence.GetNthIndexValue(frame)) for frame in range(image.frame_count)]
+    times_s = np.array(indices) * to_seconds
+    if (np.diff(times_s) == 1).all():
+        return None  # A new sequence is in seconds by default, even when it only counts 0, 1, 2.
+    return tuple((times_s - times_s[0]).tolist())

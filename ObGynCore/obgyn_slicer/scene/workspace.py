@@ -1,0 +1,304 @@
+"""Keep one task's open case, its markups and the scene in step."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import slicer
+import vtk
+from slicer.util import VTKObservationMixin
+
+from obgyn.cases.case import Case
+from obgyn.cases.history import History
+from obgyn.errors import ObGynError
+from obgyn.tasks.registry import TASKS
+from obgyn.tasks.task import Task
+from obgyn_slicer.scene import views
+from obgyn_slicer.scene.images import Image, volume_of
+from obgyn_slicer.scene.markups import Canvas, Edit, Markups
+from obgyn_slicer.scene.nodes import Node
+from obgyn_slicer.scene.open_case import OpenCase, Pane, open_case
+from obgyn_slicer.signals import Signal
+
+_SELECTED = "volume"
+_TASK = "task"
+_MODIFIED = vtk.vtkCommand.ModifiedEvent
+
+
+class Drag(NamedTuple):
+    """A case after the user has moved one of its shapes."""
+
+    case: Case
+    frame: int
+    name: str
+
+
+class Workspace:
+    """The selected image and task of one module.
+
+    `parameter_node` gives the module's own node, which remembers both in a saved scene.
+    """
+
+    def __init__(self, task: Task, parameter_node: Callable[[], Node]) -> None:
+        self.task = task
+        self.opened: OpenCase | None = None
+        self.problem = ""
+        """Why a saved selection couldn't be resumed."""
+        self.hidden: set[str] = set()
+        """The parts that the user doesn't want to see."""
+        self.drag = task.drag
+        """What dragging a handle does, which a module may change."""
+        self.markups = self._markups_for(pane=0)
+        self.partner_markups = self._markups_for(pane=1)
+
+        self.changed: Signal[[]] = Signal()
+        """Something that a panel shows may be different."""
+        self.image_opened: Signal[[]] = Signal()
+        """An image has been selected, and its case is open."""
+        self.image_closing: Signal[[]] = Signal()
+        """The open case, if any, is about to be let go."""
+        self.dragged: Signal[[Drag]] = Signal()
+        """The user has let go of a markup."""
+
+        self._parameter_node = parameter_node
+        self._drag: Drag | None = None
+        self._canvases: list[Canvas] = []
+        self._histories: dict[str, History] = {}
+        # Each is emptied as a whole: removing one method's observers would keep their nodes alive.
+        self._pixel_observers = VTKObservationMixin()
+        self._view_observers = VTKObservationMixin()
+        self._scene_observers = VTKObservationMixin()
+        scene = slicer.mrmlScene
+        self._scene_observers.addObserver(scene, scene.StartCloseEvent, self._on_scene_closing)
+        self._scene_observers.addObserver(scene, scene.EndImportEvent, self.resume)
+        self._scene_observers.addObserver(scene, scene.NodeRemovedEvent, self._on_node_removed)
+
+    def _markups_for(self, pane: int) -> Markups:
+        markups = Markups()
+        markups.edited.connect(partial(self._on_edit, pane))
+        markups.released.connect(self._on_release)
+        return markups
+
+    @property
+    def case(self) -> Case | None:
+        """The open case, as it stands in the middle of a drag."""
+        if self._drag:
+            return self._drag.case
+        if self.opened:
+            return self.opened.history.case
+        return None
+
+    @property
+    def volume(self) -> Node:
+        """The selected volume, or None."""
+        return self.opened.image.volume if self.opened else None
+
+    @property
+    def partner_volume(self) -> Node:
+        """The open case's second series, or None."""
+        if self.opened and self.opened.partner:
+            return self.opened.partner.volume
+        return None
+
+    @property
+    def dragging(self) -> bool:
+        """Whether the user holds a handle."""
+        return self.markups.dragging or self.partner_markups.dragging
+
+    # Selecting
+
+    def select(self, node: Node) -> None:
+        """Open the case of a volume or a sequence, or with None, close the open one."""
+        volume = volume_of(node) if node else None
+        if self.opened and volume is self.volume:
+            return
+        self._release_image()
+        self.problem = ""
+        try:
+            if node:
+                self._open(Image(volume))
+                self.image_opened.emit()
+        finally:
+            volume_id = self.volume.GetID() if self.opened else None
+            self._parameter_node().SetNodeReferenceID(_SELECTED, volume_id)
+            self.refresh()
+
+    def switch(self, task: Task) -> None:
+        """Work on another measurement of the same image."""
+        volume = self.volume
+        self._set_task(task)
+        self._parameter_node().SetParameter(_TASK, task.name)
+        self.select(volume)
+
+    def resume(self, *_: object) -> None:
+        """Select the image and the task that the scene was saved with."""
+        parameters = self._parameter_node()
+        volume = parameters.GetNodeReference(_SELECTED)
+        task = TASKS.get(parameters.GetParameter(_TASK))
+        if task and task is not self.task:
+            self._set_task(task)
+        self._try_to_select(volume)
+
+    def set_partner(self, image: Image | None) -> None:
+        """Choose the open case's second series, or none."""
+        assert self.opened
+        self.partner_markups.clear()
+        self.opened.set_partner(image)
+
+    def close(self) -> None:
+        """Let go of the image and of the scene."""
+        self._release_image()
+        self._scene_observers.removeObservers()
+
+    def _set_task(self, task: Task) -> None:
+        self._release_image()
+        self.task = task
+        self.drag = task.drag
+
+    def _try_to_select(self, volume: Node) -> None:
+        try:
+            self.select(volume)
+        except ObGynError as error:
+            self.problem = str(error)
+            self.changed.emit()
+
+    def _open(self, image: Image) -> None:
+        self.opened = open_case(self.task, image)
+        self._resume_history(self.opened)
+        views.show(image.volume)
+        self._pixel_observers.addObserver(
+            image.volume, image.volume.ImageDataModifiedEvent, self._on_pixels
+        )
+        self.watch_views()
+
+    def _resume_history(self, opened: OpenCase) -> None:
+        """Undo goes on where it was when the image was last selected."""
+        for node_id in list(self._histories):
+            if slicer.mrmlScene.GetNodeByID(node_id) is None:
+                del self._histories[node_id]
+        node_id = opened.stored.node.GetID()
+        earlier = self._histories.get(node_id)
+        if earlier and earlier.case == opened.history.case:
+            opened.history = earlier
+        self._histories[node_id] = opened.history
+
+    def _release_image(self) -> None:
+        self.image_closing.emit()
+        self._view_observers.removeObservers()
+        self._pixel_observers.removeObservers()
+        self.markups.clear()
+        self.partner_markups.clear()
+        self.opened = None
+        self._drag = None
+        self._canvases = []
+
+    # Following the scene
+
+    def watch_views(self) -> None:
+        """Follow the frame in view. Call it again when a series or a view has been added."""
+        assert self.opened
+        self._view_observers.removeObservers()
+        self._watch(self.opened.image)
+        if self.opened.partner:
+            self._watch(self.opened.partner)
+
+    def _watch(self, image: Image) -> None:
+        observers = self._view_observers
+        observers.addObserver(image.volume, image.volume.TransformModifiedEvent, self._on_view)
+        nodes = [image.volume, image.browser]
+        for logic in views.slice_logics():
+            nodes.append(logic.GetSliceCompositeNode())
+            if image.is_stack:
+                nodes.append(logic.GetSliceNode())
+        for node in nodes:
+            if node and not observers.hasObserver(node, _MODIFIED, self._on_view):
+                observers.addObserver(node, _MODIFIED, self._on_view)
+
+    def _on_scene_closing(self, *_: object) -> None:
+        self._release_image()
+        self._histories.clear()
+        self.changed.emit()
+
+    def _on_node_removed(self, *_: object) -> None:
+        scene = slicer.mrmlScene
+        if self.volume and not scene.IsNodePresent(self.volume):
+            self.select(None)
+        elif self.partner_volume and not scene.IsNodePresent(self.partner_volume):
+            self.set_partner(None)
+            self.watch_views()
+            self.refresh()
+
+    def _on_pixels(self, *_: object) -> None:
+        if self.opened is None:
+            return
+        image = self.opened.image
+        if image.sequence is None and image.current_digest() != image.digest:
+            self._release_image()
+            self._try_to_select(image.volume)
+
+    def _on_view(self, *_: object) -> None:
+        if self.opened is None:
+            return
+        canvases = list(map(_canvas_of, self.opened.panes))
+        is_same = all(map(Canvas.is_same, canvases, self._canvases))
+        if not is_same or len(canvases) != len(self._canvases):
+            self.refresh()
+
+    # The markups
+
+    def refresh(self) -> None:
+        """Draw the case's shapes on the frames in view."""
+        case = self.case
+        if self.opened and case:
+            self._canvases = list(map(_canvas_of, self.opened.panes))
+            self._draw(case, self.markups, self._canvases[0])
+            if len(self._canvases) > 1:
+                self._draw(case, self.partner_markups, self._canvases[1])
+            else:
+                self.partner_markups.clear()
+        self.changed.emit()
+
+    def _draw(self, case: Case, markups: Markups, canvas: Canvas) -> None:
+        drawing = dict(self.task.visible(case, canvas.frame))
+        for name in self.hidden:
+            drawing.pop(name, None)
+        locked = []
+        for part in self.task.parts:
+            is_derived = part.name not in case.drawing(canvas.frame)
+            if part.locked == "always" or (part.locked == "while derived" and is_derived):
+                locked.append(part.name)
+        markups.show(self.task.parts, drawing, locked, canvas)
+
+    def _on_edit(self, pane_index: int, edit: Edit) -> None:
+        assert self.opened
+        pane = self.opened.panes[pane_index]
+        case = self.opened.history.case
+        frame = pane.frame
+        if pane.image.browser:
+            pane.image.browser.SetPlaybackActive(False)
+        if edit.handle is None:
+            case = self.task.edit(case, frame, edit.name, edit.shape)
+        else:
+            case = self.drag(case, frame, edit.name, edit.handle, edit.to)
+        self._drag = Drag(case, frame, edit.name)
+        self.refresh()
+
+    def _on_release(self) -> None:
+        drag = self._drag
+        if drag:
+            self._drag = None
+            self.dragged.emit(drag)
+
+
+def _canvas_of(pane: Pane) -> Canvas:
+    image = pane.image
+    frame = image.frame
+    view_ids = [logic.GetSliceNode().GetID() for logic in views.showing(image.volume)]
+    return Canvas(
+        pane.first_frame + frame,
+        image.pixel_to_ras(frame),
+        image.volume.GetTransformNodeID(),
+        view_ids,
+    )

@@ -1,0 +1,1 @@
+"""Work around the open case: files, the examination, worklists, training and exports."""

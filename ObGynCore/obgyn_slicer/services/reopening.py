@@ -1,0 +1,137 @@
+"""Read a case file or an SR, and find its scans again."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from obgyn.cases.case import Case, Details
+from obgyn.errors import DocumentError
+from obgyn.messages import Message
+from obgyn.progress import Progress
+from obgyn.scans.folders import scans_in, walk
+from obgyn.scans.formats import format_of
+from obgyn.scans.scan import Source
+from obgyn.tasks.registry import TASKS
+from obgyn_slicer.scene import application
+from obgyn_slicer.scene.loading import Decoded
+
+_MOST_FILES_SEARCHED = 2000
+"""For an SR's images, beside it. Chosen by hand, so that a huge folder doesn't hold the window."""
+_SR_CLASSES = b"1.2.840.10008.5.1.4.1.1.88."
+"""What the SOP class UID of every structured report starts with."""
+_FILE_META_BYTES = 300
+"""That UID lies within a file's first bytes: after the preamble of 128, and two short elements."""
+
+
+class FoundCase(NamedTuple):
+    """A case, with its scan if that is still where it was."""
+
+    case: Case
+    decoded: Decoded | None
+
+
+@dataclass(frozen=True)
+class StoredWork:
+    """What a case file or an SR holds."""
+
+    cases: list[FoundCase]
+    examination: Details
+    """What an SR says of its examination."""
+
+
+def is_stored_work(path: Path) -> bool:
+    """Whether a path is that of a case file or an SR, rather than of a scan."""
+    if _is_case_file(path):
+        return True
+    if not path.is_file() or format_of(path) != "dicom":
+        return False
+    with path.open("rb") as file:
+        return _SR_CLASSES in file.read(_FILE_META_BYTES)
+
+
+def reader_of(path: Path) -> Callable[[Progress], StoredWork]:
+    """What reads a case file or an SR with its scans, on any thread."""
+
+    def read_case(progress: Progress) -> StoredWork:
+        return StoredWork([_with_scan(Case.load(path), progress)], {})
+
+    if _is_case_file(path):
+        return read_case
+
+    from obgyn.exports.dicom.payload import Payload
+
+    payload = Payload.read(path)
+    files = _files_of(payload.cases, path.parent)  # The DICOM database needs the main thread.
+
+    def read_report(progress: Progress) -> StoredWork:
+        found = []
+        for case in payload.cases:
+            found.append(_with_scan(replace(case, source=_located(case.source, files)), progress))
+        return StoredWork(found, payload.details)
+
+    return read_report
+
+
+def _is_case_file(path: Path) -> bool:
+    return path.suffix.lower() == ".json"
+
+
+def _with_scan(case: Case, progress: Progress) -> FoundCase:
+    file = Path(case.source.file)
+    if case.task not in TASKS or not file.exists():
+        return FoundCase(case, None)
+    scan = TASKS[case.task].open(case.source.input())
+    if not case.source.same_scan(scan.source):
+        raise DocumentError(
+            Message("{name} is no longer the scan that this case was made on.", name=file.name)
+        )
+    case.to_json()  # So that storing it won't hold the window.
+    return FoundCase(case, Decoded.of(scan, progress))
+
+
+def _series_of(source: Source) -> list[Source]:
+    return [source, source.partner] if source.partner else [source]
+
+
+def _files_of(cases: list[Case], folder: Path) -> dict[str, str]:
+    """An SR holds no paths, so its images are found by UID: in the database, or else near it."""
+    in_database = {}
+    is_complete = True
+    for case in cases:
+        for series in _series_of(case.source):
+            file = application.file_for_instance(series.instance_uid)
+            if file:
+                in_database[series.instance_uid] = file
+            else:
+                is_complete = False
+    if is_complete:
+        return in_database
+    return _files_near(folder) | in_database
+
+
+def _files_near(folder: Path) -> dict[str, str]:
+    """The images in a folder, and where the cases in it say that their scans are."""
+    from obgyn.scans.dicom_series import dicom_headers
+
+    files = {}
+    for file, header in dicom_headers(list(islice(_scans_under(folder), _MOST_FILES_SEARCHED))):
+        files[str(header.get("SOPInstanceUID"))] = str(file)
+    for path in islice(folder.glob("[!.]*.case.json"), _MOST_FILES_SEARCHED):
+        for series in _series_of(Case.load(path).source):
+            files[series.instance_uid] = series.file
+    return files
+
+
+def _scans_under(folder: Path) -> Iterator[Path]:
+    for each in walk(folder):
+        yield from scans_in(each)
+
+
+def _located(source: Source, files: Mapping[str, str]) -> Source:
+    file = files.get(source.instance_uid) or f"the image {source.instance_uid}"
+    partner = _located(source.partner, files) if source.partner else None
+    return replace(source, file=file, partner=partner)

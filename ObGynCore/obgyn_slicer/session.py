@@ -1,0 +1,373 @@
+"""One module's work on one case: its changes, and the job or the clicks that it is waiting for.
+
+A session needs the scene, and no Qt. Tools and services work through it, and follow its signals.
+"""
+
+from __future__ import annotations
+
+import getpass
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeVar
+
+from obgyn.cases.case import Case
+from obgyn.errors import Cancelled, ObGynError
+from obgyn.geometry.shapes import Floats
+from obgyn.messages import Message
+from obgyn.progress import Progress
+from obgyn.tasks.task import Task
+from obgyn_slicer.jobs import Job, failure_of
+from obgyn_slicer.protocols import Desktop, EventLoop
+from obgyn_slicer.scene.clicks import Clicks
+from obgyn_slicer.scene.live_plot import LivePlot
+from obgyn_slicer.scene.nodes import Node
+from obgyn_slicer.scene.open_case import OpenCase, Pane
+from obgyn_slicer.scene.workspace import Drag, Workspace
+from obgyn_slicer.signals import Signal
+
+T = TypeVar("T")
+
+READER_SETTING = "Reader"
+_FEWEST_OF_AN_OUTLINE = 3
+
+
+def _go_to_main_frame(session: Session) -> None:
+    session.go_to(session.task.main_frame(session.case))
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What a module declares of its work."""
+
+    tasks: Sequence[Task]
+    """What it measures. It starts with the first."""
+    partner_parts: Collection[str] = ()
+    """The shapes that are drawn on a case's second series."""
+    show_measured: Callable[[Session], None] = _go_to_main_frame
+    """Brings a case's shapes into view."""
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """What an open worklist asks of the session."""
+
+    reader: str
+    task: Task
+    blind: bool = False
+    volume: Node = None
+    """The volume of the worklist's case, once that is shown."""
+
+
+class _Unsettled(NamedTuple):
+    """An edit whose slower consequences are still being worked out."""
+
+    frame: int
+    name: str
+
+
+class Session:
+    """Methods raise `ObGynError`. Work that ends later leaves its error in `failure`."""
+
+    def __init__(
+        self, profile: Profile, workspace: Workspace, desktop: Desktop, loop: EventLoop
+    ) -> None:
+        self.tasks = {task.name: task for task in profile.tasks}
+        self.workspace = workspace
+        self.desktop = desktop
+        self.loop = loop
+        self.plot = LivePlot()
+        self.job: Job | None = None
+        self.clicks: Clicks | None = None
+        self.failure: ObGynError | None = None
+        self.assignment: Assignment | None = None
+
+        self.changed: Signal[[]] = workspace.changed
+        """Something that a panel shows may be different."""
+        self.selected: Signal[[]] = Signal()
+        """`select` has been carried out."""
+        self.case_stored: Signal[[]] = Signal()
+        """The scene holds a changed case."""
+        self.measuring_started: Signal[[]] = Signal()
+        """A proposal is about to be made."""
+
+        self._profile = profile
+        self._unsettled: list[_Unsettled] = []
+        self._measuring: Job | None = None
+        workspace.dragged.connect(self._on_dragged)
+        workspace.image_closing.connect(self._on_image_closing)
+
+    # What is being worked on
+
+    @property
+    def task(self) -> Task:
+        """What is being measured."""
+        return self.workspace.task
+
+    @property
+    def volume(self) -> Node:
+        """The selected volume, or None."""
+        return self.workspace.volume
+
+    @property
+    def opened(self) -> OpenCase:
+        """The open case with its pixels and history. There must be one."""
+        if self.workspace.opened is None:
+            raise ObGynError("Open or select an image first.")
+        return self.workspace.opened
+
+    @property
+    def case(self) -> Case:
+        """The open case, as it stands in the middle of a drag."""
+        return self.workspace.case or self.opened.history.case
+
+    @property
+    def frame(self) -> int:
+        """The frame of the selected volume that is in view."""
+        return self.opened.image.frame
+
+    def select(self, node: Node) -> None:
+        """Work on a volume or a sequence, or on none. The case's second series changes nothing."""
+        if node is not None and node is self.workspace.partner_volume:
+            return
+        self.workspace.select(node)
+        self.selected.emit()
+
+    def set_task(self, name: str) -> None:
+        """Choose what to measure. An image keeps a case for each task."""
+        if name not in self.tasks:
+            raise ObGynError(
+                Message(
+                    "This module measures {offered}, not {name}.",
+                    offered=", ".join(self.tasks),
+                    name=name,
+                )
+            )
+        self.workspace.switch(self.tasks[name])
+
+    def pane_for(self, part: str) -> Pane:
+        """The series that a part is drawn on."""
+        panes = self.opened.panes
+        return panes[-1] if part in self._profile.partner_parts else panes[0]
+
+    def go_to(self, frame: int) -> None:
+        """Bring one of the case's frames into view."""
+        pane = self.opened.pane_of(frame)
+        pane.image.go_to(frame - pane.first_frame)
+
+    def show_measured(self) -> None:
+        """Bring what was measured into view."""
+        self._profile.show_measured(self)
+
+    # Who is working
+
+    @property
+    def reader(self) -> str:
+        """The name that the user has given, or else their login name."""
+        return self.desktop.setting(READER_SETTING) or _login_name()
+
+    @property
+    def is_on_assignment(self) -> bool:
+        """Whether the open case is the worklist's."""
+        assignment = self.assignment
+        if assignment is None or assignment.volume is None:
+            return False
+        return self.volume is assignment.volume and self.task is assignment.task
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether the reader must not see a proposal for the open case."""
+        return self.assignment is not None and self.assignment.blind and self.is_on_assignment
+
+    def signed(self, case: Case) -> Case:
+        """The case with the name of whoever is at work."""
+        reader = self.assignment.reader if self.assignment else self.reader
+        return replace(case, reader=reader)
+
+    # Changing the case
+
+    def settled(self) -> Case:
+        """The case, once the consequences of the last edit are worked out."""
+        self._finish_settling()
+        return self.case
+
+    def change(self, case: Case) -> None:
+        """Replace the case, as one step of undo."""
+        self.opened.history.push(case)
+        self._publish_change()
+
+    def edit(self, case: Case, frame: int, *names: str) -> None:
+        """Take the user's change to the named shapes, and work out its consequences meanwhile."""
+        case = self.signed(case)
+        for name in names:
+            edit = _Unsettled(frame, name)
+            if self.task.needs_settling(case, name) and edit not in self._unsettled:
+                self._unsettled.append(edit)
+        self.change(case)
+        if self._unsettled:
+            self._settle(case)
+
+    def undo(self) -> None:
+        """Take back the last change."""
+        self.settled()
+        self.opened.history.undo()
+        self._publish_change()
+
+    def redo(self) -> None:
+        """Make the change that was last taken back."""
+        self.settled()
+        self.opened.history.redo()
+        self._publish_change()
+
+    def precompute(self, case: Case) -> Case:
+        """On any thread, fill the caches that storing and plotting the case will read."""
+        case.to_json()
+        if self.plot.chart_node is not None:
+            self.plot.charts_of(case)
+        return case
+
+    def refresh(self) -> None:
+        """Bring the plot, the markups and the panel up to date."""
+        if not self._unsettled:
+            self.plot.update()
+        self.workspace.refresh()
+
+    def _settle(self, case: Case) -> None:
+        task = self.task
+        scan = self.opened.scan_for(case)
+        edits = list(self._unsettled)
+
+        def work(progress: Progress) -> Case:
+            settled = case
+            for edit in edits:
+                settled = task.settle(settled, scan, edit.frame, edit.name, progress)
+            return self.precompute(settled)
+
+        def done(settled: Case) -> None:
+            self.opened.history.case = settled  # It is the same step of undo as the edit.
+            self._publish()
+
+        self.start(work, done)
+
+    def _finish_settling(self) -> None:
+        if self.job and self._unsettled:
+            self.job.finish()
+
+    def _publish_change(self) -> None:
+        self._drop_job()  # A proposal that is still being made would overwrite the change.
+        self.failure = None
+        self._publish()
+
+    def _publish(self) -> None:
+        self.opened.stored.write(self.opened.history.case)
+        self.case_stored.emit()
+        self.refresh()
+
+    def _on_dragged(self, drag: Drag) -> None:
+        self.edit(drag.case, drag.frame, drag.name)
+
+    # Waiting for a thread or for the user
+
+    def start(self, work: Callable[[Progress], T], done: Callable[[T], None]) -> None:
+        """Run `work` on a thread, in place of any other. `done` gets its result."""
+
+        def finished(future: Future[T]) -> None:
+            self.job = None
+            self._unsettled = []
+            self.failure = failure_of(future)
+            try:
+                if self.failure is None:
+                    done(future.result())
+            except ObGynError as error:
+                self.failure = error
+            finally:
+                self.changed.emit()
+
+        self._drop_job()
+        self.failure = None
+        self.job = Job(self.loop, work, finished, self.changed.emit)
+        self.changed.emit()
+
+    def start_measuring(
+        self, work: Callable[[Progress], Case], done: Callable[[Case], None]
+    ) -> None:
+        """`start`, for a proposal: the user is told if leaving the image stops it."""
+        self.measuring_started.emit()
+        self.start(work, done)
+        self._measuring = self.job
+
+    def wait(self) -> None:
+        """Finish the background work, and raise its failure."""
+        while self.job:
+            self.job.finish()
+            if self.failure:
+                raise self.failure
+
+    def ask_for_clicks(
+        self, count: int | None, prompt: str, then: Callable[[Floats], None], part: str = ""
+    ) -> None:
+        """Wait for clicks, or with no count for an outline, and pass `then` their pixels.
+
+        They are taken on the series that `part` is drawn on. If the user stops early, nothing
+        happens.
+        """
+        image = self.pane_for(part).image
+
+        def clicked(world: Floats) -> None:
+            self.clicks = None
+            try:
+                if len(world) >= (count or _FEWEST_OF_AN_OUTLINE):
+                    then(image.clicked_pixels(world))
+            except ObGynError as error:
+                self.failure = error
+            self.changed.emit()
+
+        self.cancel()
+        self.failure = None
+        self.clicks = Clicks(self.loop, count, prompt, clicked)
+        self.changed.emit()
+
+    @property
+    def can_cancel(self) -> bool:
+        """Whether `cancel` would stop anything. The consequences of an edit are never dropped."""
+        return self.clicks is not None or (self.job is not None and not self._unsettled)
+
+    def cancel(self) -> None:
+        """Stop measuring or opening, or stop waiting for clicks."""
+        if not self._unsettled:
+            self._drop_job()
+        if self.clicks:
+            self.clicks.cancel()
+            self.clicks = None
+        self.changed.emit()
+
+    def stop_work(self) -> None:
+        """Finish the last edit, and cancel everything else."""
+        self._finish_settling()
+        self.cancel()
+
+    def set_failure(self, error: ObGynError | None) -> None:
+        """Tell the user of an error that no call can raise, or with None, take it away."""
+        self.failure = error
+        self.changed.emit()
+
+    def _drop_job(self) -> None:
+        if self.job:
+            self.job.cancel()
+            self.job = None
+
+    def _on_image_closing(self) -> None:
+        was_measuring = self.job is not None and self.job is self._measuring
+        self.stop_work()
+        self._measuring = None
+        self.failure = None
+        if was_measuring:
+            self.failure = Cancelled("Measuring was stopped, as its image was closed or left.")
+        self.plot.clear()
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError):
+        return ""

@@ -1,0 +1,1 @@
+"""What the user does to the open case: scale, propose, draw and plot."""

@@ -1,0 +1,26 @@
+"""Plot the open case's own charts."""
+
+from __future__ import annotations
+
+from obgyn.progress import Progress
+from obgyn.tasks.task import Chart
+from obgyn_slicer.session import Session
+
+
+def show_chart(session: Session, index: int, wait: bool) -> None:
+    """Show one of the task's charts, which then follows the case."""
+    case = session.settled()
+
+    def chart() -> Chart | None:
+        return next(iter(session.plot.charts_of(session.case)[index:]), None)
+
+    def precompute(progress: Progress) -> None:
+        session.plot.charts_of(case)
+
+    def show(_: None) -> None:
+        session.plot.show(chart)
+
+    if wait or session.job:
+        session.plot.show(chart)
+    else:
+        session.start(precompute, show)

@@ -1,0 +1,37 @@
+"""Give the open case a scale."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from numpy.typing import ArrayLike
+
+from obgyn.geometry.shapes import Ruler
+from obgyn.messages import Message
+from obgyn_slicer.session import Session
+
+
+def set_scale(session: Session, x_mm: float, y_mm: float | None) -> None:
+    """Take a typed size of a pixel."""
+    case = session.settled()
+    session.change(case.with_inputs(case.calibration.typed(x_mm, y_mm)))
+
+
+def confirm_scale(session: Session) -> None:
+    """Take the scale that the file offers."""
+    case = session.settled()
+    session.change(case.with_inputs(case.calibration.confirmed()))
+
+
+def calibrate(session: Session, length_mm: float, ends: ArrayLike | None = None) -> None:
+    """Take the scale from two points of known distance. Without `ends`, the user clicks them."""
+    if ends is None:
+        # A scale that can't be replaced is refused before the clicks, not after.
+        session.case.calibration.typed(1.0)
+        prompt = Message(
+            "Click two marks of the depth ruler that are {length:g} mm apart.", length=length_mm
+        )
+        session.ask_for_clicks(2, prompt, partial(calibrate, session, length_mm))
+        return
+    case = session.settled()
+    session.change(case.with_inputs(case.calibration.from_ruler(Ruler.of(ends), length_mm)))

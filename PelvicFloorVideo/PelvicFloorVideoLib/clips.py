@@ -1,0 +1,65 @@
+"""Say how a clip is to be read, and move among its frames."""
+
+from __future__ import annotations
+
+from obgyn.cases.hint import Hint
+from obgyn.errors import ObGynError
+from obgyn_slicer.session import Session
+from obgyn_slicer.tools import proposing
+from obgyn_slicer.tools.options import set_options
+
+_NO_FRAME = -1
+"""For an edit that concerns the whole clip."""
+_UNCERTAIN_FRAMES = 10
+"""So many of the least certain frames are gone through in turn. Chosen by hand."""
+
+
+def set_orientation(session: Session, orientation: str, overwrite: bool, wait: bool) -> None:
+    """Say which way the picture lies, and propose again if there was a proposal."""
+    if session.case.proposal:
+        proposing.measure(session, Hint(details={"orientation": orientation}), overwrite, wait)
+    else:
+        set_options(session, orientation=orientation)
+
+
+def set_interpolation(session: Session, between: str) -> None:
+    """Choose how the frames between key frames are filled, and fill them again."""
+    case = session.task.check(session.settled().with_inputs(between=between))
+    session.edit(case, _NO_FRAME, *session.task.edited_organs(case))  # type: ignore[attr-defined]
+
+
+def use_frame_as(session: Session, phase: str) -> None:
+    """Make the frame in view the `rest` or the `peak` frame."""
+    if not session.case.drawing(session.frame):
+        raise ObGynError("This frame has no outlines to measure.")
+    case = session.settled()
+    session.change(case.edited(details={**case.details, f"{phase}_frame": session.frame}))
+
+
+def go_to_phase(session: Session, phase: str) -> None:
+    """Go to the `rest` or the `peak` frame."""
+    session.go_to(session.task.phase_frame(session.case, f"{phase}_frame"))  # type: ignore[attr-defined]
+
+
+def next_key_frame(session: Session) -> None:
+    """Go to the next key frame, and from the last to the first."""
+    key_frames = session.case.key_frames
+    if not key_frames:
+        raise ObGynError("There is no key frame yet. Correct an outline to make one.")
+    in_view = session.frame
+    later = [frame for frame in key_frames if frame > in_view]
+    session.go_to(min(later or key_frames))
+
+
+def least_certain_frame(session: Session) -> None:
+    """Go to the least certain frame that isn't a key frame, or to the next after this one."""
+    case = session.case
+    certainty = case.proposal.certainty if case.proposal else {}
+    uncorrected = certainty.keys() - case.key_frames.keys()
+    ranked = sorted(uncorrected, key=certainty.__getitem__)[:_UNCERTAIN_FRAMES]
+    if not ranked:
+        raise ObGynError("There is no uncorrected frame from the model.")
+    place = 0
+    if session.frame in ranked:
+        place = (ranked.index(session.frame) + 1) % len(ranked)
+    session.go_to(ranked[place])

@@ -1,0 +1,106 @@
+"""Mark the uterus: from a box, or point by point, and correct what was marked."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from obgyn.cases.case import Case
+from obgyn.cases.hint import Hint
+from obgyn.errors import ObGynError
+from obgyn.geometry.shapes import Floats
+from obgyn.models import assist
+from obgyn.tasks.uterus.parts import BOX, MARKED, POINTS, WIDTH
+from obgyn.tasks.uterus.stance import Stance
+from obgyn_slicer.scene.images import to_ras
+from obgyn_slicer.session import Session
+from obgyn_slicer.tools import drawing, proposing
+from obgyn_slicer.tools.options import set_options
+from UterusKeypointsLib.encoding import SliceEncoder
+
+
+def can_measure(session: Session) -> bool:
+    """Whether anything proposes: a trained model, or the box assist."""
+    return assist.is_installed() or not session.task.needs_box(None)
+
+
+def measure(
+    session: Session, encoder: SliceEncoder, hint: Hint | None, overwrite: bool, wait: bool
+) -> None:
+    """Propose shapes. Without a hint, ask for the box that the assist needs, or for the points."""
+    task = session.task
+    if hint is None and not can_measure(session):
+        guide(session, MARKED)
+    elif hint is None and task.needs_box(None) and task.hint_from(session.case).box is None:
+        pick_box(session, encoder, overwrite)
+    else:
+        proposing.measure(session, hint, overwrite, wait)
+
+
+def pick_box(session: Session, encoder: SliceEncoder, overwrite: bool) -> None:
+    """Ask for a box, and meanwhile encode from the slice in view."""
+    proposing.pick_box(session, session.task.part(BOX).prompt, overwrite)
+    encoder.start()
+
+
+def guide(session: Session, names: Sequence[str]) -> None:
+    """Ask in turn for each of these parts whose plane the case has."""
+    planes = Stance.by_plane(session.case)
+    wanted = [name for name in names if _plane_of(name) in planes]
+    if not wanted:
+        return
+    part = session.task.part(wanted[0])
+
+    def placed(pixels: Floats) -> None:
+        drawing.draw(session, part.name, pixels)
+        if not _frames_with_width(session.case):
+            _show_level(session, pixels.mean(axis=0))
+        guide(session, wanted[1:])
+
+    session.ask_for_clicks(part.shape.clicks, part.prompt, placed, part.name)
+
+
+def _plane_of(name: str) -> str:
+    return "axial" if name == WIDTH else "sagittal"
+
+
+def _frames_with_width(case: Case) -> list[int]:
+    return [frame for frame, shapes in case.shapes.items() if WIDTH in shapes]
+
+
+def _show_level(session: Session, pixel: Floats) -> None:
+    """Bring the axial view to a place on the sagittal slice."""
+    axial = session.opened.partner
+    if axial:
+        world = to_ras(session.opened.image.pixel_to_world(session.frame), pixel)
+        axial.go_to(axial.frame_at(world))
+
+
+def swap_ends(session: Session) -> None:
+    """Swap fundus and exocervix. The thickness and the width were then of the cervix, and go."""
+    task = session.task
+    case = session.settled()
+    frame = task.main_frame(case)
+    fundus, _, exocervix = map(case.drawing(frame).get, POINTS)
+    if fundus is None or exocervix is None:
+        raise ObGynError("There is no fundus and exocervix to swap yet.")
+    case = task.edit(case, frame, "fundus", exocervix)
+    case = task.edit(case, frame, "exocervix", fundus)
+    case = task.edit(case, frame, "thickness", None)
+    for width_frame in _frames_with_width(case):
+        case = task.edit(case, width_frame, WIDTH, None)
+    session.edit(case, frame)
+
+
+def set_observable(session: Session, observable: bool) -> None:
+    """Say whether the uterus can be seen. If not, the shapes are removed."""
+    case = session.settled().with_inputs(observable=None if observable else False)
+    if not observable:
+        case = case.edited(shapes={}, key_frames={})
+    session.edit(case, session.frame)
+
+
+def set_picture(session: Session, plane: str, anterior: str) -> None:
+    """Say which plane a single picture shows, and on which side its front is."""
+    if session.case.shapes and plane != Stance.of(session.case, 0).plane:
+        raise ObGynError("Remove the shapes before changing the plane.")
+    set_options(session, plane=plane, anterior=anterior)

@@ -1,0 +1,135 @@
+"""The sagittal and the axial series: pairing them, and showing them side by side."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+import slicer
+
+from obgyn.cases.case import Case
+from obgyn.errors import ObGynError, WouldOverwrite
+from obgyn.scans.scan import Source
+from obgyn.scans.series import paired
+from obgyn.tasks.uterus.stance import Stance
+from obgyn_slicer.scene import views, volumes
+from obgyn_slicer.scene.images import Image, to_ras
+from obgyn_slicer.scene.nodes import Node
+from obgyn_slicer.session import Session
+from obgyn_slicer.signals import Signal
+
+_VIEW_IN_SHAPES = 2.4
+"""The height of a view, in widths of the shapes on its slice. Chosen by eye."""
+_VIEW_OF_A_POINT_MM = 200
+"""Its height where there is only one point: about a pelvis."""
+
+
+class Series:
+    """Follows a session, to pair and show the series of whatever it selects."""
+
+    def __init__(self, session: Session) -> None:
+        self.shown: Signal[[]] = Signal()
+        """Other series are in the views."""
+        self._session = session
+        session.workspace.image_opened.connect(self._show)
+        session.selected.connect(self._pair_study)
+
+    def set_axial(self, node: Node, overwrite: bool = False) -> None:
+        """Choose the series on which the width is measured, or None."""
+        session = self._session
+        case = session.settled()
+        image = Image(node) if node else None
+        source = self._source_with(image)
+        is_same_pair = source.partner and case.source.partner and source.same_scan(case.source)
+        if not is_same_pair:
+            if _has_work_on_partner(case) and not overwrite:
+                raise WouldOverwrite(
+                    "The width that you placed belongs to the axial series that is chosen now."
+                )
+            case = session.task.with_series(case, source)  # type: ignore[attr-defined]
+        session.workspace.set_partner(image)
+        session.change(case)
+        self._show()
+
+    def _source_with(self, image: Image | None) -> Source:
+        """The open case's source, with this series as its partner."""
+        opened = self._session.opened
+        case = self._session.case
+        alone = replace(case.source, partner=None)
+        if image is None:
+            return alone
+        axial = volumes.volume_scan_of(image)
+        axial = replace(axial, source=volumes.as_placed(axial.source, image))
+        sagittal = replace(opened.scan_for(case), source=volumes.as_placed(alone, opened.image))
+        return paired(sagittal, axial).source
+
+    def _show(self) -> None:
+        session = self._session
+        if session.case.source.placement:
+            shown = [pane.image.volume for pane in session.opened.panes]
+            views.side_by_side(shown, list(Stance.by_plane(session.case)))
+        session.workspace.watch_views()
+        show_measured(session)
+        self.shown.emit()
+
+    def _pair_study(self) -> None:
+        """Pair a new series with the scene's one other of its DICOM study.
+
+        A file that names no patient is never paired unasked.
+        """
+        session = self._session
+        case = session.workspace.case
+        if case is None or not case.is_blank or case.source.partner:
+            return
+        if not case.source.study_uid or case.source.placement is None:
+            return
+        is_sagittal = case.source.placement.plane == "sagittal"
+        candidates = []
+        for node in slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode"):
+            if node is not session.volume and self._goes_with(node, is_sagittal):
+                candidates.append(node)
+        if len(candidates) != 1:
+            return
+        if is_sagittal:
+            self.set_axial(candidates[0])
+            return
+        axial = session.volume
+        session.workspace.select(candidates[0])
+        if session.case.source.partner is None:
+            self.set_axial(axial)
+
+    def _goes_with(self, node: Node, is_sagittal: bool) -> bool:
+        """Whether a volume is the other series of the open one's study."""
+        own = self._session.opened.scan_for(self._session.case)
+        if volumes.study_of(node) != own.source.study_uid:
+            return False
+        try:
+            other = volumes.volume_scan_of(Image(node))
+            if is_sagittal:
+                paired(own, other)
+            else:
+                paired(other, own)
+        except ObGynError:
+            return False
+        return True
+
+
+def _has_work_on_partner(case: Case) -> bool:
+    return any(frame >= case.source.frames and case.drawing(frame) for frame in case.key_frames)
+
+
+def show_measured(session: Session) -> None:
+    """Bring each view to its measured slice, and zoom to the shapes there."""
+    for frame, drawing in session.case.shapes.items():
+        try:
+            pane = session.opened.pane_of(frame)
+        except ObGynError:
+            continue  # Its series has left the scene.
+        index = frame - pane.first_frame
+        pane.image.go_to(index)
+        pixels = np.vstack([shape.array for shape in drawing.values()])
+        points = to_ras(pane.image.pixel_to_world(index), pixels)
+        extent_mm = float(np.ptp(points, axis=0).max())
+        height_mm = _VIEW_IN_SHAPES * extent_mm or _VIEW_OF_A_POINT_MM
+        for view in pane.image.facing_views():
+            views.zoom_to(view, points.mean(axis=0), height_mm)
