@@ -1,4 +1,4 @@
-"""Draw the screenshots, icons and sample thumbnails again, from the test host and simulated scans."""
+"""Draw the screenshots, icons and thumbnails again, from the test host and simulated scans."""
 
 import sys
 from pathlib import Path

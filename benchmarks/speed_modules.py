@@ -9,9 +9,11 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import numpy as np
 import psutil
@@ -38,41 +40,55 @@ Panel(desktop, name)
 print(loaded - start, time.perf_counter() - loaded)
 """
 _DRAGGED = {"head": "head", "nuchal": "NT", "pelvic-floor": "bladder", "uterus": "fundus"}
+_PLOTTED = ("nuchal", "pelvic-floor")
+_STARTS = 5
+_DRAG_STEPS = 30
+_DRAG_STEP_MM = 0.05
+_GLANCE_MS = 150
+"""Shorter than any reader looks at a case."""
+_FIRST_CASES = 20
+"""These fill the caches, so what is held is counted from after them."""
+_CASES_IN_A_ROW = 200
+_WORKLIST_SCANS = 240
 
 
 def start_up() -> list[list[str]]:
-    script = _START.format(path=sys.path, modules=MODULES)
-    runs = [
-        subprocess.check_output([sys.executable, "-c", script], stderr=subprocess.DEVNULL).split()
-        for _ in range(5)
-    ]
-    loading, opening = np.median(np.array(runs, float), axis=0)
+    """Rows for the time that Slicer's start and the first panel take, each in a new process."""
+    command = [sys.executable, "-c", _START.format(path=sys.path, modules=MODULES)]
+    runs = []
+    for _ in range(_STARTS):
+        runs.append(subprocess.check_output(command, stderr=subprocess.DEVNULL).split())
+    loading_s, opening_s = np.median(np.array(runs, float), axis=0)
     return [
-        ["Loading all modules at Slicer's start", f"{ms(loading)} ms"],
-        ["Opening the first of them", f"{ms(opening)} ms"],
+        ["Loading all modules at Slicer's start", f"{ms(loading_s)} ms"],
+        ["Opening the first of them", f"{ms(opening_s)} ms"],
     ]
 
 
 def panel_for(desktop: Desktop, workload: Workload) -> Panel:
+    """The workload's panel, on an empty scene."""
     slicer.mrmlScene.Clear()
     panel = Panel(desktop, workload.module)
-    if workload.module == "GestationalBiometry":
-        panel.logic.set_task(workload.task)
+    panel.logic.session.set_task(workload.task)
     return panel
 
 
 def open_and_measure(desktop: Desktop, workload: Workload) -> float:
-    panel, times = panel_for(desktop, workload), []
+    """The median seconds from opening a scan to its proposal."""
+    panel = panel_for(desktop, workload)
+    times_s = []
     for path, hint in workload.scans.items():
         with suppress(Refusal):
-            times.append(seconds(lambda: (panel.logic.open(path), panel.logic.measure(hint))))
+            opening_s = seconds(partial(panel.logic.open, path))
+            times_s.append(opening_s + seconds(partial(panel.logic.measure, hint)))
     panel.close()
-    return median(times)
+    return median(times_s)
 
 
 def longest_hold(panel: Panel, action: Callable[[], object]) -> float:
-    """The longest that the window would go unanswered, from an action until its background work has ended."""
-    beats, timer = [time.perf_counter()], QtCore.QTimer()
+    """The longest that the window goes unanswered, until an action's background work ends."""
+    beats = [time.perf_counter()]
+    timer = QtCore.QTimer()
     timer.timeout.connect(lambda: beats.append(time.perf_counter()))
     timer.start(1)
     action()
@@ -81,98 +97,106 @@ def longest_hold(panel: Panel, action: Callable[[], object]) -> float:
     return float(np.diff([*beats, time.perf_counter()]).max())
 
 
+def step_of_a_drag(markup: Any) -> float:
+    """The median seconds of one move of a handle, which is still held afterwards."""
+    markup.InvokeEvent(markup.PointStartInteractionEvent)
+    start = np.array(markup.GetNthControlPointPosition(0))
+    times_s = []
+    for step in range(1, _DRAG_STEPS):
+        position = start + step * _DRAG_STEP_MM
+        times_s.append(seconds(partial(markup.SetNthControlPointPosition, 0, position)))
+    return median(times_s)
+
+
 def holds(desktop: Desktop, workload: Workload, out: Path) -> list[str]:
-    panel, (path, hint) = panel_for(desktop, workload), next(iter(workload.scans.items()))
+    """A row of `print_holds`."""
+    panel = panel_for(desktop, workload)
     logic = panel.logic
-    found = [longest_hold(panel, lambda: logic.open(path, wait=False))]
-    found.append(longest_hold(panel, lambda: logic.measure(hint, wait=False)))
-    node = panel.markup(_DRAGGED[workload.task])
-    node.InvokeEvent(node.PointStartInteractionEvent)
-    start = np.array(node.GetNthControlPointPosition(0))
-    found.append(
-        median(
-            seconds(lambda: node.SetNthControlPointPosition(0, start + n / 20))
-            for n in range(1, 30)
-        )
-    )
-    actions = (
-        lambda: node.InvokeEvent(node.PointEndInteractionEvent),
-        logic.approve,
-        lambda: logic.export(out / workload.size, ["csv", "overlay"], True, wait=False),
-        logic.undo,
-    )
-    found += [longest_hold(panel, action) for action in actions]
-    plots = workload.task in ("nuchal", "pelvic-floor") and [
-        longest_hold(panel, lambda: logic.show_chart(wait=False))
+    path, hint = next(iter(workload.scans.items()))
+    times_s = [
+        longest_hold(panel, partial(logic.open, path, wait=False)),
+        longest_hold(panel, partial(logic.measure, hint, wait=False)),
     ]
+    markup = panel.markup(_DRAGGED[workload.task])
+    times_s.append(step_of_a_drag(markup))
+    release = partial(markup.InvokeEvent, markup.PointEndInteractionEvent)
+    export = partial(logic.export, out / workload.size, ["csv", "overlay"], True, wait=False)
+    for action in (release, logic.approve, export, logic.undo):
+        times_s.append(longest_hold(panel, action))
+    plot = "–"
+    if workload.task in _PLOTTED:
+        plot = ms(longest_hold(panel, partial(logic.show_chart, wait=False)))
     panel.close()
-    return [f"`{workload.task}`, {workload.size}", *map(ms, found), ms(plots[0]) if plots else "–"]
+    return [f"`{workload.task}`, {workload.size}", *map(ms, times_s), plot]
 
 
 def after_the_box(desktop: Desktop, workload: Workload) -> list[list[str]]:
-    panel, times = panel_for(desktop, workload), []
+    """A row for the uterus's wait after the box, once its slices have been encoded ahead."""
+    panel = panel_for(desktop, workload)
+    logic = panel.logic
+    ahead_s = []
+    measuring_s = []
     for path, hint in workload.scans.items():
-        panel.logic.open(path)
-        panel.logic.go_to(hint.frame)
-        panel.logic.pick_box()
-        ahead = seconds(panel.logic.encoder.job.finish)
-        times.append((seconds(lambda: panel.logic.measure(hint)), ahead))
+        logic.open(path)
+        logic.go_to(hint.frame)
+        logic.pick_box()
+        ahead_s.append(seconds(logic.encoder.job.finish))
+        measuring_s.append(seconds(partial(logic.measure, hint)))
     panel.close()
-    measuring, ahead = np.median(times, axis=0)
-    return [
-        [
-            f"Uterus, {workload.size}: from the box, after {ahead:.0f} s of encoding ahead",
-            f"{ms(measuring)} ms",
-        ]
-    ]
+    title = (
+        f"Uterus, {workload.size}: from the box, after {median(ahead_s):.0f} s of encoding ahead"
+    )
+    return [[title, f"{ms(median(measuring_s))} ms"]]
+
+
+def held(panel: Panel) -> np.ndarray:
+    """The scene's nodes, the observers of scene and view, and the megabytes in use."""
+    gc.collect()
+    watched = (slicer.mrmlScene, panel.view.node, panel.view.logic.GetSliceCompositeNode())
+    observers = sum(str(each).count("vtkObserver") for each in watched)
+    megabytes = psutil.Process().memory_info().rss // 10**6
+    return np.array([slicer.mrmlScene.GetNumberOfNodes(), observers, megabytes])
+
+
+def look_and_approve(panel: Panel) -> float:
+    """The seconds that approving takes, after a glance in which the next case is prepared."""
+    glance = QtCore.QEventLoop()
+    QtCore.QTimer.singleShot(_GLANCE_MS, glance.quit)
+    glance.exec()
+    return seconds(panel.logic.review.approve)
 
 
 def worklist(desktop: Desktop, workload: Workload, archive: Path, folder: Path) -> list[list[str]]:
-    panel, process = panel_for(desktop, workload), psutil.Process()
+    """Rows for opening a large worklist, and for going through many cases."""
+    panel = panel_for(desktop, workload)
     review = panel.logic.review
-    rows = [
-        [
-            "A worklist of 10,000 measured scans opens",
-            f"{seconds(lambda: review.open(archive)):.2f} s",
-        ]
-    ]
+    opening_s = seconds(partial(review.open, archive))
     folder.mkdir()
-    for index, path in zip(range(240), cycle(workload.scans)):
+    for index, path in zip(range(_WORKLIST_SCANS), cycle(workload.scans)):
         shutil.copy(path, folder / f"{index}.jpg")
     review.open(folder)
-
-    def held() -> np.ndarray:
-        gc.collect()
-        watched = (slicer.mrmlScene, panel.view.node, panel.view.logic.GetSliceCompositeNode())
-        observers = sum(str(each).count("vtkObserver") for each in watched)
-        return np.array(
-            [slicer.mrmlScene.GetNumberOfNodes(), observers, process.memory_info().rss // 10**6]
-        )
-
-    times, states = [], []
-    for index in range(221):
-        QtCore.QTimer.singleShot(150, (look := QtCore.QEventLoop()).quit)
-        look.exec()
-        states += [held()] if index in (20, 220) else []
-        times.append(seconds(review.approve))
+    times_s = [look_and_approve(panel) for _ in range(_FIRST_CASES)]
+    before = held(panel)
+    times_s += [look_and_approve(panel) for _ in range(_CASES_IN_A_ROW)]
+    nodes, observers, megabytes = held(panel) - before
     review.close()
     panel.close()
     return [
-        *rows,
+        ["A worklist of 10,000 measured scans opens", f"{opening_s:.2f} s"],
         [
             "Approve and show the next case: median, slowest",
-            f"{ms(median(times))} ms, {ms(max(times))} ms",
+            f"{ms(median(times_s))} ms, {ms(max(times_s))} ms",
         ],
         [
-            "After 200 cases in a row",
-            "{:+} nodes, {:+} observers, {:+} MB".format(*(states[1] - states[0])),
+            f"After {_CASES_IN_A_ROW} cases in a row",
+            f"{nodes:+} nodes, {observers:+} observers, {megabytes:+} MB",
         ],
     ]
 
 
 def print_holds(desktop: Desktop, workloads: list[Workload], out: Path) -> None:
-    header = [
-        "Longest hold, ms",
+    """Print how long each action holds the window."""
+    actions = [
         "Open",
         "Measure",
         "A step of a drag",
@@ -182,4 +206,5 @@ def print_holds(desktop: Desktop, workloads: list[Workload], out: Path) -> None:
         "Undo",
         "Plot",
     ]
-    table(header, (holds(desktop, each, out) for each in workloads if each.task in _DRAGGED))
+    rows = (holds(desktop, each, out) for each in workloads if each.task in _DRAGGED)
+    table(["Longest hold, ms", *actions], rows)

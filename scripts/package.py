@@ -1,4 +1,4 @@
-"""Make the zip that people drop on Slicer, laid out as CMake installs it, and the catalogue's entry."""
+"""Make the zip that is dropped on Slicer, laid out as CMake does, and the catalogue's entry."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ SCHEMA = "https://raw.githubusercontent.com/Slicer/Slicer/main/Schemas/slicer-ex
 
 
 def modules() -> list[str]:
-    return re.findall(
-        r"add_subdirectory\((\w+)\)", (ROOT / "CMakeLists.txt").read_text(encoding="utf-8")
-    )
+    """The names of the modules that CMake builds."""
+    cmake_lists = (ROOT / "CMakeLists.txt").read_text(encoding="utf-8")
+    return re.findall(r"add_subdirectory\((\w+)\)", cmake_lists)
 
 
 def listed(module: str) -> list[str]:
@@ -31,14 +31,18 @@ def listed(module: str) -> list[str]:
 
 
 def write_zip(out: Path) -> Path:
-    files = {name: ROOT / module / name for module in modules() for name in listed(module)}
-    with zipfile.ZipFile(out / f"{NAME}.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, path in (*files.items(), ("LICENSE.txt", ROOT / "LICENSE.txt")):
-            archive.write(path, f"{NAME}/{name}")
-    return out / f"{NAME}.zip"
+    """Write every module's files into one folder of a zip, and return its path."""
+    path = out / f"{NAME}.zip"
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for module in modules():
+            for name in listed(module):
+                archive.write(ROOT / module / name, f"{NAME}/{name}")
+        archive.write(ROOT / "LICENSE.txt", f"{NAME}/LICENSE.txt")
+    return path
 
 
 def write_entry(out: Path, repository: str) -> Path:
+    """Write the file that Slicer's catalogue takes, and return its path."""
     entry = {
         "$schema": SCHEMA,
         "build_dependencies": [],
@@ -49,8 +53,9 @@ def write_entry(out: Path, repository: str) -> Path:
         "scm_url": repository,
         "tier": 1,
     }
-    (out / f"{NAME}.json").write_text(json.dumps(entry, indent=2) + "\n", encoding="utf-8")
-    return out / f"{NAME}.json"
+    path = out / f"{NAME}.json"
+    path.write_text(json.dumps(entry, indent=2) + "\n", encoding="utf-8")
+    return path
 
 
 if __name__ == "__main__":

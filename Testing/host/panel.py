@@ -120,7 +120,7 @@ class Panel:
         both = Image.new("RGB", (panel.width + self.view.size[0], panel.height))
         both.paste(panel)
         picture, (width, height) = self.view.picture(), self.view.size
-        if (opened := self.logic.session.workspace.opened) and opened.partner:
+        if self.logic.session.workspace.partner_volume:
             pair = (picture, self.desktop.second_view.picture())
             picture = np.hstack([each[:, width // 4 : 3 * width // 4] for each in pair])
         both.paste(Image.fromarray(picture), (panel.width, (panel.height - height) // 2))

@@ -1,6 +1,6 @@
 """Slicer's `qt` module, which is PythonQt, imitated over PyQt5.
 
-It may refuse what PythonQt allows, and never the other way round: test_pythonqt.py holds it to that.
+It may refuse what PythonQt allows, and never the other way round. test_pythonqt.py checks that.
 """
 
 import inspect
@@ -40,7 +40,7 @@ def _positional_only(function):
 
 
 def _as_slot(function, available):
-    """PythonQt passes a plain function as many arguments as it takes, and anything else all of them."""
+    """PythonQt passes a plain function the arguments that it takes, and anything else all."""
     taken = available
     if inspect.isfunction(function) or inspect.ismethod(function):
         kinds = [parameter.kind for parameter in inspect.signature(function).parameters.values()]
@@ -86,7 +86,8 @@ class Wrapper(metaclass=_WrapperType):
     def __getattr__(self, name):
         if name.startswith("_"):
             raise AttributeError(name)
-        if declared := self._property(name):
+        declared = self._property(name)
+        if declared:
             return wrap(declared.read(self._object))
         member = getattr(self._object, name)
         if isinstance(member, QtCore.pyqtBoundSignal):

@@ -1,4 +1,4 @@
-"""Stand-ins for the two Slicer widgets that the product uses. They have only members that the real ones have."""
+"""Stand-ins for the two Slicer widgets in use. They have only members that the real ones have."""
 
 from PyQt5 import QtCore, QtWidgets
 
@@ -37,7 +37,10 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
 
     def __init__(self):
         super().__init__()
-        self._scene, self._current, self._nodes, self._tags = None, None, [], []
+        self._scene = None
+        self._current = None
+        self._nodes = []
+        self._tags = []
         self._box = QtWidgets.QComboBox()
         self._box.activated.connect(lambda index: self.activate(self._nodes[index]))
         layout = QtWidgets.QHBoxLayout(self)
@@ -52,15 +55,11 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
     def setMRMLScene(self, scene):
         for tag in self._tags:
             self._scene.RemoveObserver(tag)
-        events = (
-            (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent)
-            if scene
-            else ()
-        )
-        self._scene, self._tags = (
-            scene,
-            [scene.AddObserver(event, lambda *_: self._update()) for event in events],
-        )
+        self._scene = scene
+        self._tags = []
+        if scene:
+            for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent):
+                self._tags.append(scene.AddObserver(event, lambda *_: self._update()))
         self._update()
 
     def _listed(self, node):
@@ -72,7 +71,9 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
     def _update(self):
         if self._scene is None or self._scene.IsBatchProcessing():
             return
-        self._nodes = [None] * self.noneEnabled + list(filter(self._listed, self._scene.GetNodes()))
+        self._nodes = list(filter(self._listed, self._scene.GetNodes()))
+        if self.noneEnabled:
+            self._nodes.insert(0, None)
         self._box.clear()
         self._box.addItems([node.GetName() if node else "None" for node in self._nodes])
         self.setCurrentNode(

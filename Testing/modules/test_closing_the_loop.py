@@ -31,23 +31,20 @@ def test_from_proposal_to_a_new_model_that_the_exports_name(open_panel, tmp_path
     assert "look through the images" in panel.text("learningStatus")
     assert all(item.corrected and item.proposed_by for item in Dataset.open(tmp_path / "set").items)
     (tmp_path / "quick.toml").write_text(
-        '[quick]\nbased_on = "fine-tune"\nsteps = 40\nbatch_size = 4\nlearning_rate = 0.002\ncheck_every = 10'
+        '[quick]\nbased_on = "fine-tune"\nsteps = 40\nbatch_size = 4\n'
+        "learning_rate = 0.002\ncheck_every = 10"
     )
     panel["recipe"].addItem("quick", str(tmp_path / "quick.toml"))
     panel.choose("recipe", str(tmp_path / "quick.toml"))
     panel.press("train")
-    assert ("not yet in use" in panel.text("learningStatus"), library.chosen("head")) == (
-        True,
-        "default",
-    )
+    assert "not yet in use" in panel.text("learningStatus")
+    assert library.chosen("head") == "default"
     panel.press("curves")
     assert panel.logic.learning.plot.chart_node.GetNumberOfPlotSeriesNodes() == 2
     panel.press("useModel")
     before, after = (float(panel["comparison"].item(2, column).text()) for column in (1, 2))
-    assert (after < 0.6 * before, f"{before:g} → {after:g}" in panel.desktop.questions[-1]) == (
-        True,
-        True,
-    )
+    assert after < 0.6 * before
+    assert f"{before:g} → {after:g}" in panel.desktop.questions[-1]
 
     def measured():
         panel.logic.measure(overwrite=True)
@@ -58,7 +55,8 @@ def test_from_proposal_to_a_new_model_that_the_exports_name(open_panel, tmp_path
     new = measured()
     panel.press("defaultModel")
     old = measured()
-    assert (new["method"][:16], old["method"][:10]) == ("head-quick model", "head model")
+    assert new["method"][:16] == "head-quick model"
+    assert old["method"][:10] == "head model"
     assert float(new["value"]) < float(old["value"]) - 4
     panel.press("removeModel")
     assert library.installed("head") == []
@@ -70,15 +68,11 @@ def test_the_keyboard_autosave_and_resuming_after_a_crash(open_panel, tmp_path):
     nodes = slicer.mrmlScene.GetNumberOfNodes()
     for key in "AXKNP":
         panel.key(key)
-    assert (
-        "scan3, waiting" in panel.text("worklistCase"),
-        slicer.mrmlScene.GetNumberOfNodes(),
-    ) == (True, nodes)
+    assert "scan3, waiting" in panel.text("worklistCase")
+    assert slicer.mrmlScene.GetNumberOfNodes() == nodes
     panel.drag("head", 0, (-12, 0))
-    results, saved = (
-        panel.results(),
-        {path: path.read_bytes() for path in tmp_path.rglob("*.case.json") if "scan3" in path.name},
-    )
+    results = panel.results()
+    saved = {path: path.read_bytes() for path in tmp_path.rglob("*scan3*.case.json")}
     panel = open_panel("GestationalBiometry")
     assert all(path.read_bytes() == content for path, content in saved.items())
     panel.press("resume")
@@ -91,10 +85,8 @@ def test_the_keyboard_autosave_and_resuming_after_a_crash(open_panel, tmp_path):
     assert certainties == sorted(certainties)
     panel["reader"].setText("Second")
     panel["reader"].editingFinished.emit()
-    assert (panel.text("worklistCounts"), panel.logic.case.state) == (
-        "Second: 5 waiting.",
-        "proposed",
-    )
+    assert panel.text("worklistCounts") == "Second: 5 waiting."
+    assert panel.logic.case.state == "proposed"
     panel.press("sample")
     panel.key("A")
     assert "isn't the one in view" in panel.text("message")
@@ -104,15 +96,9 @@ def test_blind_labels_have_no_proposal(open_panel, tmp_path):
     write_heads(tmp_path / "scans", 1)
     obgyn("measure", "head", tmp_path / "scans", "--out", tmp_path / "out")
     panel = start(open_panel, tmp_path / "out", blind=True)
-    assert (
-        panel.results(),
-        panel["measure"].isEnabled(),
-        panel.logic.session.workspace.markups.nodes,
-    ) == (
-        {},
-        False,
-        {},
-    )
+    assert panel.results() == {}
+    assert not panel["measure"].isEnabled()
+    assert panel.logic.session.workspace.markups.nodes == {}
     with pytest.raises(ObGynError, match="blind"):
         panel.logic.measure()
     panel.logic.draw("head", small_head(0)[1].array[:3])
@@ -131,11 +117,13 @@ def test_a_case_that_cant_be_saved_stays_on_the_screen(open_panel, tmp_path):
     panel.drag("head", 0, (-12, 0))
     results = panel.results()
     panel.key("N")
-    assert ("Can't write" in panel.text("message"), panel.results()) == (True, results)
+    assert "Can't write" in panel.text("message")
+    assert panel.results() == results
     own.unlink()
     for key in "NN":
         panel.key(key)
-    assert (panel.text("message")[:6], panel.results()) == ("scan2:", {})
+    assert panel.text("message")[:6] == "scan2:"
+    assert panel.results() == {}
     panel["caseNumber"].setValue(1)
     panel.idle()
     assert panel.results() == results
@@ -167,7 +155,8 @@ def test_training_reports_a_broken_dataset_and_can_be_cancelled(open_panel, tmp_
     panel.press("train", wait=False)
     process = panel.logic.learning.work.job.process
     panel.press("cancelLearning")
-    assert (process.poll() is not None, panel.text("learningStatus")) == (True, "Cancelled.")
+    assert process.poll() is not None
+    assert panel.text("learningStatus") == "Cancelled."
     dataset.mask(dataset.items[0]).unlink()
     panel.press("train")
     assert "c0: its mask is missing" in panel.text("learningFailure")

@@ -89,8 +89,11 @@ import sys
 sys.path[:0] = sys.argv[1:3]
 import importlib.machinery
 find_spec = importlib.machinery.PathFinder.find_spec
-absent = "onnxruntime cv2 contourpy av gdcm tqdm torch fpdf pynetdicom sklearn distributed matplotlib".split()
-importlib.machinery.PathFinder.find_spec = lambda name, *rest: None if name in absent else find_spec(name, *rest)
+absent = "onnxruntime cv2 contourpy av gdcm tqdm torch fpdf pynetdicom".split()
+absent += "sklearn skimage distributed matplotlib".split()
+def find_present(name, *rest):
+    return None if name in absent else find_spec(name, *rest)
+importlib.machinery.PathFinder.find_spec = find_present
 from host.application import Desktop
 from host.panel import Panel
 desktop = Desktop()
@@ -109,11 +112,13 @@ for name in sys.argv[3:]:
     logic.open_sample()
     if name != "UterusKeypoints":
         panel.press("measure")
-        assert "onnxruntime>=1.20" in desktop.install_offers.pop()[0] and "draw by hand" in panel.text("message")
+        assert any(pin.startswith("onnxruntime") for pin in desktop.install_offers.pop()[0])
+        assert "draw by hand" in panel.text("message")
     part = next(part for part in logic.task.parts if part.prompt and part.shape.clicks != 1)
     logic.draw(part.name, [(150, 150), (230, 150), (190, 190)][: part.shape.clicks])
     logic.approve()
-    logic.export(desktop.folder.name, ["csv", "mask"] if logic.task.whole_clip else ["csv", "mask", "overlay"])
+    formats = ["csv", "mask"] if logic.task.whole_clip else ["csv", "mask", "overlay"]
+    logic.export(desktop.folder.name, formats)
     assert next(each.unit for each in logic.summary().measurements if each.value).startswith("mm")
 print("drawn by hand")
 """
@@ -153,26 +158,42 @@ def test_the_manuals_console_example_runs(open_panel, tmp_path, monkeypatch):
     panel = open_panel("GestationalBiometry")
     monkeypatch.chdir(tmp_path)
     SAMPLES[0].write(tmp_path / "scans" / "head")
-    exec(
-        re.search(
-            r"```python\n(.*?)```",
-            (ROOT / "docs" / "slicer.md").read_text(encoding="utf-8"),
-            re.DOTALL,
-        )[1],
-        {},
-    )
+    manual = (ROOT / "docs" / "slicer.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], {})
     assert panel.text("state") == "Approved."
     assert (tmp_path / "results" / "simulated-head.mask.png").exists()
+
+
+def test_every_method_that_the_manual_lists_is_there(open_panel):
+    manual = (ROOT / "docs" / "slicer.md").read_text(encoding="utf-8")
+    listed_for = {}
+    for line in manual.partition("| Logic | Further methods |")[2].splitlines():
+        match = re.fullmatch(r"\| (.+) \| (`.+`) \|", line)
+        if match:
+            listed_for[match[1]] = re.findall(r"`(\w+)`", match[2])
+    own_rows = {
+        "GestationalBiometry": ["Biometry and NT", "Biometry"],
+        "NuchalTranslucency": ["Biometry and NT", "NT"],
+        "PelvicFloorVideo": ["Pelvic floor"],
+        "UterusKeypoints": ["Uterus"],
+    }
+    for module, rows in own_rows.items():
+        logic = open_panel(module).logic
+        for title in ("All", *rows):
+            for name in listed_for[title]:
+                assert callable(getattr(logic, name))
+        for service in ("review", "learning", "sharing"):
+            for name in listed_for[f"`logic.{service}`"]:
+                assert callable(getattr(getattr(logic, service), name))
 
 
 def test_a_scene_of_the_first_release_opens_whole(open_panel):
     assert slicer.mrmlScene.ReadFromMRB(str(ROOT / "Testing" / "released/0.1.0/scene.mrb"))
     logic = open_panel("PelvicFloorVideo").logic
-    assert (logic.values(), len(logic.case.shapes)) == ({"bladder_area": pytest.approx(768)}, 3)
+    assert logic.values() == {"bladder_area": pytest.approx(768)}
+    assert len(logic.case.shapes) == 3
     logic = open_panel("GestationalBiometry").logic
     logic.select(slicer.util.getNode("a"))
-    assert (logic.values()["HC"], logic.case.state) == (
-        pytest.approx(176.828, abs=1e-3),
-        "approved",
-    )
+    assert logic.values()["HC"] == pytest.approx(176.828, abs=1e-3)
+    assert logic.case.state == "approved"
     assert logic.examination().details == {"lmp": "2026-01-12"}

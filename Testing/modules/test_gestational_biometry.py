@@ -29,9 +29,11 @@ def markups():
 
 
 def test_measure_drag_approve_export(measured, tmp_path):
-    panel, during = measured, []
+    panel = measured
+    during = []
     assert "0.16 mm/px, from the scanner" in panel.text("scale")
-    assert (panel.number("HC"), panel.text("state")[:12]) == (HC_MM, "Not reviewed")
+    assert panel.number("HC") == HC_MM
+    assert panel.text("state")[:12] == "Not reviewed"
     before = panel.number("OFD")
     ellipse = panel.logic.case.shapes[0]["head"]
     outward = -ellipse.radii[0] / np.hypot(*ellipse.radii[0])
@@ -40,13 +42,12 @@ def test_measure_drag_approve_export(measured, tmp_path):
     panel.press("approve")
     panel.desktop.chosen_path = out = tmp_path / "out"
     panel.press("export")
-    assert (row(out, "HC")["status"], round(float(row(out, "HC")["value"]), 1)) == (
-        "approved",
-        panel.number("HC"),
-    )
+    assert row(out, "HC")["status"] == "approved"
+    assert round(float(row(out, "HC")["value"]), 1) == panel.number("HC")
     assert Case.load(out / "Schädel 头.head.case.json") == panel.logic.case
     panel.drag("head", 4, (10, 0))
-    assert (panel.text("state")[:12], panel.text("exported")) == ("Not approved", "")
+    assert panel.text("state")[:12] == "Not approved"
+    assert panel.text("exported") == ""
 
 
 def test_a_drag_is_one_step_of_undo(measured):
@@ -58,7 +59,8 @@ def test_a_drag_is_one_step_of_undo(measured):
     measured.press("redo")
     assert measured.results() == corrected
     measured.press("reset")
-    assert (measured.results(), measured.logic.case.state) == (proposed, "proposed")
+    assert measured.results() == proposed
+    assert measured.logic.case.state == "proposed"
     measured.press("undo")
     assert measured.results() == corrected
 
@@ -66,18 +68,19 @@ def test_a_drag_is_one_step_of_undo(measured):
 def test_moving_the_whole_markup_keeps_its_size_and_can_be_undone(measured):
     before = measured.logic.case
     measured.drag("head", 0, (30, 20), button="Middle")
-    assert measured.logic.case.shapes[0]["head"].array - before.shapes[0][
-        "head"
-    ].array == pytest.approx(np.tile((30, 20), (4, 1)), abs=2)
+    moved = measured.logic.case.shapes[0]["head"].array - before.shapes[0]["head"].array
+    assert moved == pytest.approx(np.tile((30, 20), (4, 1)), abs=2)
     measured.press("undo")
     assert measured.logic.case == before
 
 
 def test_measuring_again_asks_before_it_replaces_a_correction(measured):
     measured.drag("head", 2, (0, 40))
-    corrected, measured.desktop.agrees = measured.logic.case, False
+    corrected = measured.logic.case
+    measured.desktop.agrees = False
     measured.press("measure")
-    assert (len(measured.desktop.questions), measured.logic.case) == (1, corrected)
+    assert len(measured.desktop.questions) == 1
+    assert measured.logic.case == corrected
     measured.desktop.agrees = True
     measured.press("measure")
     assert measured.logic.case.state == "proposed"
@@ -88,19 +91,23 @@ def test_calibrate_by_two_clicks_and_draw_from_nothing(panel, tmp_path):
         write_picture(tmp_path / "a.png", np.full((600, 800), 60, np.uint8), dpi=(96, 96))
     )
     panel.press("measure")
-    assert ("No axial plane" in panel.text("message"), panel.results()) == (True, {})
+    assert "No axial plane" in panel.text("message")
+    assert panel.results() == {}
     panel.press("draw")
     panel.click((250, 300), (550, 300), (380, 180))
-    assert (panel.text("scale")[:8], panel.results()["HC"][-2:]) == ("No scale", "px")
+    assert panel.text("scale")[:8] == "No scale"
+    assert panel.results()["HC"][-2:] == "px"
     panel["rulerLength"].setValue(100)
     panel.press("calibrate")
     panel.click((700, 50), (700, 550))
     assert "depth ruler" in panel.text("scale")
-    assert (panel.number("HC"), panel.logic.case.proposal) == (pytest.approx(170.17, abs=1), None)
+    assert panel.number("HC") == pytest.approx(170.17, abs=1)
+    assert panel.logic.case.proposal is None
     panel["scaleX"].setValue(0.1)
     panel["scaleY"].setValue(0.05)
     panel.press("setScale")
-    assert (panel.number("OFD"), panel.number("BPD")) == pytest.approx((30, 12), abs=0.2)
+    assert panel.number("OFD") == pytest.approx(30, abs=0.2)
+    assert panel.number("BPD") == pytest.approx(12, abs=0.2)
 
 
 def test_drawing_can_be_cancelled_and_own_calipers_can_be_dragged(measured):
@@ -109,7 +116,8 @@ def test_drawing_can_be_cancelled_and_own_calipers_can_be_dragged(measured):
     measured.press("draw")
     measured.click((100, 100))
     measured.press("cancel")
-    assert (len(markups()), measured.logic.case.state) == (count, "proposed")
+    assert len(markups()) == count
+    assert measured.logic.case.state == "proposed"
     measured.press("draw")
     measured.click((330, 200), (330, 400))
     measured.drag("BPD", 1, (0, 50))
@@ -133,13 +141,15 @@ def test_a_batch_result_is_corrected_and_another_case_cannot_overwrite_it_unaske
     obgyn("measure", "head", scan, "--out", out)
     panel.logic.open(out / "a.head.case.json")
     panel.drag("head", 2, (0, 40))
-    panel.desktop.chosen_path, panel.desktop.agrees = out, False
+    panel.desktop.chosen_path = out
+    panel.desktop.agrees = False
     panel.press("export")
     corrected = panel.logic.case
     panel.logic.open(scan)
     panel.press("measure")
     panel.press("export")
-    assert (len(panel.desktop.questions), Case.load(out / "a.head.case.json")) == (1, corrected)
+    assert len(panel.desktop.questions) == 1
+    assert Case.load(out / "a.head.case.json") == corrected
 
 
 def test_one_patients_shapes_and_numbers_never_show_on_anothers_image(measured, head):
@@ -148,9 +158,11 @@ def test_one_patients_shapes_and_numbers_never_show_on_anothers_image(measured, 
     slicer.util.setSliceViewerLayers(background=other)
     assert not any(node.GetDisplayVisibility() for node in markups())
     measured.idle()
-    assert (measured.logic.volume, measured.results()) == (other, {})
+    assert measured.logic.volume == other
+    assert measured.results() == {}
     measured["image"].setCurrentNode(first)
-    assert (measured.results(), measured["undo"].isEnabled()) == (results, True)
+    assert measured.results() == results
+    assert measured["undo"].isEnabled()
 
 
 @pytest.mark.parametrize("module_open", [True, False])
@@ -167,7 +179,9 @@ def test_a_case_survives_saving_even_when_its_file_is_gone(
         open_panel()
     reopen_scene()
     panel = panel if module_open else open_panel("GestationalBiometry")
-    assert (panel.logic.case, panel.results(), len(markups())) == (case, results, 4)
+    assert panel.logic.case == case
+    assert panel.results() == results
+    assert len(markups()) == 4
     assert slicer.util.arrayFromMarkupsControlPoints(panel.markup("head")) == pytest.approx(handles)
     panel.drag("head", 2, (0, 20))
     assert panel.logic.case.state == "corrected"
@@ -195,7 +209,8 @@ def test_work_comes_back_when_a_deleted_volume_is_loaded_again(measured):
     measured.drag("head", 2, (0, 40))
     case = measured.logic.case
     slicer.mrmlScene.RemoveNode(measured.logic.volume)
-    assert (markups(), measured.results()) == ([], {})
+    assert markups() == []
+    assert measured.results() == {}
     measured.press("open")
     assert measured.logic.case == case
 
@@ -204,7 +219,8 @@ def test_work_comes_back_when_a_deleted_volume_is_loaded_again(measured):
 def test_a_result_that_comes_too_late_is_dropped(panel, tmp_path, head, interruption):
     panel.logic.open(write_dicom(tmp_path / "clip.dcm", *[head[0]] * 60))
     panel.press("measure", wait=False)
-    assert (panel["progress"].isVisible(), panel["measure"].isEnabled()) == (True, False)
+    assert panel["progress"].isVisible()
+    assert not panel["measure"].isEnabled()
     if interruption == "cancel":
         panel.press("cancel")
     elif interruption == "close":
@@ -215,10 +231,8 @@ def test_a_result_that_comes_too_late_is_dropped(panel, tmp_path, head, interrup
         if thread.name == "obgyn":
             thread.join()
     panel.idle()
-    assert (panel.results().get("BPD"), "HC" in panel.results()) == (
-        "16.0 mm" if interruption == "draw" else None,
-        False,
-    )
+    assert panel.results().get("BPD") == ("16.0 mm" if interruption == "draw" else None)
+    assert "HC" not in panel.results()
 
 
 def test_a_clip_jumps_to_its_head_and_shows_shapes_only_there(panel, tmp_path, head, reopen_scene):
@@ -227,11 +241,9 @@ def test_a_clip_jumps_to_its_head_and_shows_shapes_only_there(panel, tmp_path, h
     )
     panel.press("measure")
     reopen_scene()
-    assert (panel.logic.frame, panel.number("HC"), panel.markup("head").GetDisplayVisibility()) == (
-        2,
-        HC_MM,
-        True,
-    )
+    assert panel.logic.frame == 2
+    assert panel.number("HC") == HC_MM
+    assert panel.markup("head").GetDisplayVisibility()
     panel.logic.go_to(1)
     assert not panel.markup("head").GetDisplayVisibility()
 
@@ -248,7 +260,8 @@ def test_non_square_pixels_under_a_transform(panel, tmp_path):
         transform, np.array([[0, -1, 0, 5], [1, 0, 0, 9], [0, 0, 1, 0], [0, 0, 0, 1.0]])
     )
     panel.view.logic.FitSliceToBackground()
-    assert (panel.number("HC"), panel.logic.case.state) == (HC_MM, "proposed")
+    assert panel.number("HC") == HC_MM
+    assert panel.logic.case.state == "proposed"
     before = panel.logic.case.shapes[0]["head"]
     panel.drag("head", 4, (40, 10))
     assert panel.logic.case.shapes[0]["head"].centre - before.centre == pytest.approx(

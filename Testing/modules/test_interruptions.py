@@ -27,11 +27,9 @@ def test_the_image_goes_during_inference(open_panel, name, meanwhile):
     for thread in (each for each in threading.enumerate() if each.name == "obgyn"):
         thread.join()
     panel.idle()
-    assert (panel.logic.volume, panel.results(), panel.text("scale")) == (
-        None,
-        {},
-        "No image is selected.",
-    )
+    assert panel.logic.volume is None
+    assert panel.results() == {}
+    assert panel.text("scale") == "No image is selected."
     assert "Measuring was stopped" in panel.text("message")
     assert not slicer.util.getNodesByClass("vtkMRMLMarkupsNode")
     panel.press("sample")

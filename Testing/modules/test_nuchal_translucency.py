@@ -19,24 +19,19 @@ def drawn(panel, name):
 
 
 def test_the_crl_gives_a_centile_and_stays_with_its_image(panel, tmp_path):
-    assert (panel.number("NT"), "Plane: standard" in panel.text("notes")) == (
-        pytest.approx(1.8, abs=0.15),
-        True,
-    )
+    assert panel.number("NT") == pytest.approx(1.8, abs=0.15)
+    assert "Plane: standard" in panel.text("notes")
     panel["crl"].setValue(65)
-    assert (panel.number("NT median"), panel.number("NT 95th")) == (1.78, 2.48)
+    assert panel.number("NT median") == 1.78
+    assert panel.number("NT 95th") == 2.48
     panel["crl"].setValue(90)
-    assert (panel.results()["NT centile"], "outside the NT chart" in panel.text("alerts")) == (
-        "–",
-        True,
-    )
+    assert panel.results()["NT centile"] == "–"
+    assert "outside the NT chart" in panel.text("alerts")
     panel.logic.open(write_dicom(tmp_path / "a.dcm", nuchal_phantom(4.2), mm=(0.075, 0.075)))
     panel.press("measure")
-    assert (
-        panel["crl"].value(),
-        list(panel.results()),
-        "3.5 mm or more" in panel.text("alerts"),
-    ) == (0, ["NT"], True)
+    assert panel["crl"].value() == 0
+    assert list(panel.results()) == ["NT"]
+    assert "3.5 mm or more" in panel.text("alerts")
 
 
 def test_zoomed_calipers_drag_freely(panel):
@@ -65,7 +60,8 @@ def test_moving_the_box_searches_again_in_one_step_of_undo(panel):
     panel.drag("search box", 0, (480 - drawn(panel, "search box")[0, 0], 0))
     assert drawn(panel, "NT")[0, 0] > 475
     panel.press("measure")
-    assert (drawn(panel, "NT")[0, 0] > 475, panel.desktop.questions) == (True, [])
+    assert drawn(panel, "NT")[0, 0] > 475
+    assert panel.desktop.questions == []
     panel.press("undo")
     assert panel.logic.case == before
 
@@ -83,7 +79,8 @@ def test_a_click_picks_the_band_and_the_papers_method_can_be_chosen(panel):
     assert drawn(panel, "NT")[0, 1] > 415
     panel.choose("method", "paper")
     panel.press("measure")
-    assert ("band area" in panel.results(), "HMRF" in panel.text("notes")) == (True, True)
+    assert "band area" in panel.results()
+    assert "HMRF" in panel.text("notes")
 
 
 def test_the_plot_follows_the_calipers_and_the_scene_comes_back(panel, reopen_scene):
@@ -95,11 +92,10 @@ def test_the_plot_follows_the_calipers_and_the_scene_comes_back(panel, reopen_sc
         slicer.util.arrayFromTableColumn(chart.GetNthPlotSeriesNode(n).GetTableNode(), "y")
         for n in (0, 1)
     )
-    assert (thickness.max(), *calipers) == (
-        pytest.approx(1.8, abs=0.15),
-        pytest.approx(panel.number("NT"), abs=0.01),
-    )
+    assert thickness.max() == pytest.approx(1.8, abs=0.15)
+    assert list(calipers) == pytest.approx([panel.number("NT")], abs=0.01)
     results = panel.results()
     reopen_scene()
-    assert (panel.results(), panel["crl"].value()) == (results, 60)
+    assert panel.results() == results
+    assert panel["crl"].value() == 60
     assert not slicer.util.getNodesByClass("vtkMRMLPlotChartNode")

@@ -65,14 +65,16 @@ def test_a_stack_of_images_with_different_zooms(logic, tmp_path, head):
     logic.select(added(np.stack(frames), *files))
     for frame, length in enumerate(("20.0 mm", "40.0 mm")):
         logic.go_to(frame)
-        assert (bpd(logic), list(logic.case.shapes)) == (length, [frame])
+        assert bpd(logic) == length
+        assert list(logic.case.shapes) == [frame]
 
 
 def test_a_pictures_dpi_is_never_a_scale(logic, tmp_path, head):
     logic.select(
         added(head[0], write_picture(tmp_path / "a.jpg", head[0], dpi=(96, 96)), spacing=0.2646)
     )
-    assert (bpd(logic), logic.case.calibration.offered) == ("125.0 px", None)
+    assert bpd(logic) == "125.0 px"
+    assert logic.case.calibration.offered is None
 
 
 def test_a_volume_without_a_file_offers_its_spacing(open_panel, head):
@@ -105,7 +107,8 @@ def test_replaced_pixels_lose_the_files_scale_and_the_old_shapes(logic, tmp_path
     volume = logic.open(write_dicom(tmp_path / "a.dcm", head[0]))
     logic.measure()
     slicer.util.updateVolumeFromArray(volume, head[0][150:450, 200:600].repeat(2, 0).repeat(2, 1))
-    assert (logic.case.shapes, bpd(logic)) == ({}, "125.0 px")
+    assert logic.case.shapes == {}
+    assert bpd(logic) == "125.0 px"
 
 
 def test_missing_packages_are_offered_with_the_installed_ones_pinned(logic, desktop, monkeypatch):
@@ -117,4 +120,5 @@ def test_missing_packages_are_offered_with_the_installed_ones_pinned(logic, desk
     with pytest.raises(MissingPackage, match=r"onnxruntime.*draw by hand"):
         logic.measure()
     ((packages, pins),) = desktop.install_offers
-    assert (len(packages), f"numpy=={np.__version__}" in pins) == (3, True)
+    assert len(packages) == 3
+    assert f"numpy=={np.__version__}" in pins

@@ -37,27 +37,25 @@ def correct_bladder(panel, frame):
 
 
 def test_one_set_of_curves_follows_the_browser(panel):
-    count, browser = (
-        slicer.mrmlScene.GetNumberOfNodes(),
-        slicer.util.getNodesByClass("vtkMRMLSequenceBrowserNode")[0],
-    )
+    count = slicer.mrmlScene.GetNumberOfNodes()
+    browser = slicer.util.getNodesByClass("vtkMRMLSequenceBrowserNode")[0]
     for frame in (0, 5, 11):
         browser.SetSelectedItemNumber(frame)
         assert shown(panel, "bladder") == pytest.approx(
             panel.logic.case.shapes[frame]["bladder"].array, abs=1e-3
         )
-    assert (panel.text("position"), slicer.mrmlScene.GetNumberOfNodes()) == (
-        "Frame 11, 0.44 s",
-        count,
-    )
-    assert (panel.logic.case.state, panel.logic.case.key_frames) == ("proposed", {})
+    assert panel.text("position") == "Frame 11, 0.44 s"
+    assert slicer.mrmlScene.GetNumberOfNodes() == count
+    assert panel.logic.case.state == "proposed"
+    assert panel.logic.case.key_frames == {}
 
 
 def test_a_correction_makes_a_key_frame_and_the_rest_follow(panel):
     proposed = panel.logic.case
     correct_bladder(panel, 4)
     case = panel.logic.case
-    assert (list(case.key_frames), "key frame" in panel.text("position")) == ([4], True)
+    assert list(case.key_frames) == [4]
+    assert "key frame" in panel.text("position")
     assert (
         case.shapes[5]["bladder"].array[:, 0].min()
         < proposed.shapes[5]["bladder"].array[:, 0].min() - 8
@@ -92,10 +90,8 @@ def test_quick_edits_all_reach_the_export(panel, tmp_path):
 
 def test_an_organ_is_hidden_removed_and_drawn_again(panel):
     panel.press("uterus")
-    assert (panel.markup("uterus").GetDisplayVisibility(), panel.logic.case.state) == (
-        False,
-        "proposed",
-    )
+    assert not panel.markup("uterus").GetDisplayVisibility()
+    assert panel.logic.case.state == "proposed"
     panel.choose("part", "uterus")
     panel.press("remove")
     assert "cervix height rest" not in panel.results()
@@ -126,27 +122,18 @@ def test_landmarks_and_phases_can_be_changed(panel):
     assert "descent of 25 mm or more" in panel.text("alerts")
     panel["frame"].setValue(3)
     panel.press("peakHere")
-    assert (panel["peak"].text(), panel.number("bladder neck descent") < 10) == (
-        "Valsalva: frame 3",
-        True,
-    )
+    assert panel["peak"].text() == "Valsalva: frame 3"
+    assert panel.number("bladder neck descent") < 10
 
 
 def test_the_orientation_is_shown_and_can_be_switched(empty, frames, tmp_path):
     empty.logic.open(write_picture(tmp_path / "a.png", frames[0][::-1]))
     empty.press("measure")
-    assert (empty["orientation"].currentData(), empty.number("bladder neck height") > 0) == (
-        "probe-bottom-pubis-left",
-        True,
-    )
+    assert empty["orientation"].currentData() == "probe-bottom-pubis-left"
+    assert empty.number("bladder neck height") > 0
     empty.choose("orientation", "probe-bottom-pubis-right")
-    assert (
-        empty.logic.case.details["orientation"],
-        "looks probe-bottom-pubis-left" in empty.text("alerts"),
-    ) == (
-        "probe-bottom-pubis-right",
-        True,
-    )
+    assert empty.logic.case.details["orientation"] == "probe-bottom-pubis-right"
+    assert "looks probe-bottom-pubis-left" in empty.text("alerts")
 
 
 def test_curves_over_time(panel):
@@ -154,7 +141,8 @@ def test_curves_over_time(panel):
     chart = panel.logic.session.plot.chart_node
     table = chart.GetNthPlotSeriesNode(0).GetTableNode()
     times, heights = (slicer.util.arrayFromTableColumn(table, column) for column in "xy")
-    assert (chart.GetXAxisTitle(), times[-1]) == ("Time (s)", pytest.approx(0.44))
+    assert chart.GetXAxisTitle() == "Time (s)"
+    assert times[-1] == pytest.approx(0.44)
     assert heights[panel.logic.case.details["peak_frame"]] == pytest.approx(
         panel.number("bladder neck height valsalva"), abs=0.05
     )
@@ -206,12 +194,11 @@ def test_a_dropped_video_loads_with_its_times(empty, frames, tmp_path):
     assert reader.canLoadFile(str(path))
     assert reader.load({"fileName": str(path)})
     empty.idle()
-    assert (empty.logic.volume.GetID(), empty.logic.case.source.times_s) == (
-        *parent.loadedNodes,
-        pytest.approx((0, 0.03, 0.1)),
-    )
+    assert parent.loadedNodes == [empty.logic.volume.GetID()]
+    assert empty.logic.case.source.times_s == pytest.approx((0, 0.03, 0.1))
     path.write_bytes(b"")
-    assert (reader.load({"fileName": str(path)}), errors) == (False, ["The file is empty."])
+    assert not reader.load({"fileName": str(path)})
+    assert errors == ["The file is empty."]
 
 
 def test_a_stack_needs_the_users_word(empty, frames):
@@ -223,6 +210,7 @@ def test_a_stack_needs_the_users_word(empty, frames):
     empty.press("isClip")
     empty.press("measure")
     empty["frame"].setValue(1)
-    assert (empty.logic.frame, empty.markup("bladder").GetNthControlPointPosition(0)[2]) == (1, 1)
+    assert empty.logic.frame == 1
+    assert empty.markup("bladder").GetNthControlPointPosition(0)[2] == 1
     assert empty.logic.task.charts(empty.logic.case)[0].x_label == "Frame"
     assert empty.logic.to_segmentation().GetSegmentation().GetNumberOfSegments() == 8

@@ -60,15 +60,9 @@ def test_the_sacs_outline_and_rectangle_can_be_dragged(panel):
     panel.choose("task", "sac")
     panel.press("sample")
     panel.press("measure")
-    assert (
-        panel.number("MSD"),
-        panel.results()["GA MSD"][:2],
-        "Hellman" in panel.text("notes"),
-    ) == (
-        pytest.approx(21, abs=0.6),
-        "6w",
-        True,
-    )
+    assert panel.number("MSD") == pytest.approx(21, abs=0.6)
+    assert panel.results()["GA MSD"][:2] == "6w"
+    assert "Hellman" in panel.text("notes")
     outline = panel.logic.case.shapes[0]["sac"]
     shown = slicer.util.arrayFromMarkupsCurvePoints(panel.markup("sac"))[:, :2] / -0.14
     assert np.linalg.norm(shown[:, None] - outline.trace(), axis=2).min(axis=1).max() < 1
@@ -80,7 +74,8 @@ def test_the_sacs_outline_and_rectangle_can_be_dragged(panel):
     assert panel.number("MSD") > before + 1
     panel.drag("sac rectangle", 0, (15, 25))
     a, b, c, d = slicer.util.arrayFromMarkupsControlPoints(panel.markup("sac rectangle"))
-    assert ((b - a) @ (d - a), *(a + c - b - d)) == pytest.approx([0] * 4, abs=1e-3)
+    assert (b - a) @ (d - a) == pytest.approx(0, abs=1e-3)
+    assert a + c == pytest.approx(b + d, abs=1e-3)
     assert panel.number("MSD") == pytest.approx(
         (np.linalg.norm(b - a) + np.linalg.norm(d - a)) / 2, abs=0.05
     )
@@ -110,35 +105,29 @@ def test_one_examination_across_images_and_no_other_patients(panel, image, tmp_p
     assert not panel["measure"].isVisible()
     type_date(panel, "lmp", "3.11.2025")
     found = examination(panel)
-    assert (found["EFW"], found["GA known"], found["EDD"], panel.logic.case.state) == (
-        "1495 g",
-        "30w 0d",
-        "2026-08-10",
-        "approved",
-    )
+    assert found["EFW"] == "1495 g"
+    assert found["GA known"] == "30w 0d"
+    assert found["EDD"] == "2026-08-10"
+    assert panel.logic.case.state == "approved"
     panel.logic.show_growth_chart("EFW")
     assert panel.logic.session.plot.chart_node.GetNumberOfPlotSeriesNodes() == 4
     image(panel, patient="B")
-    assert (examination(panel), panel["lmp"].text(), panel.logic.session.plot.chart_node) == (
-        {},
-        "",
-        None,
-    )
+    assert examination(panel) == {}
+    assert panel["lmp"].text() == ""
+    assert panel.logic.session.plot.chart_node is None
     panel.logic.select(last)
     reopen_scene()
-    assert (examination(panel), panel["task"].currentData()) == (found, "femur")
+    assert examination(panel) == found
+    assert panel["task"].currentData() == "femur"
     panel.logic.export(tmp_path / "out")
     (written,) = (tmp_path / "out").glob("examination-*.csv")
-    assert {each["name"]: each["value"] for each in table(written.parent, written.name)}[
-        "EDD"
-    ] == "2026-08-10"
+    values = {each["name"]: each["value"] for each in table(written.parent, written.name)}
+    assert values["EDD"] == "2026-08-10"
     panel.choose("chart", "hadlock")
     assert examination(panel)["HC z"] == "-0.44 SD"
     type_date(panel, "lmp", "01/02/2026")
-    assert ("could be" in panel.text("examinationAlerts"), "EDD" in examination(panel)) == (
-        True,
-        False,
-    )
+    assert "could be" in panel.text("examinationAlerts")
+    assert "EDD" not in examination(panel)
 
 
 def test_an_earlier_study_of_the_same_patient_dates_a_later_one(panel, image):
@@ -161,14 +150,13 @@ def test_pictures_stand_alone_until_joined_and_share_their_scale_between_measure
         )
         panel.logic.set_scale(0.5)
         ruler(panel, task, 30)
-    assert (examination(panel)["FL"], "CRL" in examination(panel)) == ("30.0 mm", False)
+    assert examination(panel)["FL"] == "30.0 mm"
+    assert "CRL" not in examination(panel)
     panel["join"].setCurrentIndex(1)
     assert {"FL", "CRL"} <= examination(panel).keys()
     panel.choose("fetus", "B")
-    assert ({"B: FL", "A: CRL"} <= examination(panel).keys(), panel.logic.case.state) == (
-        True,
-        "approved",
-    )
+    assert {"B: FL", "A: CRL"} <= examination(panel).keys()
+    assert panel.logic.case.state == "approved"
 
 
 def test_the_threshold_waits_for_the_clinicians_answers(panel, image):
@@ -199,11 +187,9 @@ def test_the_nt_module_takes_the_examinations_crl(panel, open_panel, image, tmp_
         )
     )
     panel.press("measure")
-    assert (panel["crl"].value(), panel.number("NT median"), examination(panel)["NT median"]) == (
-        65,
-        1.78,
-        "1.78 mm",
-    )
+    assert panel["crl"].value() == 65
+    assert panel.number("NT median") == 1.78
+    assert examination(panel)["NT median"] == "1.78 mm"
     panel["crl"].setValue(55)
     assert panel.number("NT median") == 1.51
     image(panel, patient="B")
@@ -222,12 +208,14 @@ def test_installing_the_assist_asks_reports_failure_and_can_be_cancelled(
 
     panel.choose("task", "sac")
     panel.press("sample")
-    started, panel.desktop.agrees = tmp_path / "pid", False
+    started = tmp_path / "pid"
+    panel.desktop.agrees = False
     program = (
         f"import os, time; open({str(started)!r}, 'w').write(str(os.getpid())); time.sleep(100)"
     )
     install(program)
-    assert ("huggingface.co" in panel.desktop.questions[0], started.exists()) == (True, False)
+    assert "huggingface.co" in panel.desktop.questions[0]
+    assert not started.exists()
     panel.desktop.agrees = True
     install("raise SystemExit('No route to the hub.')")
     assert "No route to the hub." in panel.text("learningFailure")

@@ -30,4 +30,5 @@ def test_it_answers_as_pythonqt_does_or_refuses(desktop, data):
         if repr(names["r"]) != expected:
             differing.append((code, names["r"], expected))
     qt.slot_errors.clear()
-    assert (differing, agreed > 50) == ([], True)
+    assert differing == []
+    assert agreed > 50

@@ -41,13 +41,12 @@ def test_panel_clipboard_csv_sr_and_pdf_agree_and_the_button_remembers(panel, op
     shown, (sr,), (pdf,) = panel.results()["HC"], out.glob("*.sr.dcm"), out.glob("*.pdf")
     assert_valid(sr)
     value, unit = quantity(everything(pydicom.dcmread(sr), "Head Circumference")[0])
-    assert (f"{value:.1f} {unit}", value, f"HC {shown}" in pdf_text(pdf)) == (
-        shown,
-        float(row(out, "HC")["value"]),
-        True,
-    )
+    assert f"{value:.1f} {unit}" == shown
+    assert value == float(row(out, "HC")["value"])
+    assert f"HC {shown}" in pdf_text(pdf)
     lines = QtWidgets.QApplication.clipboard().text().splitlines()
-    assert (lines[0], lines[-1][:9]) == (f"HC\t{shown}\t", "Approved.")
+    assert lines[0] == f"HC\t{shown}\t"
+    assert lines[-1][:9] == "Approved."
 
 
 def test_an_sr_reopens_as_the_same_editable_examination(panel, open_panel, tmp_path):
@@ -68,7 +67,8 @@ def test_an_sr_reopens_as_the_same_editable_examination(panel, open_panel, tmp_p
     slicer.mrmlScene.Clear()
     panel = open_panel("GestationalBiometry")
     panel.logic.open(stored)
-    assert (panel.logic.case, panel.logic.examination().table()) == (head, before)
+    assert panel.logic.case == head
+    assert panel.logic.examination().table() == before
     size = panel.number("HC")
     panel.drag("head", 0, (-9, 0))
     assert abs(panel.number("HC") - size) > 2
@@ -101,9 +101,11 @@ def test_only_approved_results_go_and_only_where_the_user_said(panel, pacs):
     panel.logic.set_task("femur")
     panel.logic.draw("FL", [(100, 100), (200, 100)])
     panel.logic.set_task("head")
-    assert ("stored" in send(), "stored" in send()) == (True, True)
+    assert "stored" in send()
+    assert "stored" in send()
     (document,) = map(pydicom.dcmread, map(io.BytesIO, pacs.files()))
-    assert (document.VerificationFlag, everything(document, "Femur Length")) == ("VERIFIED", [])
+    assert document.VerificationFlag == "VERIFIED"
+    assert everything(document, "Femur Length") == []
 
 
 def test_a_picture_says_why_it_has_no_sr(panel, tmp_path):

@@ -48,19 +48,12 @@ def test_guided_clicks_dragging_undo_and_the_sentence(panel):
     before = sizes(panel)
     panel.drag("length", 0, (-4, 0))
     after = sizes(panel)
-    assert (
-        after["length"] > before["length"] + 3,
-        after["length_3pt"] > before["length_3pt"] + 3,
-    ) == (True, True)
-    assert (
-        len(
-            {
-                panel.markup(name).GetNthControlPointPosition(0)
-                for name in ("fundus", "length", "body")
-            }
-        )
-        == 1
-    )
+    assert after["length"] > before["length"] + 3
+    assert after["length_3pt"] > before["length_3pt"] + 3
+    starts = set()
+    for name in ("fundus", "length", "body"):
+        starts.add(panel.markup(name).GetNthControlPointPosition(0))
+    assert len(starts) == 1
     end = np.array(
         panel.logic.session.workspace.partner_markups.nodes[
             "width"
@@ -74,10 +67,8 @@ def test_guided_clicks_dragging_undo_and_the_sentence(panel):
     panel.press("copySentence")
     assert sizes(panel) == before
     assert QtWidgets.QApplication.clipboard().text() == panel.text("sentence")
-    assert ("anteflexed by 4" in panel.text("sentence"), "approved" in panel.text("sentence")) == (
-        True,
-        False,
-    )
+    assert "anteflexed by 4" in panel.text("sentence")
+    assert "approved" not in panel.text("sentence")
 
 
 def test_the_scene_and_the_exported_case_come_back_with_both_series(panel, reopen_scene, tmp_path):
@@ -87,11 +78,13 @@ def test_the_scene_and_the_exported_case_come_back_with_both_series(panel, reope
     panel.logic.export(tmp_path / "out")
     assert row(tmp_path / "out", "volume")["status"] == "approved"
     reopen_scene()
-    assert (panel.results(), panel.logic.axial.GetName()) == (results, "axial")
+    assert panel.results() == results
+    assert panel.logic.axial.GetName() == "axial"
     assert panel.logic.session.workspace.partner_markups.nodes["width"].GetDisplayVisibility()
     slicer.mrmlScene.Clear()
     panel.logic.open(tmp_path / "out" / "sagittal.uterus.case.json")
-    assert (panel.results(), panel.logic.axial.GetName()) == (results, "axial")
+    assert panel.results() == results
+    assert panel.logic.axial.GetName() == "axial"
     slicer.mrmlScene.RemoveNode(panel.logic.axial)
     assert panel.results() == results
     panel.logic.export(tmp_path / "out")
@@ -105,12 +98,11 @@ def test_a_box_with_the_mouse_gives_all_four_and_moving_it_measures_again(with_a
     assert sizes(panel) == pytest.approx(PELVIS.truth, abs=4)
     first = panel.logic.case.proposal
     panel.drag("box", 0, (2, 2))
-    assert (panel.logic.case.proposal != first, sizes(panel)) == (
-        True,
-        pytest.approx(PELVIS.truth, abs=4),
-    )
+    assert panel.logic.case.proposal != first
+    assert sizes(panel) == pytest.approx(PELVIS.truth, abs=4)
     panel.press("swapEnds")
-    assert (sizes(panel)["thickness"], sizes(panel)["width"]) == (None, None)
+    assert sizes(panel)["thickness"] is None
+    assert sizes(panel)["width"] is None
 
 
 def test_volumes_that_slicer_loaded_and_turned_together_under_a_transform(open_panel, tmp_path):
@@ -121,10 +113,8 @@ def test_volumes_that_slicer_loaded_and_turned_together_under_a_transform(open_p
     ]
     panel = open_panel("UterusKeypoints")
     panel.logic.select(nodes[0])
-    assert (panel.logic.axial, panel.logic.case.source.digest) == (
-        None,
-        UTERUS.open(study).source.digest,
-    )
+    assert panel.logic.axial is None
+    assert panel.logic.case.source.digest == UTERUS.open(study).source.digest
     panel["axial"].activate(nodes[1])
     click_the_points(panel)
     assert sizes(panel) == pytest.approx(PELVIS.truth, abs=0.6)
@@ -164,12 +154,11 @@ def test_a_study_pairs_itself_but_never_with_another_patients_series(open_panel,
     sagittal = panel.logic.open(study.path)
     assert panel.logic.axial is None
     panel["axial"].activate(stranger)
-    assert ("different patients" in panel.text("message"), panel["axial"].currentNode()) == (
-        True,
-        None,
-    )
+    assert "different patients" in panel.text("message")
+    assert panel["axial"].currentNode() is None
     axial = panel.logic.open(study.partner)
-    assert (panel.logic.volume, panel.logic.axial) == (sagittal, axial)
+    assert panel.logic.volume == sagittal
+    assert panel.logic.axial == axial
 
 
 def test_a_worklist_of_studies_with_one_that_is_not_observable(open_panel, tmp_path):

@@ -47,7 +47,7 @@ def alert(name: str) -> Widget:
 
 
 def say(widget: Widget, *lines: str) -> None:
-    """Set a label, which takes no room while it is empty. Each line is translated, and said once."""
+    """Show these lines in a label, each translated and once. An empty label takes no room."""
     text = "\n".join(map(translated, dict.fromkeys(filter(None, lines))))
     widget.text = text
     widget.visible = bool(text)
