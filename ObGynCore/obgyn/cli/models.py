@@ -12,6 +12,7 @@ from obgyn.models import assist, library
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's actions and their arguments."""
     actions = parser.add_subparsers(dest="action", required=True)
     actions.add_parser("list", help="show each task's models; * marks the one in use")
     install = actions.add_parser(
@@ -36,72 +37,79 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    print({"list": _list, "install": _install, "use": _use, "remove": _remove}[args.action](args))
+    """Carry out the action."""
+    actions = {"list": _list, "install": _install, "use": _use, "remove": _remove}
+    actions[args.action](args)
     return 0
 
 
-def _list(args: argparse.Namespace) -> str:
-    lines = [
-        f"{'*' if name == library.chosen(task) else ' '} {task:14}{name:26} {library.describe(task, name)}"
-        for task in AUTOMATIC
-        for name in (library.DEFAULT, *library.installed(task))
-    ]
-    return "\n".join(
-        [*lines, f"The box assist is {'' if assist.is_installed() else 'not '}installed."]
-    )
+def _list(args: argparse.Namespace) -> None:
+    for task in AUTOMATIC:
+        for name in (library.DEFAULT, *library.installed(task)):
+            mark = "*" if name == library.chosen(task) else " "
+            print(f"{mark} {task:14}{name:26} {library.describe(task, name)}")
+    if assist.is_installed():
+        print("The box assist is installed.")
+    else:
+        print("The box assist is not installed.")
 
 
-def _install(args: argparse.Namespace) -> str:
+def _install(args: argparse.Namespace) -> None:
     if args.name == "assist":
-        return _install_assist(args)
+        print(
+            f"The box assist is in {_install_assist(args)}. "
+            "To use it on another machine, copy that folder and install it with --from."
+        )
+        return
     from obgyn.tasks.installing import install
 
     task, name = install(Path(args.name))
-    return f"Installed as {name}. To compare it and switch to it: obgyn models use {task} {name}"
+    print(f"Installed as {name}. To compare it and switch to it: obgyn models use {task} {name}")
 
 
-def _install_assist(args: argparse.Namespace) -> str:
+def _install_assist(args: argparse.Namespace) -> Path:
     if args.source:
-        where = assist.install_from(args.source)
-    elif not args.yes:
+        return assist.install_from(args.source)
+    if not args.yes:
         raise ObGynError(f"{assist.CONSENT} Add --yes to agree.")
-    else:
-        print("Fetching and converting the box assist…", file=sys.stderr)
-        try:
-            from obgyn.training.convert_assist import convert
-        except ModuleNotFoundError as error:
-            raise MissingPackage(
-                f"Converting needs {error.name}. Install this package's `assist` extra."
-            ) from error
-        where = convert()
-    return f"The box assist is in {where}. To use it on another machine, copy that folder and install it with --from."
+    print("Fetching and converting the box assist…", file=sys.stderr)
+    try:
+        from obgyn.training.convert_assist import convert
+    except ModuleNotFoundError as error:
+        raise MissingPackage(
+            f"Converting needs {error.name}. Install this package's `assist` extra."
+        ) from error
+    return convert()
 
 
-def _use(args: argparse.Namespace) -> str:
-    from obgyn.evaluation.comparison import compare, recorded
-
+def _use(args: argparse.Namespace) -> None:
     path = library.path_of(args.task, args.name)
-    if args.name not in (library.DEFAULT, library.chosen(args.task)) or args.dataset:
-        with progress_bar() as progress:
-            shown = (
-                compare(checked_dataset(args), path, progress)
-                if args.dataset
-                else recorded(args.task, path)
-            )
-        print(
-            shown.text()
-            if shown
-            else "It has not been compared with the model in use. --dataset does that."
-        )
-        if not (
-            args.yes
-            or (sys.stdin.isatty() and input("Switch? [y/N] ").strip().lower() in ("y", "yes"))
-        ):
+    is_untried = args.name not in (library.DEFAULT, library.chosen(args.task))
+    if is_untried or args.dataset:
+        print(_comparison(args, path))
+        if not args.yes and not _user_agrees():
             raise ObGynError("Nothing was changed. Add --yes to switch.")
     library.choose(args.task, args.name)
-    return f"The task {args.task} uses {args.name}."
+    print(f"The task {args.task} uses {args.name}.")
 
 
-def _remove(args: argparse.Namespace) -> str:
+def _comparison(args: argparse.Namespace, model: Path) -> str:
+    """The model beside the one in use: on a dataset, or else as its card recorded it."""
+    from obgyn.evaluation.comparison import compare, recorded
+
+    if args.dataset:
+        with progress_bar() as progress:
+            return compare(checked_dataset(args), model, progress).text()
+    comparison = recorded(args.task, model)
+    if comparison is None:
+        return "It has not been compared with the model in use. --dataset does that."
+    return comparison.text()
+
+
+def _user_agrees() -> bool:
+    return sys.stdin.isatty() and input("Switch? [y/N] ").strip().lower() in ("y", "yes")
+
+
+def _remove(args: argparse.Namespace) -> None:
     library.remove(args.task, args.name)
-    return f"Removed. The task {args.task} uses {library.chosen(args.task)}."
+    print(f"Removed. The task {args.task} uses {library.chosen(args.task)}.")

@@ -11,11 +11,12 @@ from typing import Any
 from obgyn.cases.hint import Hint
 from obgyn.cli.common import add_task, checked_dataset
 from obgyn.errors import MissingPackage, ObGynError
-from obgyn.models.recipes import find_recipes, recipes_for
+from obgyn.models.recipes import Recipe, find_recipes, recipes_for
 from obgyn.tasks.registry import TASKS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
     add_task(parser)
     parser.add_argument("dataset", type=Path, nargs="?", metavar="DATASET")
     parser.add_argument("--list", action="store_true", help="list the task's recipes")
@@ -46,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _setting(text: str) -> tuple[str, Any]:
+    """NAME=VALUE, where the value is JSON or else plain text."""
     name, _, value = text.partition("=")
     try:
         return name, json.loads(value)
@@ -54,23 +56,16 @@ def _setting(text: str) -> tuple[str, Any]:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Train, and print how each model compares with the one in use."""
     if args.list:
-        print("\n".join(f"{recipe.name:24}{recipe.summary}" for recipe in recipes_for(args.task)))
+        for recipe in recipes_for(args.task):
+            print(f"{recipe.name:24}{recipe.summary}")
         return 0
     if args.dataset is None:
         raise ObGynError("Name the dataset to train on.")
     if args.seed < 0:
         raise ObGynError("--seed must be 0 or more.")
-    given = {
-        name: value
-        for name in ("folds", "steps", "minutes")
-        if (value := getattr(args, name)) is not None
-    }
-    recipes = find_recipes(
-        args.task,
-        [n.strip() for n in args.recipe.split(",") if n.strip()],
-        **dict(args.set) | given,
-    )
+    recipes = _recipes(args)
     dataset = checked_dataset(args)
     if args.start:
         TASKS[args.task].load_model(Hint(model=args.start))
@@ -89,7 +84,15 @@ def run(args: argparse.Namespace) -> int:
         print(f"Cross-validation:\n{outcome.cross_validated.text()}\n")
     print(f"The model in use, then the new, on the held-back cases:\n{outcome.held_back.text()}\n")
     for model in outcome.models:
-        print(
-            f"Report: {model.with_name('report.html')}\nTo install it: obgyn models install {model}"
-        )
+        print(f"Report: {model.with_name('report.html')}")
+        print(f"To install it: obgyn models install {model}")
     return 0
+
+
+def _recipes(args: argparse.Namespace) -> list[Recipe]:
+    settings = dict(args.set)
+    for name in ("folds", "steps", "minutes"):
+        if getattr(args, name) is not None:
+            settings[name] = getattr(args, name)
+    names = [name.strip() for name in args.recipe.split(",") if name.strip()]
+    return find_recipes(args.task, names, **settings)

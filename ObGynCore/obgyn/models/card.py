@@ -80,6 +80,8 @@ def _is_usable_side(side_px: int) -> bool:
 
 @dataclass(frozen=True)
 class Card:
+    """What a model is for, what it learned from, and what was measured of it."""
+
     name: str
     release: str
     task: str
@@ -98,17 +100,20 @@ class Card:
     """Pseudonyms of the patients that it learned from, so that it is never tested on them."""
     rival_sha256: str = ""
     rival_results: Mapping[str, float] = field(default_factory=dict)
-    """Those of the model that was in use when this one was trained, on the same cases as `results`."""
+    """Those of the model in use when this one was trained, on the same cases as `results`."""
 
 
 def read_card(model: Path) -> Card:
+    """The card that lies beside an ONNX file."""
     path = model.with_suffix(".json")
     if not path.is_file():
-        raise ModelError(f"The model's card, {path}, is missing. Keep it beside the model.")
+        raise ModelError(
+            Message("The model's card, {path}, is missing. Keep it beside the model.", path=path)
+        )
     return documents.read(path, Card, "model-card", FORMAT_VERSION)
 
 
 def write_card(card: Card, model: Path) -> None:
-    write_text(
-        model.with_suffix(".json"), documents.dumps(card, "model-card", FORMAT_VERSION, indent=2)
-    )
+    """Write a card beside an ONNX file."""
+    text = documents.dumps(card, "model-card", FORMAT_VERSION, indent=2)
+    write_text(model.with_suffix(".json"), text)

@@ -17,6 +17,8 @@ BOTH_WAYS = ((1, 1), (-1, 1))
 
 
 class Predictor(Protocol):
+    """Anything that runs a network."""
+
     architecture: Architecture
 
     def predict(self, images: Pixels) -> tuple[Floats, Floats]:
@@ -26,11 +28,15 @@ class Predictor(Protocol):
 def look(
     predictor: Predictor, frame: Pixels, view: View, mirrors: Sequence[tuple[int, int]] = AS_IS
 ) -> tuple[Floats, Floats]:
-    """Maps and scores of one view, for each (x, y) mirroring of it. The maps come back unmirrored."""
+    """Maps and scores of one view, for each (x, y) mirroring of it. The maps are mirrored back."""
     image = view.sample(frame)
-    maps, scores = predictor.predict(np.stack([image[::y, ::x] for x, y in mirrors]))
-    return np.stack([each[:, ::y, ::x] for each, (x, y) in zip(maps, mirrors, strict=True)]), scores
+    mirrored_maps, scores = predictor.predict(np.stack([image[::y, ::x] for x, y in mirrors]))
+    maps = []
+    for mirrored, (x, y) in zip(mirrored_maps, mirrors, strict=True):
+        maps.append(mirrored[:, ::y, ::x])
+    return np.stack(maps), scores
 
 
 def sigmoid(logits: Floats | float) -> Floats:
+    """Logits as chances. Written with tanh, which doesn't overflow."""
     return np.asarray(0.5 + 0.5 * np.tanh(np.divide(logits, 2)))

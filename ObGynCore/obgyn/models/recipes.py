@@ -6,23 +6,31 @@ import tomllib
 from dataclasses import dataclass, fields
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from obgyn import documents
 from obgyn.errors import DocumentError
 from obgyn.messages import Message
-from obgyn.models.families import COMPACT, FAMILIES
+from obgyn.models.families import COMPACT, FAMILIES, Family
+
+FROM_SHAPES = "from-shapes"
+"""The recipe that a task with none of its own may be trained by."""
+
+_Table: TypeAlias = dict[str, Any]
+"""One recipe's settings, as TOML gives them."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Schedule:
+    """How long and how fast a network learns."""
+
     steps: int
     batch_size: int = 16
     learning_rate: float = 2e-3
     optimiser: Literal["annealed", "adam"] = "annealed"
     """AdamW on a cosine, with a moving average of the weights; or plain Adam at a constant rate."""
     check_every: int = 250
-    """Steps between checkpoints, each of which is scored on the patients that are kept for stopping."""
+    """Steps between checkpoints, each of which is scored on the patients kept for stopping."""
     patience: int = 0
     """Stop after so many checks with no improvement. 0 never stops early."""
     minutes: float = 0.0
@@ -32,9 +40,19 @@ class Schedule:
         if min(self.steps, self.batch_size, self.check_every) < 1 or not self.learning_rate > 0:
             raise DocumentError("steps, batch_size, check_every and learning_rate must be above 0.")
 
+    @property
+    def is_annealed(self) -> bool:
+        """Whether the learning rate falls, and the weights are averaged."""
+        return self.optimiser == "annealed"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe(Schedule):
+    """A network, its loss and its augmentations, with a schedule.
+
+    A run is known by its recipe's `repr`, so a new field keeps stopped runs from going on.
+    """
+
     name: str
     tasks: tuple[str, ...]
     summary: str = ""
@@ -43,6 +61,7 @@ class Recipe(Schedule):
     encoder: str = ""
     pretrained: bool = True
     side: int = 0
+    """Of the square input, in pixels."""
     width: float = 1.0
     """Scales a VGG's channels."""
     loss: Literal["dice", "jaccard", "bce", "focal-dice"] = "dice"
@@ -58,67 +77,110 @@ class Recipe(Schedule):
         if self.family not in FAMILIES:
             raise DocumentError(Message("{name} isn't a family of models.", name=self.family))
 
+    @property
+    def traits(self) -> Family:
+        """What its family declares."""
+        return FAMILIES[self.family]
 
-def _read(path: Path) -> dict[str, dict[str, Any]]:
-    try:
-        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise DocumentError(f"{path.name} can't be read as a recipe: {error}") from error
-    if not tables or not all(isinstance(table, dict) for table in tables.values()):
-        raise DocumentError(f"{path.name} must hold each recipe under its [name].")
-    return tables
+    @property
+    def is_compact(self) -> bool:
+        """Whether it trains a network of our own family."""
+        return self.traits is COMPACT
 
-
-def _resolved(
-    tables: dict[str, dict[str, Any]], known: dict[str, dict[str, Any]]
-) -> dict[str, dict[str, Any]]:
-    found: dict[str, dict[str, Any]] = {}
-    for name, table in tables.items():
-        own, base = dict(table), str(table.get("based_on", ""))
-        own.pop("based_on", None)
-        if base and base not in (known | found):
-            raise DocumentError(f"The recipe {name} is based on {base}, which doesn't exist.")
-        found[name] = {**(known | found).get(base, {}), **own, "name": name}
-    return found
-
-
-@cache
-def _own() -> dict[str, dict[str, Any]]:
-    return _resolved(_read(Path(__file__).with_name("recipes.toml")), {})
-
-
-def _recipe(table: dict[str, Any]) -> Recipe:
-    for unknown in sorted(table.keys() - {field.name for field in fields(Recipe)}):
-        raise DocumentError(
-            f"The recipe {table['name']} has a setting {unknown}, which doesn't exist."
-        )
-    return documents.build(Recipe, table, "recipe")
+    @property
+    def input_size(self) -> tuple[int, int]:
+        """Width and height."""
+        return self.side, self.side
 
 
 def recipes_for(task: str) -> list[Recipe]:
-    """The default comes first."""
-    return [_recipe(table) for table in _own().values() if task in table["tasks"]]
+    """A task's own recipes. The default comes first."""
+    return [_recipe(table) for table in _own_tables().values() if task in table.get("tasks", ())]
 
 
 def find_recipes(task: str, names: list[str], **settings: Any) -> list[Recipe]:
-    """Each name is one of ours, or a TOML file of the user's. `settings` replace those of every recipe."""
+    """The named recipes, or with no names the default one.
+
+    Each name is one of ours, or a TOML file of the user's. `settings` replace those of them all.
+    """
     offered = [recipe.name for recipe in recipes_for(task)]
-    if not offered:
-        raise DocumentError(f"The task {task} is drawn by hand, and has no model to train.")
-    tables: list[dict[str, Any]] = []
+    if not offered and not names:
+        raise DocumentError(
+            Message("The task {task} is drawn by hand, and has no model to train.", task=task)
+        )
+    recipes = {}
     for name in names or offered[:1]:
-        if name.lower().endswith(".toml"):
-            tables += _resolved(_read(Path(name)), _own()).values()
-        elif name in offered:
-            tables.append(_own()[name])
-        else:
-            raise DocumentError(
-                f"There is no recipe {name} for {task}. There are {', '.join(offered)}."
+        for table in _tables_named(name, task, offered or [FROM_SHAPES]):
+            recipe = _recipe({"tasks": [task], **table, **settings})
+            if task not in recipe.tasks:
+                raise DocumentError(
+                    Message(
+                        "The recipe {name} is for {tasks}, not {task}.",
+                        name=recipe.name,
+                        tasks=", ".join(recipe.tasks),
+                        task=task,
+                    )
+                )
+            recipes[recipe.name] = recipe
+    return list(recipes.values())
+
+
+def _tables_named(name: str, task: str, offered: list[str]) -> list[_Table]:
+    if name.lower().endswith(".toml"):
+        return list(_read(Path(name), bases=_own_tables()).values())
+    if name not in offered:
+        raise DocumentError(
+            Message(
+                "There is no recipe {name} for {task}. There are {offered}.",
+                name=name,
+                task=task,
+                offered=", ".join(offered),
             )
-    recipes = [_recipe({"tasks": [task], **table, **settings}) for table in tables]
-    for recipe in recipes:
-        if task not in recipe.tasks:
+        )
+    return [_own_tables()[name]]
+
+
+@cache
+def _own_tables() -> dict[str, _Table]:
+    return _read(Path(__file__).with_name("recipes.toml"), bases={})
+
+
+def _read(path: Path, bases: dict[str, _Table]) -> dict[str, _Table]:
+    """A file's recipes, each filled in from the earlier one or the base that it is `based_on`."""
+    try:
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise DocumentError(
+            Message("{file} can't be read as a recipe: {error}", file=path.name, error=error)
+        ) from error
+    if not tables or not all(isinstance(table, dict) for table in tables.values()):
+        raise DocumentError(
+            Message("{file} must hold each recipe under its [name].", file=path.name)
+        )
+    found: dict[str, _Table] = {}
+    for name, table in tables.items():
+        known = bases | found
+        base = str(table.pop("based_on", ""))
+        if base and base not in known:
             raise DocumentError(
-                f"The recipe {recipe.name} is for {', '.join(recipe.tasks)}, not {task}."
+                Message(
+                    "The recipe {name} is based on {base}, which doesn't exist.",
+                    name=name,
+                    base=base,
+                )
             )
-    return list({recipe.name: recipe for recipe in recipes}.values())
+        found[name] = {**known.get(base, {}), **table, "name": name}
+    return found
+
+
+def _recipe(table: _Table) -> Recipe:
+    unknown = table.keys() - {field.name for field in fields(Recipe)}
+    if unknown:
+        raise DocumentError(
+            Message(
+                "The recipe {name} has a setting {setting}, which doesn't exist.",
+                name=table["name"],
+                setting=min(unknown),
+            )
+        )
+    return documents.build(Recipe, table, "recipe")

@@ -12,6 +12,7 @@ import numpy as np
 
 from obgyn.errors import ModelError
 from obgyn.geometry.shapes import Floats, Pixels
+from obgyn.messages import Message
 from obgyn.models import library
 from obgyn.models.card import read_card
 
@@ -19,21 +20,30 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
 
+_KEPT_MODELS = 6
+"""So many stay loaded: one for each task that has a model."""
+_LOG_ERRORS_ONLY = 3
 _loading = threading.Lock()
 
 
 def open_session(content: bytes, name: str, threads: int = 1) -> onnxruntime.InferenceSession:
+    """A session on the CPU for the content of an ONNX file. `name` is for the error."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    options.log_severity_level = 3
+    options.log_severity_level = _LOG_ERRORS_ONLY
     try:
         return onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # Its errors share no base class.
-        raise ModelError(f"{name} can't be loaded as an ONNX model: {error}") from error
+        raise ModelError(
+            Message("{name} can't be loaded as an ONNX model: {error}", name=name, error=error)
+        ) from error
 
 
 class Model:
-    """Safe to call from several threads. Each call uses one core, which is the fastest way through a folder."""
+    """An ONNX file that matches its card, ready to run from any thread.
+
+    Each call uses one core, which is the fastest way through a folder.
+    """
 
     def __init__(self, path: Path) -> None:
         self.card = read_card(path)
@@ -41,52 +51,63 @@ class Model:
         content = path.read_bytes()
         if hashlib.sha256(content).hexdigest() != self.card.sha256:
             raise ModelError(
-                f"{path.name} doesn't match the SHA-256 on its card: it is damaged, or the card is another's."
+                Message(
+                    "{name} doesn't match the SHA-256 on its card: "
+                    "it is damaged, or the card is another's.",
+                    name=path.name,
+                )
             )
         self._session = open_session(content, path.name)
         width, height = self.architecture.input_size
-        if [(each.name, each.shape[1:]) for each in self._session.get_inputs()] != [
-            ("image", [1, height, width])
-        ]:
-            raise ModelError(f"{path.name} doesn't take the input that its card describes.")
+        input_shapes = {each.name: each.shape[1:] for each in self._session.get_inputs()}
+        if input_shapes != {"image": [1, height, width]}:
+            raise ModelError(
+                Message("{name} doesn't take the input that its card describes.", name=path.name)
+            )
 
     def run(self, output: str, image: Pixels) -> Floats:
         """One output of a file that holds several networks, without running the others."""
         options = onnxruntime.RunOptions()
         options.only_execute_path_to_fetches = True
-        return self._session.run(
-            [output], {"image": image[None, None].astype(np.float32)}, options
-        )[0][0]
+        (batch,) = self._session.run([output], _feed(image), options)
+        return batch[0]
 
     def predict(self, images: Pixels) -> tuple[Floats, Floats]:
+        """Images shaped (n, height, width) to the logits of maps and of scores, if it has any."""
         # One at a time, the maps stay in the CPU's cache.
-        outputs = [
-            self._session.run(None, {"image": image[None, None].astype(np.float32)})
-            for image in images
-        ]
-        maps, *scores = (np.concatenate(output) for output in zip(*outputs, strict=True))
-        return maps, scores[0] if scores else np.empty((len(maps), 0))
+        by_image = [self._session.run(None, _feed(image)) for image in images]
+        maps, *scores = map(np.concatenate, zip(*by_image, strict=True))
+        if not scores:
+            return maps, np.empty((len(maps), 0))
+        return maps, scores[0]
+
+
+def _feed(image: Pixels) -> dict[str, Floats]:
+    return {"image": image[None, None].astype(np.float32)}
 
 
 def load_model(task: str, path: Path | None = None) -> Model:
     """The model that is in use for the task, or the one at `path`."""
     path = path or library.in_use(task)
     if not path.is_file():
-        raise ModelError(f"There is no model at {path}.")
+        raise ModelError(Message("There is no model at {path}.", path=path))
+    files = (path, path.with_suffix(".json"))
+    modified_ns = tuple(file.stat().st_mtime_ns for file in files if file.exists())
     with _loading:
-        model = _load(
-            path,
-            tuple(
-                each.stat().st_mtime_ns
-                for each in (path, path.with_suffix(".json"))
-                if each.exists()
-            ),
-        )
+        model = _load(path, modified_ns)
     if model.card.task != task:
-        raise ModelError(f"{path.name} is a model for the task {model.card.task}, not {task}.")
+        raise ModelError(
+            Message(
+                "{name} is a model for the task {own}, not {task}.",
+                name=path.name,
+                own=model.card.task,
+                task=task,
+            )
+        )
     return model
 
 
-@lru_cache(maxsize=6)
-def _load(path: Path, modified: tuple[int, ...]) -> Model:
+@lru_cache(maxsize=_KEPT_MODELS)
+def _load(path: Path, modified_ns: tuple[int, ...]) -> Model:
+    """The times are only part of the cache's key, so that a changed file is read again."""
     return Model(path)

@@ -1,1 +1,1 @@
-"""Training. The only part of the package that imports torch; it needs the `train` extra."""
+"""Training: the only part of the package that imports torch."""

@@ -11,16 +11,21 @@ import cv2
 import torch
 
 from obgyn.errors import ObGynError
-from obgyn.models.card import SHIPPED, Card, write_card
-from obgyn.training.network import Network
+from obgyn.models import library
+from obgyn.models.card import Card, write_card
+from obgyn.training.anatomies.registry import SHIPPED_SETS
+from obgyn.training.loop import train
+from obgyn.training.networks.compact import CompactNetwork
 from obgyn.training.onnx_files import load_network, save_onnx
-from obgyn.training.shipped import TEACHERS
-from obgyn.training.trainer import train
+from obgyn.training.shipped import ShippedSet
+
+_PROGRAM = "python -m obgyn.training"
 
 
 def main(argv: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog="python -m obgyn.training", description=__doc__)
-    parser.add_argument("model", choices=TEACHERS)
+    """Run the command."""
+    parser = argparse.ArgumentParser(prog=_PROGRAM, description=__doc__)
+    parser.add_argument("model", choices=SHIPPED_SETS)
     parser.add_argument("data", type=Path, help="folder of the public data sets")
     parser.add_argument(
         "--out", type=Path, required=True, help="folder for the model, its card and the checkpoint"
@@ -31,28 +36,30 @@ def main(argv: list[str] | None = None) -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("obgyn").setLevel(logging.INFO)
     cv2.setNumThreads(1)
-    torch.manual_seed(args.seed)
     try:
-        teacher = TEACHERS[args.model].public(args.data)
+        examples = SHIPPED_SETS[args.model].public(args.data)
     except ObGynError as error:
         parser.error(str(error))
-    steps = args.steps or teacher.schedule.steps
-    path = args.out / f"{args.model}.onnx"
-    network = Network(teacher.architecture, pretrained=teacher.start is None)
-    if teacher.start:
-        network.load_state_dict(load_network(SHIPPED / f"{teacher.start}.onnx").state_dict())
-    network = train(
-        teacher, network, path.with_suffix(".pt"), replace(teacher.schedule, steps=steps), args.seed
-    )
+    _train_shipped(examples, args.out, args.steps or examples.schedule.steps, args.seed)
+
+
+def _train_shipped(examples: ShippedSet, out: Path, steps: int, seed: int) -> None:
+    torch.manual_seed(seed)
+    network = CompactNetwork(examples.architecture, pretrained=examples.start is None)
+    if examples.start is not None:
+        network.load_state_dict(load_network(library.shipped(examples.start)).state_dict())
+    path = out / f"{examples.task}.onnx"
+    schedule = replace(examples.schedule, steps=steps)
+    network = train(examples, network, path.with_suffix(".pt"), schedule, seed)
     card = Card(
-        name=args.model,
+        name=examples.task,
         release="1",
-        task=teacher.task,
-        architecture=teacher.architecture,
+        task=examples.task,
+        architecture=examples.architecture,
         sha256=save_onnx(network, path),
-        command=f"{parser.prog} {args.model} DATA --out OUT --steps {steps} --seed {args.seed}",
-        training_data=(*teacher.training_data, "Encoder: ImageNet weights from timm, Apache-2.0"),
-        limits=teacher.limits,
+        command=f"{_PROGRAM} {examples.task} DATA --out OUT --steps {steps} --seed {seed}",
+        training_data=(*examples.training_data, "Encoder: ImageNet weights from timm, Apache-2.0"),
+        limits=examples.limits,
     )
     write_card(card, path)
 

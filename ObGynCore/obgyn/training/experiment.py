@@ -1,4 +1,4 @@
-"""`obgyn train`: each recipe on the same folds and the same held-back cases, beside the model in use."""
+"""`obgyn train`: each recipe on the same folds and held-back cases, beside the model in use."""
 
 from __future__ import annotations
 
@@ -16,16 +16,24 @@ from obgyn.evaluation.comparison import Comparison, rival, unseen
 from obgyn.evaluation.report import write_evaluation
 from obgyn.evaluation.scores import Evaluation, evaluate
 from obgyn.files import safe_name, write_text
+from obgyn.messages import Message
 from obgyn.models import library
 from obgyn.models.card import write_card
 from obgyn.models.recipes import Recipe
-from obgyn.training.fitting import Fitting
+from obgyn.tasks.registry import TASKS
+from obgyn.training.fitting import fit
+from obgyn.training.runs import Run
 
 log = logging.getLogger(__name__)
+
+_Folds = Sequence[tuple[list[Item], list[Item]]]
+"""For each fold, the cases of all the others, and its own."""
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """Each recipe's model, and how they compare."""
+
     models: list[Path]
     held_back: Comparison
     cross_validated: Comparison | None
@@ -39,74 +47,102 @@ def run_experiment(
     start: Path | None = None,
     name: str = "",
 ) -> Outcome:
-    """`dataset` has been checked for its task. A run that was stopped goes on where it was."""
+    """Train and test each recipe. A run that was stopped goes on where it was.
+
+    `dataset` has been checked for its task. `name` is the model's, if there is only one recipe.
+    """
     cv2.setNumThreads(1)
-    task, current = dataset.task, library.in_use(dataset.task)
-    others = [current, *filter(None, [start])]
-    training, held_back = dataset.split("train"), unseen(dataset, dataset.split("val"), others)
-    count = max(recipe.folds for recipe in recipes)
-    pairs = (
-        folds(unseen(dataset, [*training, *dataset.split("val")], others[1:]), count, seed)
-        if count
-        else []
-    )
-    for items in (training, *(pair[0] for pair in pairs)):
-        for_stopping(items, seed)
-    fittings = {}
+    starts = [start] if start else []
+    training = dataset.split("train")
+    held_back = unseen(dataset, dataset.split("val"), [library.in_use(dataset.task), *starts])
+    fold_count = max(recipe.folds for recipe in recipes)
+    all_folds: _Folds = []
+    if fold_count:
+        cases = unseen(dataset, [*training, *dataset.split("val")], starts)
+        all_folds = folds(cases, fold_count, seed)
+
+    # Too few patients, or a folder that is taken, must stop it before any training.
+    for_stopping(training, seed)
+    for other_cases, _ in all_folds:
+        for_stopping(other_cases, seed)
+    runs = []
     for recipe in recipes:
-        own = (
-            recipe.name
-            if recipe.name.startswith(task.partition("-")[0])
-            else f"{task}-{recipe.name}"
-        )
-        fitting = Fitting(dataset, recipe, name if name and len(recipes) == 1 else own, seed, start)
-        fittings[_claim(out / safe_name(recipe.name), fitting, count)] = fitting
-    before, models, finals, pooled = rival(dataset, held_back), [], [], []
-    for folder, fitting in fittings.items():
-        parts = []
-        for number, (rest, own_cases) in enumerate(pairs, 1):
-            log.info("%s, fold %d of %d", fitting.name, number, count)
-            parts.append(evaluate(dataset, own_cases, fitting.fit(rest, folder / f"fold-{number}")))
-        if parts:
-            pooled.append(
-                replace(parts[0], results=[result for part in parts for result in part.results])
-            )
-            write_evaluation(pooled[-1], folder / "cross-validation")
-        log.info("%s, on %d cases", fitting.name, len(training))
-        models.append(fitting.fit(training, folder))
-        finals.append(_tested(dataset, held_back, models[-1], before))
-    outcome = Outcome(
-        models, Comparison.of([before, *finals]), Comparison.of(pooled) if pooled else None
-    )
-    outcome.held_back.write(out / "comparison.csv")
-    if outcome.cross_validated:
-        outcome.cross_validated.write(out / "cross-validation.csv")
-    return outcome
+        run = Run(dataset, training, recipe, out / safe_name(recipe.name), seed, start)
+        _claim_folder(run, fold_count)
+        runs.append(run)
+
+    before = rival(dataset, held_back)
+    models = []
+    tests = [before]
+    cross_validations = []
+    for run in runs:
+        model_name = name if name and len(runs) == 1 else _default_name(run)
+        if all_folds:
+            cross_validations.append(_cross_validate(run, all_folds, model_name))
+        log.info("%s, on %d cases", model_name, len(training))
+        model = fit(run, TASKS[dataset.task], model_name)
+        models.append(model)
+        tests.append(_test(dataset, held_back, model, before))
+
+    comparison = Comparison.of(tests)
+    comparison.write(out / "comparison.csv")
+    cross_validated = None
+    if cross_validations:
+        cross_validated = Comparison.of(cross_validations)
+        cross_validated.write(out / "cross-validation.csv")
+    return Outcome(models, comparison, cross_validated)
 
 
-def _claim(folder: Path, fitting: Fitting, fold_count: int) -> Path:
-    """Never go on from, or write over, a run on other data or with other settings. Its time limit may change."""
-    mark = fitting.dataset.fingerprint(
-        [replace(fitting.recipe, folds=fold_count)], fitting.seed, fitting.start
-    )
-    path = folder / "run.txt"
-    if path.exists() and path.read_bytes() != mark.encode():
+def _default_name(run: Run) -> str:
+    """The recipe's name, after the task's unless it starts with that one's first word."""
+    first_word, _, _ = run.dataset.task.partition("-")
+    if run.recipe.name.startswith(first_word):
+        return run.recipe.name
+    return f"{run.dataset.task}-{run.recipe.name}"
+
+
+def _claim_folder(run: Run, fold_count: int) -> None:
+    """Never go on from, or write over, a run on other data or with other settings."""
+    recipe = replace(run.recipe, folds=fold_count)
+    fingerprint = run.dataset.fingerprint([recipe], run.seed, run.start)
+    path = run.folder / "run.txt"
+    if path.exists() and path.read_bytes() != fingerprint.encode():
         raise ObGynError(
-            f"{folder} holds a run with other data or settings. Choose another folder with --out."
+            Message(
+                "{folder} holds a run with other data or settings. "
+                "Choose another folder with --out.",
+                folder=run.folder,
+            )
         )
-    write_text(path, mark)
-    return folder
+    write_text(path, fingerprint)
 
 
-def _tested(dataset: Dataset, held_back: list[Item], model: Path, before: Evaluation) -> Evaluation:
-    found = evaluate(dataset, held_back, model)
+def _cross_validate(run: Run, all_folds: _Folds, model_name: str) -> Evaluation:
+    """The results of each fold's model on its own cases, pooled."""
+    evaluations = []
+    results = []
+    for number, (other_cases, own_cases) in enumerate(all_folds, 1):
+        log.info("%s, fold %d of %d", model_name, number, len(all_folds))
+        fold_run = replace(run, items=other_cases, folder=run.folder / f"fold-{number}")
+        model = fit(fold_run, TASKS[run.dataset.task], model_name)
+        evaluations.append(evaluate(run.dataset, own_cases, model))
+        results += evaluations[-1].results
+    pooled = replace(evaluations[0], results=results)
+    write_evaluation(pooled, run.folder / "cross-validation")
+    return pooled
+
+
+def _test(dataset: Dataset, held_back: list[Item], model: Path, before: Evaluation) -> Evaluation:
+    """Evaluate a model, and write the results on its card and beside it."""
+    evaluation = evaluate(dataset, held_back, model)
     card = replace(
-        found.card,
+        evaluation.card,
         evidence=f"tested on {len(held_back)} held-back scans",
-        results=found.headline(),
+        results=evaluation.headline(),
         rival_sha256=before.card.sha256,
         rival_results=before.headline(),
     )
     write_card(card, model)
-    write_evaluation(found := replace(found, card=card), model.parent)
-    return found
+    evaluation = replace(evaluation, card=card)
+    write_evaluation(evaluation, model.parent)
+    return evaluation

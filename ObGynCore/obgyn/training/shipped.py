@@ -1,13 +1,35 @@
-"""The teacher of each shipped model."""
+"""What the training set of a shipped model declares."""
 
-from obgyn.training.abdomen import AbdomenTeacher
-from obgyn.training.head import HeadTeacher
-from obgyn.training.nuchal import NuchalTeacher
-from obgyn.training.pelvic_floor import PelvicFloorTeacher
-from obgyn.training.sac import SacTeacher
-from obgyn.training.teacher import ShippedTeacher
+from __future__ import annotations
 
-TEACHERS: dict[str, type[ShippedTeacher]] = {
-    teacher.task: teacher
-    for teacher in (HeadTeacher, AbdomenTeacher, SacTeacher, NuchalTeacher, PelvicFloorTeacher)
-}
+from abc import abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import ClassVar, Self
+
+from obgyn.datasets.dataset import Dataset, Item
+from obgyn.models.recipes import Schedule
+from obgyn.training.examples import TrainingSet
+
+
+class ShippedSet(TrainingSet):
+    """What one of the shipped models learned from, and how it goes on learning."""
+
+    task: ClassVar[str]
+    start: ClassVar[str | None] = None
+    """The shipped model to start from. Without one, the encoder starts from ImageNet."""
+    schedule: ClassVar[Schedule]
+    training_data: ClassVar[tuple[str, ...]]
+    limits: ClassVar[tuple[str, ...]]
+    keeps_scores: ClassVar[bool] = True
+    """Whether fine-tuning leaves the scores as they are, and with them what the model refuses."""
+
+    @classmethod
+    @abstractmethod
+    def public(cls, data: Path) -> Self:
+        """The set of the `train` splits under the folder of public data."""
+
+    @classmethod
+    @abstractmethod
+    def of(cls, dataset: Dataset, items: Sequence[Item]) -> Self:
+        """The set of a site's cases, for fine-tuning."""

@@ -1,0 +1,1 @@
+"""What is particular to how each anatomy's model is made."""

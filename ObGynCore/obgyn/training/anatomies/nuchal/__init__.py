@@ -1,0 +1,1 @@
+"""The nuchal model, which learns from model-labelled bands."""

@@ -1,0 +1,1 @@
+"""The sac model, which learns from simulated sacs."""

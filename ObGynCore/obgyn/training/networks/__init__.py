@@ -1,0 +1,1 @@
+"""The torch network of each family of models."""

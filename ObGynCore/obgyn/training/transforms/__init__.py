@@ -1,0 +1,1 @@
+"""Augmentations: named random changes of a view or of its greys, which compose."""
