@@ -1,10 +1,11 @@
-"""Fine-tuning on a second site, and the papers' methods beside ours, through `obgyn train` and `obgyn evaluate`."""
+"""Fine-tuning on a second site, and the papers' methods beside ours, through the command line."""
 
 from __future__ import annotations
 
 import argparse
 import json
 import time
+from collections import Counter
 from functools import partial
 from pathlib import Path
 
@@ -16,98 +17,130 @@ from obgyn.datasets.writing import Reading, write_dataset
 from obgyn.training import sources
 
 FITTED_HEADS = 30
-PAPERS = {"head-classical": "head", "head-unet": "head", "pelvic-fpn": "pelvic-floor"}
-IMPORTS = {"head": ("hc18", "hc18"), "pelvic-floor": ("pfus1", "pelvic-floor")}
+MOST_MINUTES = 55
+TASK_OF_PAPER = {"head-classical": "head", "head-unet": "head", "pelvic-fpn": "pelvic-floor"}
+IMPORT_FORMATS = {"head": "hc18", "pelvic-floor": "pfus1"}
+DATA_FOLDERS = {"head": "hc18", "pelvic-floor": "pelvic-floor"}
+LANDMARKS_CREDIT = "Landmarks: Di Vece et al., doi:10.5522/04/30819911.v2, CC BY-NC-SA 4.0"
+HEADER = [
+    "Data",
+    "Model",
+    "Scans",
+    "Refused",
+    "HC error, mm",
+    "HC bias, mm",
+    "Dice",
+    "A scan, ms",
+    "Training, min",
+]
 
 
 def second_site(data: Path, out: Path) -> None:
-    """Whole patients are drawn for training until they have 30 heads. The others are held back."""
+    """Write a dataset in which whole patients, with 30 heads between them, are for training."""
     folder = data / "fetal-planes"
-    patients = {row["file"]: row["patient"] for row in sources.rows(folder / "planes.csv")}
+    patient_of = {row["file"]: row["patient"] for row in sources.rows(folder / "planes.csv")}
     rows = sources.rows(folder / "head_landmarks.csv")
-    owners = [patients[row["file"]] for row in rows]
-    fitted: set[str] = set()
-    for patient in np.random.default_rng(0).permutation(sorted(set(owners))):
-        if sum(owner in {*fitted, patient} for owner in owners) <= FITTED_HEADS:
-            fitted.add(patient)
+    head_counts = Counter(patient_of[row["file"]] for row in rows)
+    fitted: Counter[str] = Counter()
+    for patient in np.random.default_rng(0).permutation(sorted(head_counts)):
+        if fitted.total() + head_counts[patient] <= FITTED_HEADS:
+            fitted[patient] = head_counts[patient]
 
-    def head(row: dict[str, str]) -> list[tuple[Item, np.ndarray]]:
-        frame, patient = sources.grey(folder / "images" / row["file"]), patients[row["file"]]
-        shapes, scale = {"head": landmark_ellipse(row)}, (float(row["spacing_mm"]),) * 2
-        split = "train" if patient in fitted else "val"
-        return [
-            (Item(Path(row["file"]).stem, patient, frame.shape[::-1], shapes, scale, split), frame)
-        ]
+    def read_head(row: dict[str, str]) -> list[tuple[Item, np.ndarray]]:
+        frame = sources.grey(folder / "images" / row["file"])
+        patient = patient_of[row["file"]]
+        spacing_mm = float(row["spacing_mm"])
+        item = Item(
+            id=Path(row["file"]).stem,
+            patient=patient,
+            size=frame.shape[::-1],
+            shapes={"head": landmark_ellipse(row)},
+            mm_per_px=(spacing_mm, spacing_mm),
+            split="train" if patient in fitted else "val",
+        )
+        return [(item, frame)]
 
-    credit = "Landmarks: Di Vece et al., doi:10.5522/04/30819911.v2, CC BY-NC-SA 4.0"
-    write_dataset(out, [Reading(row["file"], partial(head, row)) for row in rows], "head", credit)
+    readings = [Reading(row["file"], partial(read_head, row)) for row in rows]
+    write_dataset(out, readings, "head", LANDMARKS_CREDIT)
 
 
-def figures(task: str, dataset: Path, out: Path, model: Path | None = None) -> list[str]:
-    obgyn("evaluate", task, dataset, "--out", out, *(["--model", model] if model else []))
+def cell(figures: dict, key: str, decimals: int) -> str:
+    """A figure with its interval. There is none for under three groups of patients."""
+    if not figures:
+        return "–"
+    text = f"{figures[key]:.{decimals}f}"
+    interval = figures.get(f"{key}_ci")
+    if not interval:
+        return text
+    low, high = interval
+    return f"{text} ({low:.{decimals}f} to {high:.{decimals}f})"
+
+
+def evaluated(task: str, dataset: Path, out: Path, *options: object) -> list[str]:
+    """A model's cells, from the number of scans to the time that one takes."""
+    obgyn("evaluate", task, dataset, "--out", out, *options)
     metrics = json.loads((out / "metrics.json").read_bytes())
-
-    def cell(own: dict, key: str, digits: int) -> str:
-        interval = own.get(f"{key}_ci")  # There is none for under three groups of patients.
-        spread = " ({1:.{0}f} to {2:.{0}f})".format(digits, *interval) if interval else ""
-        return f"{own[key]:.{digits}f}{spread}" if own else "–"
-
-    hc, cases, overlap = metrics.get("HC", {}), metrics["cases"], metrics["overlap"]
-    dice = cell(overlap.get("mean") or overlap["head"], "dice", 3)
+    hc = metrics.get("HC", {})
+    cases = metrics["cases"]
+    overlap = metrics["overlap"].get("mean") or metrics["overlap"]["head"]
     return [
         cases["labelled"],
         cases["refused"],
         cell(hc, "mae", 2),
         cell(hc, "bias", 2),
-        dice,
+        cell(overlap, "dice", 3),
         cases["median_ms"],
     ]
 
 
-def trained(task: str, dataset: Path, recipe: str, work: Path) -> tuple[Path, str]:
-    """The model, and how long the command took. A finished run isn't repeated."""
-    took = work / recipe / "minutes.txt"
-    if not took.exists():
+def training_minutes(task: str, dataset: Path, recipe: str, work: Path) -> str:
+    """Train, and say how long the command took. A finished run isn't repeated."""
+    record = work / recipe / "minutes.txt"
+    if not record.exists():
         start = time.perf_counter()
-        obgyn("train", task, dataset, "--recipe", recipe, "--out", work, "--minutes", 55)
-        took.write_text(f"{(time.perf_counter() - start) / 60:.1f}")
-    return work / recipe / "model.onnx", took.read_text()
+        obgyn("train", task, dataset, "--recipe", recipe, "--out", work, "--minutes", MOST_MINUTES)
+        record.write_text(f"{(time.perf_counter() - start) / 60:.1f}")
+    return record.read_text()
 
 
-if __name__ == "__main__":
+def make_dataset(recipe: str, data: Path, dataset: Path) -> None:
+    """Import the public data that a recipe is tried on."""
+    if recipe not in TASK_OF_PAPER:
+        second_site(data, dataset)
+        return
+    task = TASK_OF_PAPER[recipe]
+    obgyn("dataset", "import", IMPORT_FORMATS[task], data / DATA_FOLDERS[task], "--out", dataset)
+
+
+def main() -> None:
+    """Print a row for each recipe, after one for the shipped model on the same data."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "data", type=Path, help="folder of the public data sets (docs/shipped-models.md)"
     )
-    parser.add_argument("recipes", nargs="+", choices=("fine-tune", *PAPERS))
+    parser.add_argument("recipes", nargs="+", choices=("fine-tune", *TASK_OF_PAPER))
     parser.add_argument(
         "--work", type=Path, default=Path("runs/learning"), help="for the datasets and the runs"
     )
     args = parser.parse_args()
-    rows = {}
+    rows = []
+    data_names = set()
     for recipe in args.recipes:
-        task = PAPERS.get(recipe, "head")
-        name = task if recipe in PAPERS else "second-site"
-        dataset = args.work / name / "dataset"
-        if not dataset.exists() and recipe in PAPERS:
-            kind, folder = IMPORTS[task]
-            obgyn("dataset", "import", kind, args.data / folder, "--out", dataset)
-        elif not dataset.exists():
-            second_site(args.data, dataset)
-        model, minutes = trained(task, dataset, recipe, args.work / name)
-        if (name, "shipped") not in rows:
-            rows[name, "shipped"] = [*figures(task, dataset, args.work / name / "shipped"), "–"]
-        rows[name, recipe] = [
-            *figures(task, dataset, model.with_name("evaluation"), model),
-            minutes,
-        ]
-    header = [
-        "Scans",
-        "Refused",
-        "HC error, mm",
-        "HC bias, mm",
-        "Dice",
-        "A scan, ms",
-        "Training, min",
-    ]
-    table(["Data", "Model", *header], ([*key, *row] for key, row in rows.items()))
+        task = TASK_OF_PAPER.get(recipe, "head")
+        data_name = TASK_OF_PAPER.get(recipe, "second-site")
+        work = args.work / data_name
+        dataset = work / "dataset"
+        if not dataset.exists():
+            make_dataset(recipe, args.data, dataset)
+        minutes = training_minutes(task, dataset, recipe, work)
+        if data_name not in data_names:
+            data_names.add(data_name)
+            rows.append([data_name, "shipped", *evaluated(task, dataset, work / "shipped"), "–"])
+        model = work / recipe / "model.onnx"
+        cells = evaluated(task, dataset, model.with_name("evaluation"), "--model", model)
+        rows.append([data_name, recipe, *cells, minutes])
+    table(HEADER, rows)
+
+
+if __name__ == "__main__":
+    main()

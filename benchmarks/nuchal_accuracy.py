@@ -23,7 +23,7 @@ from obgyn.tasks.nuchal.finder import find_nuchal
 from obgyn.tasks.nuchal.joint_trace import trace_box
 from obgyn.tasks.nuchal.locate import Overview, overview
 from obgyn.training import sources
-from obgyn.training.nuchal import LANDMARKS, boxes_by_file
+from obgyn.training.anatomies.nuchal.heads import LANDMARKS
 from obgyn.vision.places import places_on
 
 EDGE_LEVELS = np.arange(0.35, 0.71, 0.05)
@@ -267,7 +267,7 @@ def erased(frame: Pixels, box: Box) -> Pixels:
 def labelled_plane_outcomes(data: Path, hint: Hint) -> Outcomes:
     """Compare the plane, the calipers' place and the landmarks with the data set's labels."""
     model = load_model("nuchal", hint.model)
-    all_boxes = boxes_by_file(data)
+    all_boxes = sources.nuchal_boxes(data)
     outcomes: Outcomes = defaultdict(list)
     for row in sources.rows(data / "nuchal" / "planes.csv"):
         if row["split"] != "val":

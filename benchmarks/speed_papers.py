@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import io
-import warnings
+from collections.abc import Callable
 from functools import partial
 from statistics import median
 
@@ -12,43 +11,53 @@ import torch
 from common import ms, seconds, table
 from obgyn.datasets.dataset import Item
 from obgyn.geometry.shapes import Ruler
+from obgyn.models.families import Output
 from obgyn.models.recipes import find_recipes
 from obgyn.models.runtime import open_session
 from obgyn.parallel import WORKERS
-from obgyn.training import uterus
-from obgyn.training.paper_networks import PaperNetwork
-from obgyn.training.paper_teacher import architecture_of
+from obgyn.tasks.registry import TASKS
+from obgyn.training.anatomies import uterus
+from obgyn.training.from_shapes import mask_architecture
+from obgyn.training.networks.registry import build_network
+from obgyn.training.onnx_files import export_onnx
 
-RECIPES = {
+TASK_OF_RECIPE = {
     "sac-unet-dice": "sac",
     "sac-resunet-dice": "sac",
     "head-unet": "head",
     "pelvic-fpn": "pelvic-floor",
     "uterus-vgg": "uterus",
 }
-_AXIAL = Item(
+WARM_UP_CALLS = 3
+TIMED_CALLS = 10
+AXIAL_SLICE = Item(
     "axial", "nobody", (224, 224), {"width": Ruler.of([(0, 0), (1, 0)])}, details={"plane": "axial"}
 )
 
 
+def median_ms(call: Callable[[], object]) -> str:
+    """How long a call takes, once it is warm."""
+    for _ in range(WARM_UP_CALLS):
+        call()
+    return ms(median(seconds(call) for _ in range(TIMED_CALLS)))
+
+
 def timed(name: str, task: str) -> list[str]:
+    """A recipe's row: one image through its network in torch, and in ONNX Runtime."""
     (recipe,) = find_recipes(task, [name])
-    if task == "uterus":
-        network = uterus.VggPair(uterus.architecture_of(recipe, [_AXIAL])).eval()
+    if recipe.traits.output is Output.COORDINATES:
+        architecture = uterus.architecture_of(recipe, [AXIAL_SLICE])
     else:
-        network = PaperNetwork(architecture_of(task, recipe)).eval()
-    image, file = torch.rand(1, 1, recipe.side, recipe.side), io.BytesIO()
-    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(network, (image,), file, dynamo=False, input_names=["image"])
-        session = open_session(file.getvalue(), name, WORKERS)
-        calls = partial(network, image), partial(session.run, None, {"image": image.numpy()})
-        return [
-            f"`{name}`, {recipe.side} px",
-            *(ms(median([seconds(call) for _ in range(13)][3:])) for call in calls),
-        ]
+        architecture = mask_architecture(TASKS[task].parts, recipe)
+    network = build_network(architecture).eval()
+    session = open_session(export_onnx(network), name, WORKERS)
+    image = torch.rand(1, 1, recipe.side, recipe.side)
+    with torch.no_grad():
+        in_torch = median_ms(partial(network, image))
+    in_onnx = median_ms(partial(session.run, None, {"image": image.numpy()}))
+    return [f"`{name}`, {recipe.side} px", in_torch, in_onnx]
 
 
 if __name__ == "__main__":
-    table(
-        ["An image, ms", "Eager torch", "ONNX Runtime"], (timed(*each) for each in RECIPES.items())
-    )
+    rows = (timed(name, task) for name, task in TASK_OF_RECIPE.items())
+    table(["An image, ms", "Eager torch", "ONNX Runtime"], rows)

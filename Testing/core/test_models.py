@@ -1,39 +1,50 @@
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
-import torch.nn.functional as F
 
 from obgyn.errors import ModelError
+from obgyn.models import library
 from obgyn.models.card import SHIPPED, Architecture, read_card
+from obgyn.models.families import FAMILIES, Output
 from obgyn.models.recipes import Schedule
 from obgyn.models.runtime import load_model
-from obgyn.training.network import Network
+from obgyn.training.anatomies.registry import SHIPPED_SETS
+from obgyn.training.examples import Example, TrainingSet, architecture_for
+from obgyn.training.loop import train
+from obgyn.training.networks.base import TorchPredictor
+from obgyn.training.networks.compact import SHIPPED_ENCODER, CompactNetwork
+from obgyn.training.networks.registry import BUILDERS, build_network
 from obgyn.training.onnx_files import load_network
-from obgyn.training.shipped import TEACHERS
-from obgyn.training.teacher import Teacher, TorchPredictor
-from obgyn.training.trainer import train
+from obgyn.training.targets.base import Encoded
+from obgyn.training.targets.classes import ClassTarget
+from obgyn.training.targets.mask import MaskTarget
 
 
-@pytest.mark.parametrize("task", TEACHERS)
+@pytest.mark.parametrize("task", SHIPPED_SETS)
 def test_a_shipped_model_loads_back_into_torch_with_the_same_outputs(task, head):
     model = load_model(task)
     width, height = model.architecture.input_size
-    images = np.stack([head[0][::3, ::3][:height, :width], head[0][:height, 300 : 300 + width]])
+    frame = head[0]
+    images = np.stack([frame[::3, ::3][:height, :width], frame[:height, 300 : 300 + width]])
     again = TorchPredictor(load_network(SHIPPED / f"{task}.onnx")).predict(images)
     for ours, theirs in zip(model.predict(images), again, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=2e-3)
 
 
-@pytest.mark.parametrize("task", TEACHERS)
+@pytest.mark.parametrize("task", SHIPPED_SETS)
 def test_a_shipped_model_is_small_and_its_card_is_whole(task):
     card = read_card(SHIPPED / f"{task}.onnx")
     assert (SHIPPED / f"{task}.onnx").stat().st_size <= 5_000_000
-    assert card.architecture == TEACHERS[task].architecture
-    assert all([card.results, card.limits, card.training_data, card.command])
+    assert card.architecture == SHIPPED_SETS[task].architecture
+    assert card.results
+    assert card.limits
+    assert card.training_data
+    assert card.command
 
 
 def test_a_damaged_or_misplaced_model_is_named(tmp_path):
@@ -47,6 +58,14 @@ def test_a_damaged_or_misplaced_model_is_named(tmp_path):
     path.write_bytes(path.read_bytes()[:-1])
     with pytest.raises(ModelError, match="SHA-256"):
         load_model("head", path)
+
+
+def test_the_library_replaces_no_model_and_holds_each_once():
+    model = library.shipped("head")
+    card = read_card(model)
+    assert library.add(model, card) == "head-2"
+    assert library.add(model, card) == "head-2"
+    assert library.add(model, replace(card, sha256="another")) == "head-3"
 
 
 def test_telemetry_is_off_before_the_runtime_is_imported():
@@ -64,52 +83,71 @@ assert seen == ["1"], seen
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
-class BrightHalf(Teacher):
-    architecture = Architecture(
-        "tu-mobilenetv3_large_100.ra_in1k", (8, 8), ("bright",), ("left",), (64, 64)
-    )
+def test_every_family_but_the_forest_has_a_network():
+    unbuilt = FAMILIES.keys() - BUILDERS.keys()
+    assert [FAMILIES[name].output for name in unbuilt] == [Output.OUTLINE_CHANCES]
+
+
+@pytest.mark.parametrize(
+    ("family", "widths", "scores"),
+    [("compact", (8, 8, 8), ("shown",)), ("vgg", (4,) * 5, ("shown",)), ("linknet", (), ())],
+)
+def test_a_network_gives_the_shapes_that_its_family_declares(family, widths, scores):
+    architecture = Architecture("tu-resnet10t", widths, ("a", "b", "c"), scores, (64, 64), family)
+    outputs = build_network(architecture).eval()(torch.zeros(1, 1, 64, 64))
+    for output, shape in zip(outputs, architecture.output_shapes, strict=False):
+        assert output.shape == shape
+
+
+def test_a_family_that_does_not_exist_is_named():
+    with pytest.raises(ModelError, match="segnet"):
+        Architecture("", (), (), (), (64, 64), "segnet")
+
+
+class BrightHalves(TrainingSet):
+    heads = (MaskTarget("half", ("bright",)), ClassTarget("side", ("left",)))
+    architecture = architecture_for(heads, SHIPPED_ENCODER, (8, 8), (64, 64))
 
     def __init__(self, stop_after=None):
-        self.stop_after, self.losses = stop_after, []
+        self.stop_after = stop_after
+        self.losses = []
 
-    def example(self, rng):
-        left, image = rng.random() < 0.5, rng.integers(0, 40, (64, 64))
-        image[:, slice(32) if left else slice(32, 64)] += 150
-        return {"image": image, "left": np.array([left])}
+    def draw(self, rng):
+        is_left = rng.random() < 0.5
+        is_bright = np.tile((np.arange(64) < 32) == is_left, (64, 1))
+        image = rng.integers(0, 40, (64, 64)) + 150 * is_bright
+        wanted = {"half": Encoded.of([is_bright[::8, ::8]], 1), "side": Encoded.of([is_left], [1])}
+        return Example(image, wanted)
 
-    def loss(self, maps, scores, batch):
+    def loss(self, outputs, batch):
         if len(self.losses) == self.stop_after:
             raise KeyboardInterrupt
-        loss = F.binary_cross_entropy_with_logits(
-            maps[:, 0], (batch["image"][:, ::8, ::8] > 99).float()
-        )
+        loss = super().loss(outputs, batch)
         self.losses.append(loss.item())
-        return loss + F.binary_cross_entropy_with_logits(scores, batch["left"])
+        return loss
 
 
 def test_training_learns_and_resumes_where_it_stopped(tmp_path):
     schedule = Schedule(steps=30, batch_size=4, learning_rate=0.005, check_every=15)
 
-    def run(recipe, name):
+    def run(examples, name):
         torch.manual_seed(0)
-        return train(recipe, Network(recipe.architecture), tmp_path / name, schedule).state_dict()
+        network = CompactNetwork(examples.architecture)
+        return train(examples, network, tmp_path / name, schedule).state_dict()
 
-    whole = BrightHalf()
+    whole = BrightHalves()
     unbroken = run(whole, "a.pt")
     with pytest.raises(KeyboardInterrupt):
-        run(BrightHalf(stop_after=18), "b.pt")
-    torch.testing.assert_close(run(BrightHalf(), "b.pt"), unbroken)
+        run(BrightHalves(stop_after=18), "b.pt")
+    torch.testing.assert_close(run(BrightHalves(), "b.pt"), unbroken)
     assert whole.losses[-1] < 0.7 * whole.losses[0]
 
 
-@pytest.mark.parametrize("task", TEACHERS)
+@pytest.mark.parametrize("task", SHIPPED_SETS)
 def test_a_shipped_model_goes_on_learning_from_the_public_data(task, data, tmp_path):
     network = load_network(SHIPPED / f"{task}.onnx")
     before = network.maps.weight.clone()
-    after = train(
-        TEACHERS[task].public(data),
-        network,
-        tmp_path / "checkpoint.pt",
-        Schedule(steps=2, learning_rate=1e-4),
-    ).maps.weight
+    examples = SHIPPED_SETS[task].public(data)
+    schedule = Schedule(steps=2, learning_rate=1e-4)
+    after = train(examples, network, tmp_path / "checkpoint.pt", schedule).maps.weight
     assert 0 < (after - before).abs().max() < 0.01

@@ -22,111 +22,97 @@ from obgyn.tasks.nuchal.phantom import nuchal_phantom
 from obgyn.tasks.pelvic_floor.phantom import pelvic_clip
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.sac.phantom import sac_phantom
+from obgyn.training.anatomies.registry import ANATOMIES
+from obgyn.training.from_shapes import paper_examples
+from obgyn.training.networks.registry import build_network
 from obgyn.training.onnx_files import save_onnx
-from obgyn.training.paper_networks import PaperNetwork
-from obgyn.training.paper_teacher import PaperTeacher, architecture_of
 
 QUICK = ("--set", "batch_size=2", "--set", "check_every=2")
-
-
-def grown(ellipse, factor):
-    return Ellipse.of(ellipse.centre + (ellipse.array - ellipse.centre) * factor)
+SPACING_MM = (0.3, 0.3)
 
 
 @pytest.fixture
 def heads(tmp_path):
     """A site that places its ellipses 6% further in."""
-    labelled = [(small_head(n)[0], {"head": grown(small_head(n)[1], 0.94)}) for n in range(7)]
-    return write_labelled(tmp_path / "set", "head", labelled, (0.3, 0.3)).folder
+    labelled = []
+    for number in range(7):
+        frame, skull = small_head(number)
+        smaller = Ellipse.of(skull.centre + (skull.array - skull.centre) * 0.94)
+        labelled.append((frame, {"head": smaller}))
+    return write_labelled(tmp_path / "set", "head", labelled, SPACING_MM).folder
 
 
 def proposed(task, frames):
+    """The frames, labelled with the task's own proposals."""
     return [(frame, TASKS[task].run(scan_of(frame)).shapes[0]) for frame in frames]
 
 
+def true_ellipses(name, count):
+    return [(frame, {name: skull}) for frame, skull in map(small_head, range(count))]
+
+
 def test_evaluate_gives_what_measure_gives_and_counts_refusals(tmp_path, capsys):
-    labelled = [(small_head(n)[0], {"head": small_head(n)[1]}) for n in range(4)]
+    labelled = true_ellipses("head", 4)
     labelled += [(sac_phantom(), {"head": small_head(0)[1]}), (nuchal_phantom(), {})]
-    dataset = write_labelled(tmp_path / "set", "head", labelled, (0.3, 0.3))
+    dataset = write_labelled(tmp_path / "set", "head", labelled, SPACING_MM)
     index = dataset.folder / "dataset.json"
     index.write_text(index.read_text().replace("Simulated", "<script>"))
-    assert (
-        obgyn("evaluate", "head", dataset.folder, "--split", "all", "--out", tmp_path / "report")
-        == 0
-    )
+    report = tmp_path / "report"
+    assert obgyn("evaluate", "head", dataset.folder, "--split", "all", "--out", report) == 0
     assert re.search(r"HC missed +1\n", capsys.readouterr().out)
+
     obgyn("measure", "head", dataset.folder / "images", "--spacing", 0.3, "--out", tmp_path / "out")
-    errors = [
-        float(row(tmp_path / "out", "HC", f"c{n}.png")["value"])
-        - small_head(n)[1].circumference((0.3, 0.3))
-        for n in range(4)
-    ]
-    found = metrics(tmp_path / "report")
-    assert (found["HC"]["mae"], found["HC"]["bias"]) == pytest.approx(
-        (np.abs(errors).mean(), np.mean(errors)), abs=2e-3
-    )
-    assert (
-        found["HC"]["n"],
-        found["HC"]["missed"],
-        found["cases"]["refused"],
-        found["cases"]["without_the_anatomy"],
-    ) == (4, 1, 1, 1)
+    errors_mm = []
+    for number in range(4):
+        measured_mm = float(row(tmp_path / "out", "HC", f"c{number}.png")["value"])
+        errors_mm.append(measured_mm - small_head(number)[1].circumference(SPACING_MM))
+    found = metrics(report)
+    assert found["HC"]["mae"] == pytest.approx(np.abs(errors_mm).mean(), abs=2e-3)
+    assert found["HC"]["bias"] == pytest.approx(np.mean(errors_mm), abs=2e-3)
+    assert found["HC"]["n"] == 4
+    assert found["HC"]["missed"] == 1
+    assert found["cases"]["refused"] == 1
+    assert found["cases"]["without_the_anatomy"] == 1
     assert 0.75 < found["overlap"]["head"]["dice"] < 0.8
-    page = (tmp_path / "report" / "report.html").read_text()
-    assert ("<script>" in page, set(re.findall(r'src="(\w+):', page)), page.count("<figure>")) == (
-        False,
-        {"data"},
-        6,
-    )
+
+    page = (report / "report.html").read_text()
+    assert "<script>" not in page
+    assert set(re.findall(r'src="(\w+):', page)) == {"data"}
+    assert page.count("<figure>") == 6
 
 
 def test_the_statistics_match_their_definitions_and_resample_patients():
     rng = np.random.default_rng(0)
     truths = rng.uniform(100, 300, 200)
     found = truths + np.repeat(rng.normal(1, 3, 20), 10)
-    alone, grouped = (
-        agreement(list(map(str, np.arange(200) // size)), truths, found) for size in (1, 10)
-    )
-    off = found - truths
-    expected = {
-        "bias": off.mean(),
-        "upper_limit": off.mean() + 1.96 * off.std(ddof=1),
-        "r2": np.corrcoef(truths, found)[0, 1] ** 2,
-    }
-    assert {name: grouped[name] for name in expected} == pytest.approx(expected, abs=1e-4)
-    assert np.ptp(alone["bias_ci"]) == pytest.approx(2 * 1.96 * off.std() / 200**0.5, rel=0.15)
+    alone = agreement(list(map(str, np.arange(200))), truths, found)
+    grouped = agreement(list(map(str, np.arange(200) // 10)), truths, found)
+    errors = found - truths
+    upper_limit = errors.mean() + 1.96 * errors.std(ddof=1)
+    assert grouped["bias"] == pytest.approx(errors.mean(), abs=1e-4)
+    assert grouped["upper_limit"] == pytest.approx(upper_limit, abs=1e-4)
+    assert grouped["r2"] == pytest.approx(np.corrcoef(truths, found)[0, 1] ** 2, abs=1e-4)
+    assert np.ptp(alone["bias_ci"]) == pytest.approx(2 * 1.96 * errors.std() / 200**0.5, rel=0.15)
     assert np.ptp(grouped["bias_ci"]) > 2.5 * np.ptp(alone["bias_ci"])
 
 
 def test_fine_tuning_learns_a_sites_way_and_the_model_is_used_once_chosen(heads, tmp_path, capsys):
-    call = (
-        "train",
-        "head",
-        heads,
-        "--steps",
-        40,
-        "--set",
-        "batch_size=4",
-        "--set",
-        "learning_rate=0.002",
-        "--name",
-        "ours",
-    )
-    assert obgyn(*call) == 0
+    settings = ("--steps", 40, "--set", "batch_size=4", "--set", "learning_rate=0.002")
+    training = ("train", "head", heads, *settings, "--name", "ours")
+    assert obgyn(*training) == 0
     (model,) = heads.glob("runs/*/fine-tune/model.onnx")
-    card, error = read_card(model), "HC mean absolute error, mm"
+    card = read_card(model)
+    error = "HC mean absolute error, mm"
     assert card.results[error] < 0.5 * card.rival_results[error]
-    assert (card.patients, card.evidence) == (
-        ("p0", "p1", "p2", "p3", "p4"),
-        "tested on 2 held-back scans",
-    )
+    assert card.patients == ("p0", "p1", "p2", "p3", "p4")
+    assert card.evidence == "tested on 2 held-back scans"
+
     images = np.stack([sac_phantom()[:160, :224], small_head(0)[0][::2, ::2].repeat(2, 1)[:, :224]])
-    np.testing.assert_allclose(
-        load_model("head", model).predict(images)[1],
-        load_model("head").predict(images)[1],
-        atol=1e-3,
-    )
-    assert (obgyn(*call), read_card(model).sha256) == (0, card.sha256)
+    _, scores = load_model("head", model).predict(images)
+    _, shipped_scores = load_model("head").predict(images)
+    np.testing.assert_allclose(scores, shipped_scores, atol=1e-3)
+    assert obgyn(*training) == 0
+    assert read_card(model).sha256 == card.sha256
 
     def method():
         obgyn("measure", "head", *write_heads(tmp_path / "scans", 1), "--out", tmp_path / "out")
@@ -135,178 +121,144 @@ def test_fine_tuning_learns_a_sites_way_and_the_model_is_used_once_chosen(heads,
     assert obgyn("models", "install", model) == 0
     capsys.readouterr()
     assert obgyn("models", "use", "head", "ours") == 2
-    assert (error in capsys.readouterr().out, method().startswith("head model")) == (True, True)
+    assert error in capsys.readouterr().out
+    assert method().startswith("head model")
     assert obgyn("models", "use", "head", "ours", "--dataset", heads, "--yes") == 0
-    assert (method().startswith("ours model"), obgyn("models", "list")) == (True, 0)
+    assert method().startswith("ours model")
+    assert obgyn("models", "list") == 0
     assert re.search(r"\* head +ours", capsys.readouterr().out)
-    assert (
-        obgyn("evaluate", "head", heads, "--split", "train", "--out", tmp_path),
-        "flatter" in capsys.readouterr().out,
-    ) == (0, True)
+    assert obgyn("evaluate", "head", heads, "--split", "train", "--out", tmp_path) == 0
+    assert "flatter" in capsys.readouterr().out
+
     library.path_of("head", "ours").unlink()
     assert obgyn("measure", "head", tmp_path / "scans", "--out", tmp_path / "out") == 2
-    assert (obgyn("models", "remove", "head", "ours"), method().startswith("head model")) == (
-        0,
-        True,
-    )
+    assert obgyn("models", "remove", "head", "ours") == 0
+    assert method().startswith("head model")
 
 
 def test_recipes_are_compared_on_the_same_folds_and_other_anatomy_is_still_refused(heads, tmp_path):
     own = tmp_path / "own.toml"
     own.write_text(
-        '[tiny]\nbased_on = "head-unet"\nside = 64\n[trees]\nbased_on = "head-classical"\nside = 128\n'
+        '[tiny]\nbased_on = "head-unet"\nside = 64\n'
+        '[trees]\nbased_on = "head-classical"\nside = 128\n'
     )
     out = tmp_path / "run"
-    assert (
-        obgyn(
-            "train",
-            "head",
-            heads,
-            "--recipe",
-            own,
-            "--folds",
-            2,
-            "--steps",
-            3,
-            *QUICK,
-            "--out",
-            out,
-        )
-        == 0
-    )
-    assert [(each["model"], each["cases"]) for each in table(out, "cross-validation.csv")] == [
-        ("head-tiny", "7"),
-        ("head-trees", "7"),
-    ]
-    patients = [
-        [read_card(out / name / f"fold-{n}" / "model.onnx").patients for n in (1, 2)]
-        for name in ("tiny", "trees")
-    ]
-    assert (patients[0], set(patients[0][0]) & set(patients[0][1])) == (patients[1], set())
+    training = ("train", "head", heads, "--recipe", own, "--out", out)
+    assert obgyn(*training, "--folds", 2, "--steps", 3, *QUICK) == 0
+    compared = table(out, "cross-validation.csv")
+    assert [each["model"] for each in compared] == ["head-tiny", "head-trees"]
+    assert [each["cases"] for each in compared] == ["7", "7"]
+
+    def patients(recipe, fold):
+        return read_card(out / recipe / f"fold-{fold}" / "model.onnx").patients
+
+    assert patients("tiny", 1) == patients("trees", 1)
+    assert patients("tiny", 2) == patients("trees", 2)
+    assert set(patients("tiny", 1)).isdisjoint(patients("tiny", 2))
     assert metrics(out / "trees")["overlap"]["head"]["dice"] > 0.9
     with pytest.raises(Refusal):
         TASKS["head"].run(scan_of(sac_phantom()), Hint(model=out / "trees" / "model.onnx"))
-    assert obgyn("train", "head", heads, "--recipe", own, "--steps", 4, "--out", out) == 2
+    assert obgyn(*training, "--steps", 4) == 2
 
 
 def test_training_stops_early_and_keeps_the_best_weights(heads, tmp_path):
-    settings = ("--set", "learning_rate=0.3", "--set", "patience=2")
-    assert (
-        obgyn("train", "head", heads, *QUICK, *settings, "--steps", 20, "--out", tmp_path / "run")
-        == 0
-    )
-    card = read_card(tmp_path / "run" / "fine-tune" / "model.onnx")
-    assert [point.step for point in read_curve(tmp_path / "run" / "fine-tune" / "curve.csv")] == [
-        0,
-        2,
-        4,
-    ]
+    settings = ("--set", "learning_rate=0.3", "--set", "patience=2", "--steps", 20)
+    assert obgyn("train", "head", heads, *QUICK, *settings, "--out", tmp_path / "run") == 0
+    folder = tmp_path / "run" / "fine-tune"
+    card = read_card(folder / "model.onnx")
+    assert [point.step for point in read_curve(folder / "curve.csv")] == [0, 2, 4]
     assert card.results == pytest.approx(card.rival_results, abs=0.02)
 
 
+def sacs():
+    return proposed("sac", [sac_phantom(size) for size in (20, 22, 24, 26)])
+
+
+def nuchal_bands():
+    """Every second fetus lies face down."""
+    frames = [nuchal_phantom(1.5), nuchal_phantom(2)[::-1]]
+    frames += [nuchal_phantom(2.5), nuchal_phantom(3)[::-1]]
+    return proposed("nuchal", frames)
+
+
+def abdomens():
+    return true_ellipses("abdomen", 4)
+
+
+def upside_down_pelvic_frames():
+    return proposed("pelvic-floor", [frame[::-1] for frame in pelvic_clip(8)[0][2:6]])
+
+
 @pytest.mark.parametrize(
-    ("task", "recipe"),
+    ("task", "recipe", "labelled"),
     [
-        ("sac", "fine-tune"),
-        ("nuchal", "fine-tune"),
-        ("abdomen", "fine-tune"),
-        ("pelvic-floor", "fine-tune-all"),
+        ("sac", "fine-tune", sacs),
+        ("nuchal", "fine-tune", nuchal_bands),
+        ("abdomen", "fine-tune", abdomens),
+        ("pelvic-floor", "fine-tune-all", upside_down_pelvic_frames),
     ],
 )
-def test_every_task_fine_tunes_and_then_measures(tmp_path, task, recipe):
-    labelled = {
-        "sac": lambda: proposed(task, [sac_phantom(20 + 2 * n) for n in range(4)]),
-        "nuchal": lambda: proposed(
-            task, [nuchal_phantom(1.5 + n / 2)[:: (-1) ** n] for n in range(4)]
-        ),
-        "abdomen": lambda: [(small_head(n)[0], {"abdomen": small_head(n)[1]}) for n in range(4)],
-        "pelvic-floor": lambda: proposed(task, [frame[::-1] for frame in pelvic_clip(8)[0][2:6]]),
-    }[task]()
-    dataset = write_labelled(tmp_path / "set", task, labelled)
-    assert (
-        obgyn(
-            "train",
-            task,
-            dataset.folder,
-            "--recipe",
-            recipe,
-            "--steps",
-            2,
-            *QUICK,
-            "--out",
-            tmp_path / "run",
-        )
-        == 0
-    )
-    card = read_card(tmp_path / "run" / recipe / "model.onnx")
-    assert all(
-        np.isfinite(point.stopping_loss)
-        for point in read_curve(tmp_path / "run" / recipe / "curve.csv")
-    )
+def test_every_task_fine_tunes_and_then_measures(tmp_path, task, recipe, labelled):
+    dataset = write_labelled(tmp_path / "set", task, labelled())
+    settings = ("--recipe", recipe, "--steps", 2, *QUICK)
+    assert obgyn("train", task, dataset.folder, *settings, "--out", tmp_path / "run") == 0
+    folder = tmp_path / "run" / recipe
+    card = read_card(folder / "model.onnx")
+    for point in read_curve(folder / "curve.csv"):
+        assert np.isfinite(point.stopping_loss)
     assert card.results["refused"] == card.rival_results["refused"]
-    assert card.results.get("mean Dice", 0) == pytest.approx(
-        card.rival_results.get("mean Dice", 0), abs=0.05
-    )
+    dice_before = card.rival_results.get("mean Dice", 0)
+    assert card.results.get("mean Dice", 0) == pytest.approx(dice_before, abs=0.05)
 
 
 @pytest.mark.parametrize(
-    "name",
+    ("task", "name"),
     [
-        "sac-resunet-dice",
-        "sac-unet-bce",
-        "sac-unetpp-jaccard",
-        "sac-deeplabv3-dice",
-        "pelvic-fpn",
-        "pelvic-linknet",
+        ("sac", "sac-resunet-dice"),
+        ("sac", "sac-unet-bce"),
+        ("sac", "sac-unetpp-jaccard"),
+        ("sac", "sac-deeplabv3-dice"),
+        ("pelvic-floor", "pelvic-fpn"),
+        ("pelvic-floor", "pelvic-linknet"),
     ],
 )
-def test_each_papers_network_learns_and_runs_in_onnx(tmp_path, name):
-    task = "sac" if "sac" in name else "pelvic-floor"
+def test_each_papers_network_learns_and_runs_in_onnx(tmp_path, task, name):
     (recipe,) = find_recipes(task, [name], side=64, encoder="tu-resnet10t")
     frame = sac_phantom() if task == "sac" else pelvic_clip(1)[0][0]
     dataset = write_labelled(tmp_path / "set", task, proposed(task, [frame]))
+    whole_view = ANATOMIES[task].whole_view
+    examples = paper_examples(dataset, recipe, TASKS[task].parts, whole_view, dataset.items)
+    (batch,) = examples.batches(seed=0, steps=range(1), batch_size=2)
     torch.manual_seed(0)
-    teacher, network = (
-        PaperTeacher(dataset, dataset.items, recipe),
-        PaperNetwork(architecture_of(task, recipe)),
-    )
-    batch = torch.utils.data.default_collate(
-        [teacher.example(np.random.default_rng(n)) for n in range(2)]
-    )
-    batch, optimiser, losses = (
-        {key: each.float() for key, each in batch.items()},
-        torch.optim.Adam(network.parameters()),
-        [],
-    )
+    network = build_network(examples.architecture)
+    optimiser = torch.optim.Adam(network.parameters())
+    losses = []
     for _ in range(5):
-        losses.append(teacher.loss(network(batch["image"][:, None])[0], None, batch))
+        losses.append(examples.loss(network(batch.images), batch))
         optimiser.zero_grad()
         losses[-1].backward()
         optimiser.step()
     assert losses[-1] < losses[0]
+
     path = tmp_path / "model.onnx"
-    sha256 = save_onnx(network, path)
-    write_card(
-        replace(
-            read_card(library.shipped(task)),
-            architecture=network.architecture,
-            sha256=sha256,
-            refuses=False,
-        ),
-        path,
-    )
-    maps = TASKS[task].load_model(Hint(model=path))[0].predict(batch["image"].byte().numpy())[0]
-    assert (
-        np.corrcoef(maps.ravel(), network(batch["image"][:, None])[0].detach().ravel())[0, 1] > 0.99
-    )
+    card = replace(read_card(library.shipped(task)), architecture=network.architecture)
+    write_card(replace(card, sha256=save_onnx(network, path), refuses=False), path)
+    model, _ = TASKS[task].load_model(Hint(model=path))
+    maps, _ = model.predict(batch.images[:, 0].byte().numpy())
+    (torch_maps,) = network(batch.images)
+    assert np.corrcoef(maps.ravel(), torch_maps.detach().ravel())[0, 1] > 0.99
 
 
 def test_the_sac_papers_twelve_experiments_are_recipes():
-    papers = [recipe for recipe in recipes_for("sac") if recipe.family != "compact"]
+    papers = [recipe for recipe in recipes_for("sac") if not recipe.is_compact]
     assert len({(recipe.family, recipe.loss) for recipe in papers}) == 12
-    assert {
-        (r.side, r.rotation_step, r.flips, r.learning_rate, r.folds, r.encoder) for r in papers
-    } == {(512, 45, True, 1e-4, 5, "tu-resnet50.a1_in1k")}
+    for recipe in papers:
+        assert recipe.side == 512
+        assert recipe.rotation_step == 45
+        assert recipe.flips
+        assert recipe.learning_rate == 1e-4
+        assert recipe.folds == 5
+        assert recipe.encoder == "tu-resnet50.a1_in1k"
 
 
 def test_what_is_broken_is_named_before_anything_starts(heads, tmp_path, capsys):
@@ -314,29 +266,28 @@ def test_what_is_broken_is_named_before_anything_starts(heads, tmp_path, capsys)
         assert obgyn(*call) == 2
         return capsys.readouterr().err
 
+    training = ("train", "head", heads)
     assert "for the task head, not sac" in error("train", "sac", heads)
-    assert "no recipe pelvic-fpn" in error("train", "head", heads, "--recipe", "pelvic-fpn")
-    assert "setting rate" in error("train", "head", heads, "--set", "rate=1")
-    assert "for the task sac, not head" in error(
-        "train", "head", heads, "--start", library.shipped("sac")
-    )
+    assert "no recipe pelvic-fpn" in error(*training, "--recipe", "pelvic-fpn")
+    assert "setting rate" in error(*training, "--set", "rate=1")
+    assert "segnet isn't a family" in error(*training, "--set", "family=segnet")
+    assert "for the task sac, not head" in error(*training, "--start", library.shipped("sac"))
+
     Image.new("L", (30, 20)).save(heads / "masks" / "c1.png")
-    (heads / "images" / "c2.png").write_bytes((heads / "images" / "c2.png").read_bytes()[:500])
+    image = heads / "images" / "c2.png"
+    image.write_bytes(image.read_bytes()[:500])
     index = json.loads((heads / "dataset.json").read_text())
     index["items"][3]["shapes"]["head"]["points"] = [[5, 5]] * 4
     index["items"][6]["patient"] = "p0"
     (heads / "dataset.json").write_text(json.dumps(index))
-    message = error("train", "head", heads)
-    expected = (
-        "c1: its mask is 30 × 20",
-        "c2: its image is damaged",
-        "c3: its head has no size",
-        "c6: its patient is in both",
-    )
-    assert (all(part in message for part in expected), (heads / "runs").exists()) == (True, False)
+    message = error(*training)
+    assert "c1: its mask is 30 × 20" in message
+    assert "c2: its image is damaged" in message
+    assert "c3: its head has no size" in message
+    assert "c6: its patient is in both" in message
+    assert not (heads / "runs").exists()
+
     model = shutil.copy(library.shipped("abdomen"), tmp_path / "model.onnx")
     write_card(replace(read_card(library.shipped("abdomen")), task="head"), model)
-    assert (
-        "head can't use it" in error("models", "install", model),
-        library.installed("head"),
-    ) == (True, [])
+    assert "head can't use it" in error("models", "install", model)
+    assert library.installed("head") == []

@@ -28,7 +28,7 @@ from obgyn.scans.series import windowed
 from obgyn.tasks.uterus.anatomy import sagittal_anatomy
 from obgyn.tasks.uterus.measures import sentence
 from obgyn.tasks.uterus.phantom import Pelvis
-from obgyn.training import uterus
+from obgyn.training.anatomies import uterus
 from pelvises import (
     UTERUS,
     both_series,

@@ -63,7 +63,7 @@ class ClassTarget(Target):
             names = [name for name in names if true.classes[name]]
         if not names:
             return math.nan
-        found_answers = torch.tensor([found.classes[name] for name in names])
-        true_answers = torch.tensor([true.classes[name] for name in names])
+        found_answers = torch.tensor([found.classes[name] for name in names]).float()
+        true_answers = torch.tensor([true.classes[name] for name in names]).float()
         counts = get_confusion_matrix(found_answers[None, None], true_answers[None, None])
         return float(compute_confusion_matrix_metric("accuracy", counts))

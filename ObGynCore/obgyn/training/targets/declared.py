@@ -10,9 +10,8 @@ from obgyn.tasks.task import Part
 from obgyn.training.targets.base import Target
 from obgyn.training.targets.classes import ClassTarget
 from obgyn.training.targets.ellipse import EllipseTarget
-from obgyn.training.targets.mask import MaskTarget
+from obgyn.training.targets.mask import BACKGROUND, MaskTarget
 from obgyn.training.targets.points import PointsTarget, RulerTarget
-from obgyn.training.targets.mask import BACKGROUND
 
 PRESENCE = "presence"
 """The name of the target that has a class for each learned shape: whether the picture shows it."""

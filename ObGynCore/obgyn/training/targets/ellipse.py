@@ -37,8 +37,10 @@ class EllipseTarget(Target):
         """A picture without the ellipse teaches this map nothing."""
         if self.name not in labels.shapes:
             return Encoded.of(np.zeros((1, *map_size[::-1])), 0)
-        seen = Ellipse.of(view.from_frame(labels.shapes[self.name].array))
-        cells = view.from_frame(view.resized(map_size).grid())
+        # Distances are taken in input pixels, and without any bend, under which it is no ellipse.
+        straight = View(view.centre, view.axes, view.size)
+        seen = Ellipse.of(straight.from_frame(labels.shapes[self.name].array))
+        cells = straight.from_frame(view.resized(map_size).grid())
         inside = -seen.distances(cells) / _PIXELS_A_LOGIT
         return Encoded.of(inside[None], self.trust_in(labels))
 
