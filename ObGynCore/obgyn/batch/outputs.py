@@ -1,4 +1,4 @@
-"""The files of one case."""
+"""The files of one case in an output folder."""
 
 from __future__ import annotations
 
@@ -6,114 +6,134 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
-from obgyn.cases.case import Case, Listing
+from obgyn.cases.case import Case
 from obgyn.cases.readers import case_name
-from obgyn.errors import DocumentError, NoReport
-from obgyn.exports import clips, pictures
-from obgyn.exports.measurements import Row, case_rows
-from obgyn.exports.summary import Summary, summarise
+from obgyn.cases.stored import Listing
+from obgyn.errors import DocumentError
+from obgyn.exports import case_file
+from obgyn.exports.examinations import write_report
+from obgyn.exports.exporter import CaseFile, Exporter
+from obgyn.exports.registry import EXPORTERS, exporters_for
+from obgyn.exports.tables import Cells, measurement_rows
 from obgyn.scans.scan import Scan
+from obgyn.study.report import Report
+from obgyn.study.summary import Summary
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Task
 
-FORMATS = ("csv", "case", "overlay", "mask", "sr", "seg", "pdf")
-DEFAULT_FORMATS = ("csv", "case", "overlay")
-REPORTS = {"sr": ".sr.dcm", "seg": ".seg.dcm", "pdf": ".pdf"}
+
+class Written(NamedTuple):
+    """What writing a case gave."""
+
+    rows: list[Cells]
+    """For measurements.csv."""
+    problems: list[str]
+    """Why a report couldn't be made."""
 
 
 @dataclass(frozen=True)
 class Outputs:
+    """Where one case's files go. It holds only names, so that it can be sent to a worker."""
+
     folder: Path
     stem: str
-    task: Task
+    task_name: str
     formats: Collection[str]
 
     @property
-    def case_path(self) -> Path:
-        return self.folder / case_name(self.stem, self.task.name)
+    def task(self) -> Task:
+        """The case's task."""
+        return TASKS[self.task_name]
 
-    def _paths(self, kind: str) -> list[Path]:
-        """A still's, then a clip's."""
-        own = f".{self.task.name}"
-        endings = {
-            "csv": [f"{own}.frames.csv"],
-            "overlay": [f"{own}.overlay.jpg", f"{own}.overlay.mp4"],
-            "mask": [".mask.png", ".masks"],
-        }
-        return [
-            self.folder / f"{self.stem}{ending}" for ending in endings.get(kind) or [REPORTS[kind]]
-        ]
+    @property
+    def case_path(self) -> Path:
+        """The case's own file."""
+        return self.folder / case_name(self.stem, self.task_name)
+
+    @property
+    def saves_case(self) -> bool:
+        """Whether that file is among the formats."""
+        return case_file.EXPORTER.name in self.formats
+
+    def _path(self, ending: str) -> Path:
+        return self.folder / f"{self.stem}{ending.format(task=self.task_name)}"
 
     def stored(self) -> Case | None:
-        return self.task.check(Case.load(self.case_path)) if self.case_path.exists() else None
+        """The case that is there now, if any."""
+        if not self.case_path.exists():
+            return None
+        return self.task.load(self.case_path)
 
-    def write(
-        self, scan: Scan, case: Case, stored: Case | None, save_case: bool = True
-    ) -> tuple[list[Row], list[str]]:
-        """The case's rows, and why a report couldn't be made. Files that show an earlier state of it are removed."""
-        summary = summarise(self.task, case)
-        changed = stored is not None and replace(stored, id=case.id, source=case.source) != case
-        if "case" in self.formats and save_case:
-            case.save(self.case_path, summary)
+    def write(self, scan: Scan, summary: Summary, stored: Case | None) -> Written:
+        """Save the case if that is asked for, and write its other files."""
+        if self.saves_case:
+            case_file.write_case(summary, self.case_path)
+        return self.render(scan, summary, stored)
+
+    def render(self, scan: Scan, summary: Summary, stored: Case | None) -> Written:
+        """Write all but the case's own file. Files that show the `stored` state of it go."""
+        case = summary.case
         if case.state == "rejected":
-            self.remove()
-            return case_rows(case, summary), []
-        self.remove(keep=self.formats if changed else FORMATS)
-        self._pictures(scan, case, summary)
-        problems = [
-            problem
-            for kind in REPORTS
-            if kind in self.formats and (problem := self._report(kind, scan, case))
-        ]
-        return case_rows(case, replace(summary, remarks=(*summary.remarks, *problems))), problems
+            self._remove()
+            return Written(measurement_rows(summary), [])
+        if stored and replace(stored, id=case.id, source=case.source).stored() != case.stored():
+            self._remove(keep=self.formats)
+        exporters = exporters_for(self.formats)
+        for exporter in exporters:
+            file = exporter.case_file(summary)
+            if file:
+                file.write(summary, scan, self._path(file.ending))
+        problems = self._write_reports(exporters, scan, case)
+        return Written(measurement_rows(summary, problems), problems)
 
-    def _pictures(self, scan: Scan, case: Case, summary: Summary) -> None:
-        task, is_clip = self.task, self.task.whole_clip and case.source.frames > 1
-        if "csv" in self.formats and is_clip:
-            clips.write_frame_table(task, case, summary, self._paths("csv")[0])
-        if "overlay" in self.formats:
-            write = clips.write_video if is_clip else pictures.write_overlay
-            write(task, case, summary, scan, self._paths("overlay")[is_clip])
-        if "mask" in self.formats and is_clip:
-            clips.write_masks(task, case, summary, self._paths("mask")[1])
-        elif "mask" in self.formats:
-            pictures.write_mask(task, case, summary, task.main_frame(case), self._paths("mask")[0])
+    def _write_reports(self, exporters: list[Exporter], scan: Scan, case: Case) -> list[str]:
+        report = None
+        problems = []
+        for exporter in exporters:
+            file = exporter.scan_report
+            if file:
+                report = report or Report.of(case, *self._cases_beside(case))
+                path = self._path(file.ending)
+                problems.append(write_report(exporter, file, report, lambda _: scan, path))
+        return list(filter(None, problems))
 
-    def _report(self, kind: str, scan: Scan, case: Case) -> str:
-        from obgyn.reports.examinations import write_report
-        from obgyn.reports.report import Report, is_obstetric
-
-        # A report's name has no task in it, so it holds all that was measured of a fetus on this scan.
-        others = (
-            replace(self, task=task).stored()
-            for task in TASKS.values()
-            if task.name != self.task.name and is_obstetric(case)
-        )
-        beside = [
-            each
-            for each in others
-            if each and is_obstetric(each) and each.source.same_scan(case.source)
-        ]
-        try:
-            write_report(Report.of(case, *beside), kind, self._paths(kind)[0], lambda _: scan)
-        except NoReport as error:
-            self.remove(keep=set(FORMATS) - {kind})
-            return f"No {kind.upper()}: {error}"
-        return ""
+    def _cases_beside(self, case: Case) -> list[Case]:
+        """A report's name has no task in it, so it holds all of a fetus that this scan gave."""
+        beside = []
+        for task in TASKS.values():
+            if task is self.task or not (task.is_obstetric and self.task.is_obstetric):
+                continue
+            other = replace(self, task_name=task.name).stored()
+            if other and other.source.same_scan(case.source):
+                beside.append(other)
+        return beside
 
     def withdraw(self) -> None:
-        """An earlier run's unreviewed proposal would contradict a refusal."""
+        """Remove an earlier run's unreviewed proposal, which would contradict a refusal."""
         with suppress(DocumentError, OSError):
             if self.case_path.exists() and Listing.read(self.case_path).state == "proposed":
                 self.case_path.unlink()
-                self.remove()
+                self._remove()
 
-    def remove(self, keep: Collection[str] = ()) -> None:
-        for path in (
-            path for kind in FORMATS if kind not in (*keep, "case") for path in self._paths(kind)
-        ):
-            with suppress(OSError):
-                for mask in path.glob("frame_*.png"):
-                    mask.unlink()
-                path.rmdir() if path.is_dir() else path.unlink()
+    def _remove(self, keep: Collection[str] = ()) -> None:
+        for exporter in EXPORTERS.values():
+            if exporter.name in keep:
+                continue
+            for file in (exporter.still, exporter.clip, exporter.scan_report):
+                if file is None:
+                    continue
+                path = self._path(file.ending)
+                with suppress(OSError):
+                    if isinstance(file, CaseFile) and file.inner_files:
+                        _remove_folder(path, file.inner_files)
+                    else:
+                        path.unlink()
+
+
+def _remove_folder(folder: Path, our_files: str) -> None:
+    """It stays if the user has put anything else in it."""
+    for path in folder.glob(our_files):
+        path.unlink()
+    folder.rmdir()

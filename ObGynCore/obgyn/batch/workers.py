@@ -13,35 +13,42 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from obgyn.errors import MissingPackage, ObGynError
+from obgyn.messages import Message
 from obgyn.parallel import CORES, WORKERS
 from obgyn.tasks.task import Task
 
 _SCANS_FOR_A_PROCESS = 100
 """With fewer, starting it takes longer than it saves."""
+_MOST_PROCESSES = 60
+"""Windows can wait for no more than 61."""
 _CLIP_CORES = 4
+"""A clip spreads its own frames over so many."""
+_WAITING_PER_WORKER = 4
+_CONNECT_TIMEOUT_S = 10
 
 
 @contextmanager
 def workers(
     task: Task, count: int, out: Path, scheduler: str | None = None
 ) -> Iterator[tuple[Executor, int]]:
-    """An executor, and how many scans to keep waiting in it."""
+    """An executor for so many scans, and how many of them to keep waiting in it."""
     if scheduler:
         with _cluster(scheduler, out) as found:
             yield found
         return
-    # A clip spreads its own frames over a few cores.
-    processes = (
-        min(CORES // _CLIP_CORES, count)
-        if task.whole_clip
-        else min(CORES, count // _SCANS_FOR_A_PROCESS, 60)
-    )
-    threads = 1 if task.whole_clip else WORKERS
-    pool: Executor = ThreadPoolExecutor(threads)
+    if task.whole_clip:
+        processes = min(CORES // _CLIP_CORES, count)
+        threads = 1
+    else:
+        processes = min(CORES, count // _SCANS_FOR_A_PROCESS, _MOST_PROCESSES)
+        threads = WORKERS
+    pool: Executor
     if processes > 1 and processes >= threads:
         pool = ProcessPoolExecutor(processes, multiprocessing.get_context("spawn"), _follow_parent)
+    else:
+        pool = ThreadPoolExecutor(threads)
     try:
-        yield pool, 4 * max(processes, threads)
+        yield pool, _WAITING_PER_WORKER * max(processes, threads)
     except BrokenExecutor as error:
         raise ObGynError(
             "A process died, perhaps for lack of memory. The same command goes on from there."
@@ -54,7 +61,8 @@ def _follow_parent() -> None:
     """Leave Ctrl+C to the parent, and end when it does, even if it was killed."""
 
     def watch() -> None:
-        if parent := multiprocessing.parent_process():
+        parent = multiprocessing.parent_process()
+        if parent:
             parent.join()
             os._exit(1)
 
@@ -71,16 +79,23 @@ def _cluster(address: str, out: Path) -> Iterator[tuple[Executor, int]]:
             "--scheduler needs Dask. Install this package's `cluster` extra."
         ) from error
     try:
-        client = Client(address, timeout=10, set_as_default=False)
+        client = Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise ObGynError(f"The scheduler {address} can't be reached: {error}") from error
+        message = Message(
+            "The scheduler {address} can't be reached: {error}", address=address, error=error
+        )
+        raise ObGynError(message) from error
     with client, tempfile.NamedTemporaryFile(dir=out, prefix=".") as token:
         threads = sum(client.nthreads().values())
         if not threads or not all(client.run(os.path.exists, token.name).values()):
             raise ObGynError(
-                f"The cluster needs workers, and each must see the scans and {out} under the same paths."
+                Message(
+                    "The cluster needs workers, and each must see the scans and {out} "
+                    "under the same paths.",
+                    out=out,
+                )
             )
         try:
-            yield client.get_executor(pure=False), 4 * threads
+            yield client.get_executor(pure=False), _WAITING_PER_WORKER * threads
         except KilledWorker as error:
             raise ObGynError("A worker died. The same command goes on from there.") from error

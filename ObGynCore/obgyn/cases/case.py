@@ -1,200 +1,228 @@
-"""The one stored document. Every change makes a new case, which is what undo keeps."""
+"""One task on one scan. Every change makes a new case, which is what undo keeps."""
 
 from __future__ import annotations
 
-import json
-import uuid
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from statistics import fmean
-from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+from typing import Any, Literal
 
-from obgyn import documents
-from obgyn.errors import ObGynError
+from obgyn.cases.facts import Facts
+from obgyn.cases.method import Method
+from obgyn.cases.options import Options
+from obgyn.cases.stored import Listing, State, StoredCase, StoredProposal, check_frames, new_id
+from obgyn.errors import DocumentError, ObGynError
 from obgyn.files import write_text
 from obgyn.geometry.shapes import Drawing, Shape, Shapes
+from obgyn.messages import Message
 from obgyn.scans.calibration import Calibration
 from obgyn.scans.scan import Source
 
-FORMAT_VERSION = 1
-_LISTING_BYTES = 2048
-
-State: TypeAlias = Literal["proposed", "corrected", "approved", "rejected"]
-Details: TypeAlias = Mapping[str, str | int | float | bool]
-
-
-@dataclass(frozen=True)
-class Method:
-    """What made a proposal, and how far it has been tested."""
-
-    name: str
-    release: str
-    evidence: str
-    sha256: str = ""
-
-    def describe(self) -> str:
-        return f"{self.name} {self.release}, {self.evidence}"
+FETUSES = ("A", "B", "C")
+"""The labels that an image can be given."""
 
 
 @dataclass(frozen=True)
 class Proposal:
+    """What a model found on a scan."""
+
     method: Method
     shapes: Shapes
     doubts: tuple[str, ...] = ()
     """Reasons to look closely before approving."""
     checks: tuple[str, ...] = ()
     """What was seen of the picture itself, which no correction changes."""
-    details: Details = field(default_factory=dict)
+    options: Options = field(default_factory=Options)
+    """Those that the model worked out, such as which way up the picture is."""
     certainty: Mapping[int, float] = field(default_factory=dict)
     """From 0 to 1 for each frame. It ranks proposals, and is not a probability."""
 
     @cached_property
-    def as_json(self) -> str:
-        """It is half of a clip's case, and no edit changes it."""
-        return documents.encode(self)
-
-
-def that_apply(doubts: Mapping[str, object]) -> tuple[str, ...]:
-    return tuple(doubt for doubt, applies in doubts.items() if applies)
-
-
-class Listing(NamedTuple):
-    """What a list shows of a case. It stands first in the file, so that the rest need not be read."""
-
-    file: str
-    state: State
-    reader: str
-    certainty: float | None
+    def stored(self) -> StoredProposal:
+        """As a case's file holds it."""
+        options = self.options.stored()
+        return StoredProposal(
+            self.method, self.shapes, self.doubts, self.checks, options, self.certainty
+        )
 
     @staticmethod
-    def read(path: Path) -> Listing:
-        with suppress(OSError, ValueError, IndexError, RecursionError), path.open("rb") as file:
-            start = file.read(_LISTING_BYTES).decode(errors="ignore").split('"listing": ', 1)[1]
-            match json.JSONDecoder().raw_decode(start)[0]:
-                case [str() as name, state, str() as reader, float() | None as certainty] if (
-                    state in get_args(State)
-                ):
-                    return Listing(name, state, reader, certainty)
-        return Case.load(path).listing
+    def from_stored(stored: StoredProposal, options: type[Options]) -> Proposal:
+        """From a case's file, with its task's kind of options."""
+        own = options.from_stored(stored.details)
+        return Proposal(
+            stored.method, stored.shapes, stored.doubts, stored.checks, own, stored.certainty
+        )
 
 
 @dataclass(frozen=True)
 class Case:
+    """The proposal, the current shapes and the review state. Shapes are in pixels."""
+
     task: str
     source: Source
     calibration: Calibration
     shapes: Shapes = field(default_factory=dict)
     proposal: Proposal | None = None
     state: State = "proposed"
-    details: Details = field(default_factory=dict)
-    """What a task needs besides shapes, such as the CRL."""
+    options: Options = field(default_factory=Options)
     key_frames: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
     """The shapes that the user drew, moved or removed, by frame."""
-    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    id: str = field(default_factory=new_id)
     """Stays the same through edits, so that a later export may replace an earlier one."""
     reader: str = ""
     """Who last corrected or reviewed it."""
     decided_at: str = ""
     """When it was last approved or rejected, in local time."""
-    coordinates: Literal["column, row; 0, 0 is the centre of the top-left pixel"] = (
-        "column, row; 0, 0 is the centre of the top-left pixel"
-    )
+    fetus: str = FETUSES[0]
+    joined_to: str = ""
+    """The key of the examination that a picture, which names no study, was made part of."""
+    facts: Facts = field(default_factory=Facts)
+    """The copy of its examination's facts that its file carries. The examination's own count."""
 
     def __post_init__(self) -> None:
-        if self.shapes and not 0 <= min(self.shapes) <= max(self.shapes) < self.source.all_frames:
-            raise ValueError("shapes lie on a frame that the scan doesn't have")
+        check_frames(self.shapes, self.source)
+        if self.fetus not in FETUSES:
+            raise DocumentError(Message("{name} can't be {value}.", name="fetus", value=self.fetus))
 
     @property
     def has_user_work(self) -> bool:
+        """Whether somebody has corrected or reviewed it."""
         return self.state != "proposed" or bool(self.key_frames)
 
     @property
+    def is_decided(self) -> bool:
+        """Whether it is approved or rejected."""
+        return self.state in ("approved", "rejected")
+
+    @property
     def is_blank(self) -> bool:
-        """Saying that the anatomy is not observable is a result too."""
-        return not self.shapes and self.details.get("observable") is not False
+        """Whether it has no result. Saying that the anatomy is not observable is a result too."""
+        return not self.shapes and self.options.observable
+
+    @property
+    def first_frame(self) -> int:
+        """The first frame that has shapes. Most tasks have no other."""
+        return min(self.shapes, default=0)
+
+    @property
+    def listing(self) -> Listing:
+        """What a list shows of it."""
+        return self.stored().listing
+
+    def drawing(self, frame: int) -> Drawing:
+        """A frame's shapes, by name."""
+        return self.shapes.get(frame, {})
+
+    def is_users_own(self, frame: int, name: str) -> bool:
+        """Whether a shape is there, and the user drew or moved it."""
+        return name in self.key_frames.get(frame, ()) and name in self.drawing(frame)
 
     def calibration_of(self, frame: int) -> Calibration:
-        """A second series has its header's scale."""
+        """The calibration of a frame. A second series has its header's scale."""
         series, _ = self.source.series_of(frame)
         if series is not self.source and series.placement:
             return Calibration.uniform(series.placement.pixel, "header")
         return self.calibration
 
     def found_at(self, file: str) -> Case:
+        """The case of a scan that has moved."""
         return replace(self, source=replace(self.source, file=file))
 
-    @property
-    def listing(self) -> Listing:
-        proposal, certainty = self.proposal, None
-        if proposal:
-            # A doubt ranks a case below every case that has none.
-            certainty = fmean(proposal.certainty.values() or [1.0]) / 2 + 0.5 * (
-                not proposal.doubts
-            )
-        state = "corrected" if self.has_user_work and self.state == "proposed" else self.state
-        return Listing(self.source.file, state, self.reader, certainty)
-
-    def drawing(self, frame: int) -> Drawing:
-        return self.shapes.get(frame, {})
-
     def edited(self, **changes: Any) -> Case:
-        """Any edit takes an approval or a rejection back."""
+        """The case with some fields changed, which takes an approval or a rejection back."""
         return replace(self, **changes, state="corrected")
 
     def with_shape(self, frame: int, name: str, shape: Shape | None) -> Case:
-        """Set or remove one shape, as the user's own."""
-        drawing = {
-            key: value
-            for key, value in {**self.drawing(frame), name: shape}.items()
-            if value is not None
-        }
-        shapes = {key: value for key, value in {**self.shapes, frame: drawing}.items() if value}
-        keyed = tuple(dict.fromkeys((*self.key_frames.get(frame, ()), name)))
-        return self.edited(shapes=shapes, key_frames={**self.key_frames, frame: keyed})
+        """Set one shape as the user's own, or with None remove it."""
+        drawing = dict(self.drawing(frame))
+        if shape is None:
+            drawing.pop(name, None)
+        else:
+            drawing[name] = shape
+        shapes = {**self.shapes, frame: drawing}
+        if not drawing:
+            del shapes[frame]
+        touched = self.key_frames.get(frame, ())
+        if name not in touched:
+            touched = (*touched, name)
+        return self.edited(shapes=shapes, key_frames={**self.key_frames, frame: touched})
 
     def with_proposal(self, proposal: Proposal) -> Case:
-        details = {**self.details, **proposal.details}
+        """Start again from a proposal."""
         return replace(
             self,
             proposal=proposal,
             shapes=proposal.shapes,
-            details=details,
+            options=self.options.updated(proposal.options),
             key_frames={},
             state="proposed",
         )
 
     def with_inputs(
-        self, calibration: Calibration | None = None, **details: str | float | None
+        self, calibration: Calibration | None = None, options: Options | None = None
     ) -> Case:
-        """Change the scale or details; None removes one. The numbers change, so an approval is taken back."""
-        merged = {
-            key: value for key, value in {**self.details, **details}.items() if value is not None
-        }
-        changed = replace(self, calibration=calibration or self.calibration, details=merged)
-        if changed == self or self.state != "approved":
+        """Change the scale or the options. The numbers change, so an approval is taken back."""
+        changed = replace(
+            self, calibration=calibration or self.calibration, options=options or self.options
+        )
+        same_options = changed.options.stored() == self.options.stored()
+        if self.state != "approved" or (same_options and changed.calibration == self.calibration):
             return changed
         return changed.edited()
 
     def reviewed(self, state: Literal["approved", "rejected"]) -> Case:
+        """The case as decided at this moment."""
         if self.is_blank and state == "approved":
             raise ObGynError("There is nothing to review yet. Measure or draw first.")
         return replace(self, state=state, decided_at=datetime.now().isoformat(timespec="seconds"))
 
-    def to_json(self, results: object = None) -> str:
-        """`results` are written for other readers. We never read them, as they follow from the shapes."""
-        return documents.dumps(self, "case", FORMAT_VERSION, listing=self.listing, results=results)
+    def stored(self) -> StoredCase:
+        """As its file holds it."""
+        details = self.facts.stored() | self.options.stored()
+        if self.fetus != FETUSES[0]:
+            details["fetus"] = self.fetus
+        if self.joined_to:
+            details["examination"] = self.joined_to
+        return StoredCase(
+            self.task,
+            self.source,
+            self.calibration,
+            self.shapes,
+            self.proposal.stored if self.proposal else None,
+            self.state,
+            details,
+            self.key_frames,
+            self.id,
+            self.reader,
+            self.decided_at,
+        )
 
     @staticmethod
-    def from_json(text: str | bytes) -> Case:
-        return documents.loads(text, Case, "case", FORMAT_VERSION)
+    def from_stored(stored: StoredCase, options: type[Options]) -> Case:
+        """From its file, with its task's kind of options. `tasks.loading` reads any task's."""
+        return Case(
+            stored.task,
+            stored.source,
+            stored.calibration,
+            stored.shapes,
+            Proposal.from_stored(stored.proposal, options) if stored.proposal else None,
+            stored.state,
+            options.from_stored(stored.details),
+            stored.key_frames,
+            stored.id,
+            stored.reader,
+            stored.decided_at,
+            fetus=str(stored.details.get("fetus", FETUSES[0])),
+            joined_to=str(stored.details.get("examination", "")),
+            facts=Facts.from_stored(stored.details),
+        )
+
+    def to_json(self, results: object = None) -> str:
+        """Its file's text, with `results` for other programs."""
+        return self.stored().to_json(results)
 
     def save(self, path: Path, results: object = None) -> None:
+        """Write its file. A user's work also survives a power cut."""
         write_text(path, self.to_json(results), durable=self.has_user_work)
-
-    @staticmethod
-    def load(path: Path) -> Case:
-        return documents.read(path, Case, "case", FORMAT_VERSION)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -15,20 +15,24 @@ from obgyn.tasks.registry import TASKS
 if TYPE_CHECKING:
     from obgyn.datasets.dataset import Dataset
 
-AUTOMATIC = [name for name, task in TASKS.items() if task.has_model]
+AUTOMATIC = [name for name, task in TASKS.items() if task.proposer]
+"""The tasks that take a model."""
 
 
 def add_task(parser: argparse.ArgumentParser) -> None:
+    """Add the argument TASK."""
     parser.add_argument("task", choices=AUTOMATIC, metavar="TASK", help=", ".join(AUTOMATIC))
 
 
 def checked_dataset(args: argparse.Namespace) -> Dataset:
+    """The dataset that the arguments name, checked for their task."""
     from obgyn.datasets.dataset import Dataset
 
     return Dataset.open(args.dataset).checked(TASKS[args.task])
 
 
-def format_list(known: Sequence[str], text: str) -> list[str]:
+def format_list(known: Collection[str], text: str) -> list[str]:
+    """Parse a list such as `csv,PDF`."""
     formats = [name.strip().lower() for name in text.split(",") if name.strip()]
     if not formats or not set(formats) <= set(known):
         raise argparse.ArgumentTypeError(f"{text!r} isn't a list of {', '.join(known)}")
@@ -37,5 +41,10 @@ def format_list(known: Sequence[str], text: str) -> list[str]:
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
+    """A bar that shows on a terminal, and not in a log."""
     with tqdm(total=1, bar_format="{l_bar}{bar}| {remaining}", disable=None, leave=False) as bar:
-        yield lambda share: bar.update(share - bar.n)
+
+        def show(share: float) -> None:
+            bar.update(share - bar.n)
+
+        yield show

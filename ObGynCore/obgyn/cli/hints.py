@@ -4,123 +4,160 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from obgyn.cases.facts import Facts
 from obgyn.cases.hint import Hint
 from obgyn.errors import DocumentError, ScaleError
-from obgyn.geometry.shapes import bounds
+from obgyn.geometry.shapes import XY, Box, bounds
 from obgyn.scans.calibration import Region
 from obgyn.scans.scan import Input
 from obgyn.tables import has_value, number_in, path_parts, read_table
+from obgyn.tasks.task import Task
 
-_COORDINATES = ("x", "y", "x0", "y0", "x1", "y1")
-_NUMBERS = ("spacing_mm", "slice", "crl_mm", "ga_days", *_COORDINATES)
+_CLICK = ("x", "y")
+_BOX = ("x0", "y0", "x1", "y1")
+_PIXELS = (*_CLICK, *_BOX, "slice")
+_NUMBERS = ("spacing_mm", "slice", "crl_mm", "ga_days", *_CLICK, *_BOX)
 _DATES = ("lmp", "scan_date")
 _COLUMNS = (*_NUMBERS, *_DATES)
+_FOLDERS_THAT_NAME_A_SERIES = 2
+"""Its own folder, and the study's above that."""
 
 
 @dataclass(frozen=True)
 class FileHint:
+    """One row."""
+
     hint: Hint = field(default_factory=Hint)
     spacing_mm: float | None = None
 
 
-def read_hints(path: Path, inputs: list[Input]) -> tuple[dict[Path, FileHint], list[str]]:
+def read_hints(
+    path: Path, inputs: list[Input], task: Task
+) -> tuple[dict[Path, FileHint], list[str]]:
     """Each input's hint, and the names in the file that match no input.
 
     A row names its scan by file name, with as many folders before it as make it unique.
     """
     rows = read_table(path, "file")
-    if rows and not any(column in row for row in rows.values() for column in _COLUMNS):
+    if rows and all(row.keys().isdisjoint(_COLUMNS) for row in rows.values()):
         raise DocumentError(f"{path.name} has none of the columns {', '.join(_COLUMNS)}.")
-    by_name = defaultdict(list)
     owners = _owners(inputs)
-    for scan in owners:
-        by_name[path_parts(scan.name)[-1]].append(scan)
+    by_file_name = defaultdict(list)
+    for known in owners:
+        by_file_name[path_parts(known.name)[-1]].append(known)
+
     hints: dict[Path, FileHint] = {}
     unmatched = []
     for line, row in rows.items():
-        where, name = f"{path.name}, line {line}", row.get("file", "")
-        hint, parts = _parse(row, where), path_parts(name)
-        if not parts:
-            if hint != FileHint():
+        where = f"{path.name}, line {line}"
+        name = row.get("file", "")
+        given = _parse(row, where, task)
+        if not path_parts(name):
+            if any(has_value(row, column) for column in _COLUMNS):
                 raise DocumentError(f"{where}: the file's name is missing.")
             continue
-        matches = [
-            scan for scan in by_name[parts[-1]] if path_parts(str(scan))[-len(parts) :] == parts
-        ]
-        if len(matches) > 1:
-            matches = [scan for scan in matches if scan.as_posix().endswith(name)] or matches
-        if len(matches) > 1:
-            raise DocumentError(
-                f"{where}: {name} could be {matches[0]} or {matches[1]}. Add its folder."
-            )
-        if not matches:
+        match = _match(name, by_file_name[path_parts(name)[-1]], where)
+        if match is None:
             unmatched.append(name)
             continue
-        owner = owners[matches[0]]
-        if hint.hint.frame is None and len(owner.files) > 1 and matches[0] in owner.files:
-            hint = replace(hint, hint=replace(hint.hint, slice_file=matches[0]))
-        if hints.setdefault(owner.path, hint) != hint:
+        owner = owners[match]
+        if given.hint.frame is None and len(owner.files) > 1 and match in owner.files:
+            given = replace(given, hint=replace(given.hint, slice_file=match))
+        if hints.setdefault(owner.path, given) != given:
             raise DocumentError(f"{where}: {name} already has a row with other values.")
     return hints, unmatched
 
 
 def _owners(inputs: list[Input]) -> dict[Path, Input]:
-    """A series may also be named by any of its files, or by a folder that holds it and no other input."""
-    series = [each for each in inputs if each.files or each.partner]
-    counts = (
-        Counter(folder for each in inputs for folder in each.path.parents) if series else Counter()
-    )
-    others = {
-        folder: each
-        for each in series
-        for folder in each.path.parents[:2]
-        if counts[folder] == 1 and folder.name
-    }
-    return others | {path: each for each in inputs for path in (each.path, *each.files)}
+    """Each path that names an input.
+
+    A series may also be named by any of its files, or by a folder that holds no other input.
+    """
+    owners = {}
+    series = [given for given in inputs if given.files or given.partner]
+    if series:
+        inputs_within: Counter[Path] = Counter()
+        for given in inputs:
+            inputs_within.update(given.path.parents)
+        for given in series:
+            for folder in given.path.parents[:_FOLDERS_THAT_NAME_A_SERIES]:
+                if inputs_within[folder] == 1 and folder.name:
+                    owners[folder] = given
+    for given in inputs:
+        for path in (given.path, *given.files):
+            owners[path] = given
+    return owners
 
 
-def _parse(row: dict[str, str], where: str) -> FileHint:
-    values = {name: _number(name, row[name], where) for name in _NUMBERS if has_value(row, name)}
+def _match(name: str, namesakes: Sequence[Path], where: str) -> Path | None:
+    parts = path_parts(name)
+    matches = [path for path in namesakes if path_parts(str(path))[-len(parts) :] == parts]
+    if len(matches) > 1:  # Paths that differ only in letter case are told apart by it.
+        matches = [path for path in matches if path.as_posix().endswith(name)] or matches
+    if len(matches) > 1:
+        raise DocumentError(
+            f"{where}: {name} could be {matches[0]} or {matches[1]}. Add its folder."
+        )
+    return matches[0] if matches else None
 
-    def group(*names: str) -> list[float]:
-        given = [values[name] for name in names if name in values]
-        if given and len(given) < len(names):
-            raise DocumentError(f"{where}: {', '.join(names)} go together, and one is missing.")
-        return given
 
-    click, corners, frame = group("x", "y"), group("x0", "y0", "x1", "y1"), values.get("slice")
-    if corners and (corners[0] == corners[2] or corners[1] == corners[3]):
-        raise DocumentError(f"{where}: the box has no size.")
+def _parse(row: Mapping[str, str], where: str, task: Task) -> FileHint:
+    numbers = {name: _number(name, row[name], where) for name in _NUMBERS if has_value(row, name)}
+    # A date stays text here: a wrong one costs its scan the centiles, and doesn't stop the run.
+    dates = {name: row[name] for name in _DATES if has_value(row, name)}
+    frame = numbers.get("slice")
     if frame is not None and not (frame >= 0 and frame.is_integer()):
         raise DocumentError(f"{where}: slice is {row['slice']}, and must be a whole number from 0.")
-    if "spacing_mm" in values:
+    spacing_mm = numbers.get("spacing_mm")
+    if spacing_mm is not None:
         try:
-            Region((values["spacing_mm"], values["spacing_mm"]))
+            Region((spacing_mm, spacing_mm))
         except ScaleError as error:
             raise DocumentError(f"{where}: {error}") from error
     hint = Hint(
-        click=(click[0], click[1]) if click else None,
-        box=bounds([corners[:2], corners[2:]]) if corners else None,
+        click=_click(numbers, where),
+        box=_box(numbers, where),
         frame=None if frame is None else int(frame),
-        # A date stays text here: a wrong one costs its scan the centiles, and doesn't stop the run.
-        details={
-            **{name: values[name] for name in ("crl_mm", "ga_days") if name in values},
-            **{name: row[name] for name in _DATES if has_value(row, name)},
-        },
+        options=task.options.from_stored(numbers),
+        facts=Facts.from_stored({**numbers, **dates}),
     )
-    return FileHint(hint, values.get("spacing_mm"))
+    return FileHint(hint, spacing_mm)
+
+
+def _all_or_none(numbers: Mapping[str, float], names: Sequence[str], where: str) -> list[float]:
+    given = [numbers[name] for name in names if name in numbers]
+    if given and len(given) < len(names):
+        raise DocumentError(f"{where}: {', '.join(names)} go together, and one is missing.")
+    return given
+
+
+def _click(numbers: Mapping[str, float], where: str) -> XY | None:
+    given = _all_or_none(numbers, _CLICK, where)
+    return (given[0], given[1]) if given else None
+
+
+def _box(numbers: Mapping[str, float], where: str) -> Box | None:
+    given = _all_or_none(numbers, _BOX, where)
+    if not given:
+        return None
+    x0, y0, x1, y1 = given
+    if x0 == x1 or y0 == y1:
+        raise DocumentError(f"{where}: the box has no size.")
+    return bounds([(x0, y0), (x1, y1)])
 
 
 def _number(name: str, cell: str, where: str) -> float:
-    if name == "ga_days" and (
-        weeks := re.fullmatch(r"(\d\d?) *[w+] *([0-6]) *d?", cell.casefold())
-    ):
-        return 7 * int(weeks[1]) + int(weeks[2])
-    if name in (*_COORDINATES, "slice") and re.fullmatch(r"[1-9],\d{3}", cell):
+    weeks_and_days = re.fullmatch(r"(\d\d?) *[w+] *([0-6]) *d?", cell.casefold())
+    if name == "ga_days" and weeks_and_days:
+        return 7 * int(weeks_and_days[1]) + int(weeks_and_days[2])
+    if name in _PIXELS and re.fullmatch(r"[1-9],\d{3}", cell):
         raise DocumentError(
-            f"{where}: {name} is {cell}, where the comma could mark decimals or thousands. Leave it out."
+            f"{where}: {name} is {cell}, where the comma could mark decimals or thousands. "
+            "Leave it out."
         )
-    return number_in(cell, f"{where}: {name}", "mm" * name.endswith("_mm"))
+    unit = "mm" if name.endswith("_mm") else ""
+    return number_in(cell, f"{where}: {name}", unit)

@@ -9,15 +9,16 @@ from pathlib import Path
 
 from obgyn.cases.case import Case
 from obgyn.cli.common import format_list
-from obgyn.errors import ObGynError, ScanError, WriteError
+from obgyn.errors import DocumentError, ObGynError, ScanError, WriteError
+from obgyn.exports.examinations import FORMATS, export_examination
 from obgyn.scans.inputs import existing
 from obgyn.scans.scan import Scan
+from obgyn.study.folders import examinations_in
 from obgyn.tasks.registry import TASKS
-
-_FORMATS = ("csv", "sr", "pdf")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
     parser.add_argument(
         "folder",
         type=Path,
@@ -27,37 +28,42 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument(
         "--export",
-        type=partial(format_list, _FORMATS),
-        default=_FORMATS,
+        type=partial(format_list, FORMATS),
+        default=FORMATS,
         metavar="LIST",
-        help=f"default: {','.join(_FORMATS)}",
+        help=f"default: {','.join(FORMATS)}",
     )
 
 
 def _scan_of(case: Case) -> Scan:
-    scan = TASKS[case.task].open(case.source.input())
+    scan = TASKS[case.task].inputs.open(case.source.input())
     if not scan.source.same_scan(case.source):
         raise ScanError(f"{Path(case.source.file).name} is no longer the scan that was measured.")
     return scan
 
 
 def run(args: argparse.Namespace) -> int:
-    from obgyn.reports.examinations import examinations_in, export_examination
-
-    (folder,), count, failed = existing([args.folder]), 0, False
+    """Write each examination's files. One that fails doesn't stop the others."""
+    (folder,) = existing([args.folder])
+    count = 0
+    failed = False
     for examination in examinations_in(folder):
+        count += 1
         try:
+            if examination.conflict:
+                raise DocumentError(examination.conflict)
             problems = export_examination(examination, args.out, args.export, _scan_of)
         except WriteError:
             raise
         except ObGynError as error:
-            problems, failed = [str(error)], True
-        count += 1
+            problems = [str(error)]
+            failed = True
         for problem in problems:
             print(f"{Path(examination.cases[0].source.file).name}: {problem}", file=sys.stderr)
     if not count:
         raise ObGynError(
-            f"{args.folder} holds no cases of a fetus. Export the uterus and pelvic floor with `measure`."
+            f"{args.folder} holds no cases of a fetus. "
+            "Export the uterus and pelvic floor with `measure`."
         )
     print(f"{count} examinations. Their reports are in {args.out}", file=sys.stderr)
     return int(failed)

@@ -1,1 +1,1 @@
-"""Exports: tables and pictures of a case, and the folder that holds them."""
+"""One exporter for each format. `obgyn.exports.registry` lists them."""

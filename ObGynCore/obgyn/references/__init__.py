@@ -1,1 +1,1 @@
-"""Published reference charts. None answers outside its range."""
+"""Published reference charts and formulas. None answers outside its range."""

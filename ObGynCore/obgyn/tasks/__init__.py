@@ -1,1 +1,1 @@
-"""Tasks: propose shapes on a scan, and measure shapes. `obgyn.tasks.registry` lists them."""
+"""Tasks propose shapes on a scan, and measure shapes. `obgyn.tasks.registry` lists them."""

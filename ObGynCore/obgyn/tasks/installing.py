@@ -6,38 +6,50 @@ from pathlib import Path
 
 import numpy as np
 
-from obgyn.cases.hint import Hint
 from obgyn.errors import ModelError
+from obgyn.messages import Message
 from obgyn.models import library
 from obgyn.models.card import read_card
 from obgyn.tasks.registry import TASKS
 
 
 def install(model: Path, task: str | None = None) -> tuple[str, str]:
-    """Returns its task, and its name in the library."""
-    model = (
-        model / "model.onnx"
-        if model.is_dir()
-        else model.with_suffix(".onnx")
-        if model.suffix == ".json"
-        else model
-    )
-    if model.suffix.lower() != ".onnx":
-        raise ModelError(
-            f"{model.name} isn't an ONNX model. Choose the .onnx file that has its card beside it."
-        )
+    """Try a model and copy it to the library. Returns its task, and its name there.
+
+    `model` is the ONNX file, its card, or the folder of a training run.
+    """
+    model = _onnx_file(model)
     task = task or read_card(model).task
-    if task not in TASKS or not TASKS[task].has_model:
-        raise ModelError(f"{model.name} is a model for {task}, which is no task that takes one.")
-    loaded, _ = TASKS[task].load_model(Hint(model=model))
-    card, architecture = loaded.card, loaded.architecture
-    maps, scores = loaded.predict(np.zeros((1, *architecture.input_size[::-1]), np.uint8))
-    described: tuple[object, object] = (
-        (1, len(architecture.maps), *architecture.map_size[::-1]),
-        (1, len(architecture.scores)),
-    )
-    if architecture.family == "vgg":
-        described = (1, 4 + len(architecture.scores)), (1, 2 * len(architecture.maps) - 2)
-    if (maps.shape, scores.shape) != described or not np.isfinite(maps).all():
-        raise ModelError(f"{model.name} doesn't give the outputs that its card describes.")
-    return card.task, library.add(model, card)
+    proposer = TASKS[task].proposer if task in TASKS else None
+    if proposer is None:
+        raise ModelError(
+            Message(
+                "{file} is a model for {task}, which is no task that takes one.",
+                file=model.name,
+                task=task,
+            )
+        )
+    loaded, _ = proposer.load_model(model)
+    width, height = loaded.architecture.input_size
+    maps, scores = loaded.predict(np.zeros((1, height, width), np.uint8))
+    as_described = (maps.shape, scores.shape) == loaded.architecture.output_shapes
+    if not as_described or not np.isfinite(maps).all():
+        raise ModelError(
+            Message("{file} doesn't give the outputs that its card describes.", file=model.name)
+        )
+    return task, library.add(model, loaded.card)
+
+
+def _onnx_file(given: Path) -> Path:
+    if given.is_dir():
+        return given / "model.onnx"
+    if given.suffix == ".json":
+        return given.with_suffix(".onnx")
+    if given.suffix.lower() != ".onnx":
+        raise ModelError(
+            Message(
+                "{file} isn't an ONNX model. Choose the .onnx file that has its card beside it.",
+                file=given.name,
+            )
+        )
+    return given

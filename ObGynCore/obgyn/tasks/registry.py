@@ -1,22 +1,20 @@
 """Every task, by name."""
 
-from obgyn.tasks.body import AbdomenTask, CrownRumpTask, FemurTask, ThirdDiameterTask
-from obgyn.tasks.head.task import HeadTask
-from obgyn.tasks.nuchal.task import NuchalTask
-from obgyn.tasks.pelvic_floor.task import PelvicFloorTask
-from obgyn.tasks.sac.task import SacTask
-from obgyn.tasks.task import Task
-from obgyn.tasks.uterus.task import UterusTask
+from pkgutil import resolve_name
 
-_ALL = (
-    HeadTask,
-    SacTask,
-    ThirdDiameterTask,
-    CrownRumpTask,
-    AbdomenTask,
-    FemurTask,
-    NuchalTask,
-    PelvicFloorTask,
-    UterusTask,
+from obgyn.tasks.task import Task
+
+_DECLARATIONS = (
+    "obgyn.tasks.head.task:TASK",
+    "obgyn.tasks.abdomen.task:TASK",
+    "obgyn.tasks.femur.task:TASK",
+    "obgyn.tasks.crl.task:TASK",
+    "obgyn.tasks.sac.task:TASK",
+    "obgyn.tasks.sac.third_diameter:TASK",
+    "obgyn.tasks.nuchal.task:TASK",
+    "obgyn.tasks.pelvic_floor.task:TASK",
+    "obgyn.tasks.uterus.task:TASK",
 )
-TASKS: dict[str, Task] = {task.name: task() for task in _ALL}
+"""In the order of the panel's choices, and of a report's rows."""
+
+TASKS: dict[str, Task] = {task.name: task for task in map(resolve_name, _DECLARATIONS)}

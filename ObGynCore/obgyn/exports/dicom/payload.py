@@ -1,4 +1,4 @@
-"""The cases inside an SR, in a private element. They make it reopen whole: with proposal, scale and every frame."""
+"""The cases inside an SR, in a private element. With them it reopens whole."""
 
 from __future__ import annotations
 
@@ -12,56 +12,83 @@ from pydicom import Dataset, dcmread
 from pydicom.uid import generate_uid
 
 from obgyn import __version__, documents
-from obgyn.cases.case import Case, Details
+from obgyn.cases.case import Case
+from obgyn.cases.settings import Stored
+from obgyn.cases.stored import StoredCase
 from obgyn.errors import DocumentError
+from obgyn.messages import Message
 from obgyn.scans.read import reading
 from obgyn.scans.scan import Source
+from obgyn.study.entered import Entered
+from obgyn.tasks.loading import restore
 
-_GROUP, _CREATOR, _ELEMENT = 0x0099, "ObGynBiometry", 0x01
+_GROUP = 0x0099
+_CREATOR = "ObGynBiometry"
+_ELEMENT = 0x01
+_KIND = "report"
+_FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class _StoredPayload:
+    cases: tuple[StoredCase, ...]
+    details: Stored = field(default_factory=dict)
+    """What was entered for the examination."""
 
 
 @dataclass(frozen=True)
 class Payload:
-    cases: tuple[Case, ...]
-    details: Details = field(default_factory=dict)
-    """The examination's."""
+    """A report's cases, and what was entered for their examination."""
 
-    @classmethod
-    def of(cls, cases: Sequence[Case], details: Details) -> Payload:
+    cases: Sequence[Case]
+    entered: Entered = field(default_factory=Entered)
+
+    def _text(self) -> bytes:
         """Without the paths of this machine."""
+        cases = [replace(case, source=_pathless(case.source)).stored() for case in self.cases]
+        entries = self.entered.stored()
+        details = {name: value for name, value in entries.items() if value is not None}
+        stored = _StoredPayload(tuple(cases), details)
+        return documents.dumps(stored, _KIND, _FORMAT_VERSION).encode()
 
-        def nameless(source: Source) -> Source:
-            return replace(source, file="", partner=source.partner and nameless(source.partner))
-
-        return cls(tuple(replace(case, source=nameless(case.source)) for case in cases), details)
-
-    def uid(self, *what: object) -> str:
-        """The same for the same results, whenever and wherever they are written. So a PACS never holds them twice."""
-        cases = tuple(replace(case, id="", decided_at="") for case in self.cases)
-        digest = hashlib.sha256(
-            documents.dumps(replace(self, cases=cases), "report", 1).encode()
-        ).hexdigest()
-        return generate_uid(entropy_srcs=[digest, __version__, *map(str, what)])
+    def uid(self, *content: object) -> str:
+        """The same for the same cases and content, so that a PACS never holds a report twice."""
+        timeless = [replace(case, id="", decided_at="") for case in self.cases]
+        digest = hashlib.sha256(replace(self, cases=timeless)._text()).hexdigest()
+        return generate_uid(entropy_srcs=[digest, __version__, *map(str, content)])
 
     def put_into(self, dataset: Dataset) -> None:
-        packed = zlib.compress(documents.dumps(self, "report", 1).encode(), 1)
-        dataset.private_block(_GROUP, _CREATOR, create=True).add_new(
-            _ELEMENT, "OB", packed + b"\0" * (len(packed) % 2)
-        )
+        """Add the private element."""
+        packed = zlib.compress(self._text(), 1)
+        if len(packed) % 2:
+            packed += b"\0"  # DICOM's values have an even length.
+        dataset.private_block(_GROUP, _CREATOR, create=True).add_new(_ELEMENT, "OB", packed)
 
     @staticmethod
     def read(path: Path) -> Payload:
+        """From one of our SRs. Its cases have no paths."""
         with reading(path):
             dataset = dcmread(path)
             if _CREATOR not in dataset.private_creators(_GROUP):
                 raise DocumentError(
-                    f"{path.name} isn't an SR of ObGynBiometry's, or has lost its private elements."
+                    Message(
+                        "{file} isn't an SR of ObGynBiometry's, or has lost its private elements.",
+                        file=path.name,
+                    )
                 )
             packed = dataset.private_block(_GROUP, _CREATOR)[_ELEMENT].value
             text = zlib.decompressobj().decompress(packed, documents.MAX_DOCUMENT_BYTES)
-        payload = documents.loads(text, Payload, "report", 1)
-        if any(case.source.study_uid != dataset.get("StudyInstanceUID") for case in payload.cases):
+        stored = documents.loads(text, _StoredPayload, _KIND, _FORMAT_VERSION)
+        if any(case.source.study_uid != dataset.get("StudyInstanceUID") for case in stored.cases):
             raise DocumentError(
-                f"{path.name} has been moved to another study than the one that was measured."
+                Message(
+                    "{file} has been moved to another study than the one that was measured.",
+                    file=path.name,
+                )
             )
-        return payload
+        return Payload(tuple(map(restore, stored.cases)), Entered.from_stored(stored.details))
+
+
+def _pathless(source: Source) -> Source:
+    partner = _pathless(source.partner) if source.partner else None
+    return replace(source, file="", partner=partner)

@@ -1,7 +1,9 @@
-"""The pelvic floor's outlines as a DICOM SEG."""
+"""A clip's outlines as a DICOM SEG."""
 
 from __future__ import annotations
 
+import math
+from collections.abc import Mapping
 from copy import deepcopy
 from pathlib import Path
 
@@ -16,103 +18,107 @@ from pydicom.uid import UltrasoundImageStorage, generate_uid
 from obgyn import __version__
 from obgyn.cases.case import Case
 from obgyn.errors import NoReport
+from obgyn.exports.dicom import codes
+from obgyn.exports.dicom.files import MAKER, SEG_SERIES_NUMBER, person_name, save
 from obgyn.exports.dicom.payload import Payload
 from obgyn.exports.dicom.sources import Instance, instances_of
-from obgyn.exports.pictures import mask
-from obgyn.reports.sr import codes
-from obgyn.reports.sr.document import SERIES_NUMBER, finish
-from obgyn.reports.sr.items import MAKER, person_name
+from obgyn.exports.masks import mask
+from obgyn.messages import Message
 from obgyn.tasks.registry import TASKS
 
 _MOST_PIXELS = 40_000_000
-"""A SEG has a bit for each pixel of each organ on each frame, so a long clip's would take gigabytes."""
-_ORGANS = {
-    name: Code(value, "SCT", meaning)
-    for name, (value, meaning) in {
-        "pubis": ("82561000", "Symphysis pubis"),
-        "urethra": ("13648007", "Urethra"),
-        "bladder": ("89837001", "Bladder"),
-        "uterus": ("35039007", "Uterus"),
-        "vagina": ("76784001", "Vagina"),
-        "anus": ("53505006", "Anus"),
-        "rectum": ("34402009", "Rectum"),
-    }.items()
-}
+"""A SEG has a bit for each pixel of each organ on each frame, so a long clip is thinned to this."""
+_PLANES_ON_A_BYTE = 8
+"""Planes follow each other bit by bit, and so many always end on a whole byte."""
+_ANATOMICAL_STRUCTURE = Code("91723000", "SCT", "Anatomical Structure")
 
 
-def frames_of(case: Case) -> list[int]:
-    """Every outlined frame, or of a long clip as many as fit, with rest, Valsalva and the key frames among them."""
+def write_seg(case: Case, path: Path) -> None:
+    """Write a case's outlines, in its source's study."""
+    if not TASKS[case.task].has_segmentation:
+        raise NoReport("This measurement has no outlines for a SEG.")
+    every_instance = instances_of(case)
+    instances = {frame: every_instance[frame] for frame in _frames_of(case)}
+    try:
+        made = _single_frame_seg(case, instances)
+    except (ValueError, AttributeError) as error:
+        message = Message(
+            "The scan's DICOM header has a value that no SEG may carry: {error}", error=error
+        )
+        raise NoReport(message) from error
+    # highdicom writes only one frame of a source that has no frame of reference.
+    _put_in_frames(made, case, instances)
+    _index_by_time(made)
+    _refer_to_images(made, instances)
+    save(made, path)
+
+
+def _frames_of(case: Case) -> list[int]:
+    """Every outlined frame, or as many as fit, with the measured and key frames among them."""
     outlined = sorted(case.shapes)
-    step = -(-len(outlined) * case.source.size[0] * case.source.size[1] // _MOST_PIXELS)
-    chosen = {
-        *outlined[::step],
-        *case.key_frames,
-        case.details.get("rest_frame"),
-        case.details.get("peak_frame"),
-    }
+    width, height = case.source.size
+    step = math.ceil(len(outlined) * width * height / _MOST_PIXELS)
+    chosen = {*outlined[::step], *case.key_frames, *TASKS[case.task].display.phases(case)}
     return [frame for frame in outlined if frame in chosen]
 
 
 def _segments(case: Case) -> list[seg.SegmentDescription]:
-    method = case.proposal.method if case.proposal else None
-    kind = "MANUAL" if method is None else "SEMIAUTOMATIC" if case.key_frames else "AUTOMATIC"
-    family = codes.dcm(123110, "Artificial Intelligence")
-    algorithm = (
-        AlgorithmIdentificationSequence(f"{MAKER} {method.name}"[:64], family, method.release[:64])
-        if method
-        else None
-    )
-    return [
-        seg.SegmentDescription(
-            part.mask_label,
-            part.name,
-            Code("91723000", "SCT", "Anatomical Structure"),
-            _ORGANS.get(part.name) or codes.private(part.name),
-            kind,
-            algorithm,
-            display_color=CIELabColor.from_rgb(*part.colour),
+    kind = "MANUAL"
+    algorithm = None
+    if case.proposal:
+        method = case.proposal.method
+        kind = "SEMIAUTOMATIC" if case.key_frames else "AUTOMATIC"
+        algorithm = AlgorithmIdentificationSequence(
+            f"{MAKER} {method.name}"[: codes.LONGEST_STRING],
+            codes.dcm("123110", "Artificial Intelligence"),
+            method.release[: codes.LONGEST_STRING],
         )
-        for part in TASKS[case.task].parts
-        if part.mask_label
-    ]
+    segments = []
+    for part in TASKS[case.task].parts:
+        if not part.mask_label:
+            continue
+        organ = codes.coded(part.code) if part.code else codes.private(part.name)
+        colour = CIELabColor.from_rgb(*part.colour)
+        segments.append(
+            seg.SegmentDescription(
+                part.mask_label,
+                part.name,
+                _ANATOMICAL_STRUCTURE,
+                organ,
+                kind,
+                algorithm,
+                display_color=colour,
+            )
+        )
+    return segments
 
 
-def write_seg(case: Case, path: Path) -> None:
-    if case.task != "pelvic-floor":
-        raise NoReport("A SEG is made only of the pelvic floor's outlines.")
-    everything, frames, approved = instances_of(case), frames_of(case), case.state == "approved"
-    instances, study = [everything[frame] for frame in frames], case.source.study_uid
-    source = deepcopy(instances[0].header)
+def _single_frame_seg(case: Case, instances: Mapping[int, Instance]) -> Dataset:
+    """A SEG with all the right headers, and one frame of no meaning."""
+    source = deepcopy(next(iter(instances.values())).header)
     source.SOPClassUID = UltrasoundImageStorage
     source.pop("NumberOfFrames", None)
-    source.pop(
-        "FrameOfReferenceUID", None
-    )  # A hand-held probe's frames have no place in the patient.
-    try:
-        made = seg.Segmentation(
-            [source],
-            np.ones(case.source.size[::-1], np.uint8),
-            "BINARY",
-            _segments(case),
-            generate_uid(entropy_srcs=[study, MAKER, "SEG"]),
-            SERIES_NUMBER + 1,
-            Payload.of([case], {}).uid("SEG"),
-            1,
-            MAKER,
-            MAKER,
-            __version__,
-            "0",
-            content_label="APPROVED" if approved else "NOT_APPROVED",
-            content_description=f"{len(frames)} of {case.source.frames} frames. For research only",
-            content_creator_name=person_name(case.reader) if approved and case.reader else None,
-            series_description=f"{MAKER} outlines",
-        )
-    except (ValueError, AttributeError) as error:
-        raise NoReport(
-            f"The scan's DICOM header has a value that no SEG may carry: {error}"
-        ) from error
-    _fill(made, case, dict(zip(frames, instances, strict=True)))
-    finish(made, path)
+    source.pop("FrameOfReferenceUID", None)  # A hand-held probe's frames have no fixed place.
+    approved = case.state == "approved"
+    width, height = case.source.size
+    return seg.Segmentation(
+        [source],
+        np.ones((height, width), np.uint8),
+        "BINARY",
+        _segments(case),
+        series_instance_uid=generate_uid(entropy_srcs=[case.source.study_uid, MAKER, "SEG"]),
+        series_number=SEG_SERIES_NUMBER,
+        sop_instance_uid=Payload([case]).uid("SEG"),
+        instance_number=1,
+        manufacturer=MAKER,
+        manufacturer_model_name=MAKER,
+        software_versions=__version__,
+        device_serial_number="0",
+        content_label="APPROVED" if approved else "NOT_APPROVED",
+        content_description=f"{len(instances)} of {case.source.frames} frames. For research only",
+        content_creator_name=person_name(case.reader) if approved and case.reader else None,
+        series_description=f"{MAKER} outlines",
+    )
 
 
 def _item(**attributes: object) -> Dataset:
@@ -122,52 +128,57 @@ def _item(**attributes: object) -> Dataset:
     return item
 
 
-def _fill(made: Dataset, case: Case, instances: dict[int, Instance]) -> None:
-    """highdicom writes only one frame of a source that has no frame of reference. Put the clip's in its place."""
+def _reference(instance: Instance) -> Dataset:
+    return _item(
+        ReferencedSOPClassUID=instance.header.SOPClassUID,
+        ReferencedSOPInstanceUID=instance.header.SOPInstanceUID,
+    )
 
-    def reference(instance: Instance) -> dict[str, str]:
-        header = instance.header
-        return {
-            "ReferencedSOPClassUID": header.SOPClassUID,
-            "ReferencedSOPInstanceUID": header.SOPInstanceUID,
-        }
 
-    (derivation,) = made.PerFrameFunctionalGroupsSequence[0].DerivationImageSequence
-    purpose = derivation.SourceImageSequence[0].PurposeOfReferenceCodeSequence
-    groups, packed, planes = [], [], []
+def _derivation(model: Dataset, instance: Instance) -> Dataset:
+    """Like highdicom's own item, but from this frame."""
+    image = _reference(instance)
+    purpose = model.SourceImageSequence[0].PurposeOfReferenceCodeSequence
+    image.PurposeOfReferenceCodeSequence = purpose
+    image.SpatialLocationsPreserved = "YES"
+    if instance.frame_number:
+        image.ReferencedFrameNumber = instance.frame_number
+    return _item(DerivationCodeSequence=model.DerivationCodeSequence, SourceImageSequence=[image])
+
+
+def _put_in_frames(made: Dataset, case: Case, instances: Mapping[int, Instance]) -> None:
+    """A plane for each organ on each frame."""
+    (model,) = made.PerFrameFunctionalGroupsSequence[0].DerivationImageSequence
+    groups = []
+    pixels = bytearray()
+    planes = []
     for position, (frame, instance) in enumerate(instances.items(), 1):
-        labels = mask(TASKS[case.task], case, frame)
-        image = _item(
-            **reference(instance),
-            PurposeOfReferenceCodeSequence=purpose,
-            SpatialLocationsPreserved="YES",
-        )
-        if instance.frame_number:
-            image.ReferencedFrameNumber = instance.frame_number
-        origin = _item(
-            DerivationCodeSequence=derivation.DerivationCodeSequence, SourceImageSequence=[image]
-        )
-        for label in np.flatnonzero(np.bincount(labels.ravel())[1:]).tolist():
-            content = _item(
-                TemporalPositionIndex=position, DimensionIndexValues=[label + 1, position]
+        labels = mask(case, frame)
+        derivation = _derivation(model, instance)
+        present = np.flatnonzero(np.bincount(labels.ravel()))
+        for label in present[present > 0].tolist():
+            content = _item(TemporalPositionIndex=position, DimensionIndexValues=[label, position])
+            group = _item(
+                DerivationImageSequence=[derivation],
+                FrameContentSequence=[content],
+                SegmentIdentificationSequence=[_item(ReferencedSegmentNumber=label)],
             )
-            segment = _item(ReferencedSegmentNumber=label + 1)
-            groups.append(
-                _item(
-                    DerivationImageSequence=[origin],
-                    FrameContentSequence=[content],
-                    SegmentIdentificationSequence=[segment],
-                )
-            )
-            planes.append(labels == label + 1)
-            if len(planes) == 8:  # Eight frames end on a whole byte.
-                packed.append(np.packbits(planes, bitorder="little").tobytes())
+            groups.append(group)
+            planes.append(labels == label)
+            if len(planes) == _PLANES_ON_A_BYTE:
+                pixels += np.packbits(planes, bitorder="little").tobytes()
                 planes.clear()
     if not groups:
         raise NoReport("There are no outlines.")
-    pixels = b"".join(packed) + np.packbits(np.array(planes, bool), bitorder="little").tobytes()
-    made.PerFrameFunctionalGroupsSequence, made.NumberOfFrames = groups, len(groups)
-    made.PixelData = pixels + b"\0" * (len(pixels) % 2)
+    pixels += np.packbits(np.array(planes, bool), bitorder="little").tobytes()
+    if len(pixels) % 2:
+        pixels.append(0)  # DICOM's values have an even length.
+    made.PerFrameFunctionalGroupsSequence = groups
+    made.NumberOfFrames = len(groups)
+    made.PixelData = bytes(pixels)
+
+
+def _index_by_time(made: Dataset) -> None:
     by_segment = made.DimensionIndexSequence[0]
     by_time = _item(
         DimensionOrganizationUID=by_segment.DimensionOrganizationUID,
@@ -175,7 +186,10 @@ def _fill(made: Dataset, case: Case, instances: dict[int, Instance]) -> None:
         FunctionalGroupPointer=Tag("FrameContentSequence"),
     )
     made.add_new("DimensionIndexSequence", "SQ", [by_segment, by_time])
-    images = {each.header.SOPInstanceUID: _item(**reference(each)) for each in instances.values()}
+
+
+def _refer_to_images(made: Dataset, instances: Mapping[int, Instance]) -> None:
+    images = {each.header.SOPInstanceUID: _reference(each) for each in instances.values()}
     made.ReferencedSeriesSequence[0].ReferencedInstanceSequence = list(images.values())
     made.pop("SourceImageSequence", None)
     made.setdefault("PatientOrientation", None)

@@ -10,6 +10,7 @@ from pydicom import Dataset
 
 from obgyn.cases.case import Case
 from obgyn.errors import NoReport, ObGynError
+from obgyn.messages import Message
 from obgyn.scans.dicom import read_header
 from obgyn.scans.dicom_series import slices_of
 from obgyn.scans.folders import scans_in
@@ -17,58 +18,86 @@ from obgyn.scans.read import reading
 from obgyn.scans.scan import Source
 
 # This one quotes the patient's name, which no log may hold.
-warnings.filterwarnings("ignore", "The string .* is unlikely to represent the intended person name")
-_MAY_BE_EMPTY = (
-    *("PatientID", "PatientName", "PatientBirthDate", "PatientSex"),
-    *("AccessionNumber", "StudyID", "StudyDate", "StudyTime"),
+warnings.filterwarnings(
+    "ignore", "The string .* is unlikely to represent the intended person name"
 )
+
+_MAY_BE_EMPTY = (
+    "PatientID",
+    "PatientName",
+    "PatientBirthDate",
+    "PatientSex",
+    "AccessionNumber",
+    "StudyID",
+    "StudyDate",
+    "StudyTime",
+)
+"""A report must have these elements, and some scanners leave them out."""
 
 
 @dataclass(frozen=True, eq=False)
 class Instance:
+    """One frame of a DICOM image."""
+
     header: Dataset
     frame_number: int | None
     """DICOM's, from 1. None for an image that has only one."""
+
+    @classmethod
+    def of(cls, header: Dataset, frame: int) -> Instance:
+        """From our own frame number, which starts at 0."""
+        return cls(header, frame + 1 if "NumberOfFrames" in header else None)
+
+
+def instances_of(case: Case) -> list[Instance]:
+    """One for each frame, a second series' included. Raises `NoReport` if they can't be read."""
+    instances = _instances(case.source)
+    if case.source.partner:
+        instances += _instances(case.source.partner)
+    return instances
 
 
 def _instances(source: Source) -> list[Instance]:
     path = Path(source.file)
     if not (source.instance_uid and source.study_uid):
         raise NoReport(
-            f"{path.name} isn't a DICOM image, so a DICOM report would have no patient, study or image to refer to."
+            Message(
+                "{file} isn't a DICOM image, so a DICOM report would have no patient, "
+                "study or image to refer to.",
+                file=path.name,
+            )
         )
     try:
         with reading(path):
-            if source.modality == "MR":
-                found = [(each.header, each.frame) for each in slices_of(path)]
-            else:
-                headers = list(map(read_header, scans_in(path) if path.is_dir() else [path]))
-                found = [
-                    (each, frame)
-                    for each in headers
-                    for frame in range(int(each.get("NumberOfFrames") or 1))
-                ]
+            instances = _read(path, source.modality)
     except ObGynError as error:
-        raise NoReport(f"A DICOM report needs the header of {path.name}. {error}") from error
-    if len(found) < source.frames or found[0][0].get("SOPInstanceUID") != source.instance_uid:
-        raise NoReport(
-            f"{path.name} doesn't hold the images that were measured. Open them from their own folder."
+        message = Message(
+            "A DICOM report needs the header of {file}. {error}", file=path.name, error=error
         )
-    for header in {id(header): header for header, _ in found}.values():
+        raise NoReport(message) from error
+    too_few = len(instances) < source.frames
+    if too_few or instances[0].header.get("SOPInstanceUID") != source.instance_uid:
+        raise NoReport(
+            Message(
+                "{file} doesn't hold the images that were measured. "
+                "Open them from their own folder.",
+                file=path.name,
+            )
+        )
+    headers = {id(instance.header): instance.header for instance in instances}
+    for header in headers.values():
         header.decode()
         for name in _MAY_BE_EMPTY:
             header.setdefault(name, None)
-    return [
-        Instance(header, frame + 1 if "NumberOfFrames" in header else None)
-        for header, frame in found[: source.frames]
-    ]
+    return instances[: source.frames]
 
 
-def instances_of(case: Case) -> list[Instance]:
-    """One for each frame."""
-    return [
-        each
-        for source in (case.source, case.source.partner)
-        if source
-        for each in _instances(source)
-    ]
+def _read(path: Path, modality: str) -> list[Instance]:
+    if modality == "MR":
+        return [Instance.of(found.header, found.frame) for found in slices_of(path)]
+    instances = []
+    for file in scans_in(path) if path.is_dir() else [path]:
+        header = read_header(file)
+        for frame in range(int(header.get("NumberOfFrames") or 1)):
+            instances.append(Instance.of(header, frame))
+    return instances

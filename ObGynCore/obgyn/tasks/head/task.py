@@ -1,88 +1,103 @@
-"""Fetal head: HC, BPD, OFD and cephalic index from an ellipse on the outer edge of the skull."""
+"""The head's task: HC, BPD, OFD and the cephalic index."""
 
 from __future__ import annotations
 
-from obgyn.cases.case import Case, Proposal
-from obgyn.cases.hint import Hint
+from obgyn.cases.case import Case
 from obgyn.geometry.shapes import Drawing, Ellipse, Ruler
-from obgyn.pregnancy import growth
-from obgyn.progress import Progress
-from obgyn.scans.scan import Scan
-from obgyn.tasks.lengths import length
-from obgyn.tasks.task import Measurement, Part, Task
+from obgyn.messages import Message
+from obgyn.results.codes import loinc
+from obgyn.results.quantity import Biometry, Quantity, Section
+from obgyn.results.result import Result
+from obgyn.results.units import Unit
+from obgyn.tasks.editor import Editor
+from obgyn.tasks.head.parts import BPD_RULER, HEAD, OFD_RULER, PARTS
+from obgyn.tasks.head.proposer import HeadProposer
+from obgyn.tasks.labels import Labels
+from obgyn.tasks.lengths import length, read_off
+from obgyn.tasks.one_shape import read_one_shape
+from obgyn.tasks.task import Task
 
-_PLAUSIBLE_MM = {"HC": (30, 420), "BPD": (8, 120), "OFD": (10, 150)}
-"""Wider than any fetus that can be measured. A value outside points to a wrong scale."""
+HC = Quantity(
+    "HC",
+    Message("HC"),
+    shapes=(HEAD,),
+    plausible=(30, 420),
+    biometry=Biometry.HC,
+    code=loinc("11984-2", "Head Circumference"),
+    section=Section.BIOMETRY,
+)
+BPD = Quantity(
+    "BPD",
+    Message("BPD"),
+    definition=Message("Outer to outer."),
+    shapes=(BPD_RULER,),
+    plausible=(8, 120),
+    biometry=Biometry.BPD,
+    code=loinc("11820-8", "Biparietal Diameter"),
+    section=Section.BIOMETRY,
+)
+OFD = Quantity(
+    "OFD",
+    Message("OFD"),
+    shapes=(OFD_RULER,),
+    plausible=(10, 150),
+    biometry=Biometry.OFD,
+    code=loinc("11851-3", "Occipital-Frontal Diameter"),
+    section=Section.BIOMETRY,
+)
+CEPHALIC_INDEX = Quantity(
+    "cephalic_index",
+    Message("Cephalic index"),
+    Unit.PERCENT,
+    shapes=(HEAD,),
+    code=loinc("11823-2", "Cephalic Index"),
+    section=Section.RATIOS,
+    is_secondary=True,
+)
 
 
-class HeadTask(Task):
-    name, headline, takes_others = "head", ("HC",), True
-    detail_types = growth.DETAIL_TYPES
-    parts = (
-        Part(
-            "head",
-            Ellipse,
-            (255, 214, 0),
-            "Click both ends of the skull's long axis, then one side.",
-            mask_label=1,
-        ),
-        Part(
-            "BPD",
-            Ruler,
-            (0, 220, 255),
-            "Click the outer edge of each parietal bone.",
-            locked="while derived",
-        ),
-        Part(
-            "OFD",
-            Ruler,
-            (120, 255, 120),
-            "Click the outer edges of the frontal and occipital bones.",
-            locked="while derived",
-        ),
-    )
-
-    def _propose(self, scan: Scan, hint: Hint, progress: Progress) -> Proposal:
-        from obgyn.tasks.head.finder import find_head
-
-        model, method = self.load_model(hint)
-        judge = self.judge_for(model)
-        frame, skull, doubts = find_head(judge, scan, hint, progress)
-        ellipse = skull.ellipse
-        if judge is not model:
-            from obgyn.tasks.head.other_models import skull_by
-
-            ellipse, doubts = skull_by(model, scan, frame, ellipse, doubts)
-        return Proposal(
-            method, {frame: {"head": ellipse}}, doubts, certainty={frame: skull.certainty}
-        )
+class HeadEditor(Editor):
+    """BPD and OFD follow the ellipse's axes, until the user draws either."""
 
     def guides(self, case: Case, frame: int) -> Drawing:
-        head = case.drawing(frame).get("head")
+        """The two axes."""
+        head = case.drawing(frame).get(HEAD)
         if not isinstance(head, Ellipse):
             return {}
         ends = head.aligned(case.calibration.pixel_at(head.centre, frame)).points
-        return {"BPD": Ruler(ends[2:]), "OFD": Ruler(ends[:2])}
+        return {BPD_RULER: Ruler(ends[2:]), OFD_RULER: Ruler(ends[:2])}
 
-    def measure(self, case: Case) -> list[Measurement]:
-        frame = self.main_frame(case)
-        drawn, found = case.drawing(frame), {}
-        for name, shape in self.visible(case, frame).items():
+
+_EDITOR = HeadEditor()
+
+
+def _read(case: Case) -> list[Result]:
+    frame = case.first_frame
+    drawn = case.drawing(frame)
+    visible = _EDITOR.visible(case, frame)
+    diameters = {}
+    for quantity, name in ((BPD, BPD_RULER), (OFD, OFD_RULER)):
+        ruler = visible.get(name)
+        if isinstance(ruler, Ruler):
             # An axis takes the ellipse's scale, even where its end leaves the calibrated region.
-            extent = drawn.get(name, drawn.get("head", shape)).trace()
-            notes = ["Outer to outer."] if name == "BPD" else []
-            if isinstance(shape, Ellipse):
-                found["HC"] = length(
-                    "HC", shape.circumference, extent, case, frame, _PLAUSIBLE_MM["HC"], notes
-                )
-            elif isinstance(shape, Ruler):
-                found[name] = length(
-                    name, shape.length, extent, case, frame, _PLAUSIBLE_MM[name], notes
-                )
-        measurements = [found[name] for name in _PLAUSIBLE_MM if name in found]
-        bpd, ofd = found.get("BPD"), found.get("OFD")
-        if bpd and ofd and bpd.value and ofd.value and bpd.unit == ofd.unit:
-            measurements.append(
-                Measurement("cephalic_index", 100 * bpd.value / ofd.value, "%", frame=frame)
-            )
-        return growth.interpreted(measurements, case.details, case.source.study_date)
+            extent = ruler if name in drawn else drawn[HEAD]
+            diameters[quantity] = length(quantity, ruler.length, extent.trace(), case, frame)
+    results = [*read_one_shape(HC, case), *diameters.values()]
+    bpd = diameters.get(BPD)
+    ofd = diameters.get(OFD)
+    if bpd and ofd and bpd.number and ofd.number and bpd.unit is ofd.unit:
+        index = 100 * bpd.number / ofd.number
+        results.append(read_off(CEPHALIC_INDEX, index, Unit.PERCENT, frame))
+    return results
+
+
+TASK = Task(
+    HeadProposer.task_name,
+    Message("Head: HC, BPD, OFD"),
+    PARTS,
+    quantities=(HC, BPD, OFD, CEPHALIC_INDEX),
+    read=_read,
+    proposer=HeadProposer(),
+    editor=_EDITOR,
+    labels=Labels(headline=(HC,)),
+)

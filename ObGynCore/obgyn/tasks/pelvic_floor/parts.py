@@ -2,47 +2,72 @@
 
 from __future__ import annotations
 
-from obgyn.geometry.shapes import Outline, Point, Ruler
-from obgyn.tasks.task import Part
+from dataclasses import dataclass, field
 
-_ORGAN_COLOURS = {
-    "pubis": (255, 235, 60),
-    "urethra": (0, 230, 230),
-    "bladder": (70, 140, 255),
-    "uterus": (235, 90, 235),
-    "vagina": (255, 160, 160),
-    "anus": (255, 150, 30),
-    "rectum": (80, 220, 80),
-    "levator ani": (255, 70, 70),
+from obgyn.cases.options import Options
+from obgyn.cases.settings import accepting
+from obgyn.geometry.shapes import Outline, Point, Ruler
+from obgyn.messages import Message
+from obgyn.results.codes import UTERUS, Code, snomed
+from obgyn.tasks.part import WHITE, Colour, Part
+from obgyn.tasks.subject import Subject
+
+SUBJECT = Subject(
+    "Pelvic floor ultrasound",
+    procedure=snomed("363679005", "Imaging procedure"),
+    site=snomed("816092008", "Pelvis"),
+)
+
+ORIGIN = Message("symphysis")
+REFERENCE_LINE = "reference line"
+
+
+def _organ(label: int, name: str, colour: Colour, code: Code | None) -> Part:
+    prompt = Message("Click around the {organ}, then right-click.", organ=name)
+    return Part(name, Outline, colour, prompt, mask_label=label, code=code)
+
+
+_ORGAN_PARTS = (
+    _organ(1, Message("pubis"), (255, 235, 60), snomed("82561000", "Symphysis pubis")),
+    _organ(2, Message("urethra"), (0, 230, 230), snomed("13648007", "Urethra")),
+    _organ(3, Message("bladder"), (70, 140, 255), snomed("89837001", "Bladder")),
+    _organ(4, Message("uterus"), (235, 90, 235), UTERUS),
+    _organ(5, Message("vagina"), (255, 160, 160), snomed("76784001", "Vagina")),
+    _organ(6, Message("anus"), (255, 150, 30), snomed("53505006", "Anus")),
+    _organ(7, Message("rectum"), (80, 220, 80), snomed("34402009", "Rectum")),
+    _organ(8, Message("levator ani"), (255, 70, 70), None),
+)
+ORGANS = tuple(part.name for part in _ORGAN_PARTS)
+
+_POINT_PROMPTS = {
+    ORIGIN: Message("Click the infero-posterior margin of the symphysis."),
+    Message("bladder neck"): Message("Click the bladder neck."),
+    Message("proximal urethra"): Message(
+        "Click the urethra's axis, about 15 mm from the bladder neck."
+    ),
+    Message("trigone"): Message("Click the bladder's base, about 15 mm behind its neck."),
+    Message("lowest bladder"): Message("Click the lowest point of the bladder."),
+    Message("cervix"): Message("Click the lowest point of the cervix."),
+    Message("fundus"): Message("Click the fundus."),
+    Message("ampulla"): Message("Click the lowest point of the rectal ampulla."),
+    Message("puborectalis"): Message("Click the front of the puborectalis."),
 }
-ORGANS = tuple(_ORGAN_COLOURS)
-ORIGIN, REFERENCE_LINE = "symphysis", "reference line"
-_POINTS = {
-    ORIGIN: "the infero-posterior margin of the symphysis",
-    "bladder neck": "the bladder neck",
-    "proximal urethra": "the urethra's axis, about 15 mm from the bladder neck",
-    "trigone": "the bladder's base, about 15 mm behind its neck",
-    "lowest bladder": "the lowest point of the bladder",
-    "cervix": "the lowest point of the cervix",
-    "fundus": "the fundus",
-    "ampulla": "the lowest point of the rectal ampulla",
-    "puborectalis": "the front of the puborectalis",
-}
-_WHITE = (255, 255, 255)
 
 PARTS = (
-    *(
-        Part(name, Outline, colour, f"Click around the {name}, then right-click.", mask_label=label)
-        for label, (name, colour) in enumerate(_ORGAN_COLOURS.items(), 1)
-    ),
-    *(Part(name, Point, _WHITE, f"Click {what}.") for name, what in _POINTS.items()),
+    *_ORGAN_PARTS,
+    *(Part(name, Point, WHITE, prompt) for name, prompt in _POINT_PROMPTS.items()),
     Part(REFERENCE_LINE, Ruler, (190, 190, 190)),
-    Part("anal axis", Ruler, _WHITE, "Click the anal verge, then the top of the anal canal."),
     Part(
-        "rectal wall",
+        Message("anal axis"),
         Ruler,
-        _WHITE,
-        "Click two points of the distal rectum's back wall, the lower one first.",
+        WHITE,
+        Message("Click the anal verge, then the top of the anal canal."),
+    ),
+    Part(
+        Message("rectal wall"),
+        Ruler,
+        WHITE,
+        Message("Click two points of the distal rectum's back wall, the lower one first."),
     ),
 )
 
@@ -54,3 +79,22 @@ ORIENTATIONS = {
 }
 """The signs that turn a picture's x and y into posterior and cranial."""
 UPRIGHT = "probe-top-pubis-left"
+
+
+@dataclass(frozen=True)
+class PelvicFloorOptions(Options):
+    """How the clip lies, how it is filled in between key frames, and its two measured frames."""
+
+    orientation: str | None = field(
+        default=None, metadata=accepting(ORIENTATIONS, "instead of the one that is found")
+    )
+    """None until it is found or chosen. Until then, the picture is taken as `UPRIGHT`."""
+    between: str = field(default="flow", metadata=accepting(("flow", "linear")))
+    rest_frame: int | None = field(default=None, metadata=accepting(int))
+    peak_frame: int | None = field(default=None, metadata=accepting(int))
+    clip: bool | None = field(
+        default=None,
+        metadata=accepting(
+            bool, "stacks and folders of pictures are, or are not, the frames of one clip"
+        ),
+    )

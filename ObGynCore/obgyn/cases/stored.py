@@ -1,0 +1,127 @@
+"""A case as its file holds it: format version 1."""
+
+from __future__ import annotations
+
+import json
+import uuid
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from statistics import fmean
+from typing import Literal, NamedTuple, TypeAlias, get_args
+
+from obgyn import documents
+from obgyn.cases.method import Method
+from obgyn.cases.settings import Stored
+from obgyn.geometry.shapes import Shapes
+from obgyn.scans.calibration import Calibration
+from obgyn.scans.scan import Source
+
+FORMAT_VERSION = 1
+_LISTING_BYTES = 2048
+"""The listing lies within so much of a file's start, unless its path is very long."""
+
+State: TypeAlias = Literal["proposed", "corrected", "approved", "rejected"]
+
+
+def new_id() -> str:
+    """The ID of a new case."""
+    return uuid.uuid4().hex
+
+
+def check_frames(shapes: Shapes, source: Source) -> None:
+    """Raise `ValueError` for shapes on a frame that the scan doesn't have."""
+    if shapes and not 0 <= min(shapes) <= max(shapes) < source.all_frames:
+        raise ValueError("shapes lie on a frame that the scan doesn't have")
+
+
+class Listing(NamedTuple):
+    """What a list shows of a case. It stands first in the file, so the rest need not be read."""
+
+    file: str
+    state: State
+    reader: str
+    certainty: float | None
+
+    @staticmethod
+    def read(path: Path) -> Listing:
+        """The listing of a case file, whether or not the file starts with one."""
+        with suppress(OSError, ValueError, IndexError, RecursionError), path.open("rb") as file:
+            start = file.read(_LISTING_BYTES).decode(errors="ignore")
+            listing, _ = json.JSONDecoder().raw_decode(start.split('"listing": ', 1)[1])
+            match listing:
+                case [str() as name, state, str() as reader, float() | None as certainty]:
+                    if state in get_args(State):
+                        return Listing(name, state, reader, certainty)
+        return StoredCase.read(path).listing
+
+
+@dataclass(frozen=True)
+class StoredProposal:
+    """The fields are those of `Proposal`, with its options in `details`."""
+
+    method: Method
+    shapes: Shapes
+    doubts: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
+    details: Stored = field(default_factory=dict)
+    certainty: Mapping[int, float] = field(default_factory=dict)
+
+    @cached_property
+    def as_json(self) -> str:
+        """Its text is kept: it is half of a clip's case, and no edit changes it."""
+        return documents.encode(self)
+
+    @property
+    def rank(self) -> float:
+        """From 0 to 1. A doubt ranks a proposal below every proposal that has none."""
+        rank = fmean(self.certainty.values() or [1.0]) / 2
+        return rank if self.doubts else rank + 0.5
+
+
+@dataclass(frozen=True)
+class StoredCase:
+    """The fields are those of `Case`, with its options, facts and fetus together in `details`."""
+
+    task: str
+    source: Source
+    calibration: Calibration
+    shapes: Shapes = field(default_factory=dict)
+    proposal: StoredProposal | None = None
+    state: State = "proposed"
+    details: Stored = field(default_factory=dict)
+    key_frames: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
+    id: str = field(default_factory=new_id)
+    reader: str = ""
+    decided_at: str = ""
+    coordinates: Literal["column, row; 0, 0 is the centre of the top-left pixel"] = (
+        "column, row; 0, 0 is the centre of the top-left pixel"
+    )
+
+    def __post_init__(self) -> None:
+        check_frames(self.shapes, self.source)
+
+    @property
+    def listing(self) -> Listing:
+        """What a list shows of it."""
+        state = self.state
+        if state == "proposed" and self.key_frames:
+            state = "corrected"
+        certainty = self.proposal.rank if self.proposal else None
+        return Listing(self.source.file, state, self.reader, certainty)
+
+    def to_json(self, results: object = None) -> str:
+        """The file's text. `results` are for other programs: we work them out from the shapes."""
+        return documents.dumps(self, "case", FORMAT_VERSION, listing=self.listing, results=results)
+
+    @staticmethod
+    def from_json(text: str | bytes) -> StoredCase:
+        """Read a file's text, or raise `DocumentError`."""
+        return documents.loads(text, StoredCase, "case", FORMAT_VERSION)
+
+    @staticmethod
+    def read(path: Path) -> StoredCase:
+        """Read a file, or raise `DocumentError`."""
+        return documents.read(path, StoredCase, "case", FORMAT_VERSION)

@@ -1,0 +1,90 @@
+"""The words that go with a picture: the strip under an overlay, and a file's description."""
+
+from __future__ import annotations
+
+import textwrap
+import threading
+import unicodedata
+from functools import lru_cache
+
+from PIL import Image, ImageDraw, ImageFont
+
+from obgyn.study.summary import Status, Summary
+from obgyn.tasks.part import WHITE, Colour
+
+_AMBER: Colour = (255, 190, 60)
+_GREY: Colour = (185, 185, 185)
+_MOST_VALUES = 9
+_SMALLEST_FONT_PX = 13
+_WIDTHS_PER_FONT_SIZE = 60
+_LINE_PITCH = 1.35
+"""In font sizes."""
+_DIGITS_PER_FONT_SIZE = 1.75
+_LETTERS_PER_FONT_SIZE = 1.9
+"""How many fit side by side in one font size, as counted for Pillow's own font."""
+_IN_ASCII = str.maketrans({"×": "x", "°": " deg", "π": "pi"})
+"""That font has none of these."""
+
+_typesetting = threading.Lock()
+
+
+def description(summary: Summary) -> str:
+    """The review state, the method and the findings, for a picture's header."""
+    return " ".join([summary.review, f"{summary.method}.", *summary.findings])
+
+
+def font_size(width: int) -> int:
+    """In pixels, for a picture of that width."""
+    return max(_SMALLEST_FONT_PX, width // _WIDTHS_PER_FONT_SIZE)
+
+
+@lru_cache(maxsize=8)
+def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    """Pillow's own font, which every machine has."""
+    return ImageFont.load_default(size)
+
+
+def caption(summary: Summary, width: int) -> Image.Image:
+    """The strip under an overlay: values, findings, review state, scale and method."""
+    size = font_size(width)
+    lines = _value_lines(summary, int(width / size * _DIGITS_PER_FONT_SIZE))
+    for text, colour in _paragraphs(summary):
+        for line in textwrap.wrap(text, int(width / size * _LETTERS_PER_FONT_SIZE)):
+            lines.append((line, colour))
+    pitch = round(size * _LINE_PITCH)
+    strip = Image.new("RGB", (width, pitch * len(lines) + size))
+    for number, (line, colour) in enumerate(lines):
+        strip.paste(colour, (size // 2, size // 2 + number * pitch), _typeset(line, size))
+    return strip
+
+
+def _value_lines(summary: Summary, columns: int) -> list[tuple[str, Colour]]:
+    shown = [result for result in summary.measurements if result.value is not None]
+    # Underscores keep each value on one line with its name.
+    values = [f"{result.name} {result.text()}".replace(" ", "_") for result in shown[:_MOST_VALUES]]
+    lines = textwrap.wrap("   ".join(values), columns)
+    return [(line.replace("_", " "), WHITE) for line in lines]
+
+
+def _paragraphs(summary: Summary) -> list[tuple[str, Colour]]:
+    paragraphs: list[tuple[str, Colour]] = [(finding, _AMBER) for finding in summary.findings]
+    paragraphs.append((summary.review, WHITE if summary.status is Status.APPROVED else _AMBER))
+    remarks: list[str] = []
+    for result in summary.measurements:
+        if result.is_doubted or result.value is None:
+            remarks.append(result.note)
+    remarks += summary.remarks
+    remarks.append(summary.case.calibration.describe())
+    remarks.append(f"{summary.method}. Research use only.")
+    return paragraphs + [(remark, _GREY) for remark in dict.fromkeys(remarks)]
+
+
+@lru_cache(maxsize=256)
+def _typeset(line: str, size: int) -> Image.Image:
+    """Most lines repeat from scan to scan, and setting type costs more than all else."""
+    unaccented = unicodedata.normalize("NFKD", line.translate(_IN_ASCII))
+    line = unaccented.encode("ascii", "ignore").decode()
+    with _typesetting:
+        picture = Image.new("L", (size * len(line) + 1, round(size * _LINE_PITCH)))
+        ImageDraw.Draw(picture).text((0, 0), line, 255, font(size))
+    return picture

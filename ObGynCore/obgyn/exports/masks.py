@@ -1,0 +1,65 @@
+"""Masks: a PNG of labels for a still, and a folder of them for a clip."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
+
+from obgyn.cases.case import Case
+from obgyn.exports.captions import description
+from obgyn.exports.exporter import CaseFile, Exporter
+from obgyn.files import replacing
+from obgyn.geometry.raster import fill
+from obgyn.geometry.shapes import Pixels
+from obgyn.messages import Message
+from obgyn.parallel import in_order
+from obgyn.scans.pictures import scale_stamp
+from obgyn.scans.scan import Scan
+from obgyn.study.summary import Summary
+from obgyn.tasks.registry import TASKS
+
+
+def mask(case: Case, frame: int) -> Pixels:
+    """A frame's labels, at the scan's size. 0 is background."""
+    width, height = case.source.size
+    labels = np.zeros((height, width), np.uint8)
+    for shape, label in TASKS[case.task].masked(case, frame):
+        fill(labels, shape.trace(), label)
+    return labels
+
+
+def _text_chunks(summary: Summary) -> PngInfo:
+    chunks = PngInfo()
+    chunks.add_text("comment", scale_stamp(summary.case.source.size, summary.case.calibration))
+    chunks.add_text("Description", description(summary))
+    return chunks
+
+
+def _save(labels: Pixels, chunks: PngInfo, path: Path) -> None:
+    with replacing(path) as draft:
+        Image.fromarray(labels).save(draft, pnginfo=chunks, compress_level=1)
+
+
+def _write_still(summary: Summary, scan: Scan, path: Path) -> None:
+    frame = summary.task.display.main_frame(summary.case)
+    _save(mask(summary.case, frame), _text_chunks(summary), path)
+
+
+def _write_clip(summary: Summary, scan: Scan, folder: Path) -> None:
+    chunks = _text_chunks(summary)
+
+    def write(frame: int) -> None:
+        _save(mask(summary.case, frame), chunks, folder / f"frame_{frame:05}.png")
+
+    list(in_order(write, range(summary.case.source.frames)))
+
+
+EXPORTER = Exporter(
+    "mask",
+    Message("Mask"),
+    still=CaseFile(".mask.png", _write_still),
+    clip=CaseFile(".masks", _write_clip, inner_files="frame_*.png"),
+)

@@ -1,1 +1,0 @@
-"""Reports for the clinic: DICOM SR and SEG, PDF, and sending to a PACS."""

@@ -1,1 +1,0 @@
-"""DICOM structured reports, through highdicom."""

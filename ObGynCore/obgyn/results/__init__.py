@@ -1,0 +1,1 @@
+"""Typed results: the quantities that tasks declare, and their values, notes and findings."""

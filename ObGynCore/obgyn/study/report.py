@@ -1,0 +1,169 @@
+"""What a report says. The panel, the tables, the PDF and the SR only render it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from obgyn.cases.case import FETUSES, Case
+from obgyn.errors import NoReport
+from obgyn.results.chart import Chart
+from obgyn.results.result import Result
+from obgyn.study import growth_charts
+from obgyn.study.entered import Entered
+from obgyn.study.examination import Examination
+from obgyn.study.repeats import Reading, Row
+from obgyn.study.summary import Status, Summary, summarise
+from obgyn.tasks.registry import TASKS
+from obgyn.tasks.subject import PREGNANCY, Subject
+
+NOTICE = "For research only. ObGynBiometry is not a medical device."
+_UNKNOWN_READER = "a reader who was not recorded"
+"""Cases of release 0.1 name none."""
+_CHARTS = 2
+"""So many stand in a report, or one for each fetus if there are more."""
+
+
+@dataclass(frozen=True)
+class Report:
+    """Typed results, and the images that they rest on."""
+
+    summaries: tuple[Summary, ...]
+    """Of each image that counts."""
+    rows: tuple[Row, ...]
+    examination: Examination | None = None
+    """With one, repeats are combined, and there is what spans images, such as the weight."""
+
+    @classmethod
+    def of(cls, *cases: Case) -> Report:
+        """The results of one scan, for one task or several."""
+        summaries = tuple(map(summarise, _reportable(cases)))
+        rows = []
+        for summary in summaries:
+            for result in summary.measurements:
+                readings = (Reading(summary.case, result),) if result.places else ()
+                rows.append(Row(result, readings))
+        return cls(summaries, tuple(rows))
+
+    @classmethod
+    def of_examination(cls, examination: Examination) -> Report:
+        """The results of a whole examination."""
+        cases = _reportable(examination.gathered.cases)
+        return cls(tuple(map(examination.summary, cases)), examination.rows, examination)
+
+    def require_results(self) -> None:
+        """Raise `NoReport` if every case is blank or rejected."""
+        if not self.summaries:
+            raise NoReport("There is no result to report.")
+
+    @property
+    def cases(self) -> list[Case]:
+        """Those that count, as they are written to files."""
+        return [summary.case for summary in self.summaries]
+
+    @property
+    def subject(self) -> Subject:
+        """What it is about."""
+        return self.summaries[0].task.subject
+
+    @property
+    def entered(self) -> Entered:
+        """The examination's facts and answers, from which its cases give this report again."""
+        if self.examination is None:
+            return Entered()
+        return Entered(self.examination.facts, self.examination.entered.answers)
+
+    @property
+    def results(self) -> list[Result]:
+        """Every value, in the order of the table."""
+        return [row.result for row in self.rows]
+
+    @property
+    def fetuses(self) -> list[str]:
+        """The letters of those that have results. A report with no fetus has the first letter."""
+        return sorted({result.fetus for result in self.results})
+
+    @property
+    def names_fetuses(self) -> bool:
+        """Whether it must say whose each value is."""
+        return any(fetus != FETUSES[0] for fetus in self.fetuses)
+
+    def rows_of(self, fetus: str) -> list[Row]:
+        """One fetus's part."""
+        return [row for row in self.rows if row.result.fetus == fetus]
+
+    @property
+    def approved(self) -> bool:
+        """Whether every image is."""
+        return all(case.state == "approved" for case in self.cases)
+
+    @property
+    def readers(self) -> list[str]:
+        """Who approved its images."""
+        names = [case.reader or _UNKNOWN_READER for case in self.cases if case.state == "approved"]
+        return list(dict.fromkeys(names))
+
+    @property
+    def review(self) -> str:
+        """Its review state as a sentence."""
+        waiting = [summary for summary in self.summaries if summary.status is not Status.APPROVED]
+        if not waiting:
+            return f"Approved by {', '.join(self.readers)}."
+        if len(self.summaries) == 1:
+            return waiting[0].review
+        return f"Not approved: {len(waiting)} of {len(self.summaries)} images."
+
+    def remarks(self) -> list[str]:
+        """Each method with its evidence and scale, and all that must be read with the values."""
+        lines = []
+        for summary in self.summaries:
+            task = summary.case.task.capitalize()
+            lines.append(f"{task}: {summary.method}. {summary.case.calibration.describe()}")
+            lines += summary.remarks
+        return list(dict.fromkeys(lines))
+
+    def findings(self, fetus: str) -> list[str]:
+        """One fetus's findings."""
+        texts: list[str] = []
+        for row in self.rows_of(fetus):
+            texts += (finding.text for finding in row.result.findings)
+        return list(dict.fromkeys(texts))
+
+    def notes(self, fetus: str) -> list[str]:
+        """One fetus's notes, each after the titles of the values that it is about."""
+        titles_by_note: dict[str, list[str]] = {}
+        for row in self.rows_of(fetus):
+            if row.result.notes:
+                titles_by_note.setdefault(row.result.note, []).append(row.result.title)
+        lines = []
+        for note, titles in titles_by_note.items():
+            lines.append(f"{', '.join(dict.fromkeys(titles))}: {note}")
+        return lines
+
+    def charts(self) -> list[Chart]:
+        """Growth charts if there is an age to draw them by, and otherwise the tasks' own curves."""
+        if self.subject is PREGNANCY:
+            growth = growth_charts.most_telling(self.examination or Examination(self.cases))
+            if growth:
+                return growth[: max(_CHARTS, len(self.fetuses))]
+        charts = []
+        for summary in self.summaries:
+            if summary.is_clip or not summary.task.whole_clip:
+                charts += summary.task.display.charts(summary.case)
+        return charts[:_CHARTS]
+
+
+def _reportable(cases: Iterable[Case]) -> list[Case]:
+    """The cases that have a result, in a fixed order. A picture loaded twice is reported once."""
+    kept: dict[object, Case] = {}
+    for case in cases:
+        if case.state == "rejected" or case.is_blank:
+            continue
+        picture = case.task, case.source.identity, case.first_frame, case.fetus
+        if picture not in kept or case.state == "approved" or kept[picture].state != "approved":
+            kept[picture] = case
+    return sorted(kept.values(), key=_place_in_report)
+
+
+def _place_in_report(case: Case) -> tuple[str, int, object]:
+    return case.fetus, list(TASKS).index(case.task), case.source.identity

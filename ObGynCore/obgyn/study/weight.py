@@ -1,0 +1,115 @@
+"""Estimated fetal weight, by whichever formula the sizes allow, on the chart made for it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+from obgyn.errors import OutOfRange
+from obgyn.messages import Message
+from obgyn.references import hadlock, intergrowth
+from obgyn.references.reference import SizeChart, Sizes, WeightFormula
+from obgyn.results.codes import loinc
+from obgyn.results.quantity import Biometry, Quantity
+from obgyn.results.result import Equation, Result
+from obgyn.results.units import Unit
+from obgyn.tasks import growth
+from obgyn.tasks.context import Context
+from obgyn.tasks.lengths import notes
+
+EFW = Quantity(
+    "EFW",
+    Message("EFW"),
+    Unit.GRAM,
+    decimals=0,
+    code=loinc("11727-5", "Estimated Weight"),
+    centile_code=loinc("11767-1", "EFW percentile rank"),
+)
+
+_INPUTS = (Biometry.HC, Biometry.AC, Biometry.FL)
+_WEIGHED_FROM_WEEKS = 14
+"""Where the charts of these sizes begin."""
+_WITHOUT_FEMUR_FROM_WEEKS = 22
+"""Where the chart of the formula without FL begins."""
+
+_EQUATIONS = {
+    WeightFormula.HADLOCK_HC_AC_FL: Equation(
+        "Hadlock 1985", loinc("11746-5", "EFW by AC, FL, HC, Hadlock 1985")
+    ),
+    WeightFormula.HADLOCK_AC_FL: Equation(
+        "Hadlock 1985", loinc("11751-5", "EFW by AC, FL, Hadlock 1985")
+    ),
+    WeightFormula.INTERGROWTH_HC_AC: Equation("INTERGROWTH-21st 2017"),
+}
+_NOTES = {
+    WeightFormula.HADLOCK_HC_AC_FL: Message("Hadlock 1985, HC-AC-FL."),
+    WeightFormula.HADLOCK_AC_FL: Message("Hadlock 1985, AC-FL. A centile needs HC too."),
+    WeightFormula.INTERGROWTH_HC_AC: Message("INTERGROWTH-21st 2017, HC-AC."),
+}
+
+
+@dataclass(frozen=True)
+class Weight:
+    """The estimate, or why there is none; and the chart that goes with its formula."""
+
+    result: Result
+    chart: SizeChart | None = None
+
+
+def estimate(context: Context) -> Weight | None:
+    """The weight of a fetus that has an AC, and an HC or an FL."""
+    biometry = context.biometry()
+    sizes = {size: biometry[size] for size in _INPUTS if size in biometry}
+    if Biometry.AC not in sizes or len(sizes) < 2:
+        return None
+    approved = all(size.approved for size in sizes.values())
+    try:
+        formula, grams = _weigh(_plausible_mm(sizes))
+    except OutOfRange as error:
+        reason = Message("There is no weight. {reason}", reason=error)
+        return Weight(replace(Result.missing(EFW, reason), approved=approved))
+    result = Result(
+        EFW,
+        grams,
+        Unit.GRAM,
+        notes=notes(_NOTES[formula]),
+        equation=_EQUATIONS[formula],
+        approved=approved,
+    )
+    return Weight(result, context.charts.weight_chart(formula))
+
+
+def results(context: Context) -> list[Result]:
+    """The weight and, given an age from another source, its centile."""
+    weight = estimate(context)
+    if weight is None:
+        return []
+    if weight.chart is None or context.dating is None:
+        return [weight.result]
+    return [weight.result, *growth.ranking(weight.result, weight.chart, context.dating)]
+
+
+def _plausible_mm(sizes: Mapping[Biometry, Result]) -> Sizes:
+    """A size that no chart can date may be the diagnosis, and is weighed. A doubted one is not."""
+    for size in sizes.values():
+        for note in size.notes:
+            if note.is_doubt:
+                raise OutOfRange(note.text)
+    return {size: result.mm for size, result in sizes.items() if result.mm is not None}
+
+
+def _weigh(sizes: Sizes) -> tuple[WeightFormula, float]:
+    weeks = fmean(hadlock.size_in_weeks(size, mm) for size, mm in sizes.items())
+    if weeks < _WEIGHED_FROM_WEEKS:
+        raise OutOfRange("The formulas don't hold for a fetus that measures under 14 weeks.")
+    ac_mm = sizes[Biometry.AC]
+    hc_mm = sizes.get(Biometry.HC)
+    fl_mm = sizes.get(Biometry.FL)
+    if fl_mm and hc_mm:
+        return WeightFormula.HADLOCK_HC_AC_FL, hadlock.weight_g(ac_mm, fl_mm, hc_mm)
+    if fl_mm:
+        return WeightFormula.HADLOCK_AC_FL, hadlock.weight_g(ac_mm, fl_mm)
+    if weeks < _WITHOUT_FEMUR_FROM_WEEKS:
+        raise OutOfRange("Before 22 weeks, a weight needs FL as well as HC and AC.")
+    return WeightFormula.INTERGROWTH_HC_AC, intergrowth.weight_g(sizes[Biometry.HC], ac_mm)

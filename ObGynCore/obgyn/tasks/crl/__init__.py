@@ -1,0 +1,1 @@
+"""The crown-rump length, by hand."""

@@ -1,0 +1,47 @@
+"""The part of a task that says how a case is shown."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from obgyn.cases.case import Case
+from obgyn.geometry.views import View
+from obgyn.results.chart import Chart
+from obgyn.results.findings import Phase
+from obgyn.results.result import Result
+
+
+class Shown(NamedTuple):
+    """A frame that pictures a result."""
+
+    frame: int
+    view: View | None = None
+    """The turn and crop that it gets, if any."""
+
+
+class Display:
+    """One frame, as it is, and no chart."""
+
+    def main_frame(self, case: Case) -> int:
+        """The frame to show first."""
+        return case.first_frame
+
+    def shown(self, case: Case) -> list[Shown]:
+        """The frames that picture the result."""
+        return [Shown(self.main_frame(case))]
+
+    def phases(self, case: Case) -> dict[int, Phase]:
+        """The frames that stand for the phases of a manoeuvre."""
+        return {}
+
+    def on_frame(self, case: Case, frame: int) -> list[Result]:
+        """For a task on the whole clip, the values that each frame has."""
+        return []
+
+    def charts(self, case: Case) -> list[Chart]:
+        """Curves that explain the result."""
+        return []
+
+    def checks(self, case: Case) -> list[str]:
+        """What must be said of the picture, given its current scale and shapes."""
+        return []

@@ -1,0 +1,1 @@
+"""The femur: FL, by hand."""

@@ -1,0 +1,34 @@
+"""Propose the skull's ellipse."""
+
+from __future__ import annotations
+
+from obgyn.cases.case import Proposal
+from obgyn.cases.hint import Hint
+from obgyn.progress import Progress
+from obgyn.scans.scan import Scan
+from obgyn.tasks.head.parts import HEAD
+from obgyn.tasks.proposer import Proposer
+
+
+class HeadProposer(Proposer):
+    """A network finds the head plane, and outlines the skull on it."""
+
+    task_name = "head"
+    maps = ("head",)
+    scores = ("head plane",)
+    plain_maps = maps
+
+    def find(self, scan: Scan, hint: Hint, progress: Progress) -> Proposal:
+        """The ellipse, on a clip's best frame."""
+        from obgyn.tasks.head.finder import find_head
+
+        model, method = self.load_model(hint.model)
+        judge = self.judge_for(model)
+        frame, skull, doubts = find_head(judge, scan, hint, progress)
+        ellipse = skull.ellipse
+        if judge is not model:
+            from obgyn.tasks.head.other_models import skull_by
+
+            ellipse, doubts = skull_by(model, scan, frame, ellipse, doubts)
+        shapes = {frame: {HEAD: ellipse}}
+        return Proposal(method, shapes, doubts, certainty={frame: skull.certainty})

@@ -1,0 +1,58 @@
+"""The sac's third diameter, from another image, and the mean of all three."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from statistics import fmean
+
+from obgyn.messages import Message
+from obgyn.results.quantity import Biometry, Quantity
+from obgyn.results.result import Result
+from obgyn.results.units import Unit
+from obgyn.tasks import growth
+from obgyn.tasks.context import Context
+from obgyn.tasks.lengths import notes
+from obgyn.tasks.one_shape import ruler_task
+from obgyn.tasks.sac.measures import LONG, PLAUSIBLE_MM, SHORT
+
+THIRD = Quantity(
+    "sac_third", Message("Sac third"), shapes=(Message("third diameter"),), plausible=PLAUSIBLE_MM
+)
+MSD_3 = Quantity(
+    "MSD_3", Message("MSD of three diameters"), definition=Message("Mean of three diameters.")
+)
+_SAME_IMAGE = Message("The third diameter must come from another image, at right angles.")
+_UNANSWERED = Message(
+    "To compare it with 25 mm, confirm a transvaginal scan "
+    "and say whether there is an embryo and a heartbeat."
+)
+
+
+def _mean_of_three(context: Context) -> list[Result]:
+    """Only this mean is compared with the criteria of failed pregnancy."""
+    if not context.sizes.keys() >= {LONG, SHORT, THIRD}:
+        return []
+    diameters = [context.sizes[quantity] for quantity in (LONG, SHORT, THIRD)]
+    approved = all(diameter.approved for diameter in diameters)
+    if context.sizes[LONG].pictures & context.sizes[THIRD].pictures:
+        return [replace(Result.missing(MSD_3, _SAME_IMAGE), approved=approved)]
+
+    msd_mm = fmean(diameter.mm for diameter in diameters if diameter.mm is not None)
+    msd = Result(MSD_3, msd_mm, Unit.MM, notes=notes(MSD_3.definition), approved=approved)
+    if context.seen:
+        has_crl = Biometry.CRL in context.biometry()
+        msd = msd.with_finding(context.seen.sac_finding(msd_mm, has_crl))
+    else:
+        msd = replace(msd, notes=notes(MSD_3.definition, _UNANSWERED))
+    return [msd, *growth.age(msd, Biometry.MSD, context.charts)]
+
+
+TASK = replace(
+    ruler_task(
+        "sac-third",
+        Message("Sac: third diameter"),
+        THIRD,
+        Message("On the image at right angles, click the sac's two inner edges."),
+    ),
+    derive=_mean_of_three,
+)
