@@ -41,7 +41,7 @@ class Facts(Settings):
         return Charts(self.chart, self.sac_rule)
 
     def day_of_scan(self, study_date: str) -> date | None:
-        """The file's own date, or else the user's. Never today's: an old scan's age would be off."""
+        """The file's own date, or else the user's. Never today's, as a scan may be old."""
         text = study_date or self.scan_date
         if not text:
             return None

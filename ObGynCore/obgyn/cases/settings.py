@@ -56,7 +56,7 @@ class Settings:
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> Self:
-        """The settings among stored values. Other names are passed over, and None is the default."""
+        """The settings among stored values. Other names are ignored, and None is the default."""
         own = {}
         for field in fields(cls):
             if stored.get(field.name) is not None:

@@ -145,7 +145,9 @@ def _combined_age(sizes: Sizes) -> Age:
         note = Message("From BPD, HC, AC and FL. {chart}.", chart=_1984)
     else:
         days = fmean(_dated(size, mm).days for size, mm in sizes.items())
-        note = Message("Mean of the ages from {sizes}. {chart}.", sizes=", ".join(sizes), chart=_1984)
+        note = Message(
+            "Mean of the ages from {sizes}. {chart}.", sizes=", ".join(sizes), chart=_1984
+        )
     return late_age(days, Equation(_1984), note)
 
 

@@ -9,7 +9,7 @@ from threading import Lock
 
 import numpy as np
 
-from obgyn.cases.case import Method
+from obgyn.cases.method import Method
 from obgyn.errors import ModelError
 from obgyn.geometry.contours import closed_contours
 from obgyn.geometry.shapes import XY, Box, Floats, Pixels, bounds

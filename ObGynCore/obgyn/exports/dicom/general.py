@@ -18,7 +18,7 @@ def general_content(report: Report, evidence: Evidence) -> Dataset:
     subject = report.subject
     assert subject.procedure is not None
     assert subject.site is not None
-    measurements = []
+    measurements: list[sr.Measurement] = []
     for row in report.rows:
         if row.readings:
             measurements += map(evidence.number, row.readings)

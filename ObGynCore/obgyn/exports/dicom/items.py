@@ -99,7 +99,9 @@ class Evidence:
             if shape:
                 coordinates.append(_coordinates(shape, self._refer_to(case, frame)))
         return number(
-            reading.result, algorithm_id=_algorithm(case), referenced_coordinates=coordinates or None
+            reading.result,
+            algorithm_id=_algorithm(case),
+            referenced_coordinates=coordinates or None,
         )
 
     def _refer_to(self, case: Case, frame: int) -> Instance:

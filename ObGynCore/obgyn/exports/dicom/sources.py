@@ -18,9 +18,7 @@ from obgyn.scans.read import reading
 from obgyn.scans.scan import Source
 
 # This one quotes the patient's name, which no log may hold.
-warnings.filterwarnings(
-    "ignore", "The string .* is unlikely to represent the intended person name"
-)
+warnings.filterwarnings("ignore", "The string .* is unlikely to represent the intended person name")
 
 _MAY_BE_EMPTY = (
     "PatientID",

@@ -50,7 +50,7 @@ def _head(pages: Pages, report: Report, patient: Patient) -> None:
     particulars = [f"{name}: {value}" for name, value in patient.particulars.items() if value]
     pages.say("     ".join(particulars))
     pages.ln(1)
-    pages.highlight(report.review, _GREEN if report.approved else _AMBER, bold=True)
+    pages.banner(report.review, _GREEN if report.approved else _AMBER, bold=True)
 
 
 def _values(pages: Pages, report: Report) -> None:
@@ -60,7 +60,7 @@ def _values(pages: Pages, report: Report) -> None:
         results = [row.result for row in report.rows_of(fetus)]
         pages.grid(content.table(results, partly_approved))
         for finding in report.findings(fetus):
-            pages.highlight(finding, _AMBER)
+            pages.banner(finding, _AMBER)
     if partly_approved:
         pages.say(f"{content.UNAPPROVED_MARK} Rests on a measurement that is not approved.", 8)
 

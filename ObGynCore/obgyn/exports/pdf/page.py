@@ -60,7 +60,7 @@ class Pages(FPDF):
         self.multi_cell(0, size / 2, text, align="L", new_x="LMARGIN", new_y="NEXT")
         self.ln(0.3)
 
-    def highlight(self, text: str, colour: Colour, bold: bool = False) -> None:
+    def banner(self, text: str, colour: Colour, bold: bool = False) -> None:
         """A paragraph on a coloured band."""
         self.set_font("text", "B" if bold else "", 9)
         self.set_fill_color(*colour)

@@ -4,7 +4,7 @@ from obgyn.geometry.shapes import Ellipse, Ruler
 from obgyn.messages import Message
 from obgyn.tasks.part import CYAN, GREEN, YELLOW, Lock, Part
 
-HEAD = Message("head")
+HEAD: str = Message("head")
 BPD_RULER = Message("BPD")
 OFD_RULER = Message("OFD")
 

@@ -22,6 +22,7 @@ from obgyn.tasks.nuchal.edges import ON_THE_LINE, Edges, find_edges
 from obgyn.tasks.nuchal.fuzzy_mrf import paper_band
 from obgyn.tasks.nuchal.joint_trace import trace_box
 from obgyn.tasks.nuchal.locate import Overview, Traced, overview, trace
+from obgyn.tasks.nuchal.parts import NuchalOptions
 from obgyn.vision.places import Place, least_probability, places
 
 MAYBE_OTHER_PLANE = Message("It may not be a first-trimester sagittal plane.")
@@ -97,7 +98,7 @@ def find_nuchal(
 
     `level` is the share of a line's rise above the fluid at which a caliper rests.
     """
-    if hint.details.get("method") == "paper":
+    if NuchalOptions.of(hint.options).by_paper:
         return find_nuchal_by_paper(predictor, scan, hint, progress)
     plane = _best_plane(predictor, scan, hint, progress)
     by_network = _trace_by_network(predictor, plane, hint)

@@ -44,7 +44,9 @@ BAND_MAXIMUM = Quantity(
 BAND_MINIMUM = Quantity(
     "band_minimum", Message("Band minimum"), decimals=2, shapes=_BORDERS, is_secondary=True
 )
-BAND_AREA = Quantity("band_area", Message("Band area"), Unit.MM2, shapes=_BORDERS, is_secondary=True)
+BAND_AREA = Quantity(
+    "band_area", Message("Band area"), Unit.MM2, shapes=_BORDERS, is_secondary=True
+)
 QUANTITIES = (NT, BAND_MAXIMUM, BAND_MINIMUM, BAND_AREA)
 
 

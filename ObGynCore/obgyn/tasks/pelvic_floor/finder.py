@@ -25,7 +25,7 @@ from obgyn.models.predictor import Predictor, look, sigmoid
 from obgyn.parallel import in_order
 from obgyn.progress import Progress
 from obgyn.scans.scan import Scan
-from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, UPRIGHT
+from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, UPRIGHT, PelvicFloorOptions
 from obgyn.vision.places import Place, hinted_point, places_on
 
 _MIN_VIEW_SHARE = 0.88
@@ -120,7 +120,7 @@ def survey(predictor: Predictor, scan: Scan, hint: Hint) -> Survey:
 
     log_probabilities = np.mean([each.orientation_log_probabilities for each in in_pane], axis=0)
     found = list(ORIENTATIONS)[log_probabilities.argmax()]
-    orientation = str(hint.details.get("orientation", found))
+    orientation = PelvicFloorOptions.of(hint.options).orientation or found
 
     doubts = []
     if np.mean([each.plane_probability for each in in_pane]) < _SURE_PLANE_PROBABILITY:

@@ -12,6 +12,7 @@ from obgyn.geometry.curves import paired
 from obgyn.geometry.shapes import Floats, Outline
 from obgyn.progress import Progress, ignore_progress
 from obgyn.scans.scan import Scan
+from obgyn.tasks.pelvic_floor.parts import PelvicFloorOptions
 
 
 def key_frames_of(case: Case, name: str) -> list[int]:
@@ -40,7 +41,7 @@ def propagate(
             continue
         ends = _key_outlines(case, organ, before, after)
         outlines = _interpolated(case, ends, frames)
-        if case.details.get("between", "flow") == "flow":
+        if PelvicFloorOptions.of(case.options).between == "flow":
             outlines = _tracked(case, scan, ends, outlines, progress)
         for frame, points in outlines.items():
             if _shows_pelvic_floor(case, frame):

@@ -15,7 +15,14 @@ from obgyn.cases.case import Case
 from obgyn.geometry.curves import midline, nearest, resampled, walk
 from obgyn.geometry.shapes import XY, Drawing, Floats, Point, Ruler, Shape, slant
 from obgyn.tasks.pelvic_floor.key_frames import key_frames_of
-from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, ORIGIN, REFERENCE_LINE, UPRIGHT
+from obgyn.tasks.pelvic_floor.parts import (
+    ORGANS,
+    ORIENTATIONS,
+    ORIGIN,
+    REFERENCE_LINE,
+    UPRIGHT,
+    PelvicFloorOptions,
+)
 
 _DENSE_POINTS = 96
 """Outlines are resampled to so many evenly spaced points."""
@@ -65,7 +72,7 @@ def to_body(case: Case, frame: int) -> XY:
     # A screen may hold several regions, and the scale is that of the one with the shapes.
     place = shapes[0].points[0] if shapes else (0, 0)
     pixel_width, pixel_height = case.calibration.pixel_at(np.array(place), frame)
-    across, down = ORIENTATIONS[str(case.details.get("orientation", UPRIGHT))]
+    across, down = ORIENTATIONS[PelvicFloorOptions.of(case.options).orientation or UPRIGHT]
     return pixel_width * across, pixel_height * down
 
 

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from obgyn.cases.case import Method
 from obgyn.cases.hint import Hint
+from obgyn.cases.method import Method
 from obgyn.errors import Refusal
 from obgyn.geometry.contours import enclosed_area
 from obgyn.geometry.shapes import Floats, bounds, within

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from obgyn.cases.case import Method
 from obgyn.cases.hint import Hint
+from obgyn.cases.method import Method
 from obgyn.errors import Refusal
 from obgyn.geometry.contours import closed_contours, enclosed_area
 from obgyn.geometry.curves import resampled

@@ -21,7 +21,7 @@ from obgyn.tasks.uterus.boxes import boxed_frame, corners, slack
 from obgyn.tasks.uterus.cervix import with_cervix
 from obgyn.tasks.uterus.chords import axial_width
 from obgyn.tasks.uterus.outlines import KEPT_SLICES, Candidate, Outliner, best_in
-from obgyn.tasks.uterus.parts import BOX, OUTLINE, WIDTH
+from obgyn.tasks.uterus.parts import BOX, OUTLINE, WIDTH, UterusOptions
 from obgyn.tasks.uterus.slices import SURE_SCORE, best_slice
 from obgyn.tasks.uterus.stance import Stance
 from obgyn.tasks.uterus.tissue import check_tissue, find_cavity
@@ -129,7 +129,7 @@ def from_box(case: Case, scan: Scan, hint: Hint, progress: Progress) -> Proposal
         outliner.sam.method,
         shapes,
         tuple(doubts),
-        details={"has_cervix": has_cervix},
+        options=UterusOptions(has_cervix=bool(has_cervix)),
         certainty={frame: round(best.score, 3)},
     )
 

@@ -12,6 +12,7 @@ from obgyn.geometry.shapes import Floats
 from obgyn.geometry.views import View
 from obgyn.messages import Message
 from obgyn.scans.scan import Source
+from obgyn.tasks.uterus.parts import UterusOptions
 
 ANTERIOR = {"left": np.eye(2), "right": np.diag([-1.0, 1.0])}
 """The mirroring that makes a picture upright, by the side on which the patient's front is."""
@@ -46,8 +47,9 @@ class Stance:
             plane: str = series.placement.plane
             turn = series.placement.upright()
         else:
-            plane = str(case.details.get("plane", "sagittal"))
-            turn = ANTERIOR[str(case.details.get("anterior", "left"))]
+            options = UterusOptions.of(case.options)
+            plane = options.plane
+            turn = ANTERIOR[options.anterior]
         calibration = case.calibration_of(frame)
         pixel = calibration.mm_per_px or (1.0, calibration.aspect)
         in_mm = calibration.mm_per_px is not None

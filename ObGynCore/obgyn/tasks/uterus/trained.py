@@ -10,8 +10,9 @@ from functools import partial
 
 import numpy as np
 
-from obgyn.cases.case import Case, Method, Proposal
+from obgyn.cases.case import Case, Proposal
 from obgyn.cases.hint import Hint
+from obgyn.cases.method import Method
 from obgyn.errors import Refusal
 from obgyn.geometry.shapes import (
     Box,
