@@ -14,9 +14,9 @@ from obgyn_slicer.tools import proposing
 
 
 class GestationalBiometryLogic(ExaminationLogic):
-    """Measures the sac, the embryo and the fetus."""
+    """Offers every task that has no module of its own."""
 
-    profile = Profile([TASKS[n] for n in ("head", "abdomen", "femur", "crl", "sac", "sac-third")])
+    profile = Profile([task for task in TASKS.values() if not task.has_own_module])
 
     def set_task(self, name: str) -> None:
         """Choose what to measure. An image keeps a case for each."""

@@ -5,8 +5,10 @@ from __future__ import annotations
 from slicer.i18n import tr as _
 
 from GestationalBiometryLib.logic import GestationalBiometryLogic
+from GestationalBiometryLib.twins import is_on_sacs
 from obgyn_slicer.panel.examination import ExaminationSection
 from obgyn_slicer.panel.layout import Panel
+from obgyn_slicer.panel.learning import AssistSection
 from obgyn_slicer.panel.section import Section
 from obgyn_slicer.panel.widgets import label, row, show_choice
 
@@ -16,15 +18,7 @@ class TaskSection(Section[GestationalBiometryLogic]):
 
     def build(self) -> None:
         """Add the list of tasks."""
-        texts = (
-            _("Head: HC, BPD, OFD"),
-            _("Abdomen: AC"),
-            _("Femur: FL"),
-            _("CRL"),
-            _("Sac: MSD"),
-            _("Sac: third diameter"),
-        )
-        titles = dict(zip(self.session.tasks, texts, strict=True))
+        titles = {name: task.title for name, task in self.session.tasks.items()}
         self.task = self.choice("task", titles, self.logic.set_task)
         self.layout.addLayout(row(label(_("Measure")), self.task, stretch=1))
 
@@ -46,9 +40,20 @@ class HintSection(Section[GestationalBiometryLogic]):
     def refresh(self) -> None:
         """Show the hints that the task takes."""
         super().refresh()
-        name = self.logic.task.name
-        self.pick.visible = self.twin.visible = name == "sac"
-        self.widget.visible = name in ("sac", "abdomen")
+        proposer = self.session.task.proposer
+        on_sacs = is_on_sacs(self.session)
+        self.pick.visible = on_sacs
+        self.twin.visible = on_sacs
+        self.widget.visible = on_sacs or bool(proposer and proposer.needs_box(None))
+
+
+class SacAssistSection(AssistSection):
+    """Of this module's tasks, only the sac's can use the box assist."""
+
+    def refresh(self) -> None:
+        """Show the section for that task."""
+        super().refresh()
+        self.widget.visible = is_on_sacs(self.session)
 
 
 class GestationalBiometryPanel(Panel):
@@ -56,4 +61,4 @@ class GestationalBiometryPanel(Panel):
 
     before_measure = (TaskSection,)
     after_measure = (HintSection,)
-    after_review = (ExaminationSection,)
+    after_review = (ExaminationSection, SacAssistSection)

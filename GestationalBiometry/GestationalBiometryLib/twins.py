@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+from obgyn.tasks.sac.proposer import SacProposer, with_twin
+
 from obgyn.cases.case import Case
 from obgyn.cases.hint import Hint
 from obgyn.errors import ObGynError
 from obgyn.geometry.shapes import XY, Floats
 from obgyn.messages import Message
 from obgyn.progress import Progress
-from obgyn.tasks.sac.task import SacTask
 from obgyn_slicer.session import Session
 from obgyn_slicer.tools import proposing
+
+
+def is_on_sacs(session: Session) -> bool:
+    """Whether the current task outlines sacs, of which an image may show two."""
+    return isinstance(session.task.proposer, SacProposer)
 
 
 def add_twin(session: Session, click: XY | None, wait: bool) -> None:
@@ -18,7 +24,7 @@ def add_twin(session: Session, click: XY | None, wait: bool) -> None:
     task = session.task
     case = session.settled()
     proposing.check_may_propose(session, overwrite=True)
-    if not isinstance(task, SacTask):
+    if not is_on_sacs(session):
         raise ObGynError("Only a sac can have a twin on the same image.")
 
     def clicked(pixels: Floats) -> None:
@@ -32,7 +38,7 @@ def add_twin(session: Session, click: XY | None, wait: bool) -> None:
     hint = Hint(click=click, frame=session.frame)
 
     def work(progress: Progress) -> Case:
-        return task.with_twin(case, task.propose(scan, hint, progress))
+        return with_twin(case, task.propose(scan, hint, progress))
 
     session.start(work, session.change)
     if wait:

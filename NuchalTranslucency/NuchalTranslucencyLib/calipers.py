@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
+from obgyn.tasks.nuchal.editor import SlidingEditor
+from obgyn.tasks.nuchal.parts import CALIPERS
 
 from obgyn.errors import ObGynError
-from obgyn.tasks.nuchal.task import CALIPERS, NuchalTask
 from obgyn_slicer.scene import views
 from obgyn_slicer.scene.images import to_ras
 from obgyn_slicer.session import Session
@@ -18,19 +19,18 @@ _FEWEST_ROWS_IN_VIEW = 100
 
 def is_sliding(session: Session) -> bool:
     """Whether dragged calipers stay on the borders."""
-    return session.workspace.drag != session.task.drag
+    return isinstance(session.editor, SlidingEditor)
 
 
 def set_sliding(session: Session, sliding: bool) -> None:
     """Keep dragged calipers on the borders, or let them move freely."""
-    assert isinstance(session.task, NuchalTask)
-    session.workspace.drag = session.task.slide if sliding else session.task.drag
+    session.workspace.editor = SlidingEditor() if sliding else session.task.editor
     session.changed.emit()
 
 
 def zoom_to(session: Session) -> None:
     """Magnify the calipers in every view that faces the image."""
-    frame = session.task.main_frame(session.case)
+    frame = session.task.display.main_frame(session.case)
     calipers = session.case.drawing(frame).get(CALIPERS)
     if calipers is None:
         raise ObGynError("There are no calipers yet. Measure or draw first.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from NuchalTranslucencyLib import calipers
-from obgyn.tasks.registry import TASKS
+from obgyn.tasks.nuchal.task import TASK
 from obgyn_slicer.examination_logic import ExaminationLogic
 from obgyn_slicer.scene import views
 from obgyn_slicer.session import Profile
@@ -13,7 +13,7 @@ from obgyn_slicer.tools.options import set_options
 class NuchalTranslucencyLogic(ExaminationLogic):
     """Measures the nuchal translucency."""
 
-    profile = Profile([TASKS["nuchal"]])
+    profile = Profile([TASK])
 
     def set_crl(self, crl_mm: float | None) -> None:
         """A typed CRL stands. With None, the examination's is used if it has one."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
+from obgyn.tasks.nuchal.parts import NuchalOptions
 from slicer.i18n import tr as _
 
 from NuchalTranslucencyLib import calipers
@@ -12,7 +13,6 @@ from obgyn_slicer.panel.examination import ExaminationSection
 from obgyn_slicer.panel.layout import Panel
 from obgyn_slicer.panel.section import Section
 from obgyn_slicer.panel.widgets import folded, label, number_box, quietly, row, show_choice
-from obgyn_slicer.scene import examinations
 
 _LONGEST_CRL_MM = 200
 """Well past the chart, which says so itself."""
@@ -53,9 +53,11 @@ class NuchalSection(Section[NuchalTranslucencyLogic]):
         super().refresh()
         if self.session.workspace.dragging:
             return
-        details = examinations.completed(self.logic.case).details if self.logic.volume else {}
-        quietly(self.crl, value=details.get("crl_mm", 0.0))
-        show_choice(self.method, details.get("method", "default"))
+        options = NuchalOptions()
+        if self.session.volume:
+            options = NuchalOptions.of(self.session.summary().case.options)
+        quietly(self.crl, value=options.crl_mm or 0.0)
+        show_choice(self.method, options.method)
         quietly(self.slide, checked=calipers.is_sliding(self.session))
 
 

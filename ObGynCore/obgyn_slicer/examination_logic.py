@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from obgyn.pregnancy.examination import Examination
+from obgyn.cases.settings import Scalar
+from obgyn.study.examination import Examination
+
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.services import examination
@@ -15,7 +17,7 @@ class ExaminationLogic(MeasurementLogic):
         """The examination of the open image."""
         return examination.current(self.session)
 
-    def set_examination(self, **details: str | float | None) -> None:
+    def set_examination(self, **details: Scalar | None) -> None:
         """Set facts of the examination. None removes one, and no approval is taken back.
 
         They are `lmp`, `scan_date`, `ga_days`, `chart`, `sac_rule` and `transvaginal`, and for this

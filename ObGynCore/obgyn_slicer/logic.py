@@ -8,17 +8,16 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike
+from obgyn.exports.registry import DEFAULT_FORMATS
+from obgyn.study.summary import Summary
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
-from obgyn.batch.outputs import DEFAULT_FORMATS
 from obgyn.cases.case import Case
 from obgyn.cases.hint import Hint
 from obgyn.errors import ObGynError
-from obgyn.exports.summary import Summary, summarise
 from obgyn.geometry.shapes import XY, Shape
 from obgyn.tasks.task import Task
 from obgyn_slicer.desktop import QtEventLoop, SlicerDesktop
-from obgyn_slicer.scene import examinations
 from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.scene.workspace import Workspace
 from obgyn_slicer.services import opening
@@ -145,11 +144,11 @@ class MeasurementLogic(ScriptedLoadableModuleLogic, metaclass=_OnePerModule):
 
     def summary(self) -> Summary:
         """The case's results, and all that is said with them."""
-        return summarise(self.task, examinations.completed(self.case))
+        return self.session.summary()
 
     def values(self) -> dict[str, float | None]:
         """The case's numbers, by their names in the tables."""
-        return {each.name: each.value for each in self.summary().measurements}
+        return {result.name: result.number for result in self.summary().measurements}
 
     def show_chart(self, index: int = 0, wait: bool = True) -> None:
         """Plot one of the task's charts."""

@@ -11,6 +11,9 @@ from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
+from obgyn.study.summary import Summary
+from obgyn.tasks.editor import Editor
+
 from obgyn.cases.case import Case
 from obgyn.errors import Cancelled, ObGynError
 from obgyn.geometry.shapes import Floats
@@ -23,6 +26,7 @@ from obgyn_slicer.scene.clicks import Clicks
 from obgyn_slicer.scene.live_plot import LivePlot
 from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.scene.open_case import OpenCase, Pane
+from obgyn_slicer.scene.reporting import Reporting
 from obgyn_slicer.scene.workspace import Drag, Workspace
 from obgyn_slicer.signals import Signal
 
@@ -33,7 +37,7 @@ _FEWEST_OF_AN_OUTLINE = 3
 
 
 def _go_to_main_frame(session: Session) -> None:
-    session.go_to(session.task.main_frame(session.case))
+    session.go_to(session.task.display.main_frame(session.case))
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,7 @@ class Session:
         self.workspace = workspace
         self.desktop = desktop
         self.loop = loop
+        self.reporting = Reporting(workspace)
         self.plot = LivePlot()
         self.job: Job | None = None
         self.clicks: Clicks | None = None
@@ -87,7 +92,7 @@ class Session:
         self.selected: Signal[[]] = Signal()
         """`select` has been carried out."""
         self.case_stored: Signal[[]] = Signal()
-        """The scene holds a changed case."""
+        """The case, or its examination, has changed in the scene."""
         self.measuring_started: Signal[[]] = Signal()
         """A proposal is about to be made."""
 
@@ -103,6 +108,11 @@ class Session:
     def task(self) -> Task:
         """What is being measured."""
         return self.workspace.task
+
+    @property
+    def editor(self) -> Editor:
+        """What an edit of the task's shapes does."""
+        return self.workspace.editor
 
     @property
     def volume(self) -> Node:
@@ -125,6 +135,10 @@ class Session:
     def frame(self) -> int:
         """The frame of the selected volume that is in view."""
         return self.opened.image.frame
+
+    def summary(self) -> Summary:
+        """The open case's results, by its examination's dates and charts."""
+        return self.reporting.summary(self.case)
 
     def select(self, node: Node) -> None:
         """Work on a volume or a sequence, or on none. The case's second series changes nothing."""
@@ -201,7 +215,7 @@ class Session:
         case = self.signed(case)
         for name in names:
             edit = _Unsettled(frame, name)
-            if self.task.needs_settling(case, name) and edit not in self._unsettled:
+            if self.editor.needs_settling(case, name) and edit not in self._unsettled:
                 self._unsettled.append(edit)
         self.change(case)
         if self._unsettled:
@@ -226,6 +240,12 @@ class Session:
             self.plot.charts_of(case)
         return case
 
+    def publish(self) -> None:
+        """Store the case in the scene, and have everything follow it and its examination."""
+        self.opened.stored.write(self.opened.history.case)
+        self.case_stored.emit()
+        self.refresh()
+
     def refresh(self) -> None:
         """Bring the plot, the markups and the panel up to date."""
         if not self._unsettled:
@@ -233,19 +253,19 @@ class Session:
         self.workspace.refresh()
 
     def _settle(self, case: Case) -> None:
-        task = self.task
+        editor = self.editor
         scan = self.opened.scan_for(case)
         edits = list(self._unsettled)
 
         def work(progress: Progress) -> Case:
             settled = case
             for edit in edits:
-                settled = task.settle(settled, scan, edit.frame, edit.name, progress)
+                settled = editor.settle(settled, scan, edit.frame, edit.name, progress)
             return self.precompute(settled)
 
         def done(settled: Case) -> None:
             self.opened.history.case = settled  # It is the same step of undo as the edit.
-            self._publish()
+            self.publish()
 
         self.start(work, done)
 
@@ -256,12 +276,7 @@ class Session:
     def _publish_change(self) -> None:
         self._drop_job()  # A proposal that is still being made would overwrite the change.
         self.failure = None
-        self._publish()
-
-    def _publish(self) -> None:
-        self.opened.stored.write(self.opened.history.case)
-        self.case_stored.emit()
-        self.refresh()
+        self.publish()
 
     def _on_dragged(self, drag: Drag) -> None:
         self.edit(drag.case, drag.frame, drag.name)

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+from obgyn.results.findings import Phase
+from obgyn.tasks.pelvic_floor.editor import edited_organs
+from obgyn.tasks.pelvic_floor.manoeuvre import phase_frame, with_phase_frame
+
 from obgyn.cases.hint import Hint
 from obgyn.errors import ObGynError
+from obgyn.messages import Message
+from obgyn.tasks.pelvic_floor.parts import PelvicFloorOptions
 from obgyn_slicer.session import Session
 from obgyn_slicer.tools import proposing
 from obgyn_slicer.tools.options import set_options
 
+_PHASES = {"rest": Phase.REST, "peak": Phase.VALSALVA}
 _NO_FRAME = -1
 """For an edit that concerns the whole clip."""
 _UNCERTAIN_FRAMES = 10
@@ -17,28 +24,35 @@ _UNCERTAIN_FRAMES = 10
 def set_orientation(session: Session, orientation: str, overwrite: bool, wait: bool) -> None:
     """Say which way the picture lies, and propose again if there was a proposal."""
     if session.case.proposal:
-        proposing.measure(session, Hint(details={"orientation": orientation}), overwrite, wait)
+        hint = Hint(options=PelvicFloorOptions(orientation=orientation))
+        proposing.measure(session, hint, overwrite, wait)
     else:
         set_options(session, orientation=orientation)
 
 
 def set_interpolation(session: Session, between: str) -> None:
     """Choose how the frames between key frames are filled, and fill them again."""
-    case = session.task.check(session.settled().with_inputs(between=between))
-    session.edit(case, _NO_FRAME, *session.task.edited_organs(case))  # type: ignore[attr-defined]
+    case = session.settled()
+    case = case.with_inputs(options=case.options.changed(between=between))
+    session.edit(case, _NO_FRAME, *edited_organs(case))
 
 
 def use_frame_as(session: Session, phase: str) -> None:
     """Make the frame in view the `rest` or the `peak` frame."""
     if not session.case.drawing(session.frame):
         raise ObGynError("This frame has no outlines to measure.")
-    case = session.settled()
-    session.change(case.edited(details={**case.details, f"{phase}_frame": session.frame}))
+    session.change(with_phase_frame(session.settled(), _phase_named(phase), session.frame))
 
 
 def go_to_phase(session: Session, phase: str) -> None:
     """Go to the `rest` or the `peak` frame."""
-    session.go_to(session.task.phase_frame(session.case, f"{phase}_frame"))  # type: ignore[attr-defined]
+    session.go_to(phase_frame(session.case, _phase_named(phase)))
+
+
+def _phase_named(name: str) -> Phase:
+    if name not in _PHASES:
+        raise ObGynError(Message("A frame is for rest or peak, not {name}.", name=name))
+    return _PHASES[name]
 
 
 def next_key_frame(session: Session) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from obgyn.tasks.registry import TASKS
+from obgyn.tasks.pelvic_floor.task import TASK
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.session import Profile
@@ -12,7 +12,7 @@ from PelvicFloorVideoLib import clips, segmentation
 class PelvicFloorVideoLogic(MeasurementLogic):
     """Outlines the pelvic organs through a clip."""
 
-    profile = Profile([TASKS["pelvic-floor"]])
+    profile = Profile([TASK])
 
     def set_orientation(self, orientation: str, overwrite: bool = False, wait: bool = True) -> None:
         """Say which way the picture lies. A proposal is made again, and key frames stay."""

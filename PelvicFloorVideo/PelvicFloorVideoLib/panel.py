@@ -5,18 +5,24 @@ from __future__ import annotations
 from functools import partial
 
 import qt
+from obgyn.tasks.pelvic_floor.display import CHARTS
 from slicer.i18n import tr as _
 
 from obgyn.cases.case import Case
 from obgyn.messages import Message, joined
-from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, ORIGIN, UPRIGHT
-from obgyn.tasks.pelvic_floor.task import CHART_TITLES
+from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, ORIGIN, UPRIGHT, PelvicFloorOptions
 from obgyn_slicer.panel.layout import Panel
 from obgyn_slicer.panel.section import Section
 from obgyn_slicer.panel.widgets import folded, grid, label, quietly, row, show_choice
 from obgyn_slicer.tools.options import set_options
 from obgyn_slicer.translation import translated
 from PelvicFloorVideoLib.logic import PelvicFloorVideoLogic
+
+
+def _options_of(case: Case | None) -> PelvicFloorOptions:
+    if case is None:
+        return PelvicFloorOptions()
+    return PelvicFloorOptions.of(case.options)
 
 
 class PictureSection(Section[PelvicFloorVideoLogic]):
@@ -47,11 +53,11 @@ class PictureSection(Section[PelvicFloorVideoLogic]):
         """Show the case's options. While a new orientation is being measured, it stays chosen."""
         super().refresh()
         case = self.session.workspace.case
-        details = case.details if case else {}
+        options = _options_of(case)
         self.is_clip.visible = bool(case and case.source.stack)
-        quietly(self.is_clip, checked=bool(details.get("clip")))
+        quietly(self.is_clip, checked=bool(options.clip))
         if self.session.job is None:
-            show_choice(self.orientation, details.get("orientation", UPRIGHT))
+            show_choice(self.orientation, options.orientation or UPRIGHT)
 
 
 class FramesSection(Section[PelvicFloorVideoLogic]):
@@ -74,7 +80,7 @@ class FramesSection(Section[PelvicFloorVideoLogic]):
             use_frame = partial(logic.use_frame_as, phase)
             here = self.button(f"{phase}Here", _("Use this frame"), use_frame)
             self.layout.addLayout(row(self.jumps[phase], here))
-        self.charts = self.choice("chart", dict(enumerate(map(translated, CHART_TITLES))))
+        self.charts = self.choice("chart", dict(enumerate(CHARTS)))
         plot = self.button("plot", _("Plot"), self._plot)
         self.layout.addLayout(row(self.charts, plot, stretch=0))
 
@@ -90,10 +96,15 @@ class FramesSection(Section[PelvicFloorVideoLogic]):
         frame = self.session.frame
         quietly(self.slider, maximum=case.source.frames - 1, value=frame)
         self.position.text = translated(_position(case, frame))
-        rest = Message("Rest: frame {number}", number=case.details.get("rest_frame", "–"))
-        peak = Message("Valsalva: frame {number}", number=case.details.get("peak_frame", "–"))
+        options = _options_of(case)
+        rest = Message("Rest: frame {number}", number=_numbered(options.rest_frame))
+        peak = Message("Valsalva: frame {number}", number=_numbered(options.peak_frame))
         self.jumps["rest"].text = translated(rest)
         self.jumps["peak"].text = translated(peak)
+
+
+def _numbered(frame: int | None) -> str:
+    return "–" if frame is None else str(frame)
 
 
 def _position(case: Case, frame: int) -> Message:
@@ -133,8 +144,7 @@ class OrgansSection(Section[PelvicFloorVideoLogic]):
     def refresh(self) -> None:
         """Show what is hidden, and the case's way of filling frames."""
         super().refresh()
-        case = self.session.workspace.case
-        show_choice(self.between, case.details.get("between", "flow") if case else "")
+        show_choice(self.between, _options_of(self.session.workspace.case).between)
         for name, box in self.shown.items():
             quietly(box, checked=name not in self.session.workspace.hidden)
 

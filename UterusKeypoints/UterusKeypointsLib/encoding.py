@@ -8,6 +8,7 @@ from obgyn.models import assist
 from obgyn.progress import Progress
 from obgyn_slicer.jobs import Job
 from obgyn_slicer.session import Session
+from obgyn_slicer.tools.proposing import proposer_of
 
 _NEEDED_MODULES = ("onnxruntime", "cv2", "contourpy")
 
@@ -47,7 +48,7 @@ class SliceEncoder:
 
     def _is_useful(self) -> bool:
         session = self._session
-        if not assist.is_installed() or not session.task.needs_box(None):
+        if not assist.is_installed() or not proposer_of(session).needs_box(None):
             return False
         if not session.case.is_blank or session.is_blind:
             return False

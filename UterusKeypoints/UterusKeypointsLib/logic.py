@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from obgyn.tasks.uterus.sentence import sentence
+
 from obgyn.cases.hint import Hint
-from obgyn.tasks.registry import TASKS
-from obgyn.tasks.uterus import measures
 from obgyn.tasks.uterus.parts import MARKED, WIDTH
+from obgyn.tasks.uterus.task import TASK
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.session import Profile
@@ -19,7 +20,7 @@ from UterusKeypointsLib.series import Series, show_measured
 class UterusKeypointsLogic(MeasurementLogic):
     """`volume` is the sagittal series, and `axial` its partner. An axial one alone is `volume`."""
 
-    profile = Profile([TASKS["uterus"]], partner_parts=[WIDTH], show_measured=show_measured)
+    profile = Profile([TASK], partner_parts=[WIDTH], show_measured=show_measured)
 
     def __init__(self) -> None:
         super().__init__()
@@ -67,4 +68,4 @@ class UterusKeypointsLogic(MeasurementLogic):
 
     def sentence(self) -> str:
         """The result in words, for a report."""
-        return measures.sentence(self.case)
+        return sentence(self.case)

@@ -9,7 +9,7 @@ from obgyn.cases.hint import Hint
 from obgyn.errors import ObGynError
 from obgyn.geometry.shapes import Floats
 from obgyn.models import assist
-from obgyn.tasks.uterus.parts import BOX, MARKED, POINTS, WIDTH
+from obgyn.tasks.uterus.parts import BOX, EXOCERVIX, FUNDUS, MARKED, THICKNESS, WIDTH, plane_of
 from obgyn.tasks.uterus.stance import Stance
 from obgyn_slicer.scene.images import to_ras
 from obgyn_slicer.session import Session
@@ -20,17 +20,17 @@ from UterusKeypointsLib.encoding import SliceEncoder
 
 def can_measure(session: Session) -> bool:
     """Whether anything proposes: a trained model, or the box assist."""
-    return assist.is_installed() or not session.task.needs_box(None)
+    return assist.is_installed() or not proposing.proposer_of(session).needs_box(None)
 
 
 def measure(
     session: Session, encoder: SliceEncoder, hint: Hint | None, overwrite: bool, wait: bool
 ) -> None:
     """Propose shapes. Without a hint, ask for the box that the assist needs, or for the points."""
-    task = session.task
+    proposer = proposing.proposer_of(session)
     if hint is None and not can_measure(session):
         guide(session, MARKED)
-    elif hint is None and task.needs_box(None) and task.hint_from(session.case).box is None:
+    elif hint is None and proposer.needs_box(None) and proposer.hint_from(session.case).box is None:
         pick_box(session, encoder, overwrite)
     else:
         proposing.measure(session, hint, overwrite, wait)
@@ -45,7 +45,7 @@ def pick_box(session: Session, encoder: SliceEncoder, overwrite: bool) -> None:
 def guide(session: Session, names: Sequence[str]) -> None:
     """Ask in turn for each of these parts whose plane the case has."""
     planes = Stance.by_plane(session.case)
-    wanted = [name for name in names if _plane_of(name) in planes]
+    wanted = [name for name in names if plane_of(name) in planes]
     if not wanted:
         return
     part = session.task.part(wanted[0])
@@ -57,10 +57,6 @@ def guide(session: Session, names: Sequence[str]) -> None:
         guide(session, wanted[1:])
 
     session.ask_for_clicks(part.shape.clicks, part.prompt, placed, part.name)
-
-
-def _plane_of(name: str) -> str:
-    return "axial" if name == WIDTH else "sagittal"
 
 
 def _frames_with_width(case: Case) -> list[int]:
@@ -77,23 +73,25 @@ def _show_level(session: Session, pixel: Floats) -> None:
 
 def swap_ends(session: Session) -> None:
     """Swap fundus and exocervix. The thickness and the width were then of the cervix, and go."""
-    task = session.task
+    editor = session.editor
     case = session.settled()
-    frame = task.main_frame(case)
-    fundus, _, exocervix = map(case.drawing(frame).get, POINTS)
+    frame = session.task.display.main_frame(case)
+    fundus = case.drawing(frame).get(FUNDUS)
+    exocervix = case.drawing(frame).get(EXOCERVIX)
     if fundus is None or exocervix is None:
         raise ObGynError("There is no fundus and exocervix to swap yet.")
-    case = task.edit(case, frame, "fundus", exocervix)
-    case = task.edit(case, frame, "exocervix", fundus)
-    case = task.edit(case, frame, "thickness", None)
+    case = editor.edit(case, frame, FUNDUS, exocervix)
+    case = editor.edit(case, frame, EXOCERVIX, fundus)
+    case = editor.edit(case, frame, THICKNESS, None)
     for width_frame in _frames_with_width(case):
-        case = task.edit(case, width_frame, WIDTH, None)
+        case = editor.edit(case, width_frame, WIDTH, None)
     session.edit(case, frame)
 
 
 def set_observable(session: Session, observable: bool) -> None:
     """Say whether the uterus can be seen. If not, the shapes are removed."""
-    case = session.settled().with_inputs(observable=None if observable else False)
+    case = session.settled()
+    case = case.with_inputs(options=case.options.changed(observable=observable))
     if not observable:
         case = case.edited(shapes={}, key_frames={})
     session.edit(case, session.frame)

@@ -6,7 +6,9 @@ from functools import partial
 
 from slicer.i18n import tr as _
 
+from obgyn.tasks.uterus.parts import UterusOptions
 from obgyn_slicer.panel.layout import Panel
+from obgyn_slicer.panel.learning import AssistSection
 from obgyn_slicer.panel.section import Section, show_node
 from obgyn_slicer.panel.widgets import group, label, quietly, row, say, show_choice
 from obgyn_slicer.scene.nodes import Node
@@ -51,10 +53,8 @@ class SeriesSection(Section[UterusKeypointsLogic]):
         placement = case.source.placement
         self.pairing.visible = placement is not None and placement.plane == "sagittal"
         self.lie.visible = placement is None
-        show_choice(
-            self.lie,
-            f"{case.details.get('plane', 'sagittal')} {case.details.get('anterior', 'left')}",
-        )
+        options = UterusOptions.of(case.options)
+        show_choice(self.lie, f"{options.plane} {options.anterior}")
 
 
 class MarksSection(Section[UterusKeypointsLogic]):
@@ -83,7 +83,7 @@ class MarksSection(Section[UterusKeypointsLogic]):
             return
         case = self.session.workspace.case
         self.box.enabled = self.logic.can_measure
-        quietly(self.unseen, checked=bool(case and case.details.get("observable") is False))
+        quietly(self.unseen, checked=bool(case and not case.options.observable))
 
 
 class SentenceSection(Section[UterusKeypointsLogic]):
@@ -109,4 +109,4 @@ class UterusKeypointsPanel(Panel):
 
     before_measure = (SeriesSection,)
     after_measure = (MarksSection,)
-    after_review = (SentenceSection,)
+    after_review = (SentenceSection, AssistSection)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import slicer
+from obgyn.tasks.uterus.editor import with_series
 
 from obgyn.cases.case import Case
 from obgyn.errors import ObGynError, WouldOverwrite
@@ -46,7 +47,7 @@ class Series:
                 raise WouldOverwrite(
                     "The width that you placed belongs to the axial series that is chosen now."
                 )
-            case = session.task.with_series(case, source)  # type: ignore[attr-defined]
+            case = with_series(case, source)
         session.workspace.set_partner(image)
         session.change(case)
         self._show()

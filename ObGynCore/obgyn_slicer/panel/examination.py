@@ -3,168 +3,188 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
 
 import qt
+from obgyn.cases.facts import Facts
+from obgyn.cases.settings import Scalar
+from obgyn.references.registry import REFERENCES, SAC_RULES
+from obgyn.results.result import Result
+from obgyn.study.entered import Answers
+from obgyn.study.examination import Examination, examination_key
+from obgyn.study.growth_charts import charted_names
+from obgyn.study.report import Report
 from slicer.i18n import tr as _
 
-from obgyn.pregnancy.gathering import examination_key
-from obgyn.pregnancy.growth import RANKED
+from obgyn.cases.case import FETUSES
+from obgyn.messages import Message
+from obgyn.references.dates import OLDEST_DAYS
 from obgyn_slicer.examination_logic import ExaminationLogic
 from obgyn_slicer.panel.section import Section
 from obgyn_slicer.panel.widgets import (
+    Layout,
     TableRow,
+    Widget,
     alert,
     fill_table,
     folded,
     number_box,
     quietly,
+    refill,
     results_table,
     row,
     say,
+    show_choice,
 )
-from obgyn_slicer.services.examination import fetus_of, other_examinations
+from obgyn_slicer.scene.nodes import Node
+from obgyn_slicer.services.examination import joinable
+
+_NAME_CHARACTERS = 24
+"""So much of an image's name fits the list of examinations."""
+_ANSWERS = {"": None, "yes": True, "no": False}
 
 
 class ExaminationSection(Section[ExaminationLogic]):
+    """What is entered for the open image's examination, and that examination's report."""
+
     def build(self) -> None:
-        logic, (box, layout) = self.logic, folded(_("Examination: dating and growth"))
-        self.fetus = self.choice(
-            "fetus",
-            {name: _("Fetus {name}").format(name=name) for name in "ABC"},
-            logic.set_fetus,
-        )
-        self._volume: Any = None
-        self._joinable: dict[str, Any] = {}
-        self.join = self.choice("join", {}, lambda key: logic.join(self._joinable.get(key)))
-        self.dates = {name: self._date(name) for name in ("lmp", "scan_date")}
-        self.age = number_box("ga_days", 315, 0, _(" days"), _("not given"))
-        self.age.connect(
-            "valueChanged(double)",
-            lambda days: self.attempt(partial(self._set, "ga_days", days or None)),
-        )
-        answers = {"": _("not said"), "yes": _("yes"), "no": _("no")}
-        self.choices = {
-            "chart": self.choice(
-                "chart",
-                {"intergrowth": "INTERGROWTH-21st", "hadlock": "Hadlock"},
-                partial(self._set, "chart"),
-            ),
-            "sac_rule": self.choice(
-                "sac_rule",
-                {"hellman": "Hellman", "30-day": _("30-day rule")},
-                partial(self._set, "sac_rule"),
-            ),
-            **{
-                name: self.choice(name, answers, partial(self._answer, name))
-                for name in ("transvaginal", "embryo", "heartbeat")
-            },
-        }
-        form = qt.QFormLayout()
-        captions = (
-            _("Last period"),
-            _("Scan date"),
-            _("Or age at the scan"),
-            _("Charts"),
-            _("Age from the sac"),
-        )
-        captions_early = (_("Transvaginal scan"), _("Embryo seen"), _("Heartbeat seen"))
-        for caption, widget in zip(
-            (*captions, *captions_early),
-            (*self.dates.values(), self.age, *self.choices.values()),
-            strict=True,
-        ):
-            form.addRow(caption, widget)
+        """Add the folded form and table, and below them the findings."""
+        self._shown: Examination | None = None
+        self._joinable: dict[str, Node] = {}
+        fetuses = {name: Message("Fetus {name}", name=name) for name in FETUSES}
+        self.fetus = self.choice("fetus", fetuses, self.logic.set_fetus)
+        self.join = self.choice("join", {}, self._join)
         self.table = results_table("examination", [_("Measurement"), _("Value"), _("Approved")])
-        self.alerts = alert("")
-        self.alerts.objectName = "examinationAlerts"
-        charted = self.choice("charted", {name: name for name in (*RANKED, "EFW")})
+        self.charted = self.choice("charted", {name: name for name in charted_names()})
+        growth = self.button("growth", _("Growth chart"), self._show_growth)
+        self.alerts = alert("examinationAlerts")
+        box, layout = folded(_("Examination: dating and growth"))
         layout.addLayout(row(self.fetus, self.join, stretch=1))
-        layout.addLayout(form)
+        layout.addLayout(self._form())
         layout.addWidget(self.table)
-        layout.addLayout(
-            row(
-                charted,
-                self.button(
-                    "growth",
-                    _("Growth chart"),
-                    lambda: logic.show_growth_chart(charted.currentData),
-                ),
-            )
-        )
+        layout.addLayout(row(self.charted, growth))
         self.layout.addWidget(box)
         self.layout.addWidget(self.alerts)
+        self._show_report(None)
 
-    def _date(self, name: str) -> Any:
-        field = self.field(name, lambda text: self._set(name, text or None))
+    def _form(self) -> Layout:
+        self.last_period = self._date_field("lmp")
+        self.scan_date = self._date_field("scan_date")
+        self.age = number_box("ga_days", OLDEST_DAYS, 0, _(" days"), _("not given"))
+        self.age.connect("valueChanged(double)", partial(self.attempt, self._set_given, "ga_days"))
+        charts = {name: reference.title for name, reference in REFERENCES.items()}
+        self.chart = self.choice("chart", charts, partial(self._set, "chart"))
+        rules = {name: rule.equation.name for name, rule in SAC_RULES.items()}
+        self.sac_rule = self.choice("sac_rule", rules, partial(self._set, "sac_rule"))
+        self.transvaginal = self._question("transvaginal")
+        self.embryo = self._question("embryo")
+        self.heartbeat = self._question("heartbeat")
+        form = qt.QFormLayout()
+        form.addRow(_("Last period"), self.last_period)
+        form.addRow(_("Scan date"), self.scan_date)
+        form.addRow(_("Or age at the scan"), self.age)
+        form.addRow(_("Charts"), self.chart)
+        form.addRow(_("Age from the sac"), self.sac_rule)
+        form.addRow(_("Transvaginal scan"), self.transvaginal)
+        form.addRow(_("Embryo seen"), self.embryo)
+        form.addRow(_("Heartbeat seen"), self.heartbeat)
+        return form
+
+    def _date_field(self, name: str) -> Widget:
+        field = self.field(name, partial(self._set_given, name))
         field.placeholderText = _("year-month-day")
         return field
 
-    def _set(self, name: str, value: str | float | None) -> None:
+    def _question(self, name: str) -> Widget:
+        titles = {"": _("not said"), "yes": _("yes"), "no": _("no")}
+        return self.choice(name, titles, partial(self._set_answer, name))
+
+    def _set(self, name: str, value: Scalar | None) -> None:
         self.logic.set_examination(**{name: value})
 
-    def _answer(self, name: str, answer: str) -> None:
-        self._set(name, {"yes": True, "no": False}.get(answer))
+    def _set_given(self, name: str, value: str | float) -> None:
+        """An empty field, or 0, takes the fact away."""
+        self._set(name, value or None)
+
+    def _set_answer(self, name: str, answer: str) -> None:
+        self._set(name, _ANSWERS[answer])
+
+    def _join(self, key: str) -> None:
+        self.logic.join(self._joinable.get(key))
+
+    def _show_growth(self) -> None:
+        self.logic.show_growth_chart(self.charted.currentData)
 
     def refresh(self) -> None:
+        """Show the examination. While a job runs on it, half-typed text is left alone."""
         super().refresh()
-        logic = self.logic
-        if self.session.workspace.dragging or (self.session.job and logic.volume is self._volume):
+        if self.session.workspace.dragging:
             return
-        self._volume = logic.volume
-        examination = logic.examination() if logic.volume else None
-        details, entries = (examination.details, examination.table()) if examination else ({}, [])
-        fetus, study_date = (
-            (fetus_of(self.session), examination.study_date) if examination else ("A", "")
-        )
-        quietly(self.fetus, currentIndex=self.fetus.findData(fetus))
-        quietly(self.dates["lmp"], text=details.get("lmp", ""))
-        quietly(
-            self.dates["scan_date"],
-            text=study_date or details.get("scan_date", ""),
-            enabled=not study_date,
-        )
-        quietly(self.age, value=details.get("ga_days", 0.0))
-        for name, box in self.choices.items():
-            value = details.get(name, details.get(f"{fetus}.{name}", ""))
-            quietly(
-                box, currentIndex=max(0, box.findData({True: "yes", False: "no"}.get(value, value)))
-            )  # type: ignore[call-overload]
+        examination = self.session.reporting.examination()
+        is_same = examination is self._shown
+        if is_same and self.session.job:
+            return
+        self._show_entries(examination)
         self._list_examinations()
-        twins = len({entry.fetus for entry in entries}) > 1
-        named = [
-            (f"{entry.fetus}: " if twins else "", entry.measurement, entry.approved)
-            for entry in entries
-        ]
-        fill_table(
-            self.table,
-            [
-                TableRow(
-                    [who + m.name.replace("_", " "), m.text(), _("yes") if ok else _("no")], m.note
-                )
-                for who, m, ok in named
-            ],
-        )
-        alerts = (
-            who + text
-            for who, each, _approved in named
-            if (text := each.finding or (each.note if each.value is None else ""))
-        )
-        say(self.alerts, "\n".join(dict.fromkeys(alerts)))
+        if not is_same:
+            self._shown = examination
+            self._show_report(examination)
+
+    def _show_entries(self, examination: Examination | None) -> None:
+        fetus = FETUSES[0]
+        facts = Facts()
+        answers = Answers()
+        study_date = ""
+        if examination:
+            fetus = self.session.case.fetus
+            facts = examination.facts
+            answers = examination.entered.answers_for(fetus)
+            study_date = examination.study_date
+        show_choice(self.fetus, fetus)
+        quietly(self.last_period, text=facts.lmp or "")
+        quietly(self.scan_date, text=study_date or facts.scan_date or "", enabled=not study_date)
+        quietly(self.age, value=facts.ga_days or 0.0)
+        show_choice(self.chart, facts.chart or "")
+        show_choice(self.sac_rule, facts.sac_rule or "")
+        _show_answer(self.transvaginal, facts.transvaginal)
+        _show_answer(self.embryo, answers.embryo)
+        _show_answer(self.heartbeat, answers.heartbeat)
 
     def _list_examinations(self) -> None:
-        logic = self.logic
-        self._joinable = other_examinations(self.session) if logic.volume else {}
-        blocked = self.join.blockSignals(True)
-        self.join.clear()
-        is_dicom = bool(logic.volume and logic.case.source.study_uid)
-        self.join.addItem(
-            _("In its DICOM study") if is_dicom else _("An examination of its own"), ""
-        )
+        case = self.session.workspace.case
+        is_dicom = case is not None and bool(case.source.study_uid)
+        own = _("In its DICOM study") if is_dicom else _("An examination of its own")
+        titles = {"": own}
+        self._joinable = joinable(self.session) if case else {}
         for key, volume in self._joinable.items():
-            self.join.addItem(_("With {image}").format(image=volume.GetName()[:24]), key)
-        self.join.currentIndex = (
-            max(0, self.join.findData(examination_key(logic.case))) if logic.volume else 0
-        )
+            titles[key] = Message("With {image}", image=volume.GetName()[:_NAME_CHARACTERS])
+        refill(self.join, titles, examination_key(case) if case else "")
         self.join.enabled = not is_dicom
-        self.join.blockSignals(blocked)
+
+    def _show_report(self, examination: Examination | None) -> None:
+        rows = []
+        alerts = []
+        if examination:
+            report = Report.of_examination(examination)
+            names_fetuses = report.names_fetuses
+            for result in report.results:
+                title = _for_fetus(result, result.title, names_fetuses)
+                approved = _("yes") if result.approved else _("no")
+                rows.append(TableRow([title, result.text(), approved], result.note))
+                if result.findings:
+                    alerts.append(_for_fetus(result, result.finding, names_fetuses))
+                elif result.value is None:
+                    alerts.append(_for_fetus(result, result.note, names_fetuses))
+        fill_table(self.table, rows)
+        say(self.alerts, *alerts)
+
+
+def _show_answer(box: Widget, answer: bool | None) -> None:
+    for word, value in _ANSWERS.items():
+        if value is answer:
+            show_choice(box, word)
+
+
+def _for_fetus(result: Result, text: str, names_fetuses: bool) -> str:
+    if not names_fetuses:
+        return text
+    return Message("{fetus}: {text}", fetus=result.fetus, text=text)

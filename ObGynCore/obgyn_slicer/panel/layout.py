@@ -11,7 +11,7 @@ from slicer.util import VTKObservationMixin
 
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.panel.image import ImageSection
-from obgyn_slicer.panel.learning import AssistSection, LearningSection
+from obgyn_slicer.panel.learning import LearningSection
 from obgyn_slicer.panel.measure import MeasureSection
 from obgyn_slicer.panel.results import ResultsSection
 from obgyn_slicer.panel.review import ReviewSection
@@ -45,7 +45,6 @@ class Panel:
             ResultsSection,
             ReviewSection,
             *self.after_review,
-            AssistSection,
             LearningSection,
         )
         self._sections = [kind(logic, self._report) for kind in kinds]

@@ -166,8 +166,8 @@ class LearningSection(Section[MeasurementLogic]):
         rows = self._comparison_rows()
         fill_table(self.table, rows)
         self.table.visible = bool(rows)
-        self.trainable.visible = task.has_model
-        if not task.has_model:
+        self.trainable.visible = task.proposer is not None
+        if task.proposer is None:
             return
         chosen = library.chosen(task.name)
         evidence = as_message(library.describe(task.name, chosen))
@@ -186,7 +186,7 @@ def _shortened(path: str) -> str:
 
 
 class AssistSection(Section[MeasurementLogic]):
-    """Installs the box assist, for the tasks that can use it."""
+    """Installs the box assist. A module whose task can use it adds this section."""
 
     def build(self) -> None:
         """Add the folded controls."""
@@ -206,7 +206,6 @@ class AssistSection(Section[MeasurementLogic]):
 
     def refresh(self) -> None:
         """Say whether it is installed."""
-        self.widget.visible = self.session.task.name in ("sac", "uterus")
         if assist.is_installed():
             self.state.text = _("Installed: a box is outlined by SAM 2.1.")
         else:

@@ -64,5 +64,5 @@ class MeasureSection(Section[MeasurementLogic]):
 
     def _show_task(self, task: Task) -> None:
         self._task = task
-        self.measure.visible = task.has_model
+        self.measure.visible = task.proposer is not None
         refill(self.parts, {part.name: part.name for part in task.parts if part.prompt})

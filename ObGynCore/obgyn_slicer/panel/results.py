@@ -2,53 +2,58 @@
 
 from __future__ import annotations
 
+from obgyn.results.result import Result, Role
+from obgyn.study.summary import Summary
 from slicer.i18n import tr as _
 
-from obgyn.cases.case import Case
-from obgyn.tasks.lengths import CHECK_SCALE
+from obgyn.messages import Message
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.panel.section import Section
 from obgyn_slicer.panel.widgets import TableRow, alert, fill_table, label, results_table, say
-from obgyn_slicer.translation import translated
 
 
 class ResultsSection(Section[MeasurementLogic]):
+    """The open image's part of the report. Each value's notes are its row's tooltip."""
+
     def build(self) -> None:
+        """Add the table, what stands out below it, and the other notes."""
+        self._shown: Summary | None = None
         self.table = results_table("results", [_("Measurement"), _("Value")])
-        self.alerts, self.notes = alert("alerts"), label()
-        self.alerts.objectName, self.notes.objectName = "alerts", "notes"
+        self.alerts = alert("alerts")
+        self.notes = label(name="notes")
         for widget in (self.table, self.alerts, self.notes):
             self.layout.addWidget(widget)
-        self._shown: Case | None = None
 
     def refresh(self) -> None:
+        """Show the case's summary, if it has changed."""
         case = self.session.workspace.case
-        self.widget.visible = bool(case and not case.is_blank)
-        if case is None or (case is self._shown and self.session.job):
+        if case is None or case.is_blank:
+            self.widget.visible = False
+            self._shown = None
             return
-        self._shown, summary = case, self.logic.summary()
-        rows = summary.measurements
-        fill_table(
-            self.table,
-            [TableRow([each.name.replace("_", " "), each.text()], each.note) for each in rows],
-        )
-        doubts = case.proposal.doubts if case.proposal and case.state == "proposed" else ()
-        urgent = [
-            each.note
-            for each in rows
-            if each.value is None or CHECK_SCALE in each.note or each.unit == "px"
-        ]
-        say(
-            self.alerts,
-            "\n".join(
-                filter(None, dict.fromkeys([*(each.finding for each in rows), *doubts, *urgent]))
-            ),
-        )
-        charts = [
-            f"{each.name.replace('_', ' ')}: {each.note}" for each in rows if each.unit == "d"
-        ]
-        remarks = charts + [remark for remark in summary.remarks if remark not in doubts]
-        say(
-            self.notes,
-            "\n".join([*remarks, _("Method: {method}.").format(method=translated(summary.method))]),
-        )
+        self.widget.visible = True
+        summary = self.session.summary()
+        if summary is not self._shown:
+            self._shown = summary
+            self._show(summary)
+
+    def _show(self, summary: Summary) -> None:
+        rows = []
+        warnings = []
+        charts = []
+        for result in summary.measurements:
+            note = result.note
+            title = result.title
+            rows.append(TableRow([title, result.text()], note))
+            if _cannot_be_relied_on(result):
+                warnings.append(note)
+            elif result.role is Role.AGE:
+                charts.append(Message("{title}: {note}", title=title, note=note))
+        fill_table(self.table, rows)
+        say(self.alerts, *summary.findings, *summary.doubts, *warnings)
+        method = Message("Method: {method}.", method=summary.method)
+        say(self.notes, *charts, *summary.checks, method)
+
+
+def _cannot_be_relied_on(result: Result) -> bool:
+    return result.value is None or result.is_doubted or result.unit.is_pixels

@@ -2,124 +2,115 @@
 
 from __future__ import annotations
 
-import qt
+from functools import partial
+
+from obgyn.exports.registry import DEFAULT_FORMATS, EXPORTERS
 from slicer.i18n import tr as _
 
-from obgyn.exports.summary import REVIEW_WORDS
+from obgyn.exports import case_file
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.panel.section import Section
-from obgyn_slicer.panel.widgets import alert, folded, group, label, row, say
+from obgyn_slicer.panel.widgets import Layout, Widget, alert, folded, grid, group, label, row, say
+from obgyn_slicer.translation import translated
 
 
 class ReviewSection(Section[MeasurementLogic]):
+    """The reader's decision, and the ways in which results leave."""
+
     def build(self) -> None:
-        logic, sharing = self.logic, self.logic.sharing
-        self.state, self.exported, self.failure = label(), label(), alert("")
-        self.state.objectName, self.exported.objectName, self.failure.objectName = (
-            "state",
-            "exported",
-            "exportFailure",
-        )
+        """Add the reader, the state, the buttons, and the folded options."""
+        logic = self.logic
+        self.sharing = logic.sharing
+        self._reader = ""
+        self.reader = self.field("reader", logic.set_reader)
+        self.state = label(name="state")
         self.approve = self.button("approve", _("Approve"), logic.approve)
         self.reject = self.button("reject", _("Reject"), logic.reject)
-        self.reader, self._reader = self.field("reader", logic.set_reader), ""
-        self.layout.addLayout(row(label(_("Reader")), self.reader, stretch=1))
-        self.layout.addWidget(self.state)
         self.export = self.button("export", _("Export"), self._export)
-        self.send = self.button(
-            "send", _("Send to PACS"), lambda: sharing.send(self.unapproved.checked, wait=False)
-        )
-        self.decisions = group(
-            row(self.approve, self.reject),
-            row(
-                self.export,
-                self.button("copyTable", _("Copy table"), sharing.copy_table),
-                self.send,
-            ),
-        )
-        for widget in (self.decisions, self.exported, self.failure, self._options()):
+        copy = self.button("copyTable", _("Copy table"), self.sharing.copy_table)
+        self.send = self.button("send", _("Send to PACS"), self._send)
+        self.actions = group(row(self.approve, self.reject), row(self.export, copy, self.send))
+        self.exported = label(name="exported")
+        self.failure = alert("exportFailure")
+        self.layout.addLayout(row(label(_("Reader")), self.reader, stretch=1))
+        for widget in (self.state, self.actions, self.exported, self.failure, self._options()):
             self.layout.addWidget(widget)
 
-    def _options(self) -> qt.QWidget:
-        sharing, (options, layout) = (
-            self.logic.sharing,
-            folded(_("Export folder, formats and PACS")),
-        )
-        titles = {
-            "csv": _("Table"),
-            "overlay": _("Overlay"),
-            "mask": _("Mask"),
-            "pdf": "PDF",
-            "sr": "DICOM SR",
-        }
-        titles |= {"seg": "DICOM SEG"} if self.logic.task.name == "pelvic-floor" else {}
-        chosen = self.desktop.setting(
-            self._key("Formats"), self.desktop.setting("Formats", "csv overlay")
-        ).split()
-        self.formats, grid = {}, qt.QGridLayout()
-        for index, (name, text) in enumerate(titles.items()):
-            box = self.formats[name] = qt.QCheckBox(text)
-            box.objectName, box.checked = name, name in chosen
-            grid.addWidget(box, index // 3, index % 3)
-        self.folder = self.field(
-            "exportFolder", lambda folder: self.desktop.remember(self._key("ExportFolder"), folder)
-        )
-        self.folder.text = self.desktop.setting(self._key("ExportFolder"))
-        self.pacs, self.title = (
-            self.field(name, lambda _: self._set_pacs()) for name in ("pacs", "callingTitle")
-        )
-        self.pacs.text, self.pacs.placeholderText = sharing.destination, "dicom://TITLE@host:104"
-        self.title.text, self.title.toolTip = (
-            self.desktop.setting("CallingTitle", "OBGYN"),
-            _("Our own AE title"),
-        )
-        self.unapproved = self.check_box(
-            "sendUnapproved", _("Send unapproved too"), lambda yes: None
-        )
-        database = self.button(
-            "addToDatabase", _("Add to DICOM database"), lambda: sharing.add_to_database(False)
-        )
-        layout.addLayout(
-            row(self.folder, self.button("chooseFolder", _("Folder…"), self._choose), stretch=0)
-        )
-        layout.addLayout(grid)
+    def _options(self) -> Widget:
+        folder_setting = self._own_setting("ExportFolder")
+        self.folder = self.field("exportFolder", partial(self.desktop.remember, folder_setting))
+        self.folder.text = self.desktop.setting(folder_setting)
+        choose = self.button("chooseFolder", _("Folder…"), self._choose_folder)
+        self.pacs = self.field("pacs", self._set_pacs)
+        self.pacs.text = self.sharing.destination
+        self.pacs.placeholderText = "dicom://TITLE@host:104"
+        self.title = self.field("callingTitle", self._set_pacs)
+        self.title.text = self.sharing.calling_title
+        self.title.toolTip = _("Our own AE title")
+        self.unapproved = self.check_box("sendUnapproved", _("Send unapproved too"))
+        add = partial(self.sharing.add_to_database, wait=False)
+        database = self.button("addToDatabase", _("Add to DICOM database"), add)
+        box, layout = folded(_("Export folder, formats and PACS"))
+        layout.addLayout(row(self.folder, choose, stretch=0))
+        layout.addLayout(self._format_boxes())
         layout.addLayout(row(label(_("PACS")), self.pacs, self.title, stretch=1))
         layout.addLayout(row(self.unapproved, database))
-        return options
+        return box
 
-    def _key(self, name: str) -> str:
+    def _format_boxes(self) -> Layout:
+        """One for each format that a task of this module has, but the case, which always goes."""
+        of_every_module = self.desktop.setting("Formats", " ".join(DEFAULT_FORMATS))
+        chosen = self.desktop.setting(self._own_setting("Formats"), of_every_module).split()
+        self.formats = {}
+        for name, exporter in EXPORTERS.items():
+            is_offered = any(map(exporter.applies_to, self.session.tasks.values()))
+            if is_offered and exporter is not case_file.EXPORTER:
+                self.formats[name] = self.check_box(name, translated(exporter.title))
+                self.formats[name].checked = name in chosen
+        return grid(self.formats.values())
+
+    def _own_setting(self, name: str) -> str:
         return f"{self.logic.moduleName}/{name}"
 
-    def _set_pacs(self) -> None:
-        self.logic.sharing.set_destination(self.pacs.text.strip(), self.title.text.strip())
+    def _set_pacs(self, typed: str) -> None:
+        self.sharing.set_destination(self.pacs.text.strip(), self.title.text.strip())
 
-    def _choose(self) -> str:
-        if folder := self.desktop.choose_folder(
-            _("Export to"), self.folder.text or self.desktop.setting("ExportFolder")
-        ):
+    def _choose_folder(self) -> str:
+        start = self.folder.text or self.desktop.setting("ExportFolder")
+        folder = self.desktop.choose_folder(_("Export to"), start)
+        if folder:
             self.folder.text = folder
-            self.desktop.remember(self._key("ExportFolder"), folder)
+            self.desktop.remember(self._own_setting("ExportFolder"), folder)
         return folder
 
     def _export(self) -> None:
-        if folder := self.folder.text.strip() or self._choose():
-            formats = [name for name, box in self.formats.items() if box.checked]
-            self.desktop.remember("ExportFolder", folder)
-            self.desktop.remember(self._key("Formats"), " ".join(formats))
-            self.ask_before_overwriting(
-                lambda overwrite: self.logic.export(folder, formats, overwrite, wait=False)
-            )
+        folder = self.folder.text.strip() or self._choose_folder()
+        if not folder:
+            return
+        ticked = [name for name, box in self.formats.items() if box.checked]
+        self.desktop.remember("ExportFolder", folder)
+        self.desktop.remember(self._own_setting("Formats"), " ".join(ticked))
+        formats = [name for name in ticked if EXPORTERS[name].applies_to(self.session.task)]
+        self.ask_before_overwriting(partial(self.logic.export, folder, formats, wait=False))
+
+    def _send(self) -> None:
+        self.sharing.send(self.unapproved.checked, wait=False)
 
     def refresh(self) -> None:
-        case, sharing = self.session.workspace.case, self.logic.sharing
-        self.decisions.enabled = bool(case and not case.is_blank)
-        if not self.session.workspace.dragging and self._reader != self.logic.reader:
-            self.reader.text = self._reader = self.logic.reader
-        say(self.state, REVIEW_WORDS[case.state] if case and not case.is_blank else "")
-        self.approve.enabled = bool(case and case.state != "approved")
-        self.reject.enabled = bool(case and case.state != "rejected")
-        self.export.enabled = self.send.enabled = sharing.work.job is None
-        say(
-            self.exported, sharing.work.status if sharing.work.job or case is sharing.shared else ""
-        )
-        say(self.failure, str(sharing.work.failure or ""))
+        """Show the review state, and how the last export of this case went."""
+        session = self.session
+        if not session.workspace.dragging and self._reader != session.reader:
+            self._reader = session.reader
+            self.reader.text = self._reader
+        case = session.workspace.case
+        has_result = case is not None and not case.is_blank
+        self.actions.enabled = has_result
+        say(self.state, session.summary().review if has_result else "")
+        self.approve.enabled = case is not None and case.state != "approved"
+        self.reject.enabled = case is not None and case.state != "rejected"
+        work = self.sharing.work
+        self.export.enabled = work.job is None
+        self.send.enabled = work.job is None
+        is_about_this_case = work.job is not None or case is self.sharing.shared
+        say(self.exported, work.status if is_about_this_case else "")
+        say(self.failure, str(work.failure or ""))

@@ -12,7 +12,7 @@ import slicer
 from obgyn.errors import ObGynError, WouldOverwrite
 from obgyn.messages import Message, joined
 from obgyn_slicer.logic import MeasurementLogic
-from obgyn_slicer.panel.widgets import Widget, group, signals_blocked
+from obgyn_slicer.panel.widgets import Widget, add_items, group, signals_blocked
 from obgyn_slicer.scene.nodes import Node
 
 Logic = TypeVar("Logic", bound=MeasurementLogic)
@@ -105,8 +105,7 @@ class Section(Generic[Logic]):
         box.objectName = name
         box.setSizeAdjustPolicy(qt.QComboBox.AdjustToMinimumContentsLengthWithIcon)
         box.minimumContentsLength = _CHOICE_CHARACTERS
-        for value, title in titles.items():
-            box.addItem(title, value)
+        add_items(box, titles)
         if action:
 
             def chosen(index: int) -> None:

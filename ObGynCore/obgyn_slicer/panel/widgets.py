@@ -162,13 +162,25 @@ def quietly(widget: Widget, **properties: object) -> None:
 
 def show_choice(box: Widget, value: object) -> None:
     """Make a combo box show the item with this value, or else its first."""
-    quietly(box, currentIndex=max(0, box.findData(value)))
+    quietly(box, currentIndex=max(0, box.findData(_plain(value))))
 
 
 def refill(box: Widget, titles: Mapping[str, str], current: str = "") -> None:
     """Replace a combo box's items. `titles` has each one's text by its value."""
     with signals_blocked(box):
         box.clear()
-        for value, title in titles.items():
-            box.addItem(translated(title), value)
+        add_items(box, titles)
     show_choice(box, current)
+
+
+def add_items(box: Widget, titles: Mapping[Any, str]) -> None:
+    """Add a combo box's items, with their texts translated."""
+    for value, title in titles.items():
+        box.addItem(translated(title), _plain(value))
+
+
+def _plain(value: object) -> object:
+    """A name may be a `Message`, which Qt would keep as an object that equals no other."""
+    if isinstance(value, str):
+        return str.__str__(value)
+    return value

@@ -6,13 +6,12 @@ from collections.abc import Callable
 
 import numpy as np
 import slicer
+from obgyn.tasks.part import WHITE
 
 from obgyn.geometry.shapes import Floats
 from obgyn_slicer.protocols import EventLoop
 from obgyn_slicer.scene.markups import new_markup
 from obgyn_slicer.scene.nodes import is_in_scene, remove
-
-_WHITE = (255, 255, 255)
 
 
 class Clicks:
@@ -28,7 +27,7 @@ class Clicks:
         self._loop = loop
         self._count = count
         self._done = done
-        self._node = new_markup("Fiducial" if count else "Curve", "clicks", _WHITE)
+        self._node = new_markup("Fiducial" if count else "Curve", "clicks", WHITE)
         application = slicer.app.applicationLogic()
         selection = application.GetSelectionNode()
         selection.SetReferenceActivePlaceNodeClassName(self._node.GetClassName())

@@ -6,10 +6,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+from obgyn.results.chart import Chart
+
 from obgyn.cases.case import Case
 from obgyn.errors import ObGynError
 from obgyn.tasks.registry import TASKS
-from obgyn.tasks.task import Chart
 from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.scene.plots import Plot
 
@@ -40,7 +41,7 @@ class LivePlot:
         undecided = replace(case, state="proposed", reader="", decided_at="")
         last = self._last
         if last is None or last.case != undecided:
-            last = _Charted(undecided, TASKS[case.task].charts(undecided))
+            last = _Charted(undecided, TASKS[case.task].display.charts(undecided))
             self._last = last
         return last.charts
 

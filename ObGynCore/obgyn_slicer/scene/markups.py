@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 import slicer
 import vtk
+from obgyn.tasks.part import Colour, Lock, Part
 from vtk.util.numpy_support import numpy_to_vtk
 
 from obgyn.geometry.shapes import (
@@ -24,7 +25,6 @@ from obgyn.geometry.shapes import (
     Ruler,
     Shape,
 )
-from obgyn.tasks.task import Colour, Part
 from obgyn_slicer.scene.images import to_pixels, to_ras
 from obgyn_slicer.scene.nodes import Node, is_in_scene, remove
 from obgyn_slicer.signals import Signal
@@ -191,7 +191,7 @@ class Markups:
         handles = self._handles_node(part)
         handles.SetAndObserveTransformNodeID(canvas.transform_id)
         if self._shown.get(part.name) is not shape:
-            self._move(part.name, shape, shape.handles(), hide_points=part.locked == "always")
+            self._move(part.name, shape, shape.handles(), hide_points=part.locked is Lock.ALWAYS)
         self._reveal(handles, is_locked, canvas)
         if part.shape is not Ellipse:
             return

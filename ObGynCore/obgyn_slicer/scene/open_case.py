@@ -14,8 +14,8 @@ from obgyn.tasks.task import Task
 from obgyn_slicer.scene import store
 from obgyn_slicer.scene.images import Image
 from obgyn_slicer.scene.origins import scan_of
-from obgyn_slicer.scene.store import StoredCase
-from obgyn_slicer.scene.volumes import as_placed, volume_scan_of
+from obgyn_slicer.scene.store import CaseNode
+from obgyn_slicer.scene.volumes import as_placed, is_on_volumes, volume_scan_of
 
 
 class Pane(NamedTuple):
@@ -33,11 +33,11 @@ class Pane(NamedTuple):
 class OpenCase:
     """A stored case on its image. The source file may be gone: the case remembers what it said."""
 
-    def __init__(self, task: Task, image: Image, stored: StoredCase) -> None:
-        case = task.check(stored.read())
+    def __init__(self, task: Task, image: Image, stored: CaseNode) -> None:
+        case = stored.read()
         stored.arrange(image)
         is_3d = case.source.stack or case.source.placement is not None
-        image.is_volume = task.modality == "MR" and is_3d
+        image.is_volume = is_on_volumes(task) and is_3d
         self.image = image
         self.stored = stored
         self.history = History(case)
@@ -97,7 +97,7 @@ class OpenCase:
 
 def open_case(task: Task, image: Image) -> OpenCase:
     """The case that the scene holds for a task on this picture, or a new one."""
-    siblings: dict[str, StoredCase] = {}
+    siblings: dict[str, CaseNode] = {}
     for stored in store.all_stored():
         if stored.is_on(image):
             siblings.setdefault(stored.task_name, stored)
@@ -105,26 +105,27 @@ def open_case(task: Task, image: Image) -> OpenCase:
         return OpenCase(task, image, siblings[task.name])
     case = _from_siblings(task, image, siblings) or _from_file(task, image)
     case = store.reclaim(task, case.source) or case
-    return OpenCase(task, image, StoredCase.create(image, case))
+    return OpenCase(task, image, CaseNode.create(image, case))
 
 
-def _from_siblings(task: Task, image: Image, siblings: dict[str, StoredCase]) -> Case | None:
+def _from_siblings(task: Task, image: Image, siblings: dict[str, CaseNode]) -> Case | None:
     """A picture's scale, fetus and examination are the same for every measurement on it."""
     case = None
     for name, stored in siblings.items():
-        if TASKS.get(name, task).modality != task.modality:
+        if name not in TASKS or is_on_volumes(TASKS[name]) != is_on_volumes(task):
             continue
         sibling = stored.read()
         stored.arrange(image)
         if case is None:
-            case = Case(task.name, sibling.source, sibling.calibration)
-        elif sibling.calibration.regions:
+            case = Case(task.name, sibling.source, sibling.calibration, options=task.options())
+        case = replace(case, source=sibling.source)
+        if sibling.calibration.regions:
             case = replace(case, calibration=sibling.calibration)
-        shared = {k: v for k, v in sibling.details.items() if k in ("fetus", "examination")}
-        case = replace(case, source=sibling.source, details={**case.details, **shared})
+        if task.is_obstetric and TASKS[name].is_obstetric:
+            case = replace(case, fetus=sibling.fetus, joined_to=sibling.joined_to)
     return case
 
 
 def _from_file(task: Task, image: Image) -> Case:
-    scan = volume_scan_of(image) if task.modality == "MR" else scan_of(image)
-    return Case(task.name, scan.source, scan.calibration)
+    scan = volume_scan_of(image) if is_on_volumes(task) else scan_of(image)
+    return task.new_case(scan)

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import slicer
+from obgyn.tasks.loading import case_from_json
 
 from obgyn.cases.case import Case
 from obgyn.scans.scan import Frames, Scan, Source
@@ -32,19 +33,19 @@ _parsed: dict[str, _Parsed] = {}
 
 
 @dataclass(frozen=True)
-class StoredCase:
+class CaseNode:
     """The node that holds one case."""
 
     node: Node
 
     @staticmethod
-    def create(image: Image, case: Case) -> StoredCase:
+    def create(image: Image, case: Case) -> CaseNode:
         """Add a node for a case on an image."""
         node = add_data_node(f"{case.task} case", _TASK, case.task)
         node.SetParameter("digest", image.digest)
         node.SetParameter("mirror", image.arrangement)
         node.SetNodeReferenceID("volume", image.volume.GetID())
-        stored = StoredCase(node)
+        stored = CaseNode(node)
         stored.write(case)
         return stored
 
@@ -67,7 +68,7 @@ class StoredCase:
         parsed = _parsed.get(self.node.GetID())
         if parsed and parsed.modified == self.node.GetMTime():
             return parsed.case
-        case = Case.from_json(self.node.GetParameter("case"))
+        case = case_from_json(self.node.GetParameter("case"))
         self._keep_parsed(case)
         return case
 
@@ -116,26 +117,26 @@ class StoredCase:
         slicer.mrmlScene.RemoveNode(self.node)
 
 
-def all_stored() -> list[StoredCase]:
+def all_stored() -> list[CaseNode]:
     """Every case of the scene, oldest first, with those whose volume has been deleted."""
-    return list(map(StoredCase, data_nodes(_TASK)))
+    return list(map(CaseNode, data_nodes(_TASK)))
 
 
-def stored_for(task_names: Collection[str]) -> list[StoredCase]:
+def stored_for(task_names: Collection[str]) -> list[CaseNode]:
     """The cases of the scene's volumes for these tasks."""
     return [each for each in all_stored() if each.task_name in task_names and each.volume]
 
 
 def attach(volumes: list[Node], case: Case) -> None:
     """Give the series that we have just loaded the case that belongs to their scan."""
-    stored = StoredCase.create(Image(volumes[0]), case)
+    stored = CaseNode.create(Image(volumes[0]), case)
     if len(volumes) > 1:
         stored.set_partner(Image(volumes[1]))
 
 
 def attach_scan(volumes: list[Node], task: Task, scan: Scan) -> None:
     """Give the series that we have just loaded their earlier work, or else a blank case."""
-    attach(volumes, reclaim(task, scan.source) or Case(task.name, scan.source, scan.calibration))
+    attach(volumes, reclaim(task, scan.source) or task.new_case(scan))
 
 
 def reclaim(task: Task, source: Source) -> Case | None:
@@ -143,7 +144,7 @@ def reclaim(task: Task, source: Source) -> Case | None:
     for stored in reversed(all_stored()):
         if stored.task_name != task.name or stored.volume is not None:
             continue
-        earlier = task.check(stored.read())
+        earlier = stored.read()
         same_series = replace(earlier.source, partner=None) == replace(source, partner=None)
         if same_series and earlier.source.same_scan(source) and earlier.has_user_work:
             stored.remove()

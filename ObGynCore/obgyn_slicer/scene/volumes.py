@@ -14,6 +14,7 @@ from obgyn.messages import Message
 from obgyn.scans.folders import correlation, scans_in
 from obgyn.scans.scan import Scan, Source
 from obgyn.scans.series import open_series, volume_scan
+from obgyn.tasks.task import Task
 from obgyn_slicer.scene.images import UNMIRRORED, Image
 from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.scene.origins import scan_of, source_files
@@ -26,6 +27,11 @@ _THINNING = 7
 """Every so many rows and columns are compared, which is quick. Chosen by hand."""
 _ROUNDING = 1e-3
 """What a matrix may be off by after a file or a transform has rounded it. Chosen by hand."""
+
+
+def is_on_volumes(task: Task) -> bool:
+    """Whether a task measures series of slices, whose place in the patient matters."""
+    return task.subject.modality == "MR"
 
 
 def volume_scan_of(image: Image) -> Scan:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import slicer
 import vtk
+from obgyn.tasks.part import Lock
 from slicer.util import VTKObservationMixin
 
 from obgyn.cases.case import Case
@@ -48,8 +49,8 @@ class Workspace:
         """Why a saved selection couldn't be resumed."""
         self.hidden: set[str] = set()
         """The parts that the user doesn't want to see."""
-        self.drag = task.drag
-        """What dragging a handle does, which a module may change."""
+        self.editor = task.editor
+        """What an edit does. A module may put another in its place."""
         self.markups = self._markups_for(pane=0)
         self.partner_markups = self._markups_for(pane=1)
 
@@ -155,7 +156,7 @@ class Workspace:
     def _set_task(self, task: Task) -> None:
         self._release_image()
         self.task = task
-        self.drag = task.drag
+        self.editor = task.editor
 
     def _try_to_select(self, volume: Node) -> None:
         try:
@@ -261,13 +262,13 @@ class Workspace:
         self.changed.emit()
 
     def _draw(self, case: Case, markups: Markups, canvas: Canvas) -> None:
-        drawing = dict(self.task.visible(case, canvas.frame))
+        drawing = dict(self.editor.visible(case, canvas.frame))
         for name in self.hidden:
             drawing.pop(name, None)
         locked = []
         for part in self.task.parts:
             is_derived = part.name not in case.drawing(canvas.frame)
-            if part.locked == "always" or (part.locked == "while derived" and is_derived):
+            if part.locked is Lock.ALWAYS or (part.locked is Lock.WHILE_DERIVED and is_derived):
                 locked.append(part.name)
         markups.show(self.task.parts, drawing, locked, canvas)
 
@@ -279,9 +280,9 @@ class Workspace:
         if pane.image.browser:
             pane.image.browser.SetPlaybackActive(False)
         if edit.handle is None:
-            case = self.task.edit(case, frame, edit.name, edit.shape)
+            case = self.editor.edit(case, frame, edit.name, edit.shape)
         else:
-            case = self.drag(case, frame, edit.name, edit.handle, edit.to)
+            case = self.editor.drag(case, frame, edit.name, edit.handle, edit.to)
         self._drag = Drag(case, frame, edit.name)
         self.refresh()
 

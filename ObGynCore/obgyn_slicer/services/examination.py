@@ -1,119 +1,97 @@
-"""The examination that the open image belongs to."""
+"""Change the examination that the open image belongs to, and plot its growth."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from functools import partial
+
+from obgyn.cases.settings import Scalar
+from obgyn.results.chart import Chart
+from obgyn.study.entered import Entered
+from obgyn.study.examination import Examination, examination_key
+from obgyn.study.growth_charts import growth_chart
 
 from obgyn.cases.case import Case
-from obgyn.errors import DocumentError, ObGynError
-from obgyn.pregnancy.examination import Examination
-from obgyn.pregnancy.gathering import examination_key
-from obgyn.reports.examinations import SHARED
-from obgyn.scans.scan import Scan
-from obgyn.tasks.task import Chart
+from obgyn.errors import ObGynError
 from obgyn_slicer.scene import examinations
-from obgyn_slicer.scene.store import StoredCase
+from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.session import Session
 
 
-def fetus_of(session: Session) -> str:
-    return str(session.case.details.get("fetus", "A"))
-
-
 def current(session: Session) -> Examination:
+    """The examination of the open image."""
     return examinations.around(session.opened.history.case)
 
 
-def set_facts(session: Session, details: dict[str, str | float | None]) -> None:
-    """Set `lmp`, `scan_date`, `ga_days`, `chart`, `sac_rule` or `transvaginal`, and for this image's fetus
-    `embryo` and `heartbeat`. None removes one. No approval is taken back: no measurement changes."""
-    if unknown := details.keys() - {*SHARED, "embryo", "heartbeat"}:
-        raise DocumentError(f"An examination has no {unknown.pop()}.")
-    session.task.check(
-        replace(
-            session.case,
-            details={name: value for name, value in details.items() if value is not None},
-        )
-    )
-    key = examination_key(session.settled())
-    given = {
-        name if name in SHARED else f"{fetus_of(session)}.{name}": value
-        for name, value in details.items()
-    }
-    merged = {**examinations.details_of(key), **given}
-    examinations.set_details(
-        key, {name: value for name, value in merged.items() if value is not None}
-    )
-    session.refresh()
+def set_facts(session: Session, values: Mapping[str, Scalar | None]) -> None:
+    """Set facts, or answers for the open image's fetus. No case changes, and no step of undo."""
+    case = session.settled()
+    key = examination_key(case)
+    examinations.enter(key, examinations.entered_for(key).changed(case.fetus, **values))
+    session.publish()
+
+
+def adopt(session: Session, entered: Entered) -> None:
+    """Take what a report says of its examination. What was entered in this scene stands."""
+    if entered == Entered():
+        return
+    key = examination_key(session.case)
+    examinations.enter(key, examinations.entered_for(key).over(entered))
+    session.publish()
 
 
 def set_fetus(session: Session, fetus: str) -> None:
-    """Say which twin this image shows: A, B or C."""
-    _set_for_image(session, fetus=fetus)
+    """Say which twin the open image shows."""
+    _change_image(session, partial(replace, fetus=fetus))
 
 
-def other_examinations(session: Session) -> dict[str, Any]:
-    """The examinations that this image could join, by key, each with one of its volumes."""
+def joinable(session: Session) -> dict[str, Node]:
+    """The examinations that the open image could join, by key, each with its first volume."""
     if session.case.source.study_uid:
         return {}
-    found = {
-        examination_key(case): node.GetNodeReference("volume")
-        for node, case in reversed(examinations.cases())
-        if case.shapes
-    }
-    return {key: volume for key, volume in found.items() if volume is not session.volume}
+    volumes = {}
+    for stored in reversed(examinations.obstetric_cases()):
+        if stored.read().shapes:
+            volumes[examination_key(stored.read())] = stored.volume
+    return {key: volume for key, volume in volumes.items() if volume is not session.volume}
 
 
-def join(session: Session, volume: Any) -> None:
-    """Make a picture part of another image's examination, or with None, of none."""
+def join(session: Session, volume: Node) -> None:
+    """Make the open picture part of another image's examination, or with None, of none."""
     if session.case.source.study_uid:
         raise ObGynError("A DICOM image belongs to its own study, and can't join another.")
-    keys = [
-        examination_key(case)
-        for node, case in examinations.cases()
-        if node.GetNodeReference("volume") is volume
-    ]
-    if volume is not None and not keys:
-        raise ObGynError("Nothing has been measured on that image.")
-    _set_for_image(session, examination=keys[0] if keys else None)
+    key = "" if volume is None else _key_of(volume)
+    _change_image(session, partial(replace, joined_to=key))
 
 
-def _set_for_image(session: Session, **details: str | None) -> None:
-    """Whose picture it is holds for every measurement on it, and changes none of them."""
+def _key_of(volume: Node) -> str:
+    for stored in examinations.obstetric_cases():
+        if stored.volume is volume:
+            return examination_key(stored.read())
+    raise ObGynError("Nothing has been measured on that image.")
 
-    def changed(case: Case) -> Case:
-        return replace(case.with_inputs(None, **details), state=case.state)
 
-    own = session.task.check(changed(session.settled()))
-    for node, case in examinations.cases():
-        if node.GetNodeReference("volume") is session.volume:
-            StoredCase(node).write(changed(case))
+def _change_image(session: Session, changed: Callable[[Case], Case]) -> None:
+    """Whose picture it is holds for every measurement on it, and takes no approval back."""
+    own = changed(session.settled())
+    for stored in examinations.obstetric_cases():
+        if stored.volume is session.volume:
+            stored.write(changed(stored.read()))
     session.change(own)
 
 
 def show_growth_chart(session: Session, name: str) -> None:
+    """Plot a size or the weight of the open image's fetus, for as long as there is one."""
+
     def chart() -> Chart:
-        for fetus in current(session).fetuses():
-            if fetus.name == fetus_of(session):
-                return fetus.growth_chart(name)
-        raise ObGynError(f"Nothing has been measured in millimetres for fetus {fetus_of(session)}.")
+        return growth_chart(current(session), session.case.fetus, name)
 
-    def charts() -> list[Chart]:
-        with suppress(ObGynError):
-            return [chart()]
-        return []
+    def chart_if_any() -> Chart | None:
+        try:
+            return chart()
+        except ObGynError:
+            return None
 
-    chart()
-    session.plot.show(lambda: next(iter(charts()), None))
-
-
-def examination_and_scans(session: Session) -> tuple[Examination, Callable[[Case], Scan]]:
-    examination = current(session)
-    ids = {case.id for case in examination.cases}
-    frames = {
-        case.id: StoredCase(node).frames() for node, case in examinations.cases() if case.id in ids
-    }
-    return examination, lambda case: Scan(frames[case.id], case.source, case.calibration)
+    chart()  # If there is none to begin with, the user is told why.
+    session.plot.show(chart_if_any)

@@ -15,10 +15,11 @@ from obgyn.samples import SAMPLES, Sample
 from obgyn.scans.scan import Input, Scan
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Task
-from obgyn_slicer.scene import examinations, loading, store
+from obgyn_slicer.scene import loading, store
 from obgyn_slicer.scene.loading import Decoded
 from obgyn_slicer.scene.nodes import Node
-from obgyn_slicer.services import reopening
+from obgyn_slicer.scene.volumes import is_on_volumes
+from obgyn_slicer.services import examination, reopening
 from obgyn_slicer.services.reopening import FoundCase, StoredWork
 from obgyn_slicer.session import Session
 
@@ -33,7 +34,7 @@ def open_path(session: Session, path: Path, wait: bool) -> Node:
     task = session.task
 
     def read(progress: Progress) -> Decoded:
-        return Decoded.of(task.open(_input(task, path)), progress)
+        return Decoded.of(task.inputs.open(_input(task, path)), progress)
 
     return _read(session, read, _show_scan, wait)
 
@@ -52,15 +53,15 @@ def open_sample(session: Session, wait: bool) -> Node:
 
 def sample_scan(sample: Sample, folder: Path) -> Scan:
     """Write a simulated scan into a folder, and read it like any other."""
-    task = TASKS[sample.task]
-    return task.open(task.inputs([sample.write(folder)])[0])
+    inputs = TASKS[sample.task].inputs
+    return inputs.open(inputs.find([sample.write(folder)])[0])
 
 
 def _input(task: Task, path: Path) -> Input:
     """An MR study's folder opens with both its series."""
-    if task.modality != "MR" or not path.is_dir():
+    if not is_on_volumes(task) or not path.is_dir():
         return Input(path)
-    found = task.inputs([path])
+    found = task.inputs.find([path])
     if len(found) != 1:
         raise ObGynError(
             Message(
@@ -111,23 +112,20 @@ def _show_work(session: Session, work: StoredWork) -> Node:
     for found in work.cases:
         if found.decoded and found not in own:
             # Another module's part of the same examination.
-            store.attach(loading.show(found.decoded), TASKS[found.case.task].check(found.case))
+            store.attach(loading.show(found.decoded), found.case)
     for found in own:
         _show_case(session, found)
-    if work.examination:
-        examinations.adopt(session.case, work.examination)
-        session.refresh()
+    examination.adopt(session, work.entered)
     return session.volume
 
 
 def _show_case(session: Session, found: FoundCase) -> None:
-    if len(session.tasks) > 1:
-        session.set_task(found.case.task)
-    case = session.task.check(found.case)
+    case = found.case
+    if case.task != session.task.name:
+        session.set_task(case.task)
     if found.decoded:
-        scan = found.decoded.scan
         volumes = loading.show(found.decoded)
-        store.attach(volumes, Case(case.task, scan.source, scan.calibration))
+        store.attach(volumes, session.task.new_case(found.decoded.scan))
         session.select(volumes[0])
     elif session.volume and _fits(case, session.case):
         case = replace(case, source=session.case.source)

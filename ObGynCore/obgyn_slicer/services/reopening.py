@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from obgyn.cases.case import Case, Details
+from obgyn.cases.stored import StoredCase
+from obgyn.study.entered import Entered
+from obgyn.tasks.loading import load_case
+
+from obgyn.cases.case import Case
 from obgyn.errors import DocumentError
 from obgyn.messages import Message
 from obgyn.progress import Progress
@@ -39,7 +43,7 @@ class StoredWork:
     """What a case file or an SR holds."""
 
     cases: list[FoundCase]
-    examination: Details
+    entered: Entered = field(default_factory=Entered)
     """What an SR says of its examination."""
 
 
@@ -57,7 +61,7 @@ def reader_of(path: Path) -> Callable[[Progress], StoredWork]:
     """What reads a case file or an SR with its scans, on any thread."""
 
     def read_case(progress: Progress) -> StoredWork:
-        return StoredWork([_with_scan(Case.load(path), progress)], {})
+        return StoredWork([_with_scan(load_case(path), progress)])
 
     if _is_case_file(path):
         return read_case
@@ -71,7 +75,7 @@ def reader_of(path: Path) -> Callable[[Progress], StoredWork]:
         found = []
         for case in payload.cases:
             found.append(_with_scan(replace(case, source=_located(case.source, files)), progress))
-        return StoredWork(found, payload.details)
+        return StoredWork(found, payload.entered)
 
     return read_report
 
@@ -82,9 +86,9 @@ def _is_case_file(path: Path) -> bool:
 
 def _with_scan(case: Case, progress: Progress) -> FoundCase:
     file = Path(case.source.file)
-    if case.task not in TASKS or not file.exists():
+    if not file.exists():
         return FoundCase(case, None)
-    scan = TASKS[case.task].open(case.source.input())
+    scan = TASKS[case.task].inputs.open(case.source.input())
     if not case.source.same_scan(scan.source):
         raise DocumentError(
             Message("{name} is no longer the scan that this case was made on.", name=file.name)
@@ -97,7 +101,7 @@ def _series_of(source: Source) -> list[Source]:
     return [source, source.partner] if source.partner else [source]
 
 
-def _files_of(cases: list[Case], folder: Path) -> dict[str, str]:
+def _files_of(cases: Sequence[Case], folder: Path) -> dict[str, str]:
     """An SR holds no paths, so its images are found by UID: in the database, or else near it."""
     in_database = {}
     is_complete = True
@@ -121,7 +125,7 @@ def _files_near(folder: Path) -> dict[str, str]:
     for file, header in dicom_headers(list(islice(_scans_under(folder), _MOST_FILES_SEARCHED))):
         files[str(header.get("SOPInstanceUID"))] = str(file)
     for path in islice(folder.glob("[!.]*.case.json"), _MOST_FILES_SEARCHED):
-        for series in _series_of(Case.load(path).source):
+        for series in _series_of(StoredCase.read(path).source):
             files[series.instance_uid] = series.file
     return files
 

@@ -81,7 +81,7 @@ class Review:
         self.close()
         if blind is not None:
             worklist.set_blind(blind)
-        if worklist.task.has_model and not worklist.bookmark.blind:
+        if worklist.task.proposer and not worklist.bookmark.blind:
             with suppress(MissingPackage):  # Each case says so, and can be drawn by hand.
                 session.desktop.ensure_packages("proposing")
         self.worklist = worklist
@@ -203,9 +203,12 @@ class Review:
 
     def _autosave(self) -> None:
         session = self._session
-        if self._shown is None or not session.is_on_assignment or session.case == self._shown.case:
+        if self._shown is None or not session.is_on_assignment:
             return
-        self._shown.case = session.case
+        case = session.reporting.completed(session.case)
+        if case == self._shown.case:
+            return
+        self._shown.case = case
         self._shown.is_unsaved = True
         try:
             self._save()

@@ -10,9 +10,9 @@ from obgyn_slicer.session import Session
 def approve(session: Session) -> None:
     """Approve in the reader's name. Shapes that give no value can't be approved."""
     case = session.settled().reviewed("approved")
-    measurements = session.task.measure(case)
-    if case.shapes and all(each.value is None for each in measurements):
-        why = measurements[0].note if measurements else ""
+    readings = session.task.readings(case)
+    if case.shapes and all(each.value is None for each in readings):
+        why = readings[0].note if readings else ""
         raise ObGynError(joined([Message("There is no value to approve."), why]))
     session.change(session.signed(case))
 

@@ -31,13 +31,13 @@ def set_shape(session: Session, name: str, shape: Shape | None) -> None:
         raise ObGynError(Message("{name} can't be a {kind}.", name=name, kind=shape.kind))
     session.workspace.hidden.discard(name)
     frame = session.pane_for(name).frame
-    session.edit(session.task.edit(session.case, frame, name, shape), frame, name)
+    session.edit(session.editor.edit(session.case, frame, name, shape), frame, name)
 
 
 def drag(session: Session, name: str, handle: int, to: XY) -> None:
     """Move one handle of a part, as the mouse would."""
     frame = session.pane_for(name).frame
-    session.edit(session.workspace.drag(session.case, frame, name, handle, to), frame, name)
+    session.edit(session.editor.drag(session.case, frame, name, handle, to), frame, name)
 
 
 def set_visible(session: Session, names: Collection[str], visible: bool) -> None:

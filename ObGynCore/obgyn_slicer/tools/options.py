@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from obgyn.cases.settings import Scalar
+
 from obgyn_slicer.session import Session
 
 
-def set_options(session: Session, **values: str | float | None) -> None:
+def set_options(session: Session, **values: Scalar | None) -> None:
     """Change some of the case's options, as one step of undo. None gives one its default."""
-    session.change(session.task.check(session.settled().with_inputs(None, **values)))
+    case = session.settled()
+    session.change(case.with_inputs(options=case.options.changed(**values)))

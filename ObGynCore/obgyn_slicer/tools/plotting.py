@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from obgyn.results.chart import Chart
+
 from obgyn.progress import Progress
-from obgyn.tasks.task import Chart
 from obgyn_slicer.session import Session
 
 
 def show_chart(session: Session, index: int, wait: bool) -> None:
     """Show one of the task's charts, which then follows the case."""
-    case = session.settled()
+    case = session.reporting.completed(session.settled())
 
     def chart() -> Chart | None:
-        return next(iter(session.plot.charts_of(session.case)[index:]), None)
+        charts = session.plot.charts_of(session.reporting.completed(session.case))
+        return next(iter(charts[index:]), None)
 
     def precompute(progress: Progress) -> None:
         session.plot.charts_of(case)

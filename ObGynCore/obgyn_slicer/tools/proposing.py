@@ -4,20 +4,31 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from obgyn.tasks.proposer import Proposer
+
 from obgyn.cases.case import Case
 from obgyn.cases.hint import Hint
-from obgyn.errors import ObGynError, WouldOverwrite
+from obgyn.errors import ObGynError, Refusal, WouldOverwrite
 from obgyn.geometry.shapes import Floats, bounds
 from obgyn.messages import Message
 from obgyn.progress import Progress
+from obgyn_slicer.scene.volumes import is_on_volumes
 from obgyn_slicer.session import Session
+
+
+def proposer_of(session: Session) -> Proposer:
+    """What proposes for the current task. There must be something."""
+    if session.task.proposer is None:
+        raise Refusal("This measurement has no model. Draw it by hand.")
+    return session.task.proposer
 
 
 def check_may_propose(session: Session, overwrite: bool) -> None:
     """Refuse in blind mode, and where a proposal would replace the user's work unasked."""
     if session.is_blind:
         raise ObGynError("In blind mode there is no proposal. Draw by hand.")
-    if session.task.would_lose_work(session.settled()) and not overwrite:
+    proposer = session.task.proposer
+    if proposer and proposer.would_lose_work(session.settled()) and not overwrite:
         raise WouldOverwrite(
             "Measuring again replaces your work on this image. Undo can bring it back."
         )
@@ -25,20 +36,20 @@ def check_may_propose(session: Session, overwrite: bool) -> None:
 
 def measure(session: Session, hint: Hint | None, overwrite: bool, wait: bool) -> None:
     """Propose shapes in the background, and show them."""
-    task = session.task
     case = session.settled()
-    if task.modality == "MR":
+    if is_on_volumes(session.task):
         case = session.opened.as_placed(case)
     check_may_propose(session, overwrite)
+    proposer = proposer_of(session)
     session.desktop.ensure_packages("proposing")
-    given = hint or task.hint_from(case)
-    case = replace(case, details={**case.details, **given.details})
-    given = replace(given, details=case.details)
+    given = hint or proposer.hint_from(case)
+    case = replace(case, options=case.options.updated(given.options))
+    given = replace(given, options=case.options)
     scan = session.opened.scan_for(case)
 
     def work(progress: Progress) -> Case:
-        proposal = task.propose(scan, given, progress)
-        return session.precompute(task.adopt(case, proposal, scan, progress))
+        proposal = proposer.propose(scan, given, progress)
+        return session.precompute(proposer.adopt(case, proposal, scan, progress))
 
     def done(measured: Case) -> None:
         session.change(measured)
