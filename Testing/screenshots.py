@@ -54,7 +54,7 @@ def main():
             logic.frame,
             pixels,
             line_width=8,
-            view=logic.task.shown(logic.case)[0][1],
+            view=logic.task.display.shown(logic.case)[0].view,
         )
         icon = ImageOps.fit(drawn, (128, 128))
         save(icon, ROOT / name / "Resources" / "Icons" / f"{name}.png")

@@ -13,7 +13,8 @@ from obgyn_slicer.tools.options import set_options
 class NuchalTranslucencyLogic(ExaminationLogic):
     """Measures the nuchal translucency."""
 
-    profile = Profile([TASK])
+    def __init__(self) -> None:
+        super().__init__(Profile([TASK]))
 
     def set_crl(self, crl_mm: float | None) -> None:
         """A typed CRL stands. With None, the examination's is used if it has one."""

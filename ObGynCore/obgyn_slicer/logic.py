@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from numpy.typing import ArrayLike
 from obgyn.exports.registry import DEFAULT_FORMATS
@@ -47,12 +47,10 @@ class MeasurementLogic(ScriptedLoadableModuleLogic, metaclass=_OnePerModule):
     and leave a failure in `session.failure`. Coordinates are pixel columns and rows.
     """
 
-    profile: ClassVar[Profile]
-
-    def __init__(self) -> None:
+    def __init__(self, profile: Profile) -> None:
         super().__init__()
-        workspace = Workspace(self.profile.tasks[0], self.getParameterNode)
-        self.session = Session(self.profile, workspace, SlicerDesktop(), QtEventLoop())
+        workspace = Workspace(profile.tasks[0], self.getParameterNode)
+        self.session = Session(profile, workspace, SlicerDesktop(), QtEventLoop())
         self.review = Review(self.session)
         self.learning = Learning(self.session)
         self.sharing = Sharing(self.session)

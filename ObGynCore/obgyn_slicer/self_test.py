@@ -34,7 +34,8 @@ class MeasurementTest(ScriptedLoadableModuleTest):
         """Measure with the real model, in an empty scene."""
         slicer.mrmlScene.Clear()
         logic = class_of(type(self).__name__.removesuffix("Test"), "Logic")()
-        logic.session.set_task(logic.profile.tasks[0].name)
+        first_task, *_ = logic.session.tasks
+        logic.session.set_task(first_task)
         logic.open_sample()
         self.propose(logic)
         proposed = logic.values()[self.measurement]

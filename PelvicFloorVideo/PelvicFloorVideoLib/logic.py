@@ -12,7 +12,8 @@ from PelvicFloorVideoLib import clips, segmentation
 class PelvicFloorVideoLogic(MeasurementLogic):
     """Outlines the pelvic organs through a clip."""
 
-    profile = Profile([TASK])
+    def __init__(self) -> None:
+        super().__init__(Profile([TASK]))
 
     def set_orientation(self, orientation: str, overwrite: bool = False, wait: bool = True) -> None:
         """Say which way the picture lies. A proposal is made again, and key frames stay."""

@@ -196,4 +196,4 @@ def test_a_scene_of_the_first_release_opens_whole(open_panel):
     logic.select(slicer.util.getNode("a"))
     assert logic.values()["HC"] == pytest.approx(176.828, abs=1e-3)
     assert logic.case.state == "approved"
-    assert logic.examination().details == {"lmp": "2026-01-12"}
+    assert logic.examination().entered.stored() == {"lmp": "2026-01-12"}

@@ -3,9 +3,9 @@ import threading
 import numpy as np
 import pytest
 import slicer
+from obgyn.tasks.loading import load_case
 
 from helpers import obgyn, row, table, write_dicom, write_picture
-from obgyn.cases.case import Case
 from obgyn.tasks.head.phantom import head_phantom
 
 HC_MM = pytest.approx(192.3, rel=0.025)
@@ -44,7 +44,7 @@ def test_measure_drag_approve_export(measured, tmp_path):
     panel.press("export")
     assert row(out, "HC")["status"] == "approved"
     assert round(float(row(out, "HC")["value"]), 1) == panel.number("HC")
-    assert Case.load(out / "Schädel 头.head.case.json") == panel.logic.case
+    assert load_case(out / "Schädel 头.head.case.json") == panel.logic.case
     panel.drag("head", 4, (10, 0))
     assert panel.text("state")[:12] == "Not approved"
     assert panel.text("exported") == ""
@@ -149,7 +149,7 @@ def test_a_batch_result_is_corrected_and_another_case_cannot_overwrite_it_unaske
     panel.press("measure")
     panel.press("export")
     assert len(panel.desktop.questions) == 1
-    assert Case.load(out / "a.head.case.json") == corrected
+    assert load_case(out / "a.head.case.json") == corrected
 
 
 def test_one_patients_shapes_and_numbers_never_show_on_anothers_image(measured, head):

@@ -132,7 +132,7 @@ def test_the_orientation_is_shown_and_can_be_switched(empty, frames, tmp_path):
     assert empty["orientation"].currentData() == "probe-bottom-pubis-left"
     assert empty.number("bladder neck height") > 0
     empty.choose("orientation", "probe-bottom-pubis-right")
-    assert empty.logic.case.details["orientation"] == "probe-bottom-pubis-right"
+    assert empty.logic.case.options.orientation == "probe-bottom-pubis-right"
     assert "looks probe-bottom-pubis-left" in empty.text("alerts")
 
 
@@ -143,7 +143,7 @@ def test_curves_over_time(panel):
     times, heights = (slicer.util.arrayFromTableColumn(table, column) for column in "xy")
     assert chart.GetXAxisTitle() == "Time (s)"
     assert times[-1] == pytest.approx(0.44)
-    assert heights[panel.logic.case.details["peak_frame"]] == pytest.approx(
+    assert heights[panel.logic.case.options.peak_frame] == pytest.approx(
         panel.number("bladder neck height valsalva"), abs=0.05
     )
     heights = heights.copy()
@@ -212,5 +212,5 @@ def test_a_stack_needs_the_users_word(empty, frames):
     empty["frame"].setValue(1)
     assert empty.logic.frame == 1
     assert empty.markup("bladder").GetNthControlPointPosition(0)[2] == 1
-    assert empty.logic.task.charts(empty.logic.case)[0].x_label == "Frame"
+    assert empty.logic.task.display.charts(empty.logic.case)[0].x_label == "Frame"
     assert empty.logic.to_segmentation().GetSegmentation().GetNumberOfSegments() == 8

@@ -114,7 +114,7 @@ def test_volumes_that_slicer_loaded_and_turned_together_under_a_transform(open_p
     panel = open_panel("UterusKeypoints")
     panel.logic.select(nodes[0])
     assert panel.logic.axial is None
-    assert panel.logic.case.source.digest == UTERUS.open(study).source.digest
+    assert panel.logic.case.source.digest == UTERUS.inputs.open(study).source.digest
     panel["axial"].activate(nodes[1])
     click_the_points(panel)
     assert sizes(panel) == pytest.approx(PELVIS.truth, abs=0.6)

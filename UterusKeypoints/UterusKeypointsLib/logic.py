@@ -20,10 +20,8 @@ from UterusKeypointsLib.series import Series, show_measured
 class UterusKeypointsLogic(MeasurementLogic):
     """`volume` is the sagittal series, and `axial` its partner. An axial one alone is `volume`."""
 
-    profile = Profile([TASK], partner_parts=[WIDTH], show_measured=show_measured)
-
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(Profile([TASK], partner_parts=[WIDTH], show_measured=show_measured))
         self.encoder = SliceEncoder(self.session)
         self.series = Series(self.session)
         self.series.shown.connect(self.encoder.start)

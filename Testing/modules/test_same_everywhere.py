@@ -1,0 +1,191 @@
+"""Each value, finding and note that a panel shows is in the tables, the PDF and the SR."""
+
+import html
+import re
+from dataclasses import dataclass
+from datetime import date
+
+import pydicom
+import pytest
+import slicer
+
+from clinic import assert_valid, everything, pdf_text
+from helpers import table, write_dicom
+from obgyn.tasks.nuchal.phantom import nuchal_phantom
+from obgyn.tasks.registry import TASKS
+
+OWN_MODULES = {
+    "nuchal": "NuchalTranslucency",
+    "pelvic-floor": "PelvicFloorVideo",
+    "uterus": "UterusKeypoints",
+}
+CLICKS = [(250, 300), (550, 300), (400, 160)]
+
+
+@dataclass
+class Shown:
+    """What is read off a panel's widgets."""
+
+    values: list
+    """Each row's title and text."""
+    sentences: set
+
+
+def sentences_in(text):
+    return {
+        sentence.rstrip(".") for sentence in re.split(r"(?<=\.) (?=[A-Z])|\n", text) if sentence
+    }
+
+
+def shown_in(panel):
+    shown = Shown([], set())
+    tables = ["results"]
+    labels = ["alerts", "notes"]
+    if panel.logic.task.is_obstetric:
+        tables.append("examination")
+        labels.append("examinationAlerts")
+    for name in tables:
+        for row in range(panel[name].rowCount()):
+            title = panel[name].item(row, 0)
+            shown.values.append((title.text(), panel[name].item(row, 1).text()))
+            note = html.unescape(re.sub("</?p>", "", title.toolTip()))
+            shown.sentences |= sentences_in(note)
+    captions = ["Method", *(title for title, _ in shown.values)]
+    for name in labels:
+        for line in panel.text(name).splitlines():
+            caption, _, rest = line.partition(": ")
+            shown.sentences |= sentences_in(rest if caption in captions else line)
+    return shown
+
+
+def is_among(text, values):
+    """Whether a panel's value is one of these numbers and dates, as far as it is rounded."""
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
+        return date.fromisoformat(text) in values
+    age = re.fullmatch(r"(\d+)w (\d)d", text)
+    if age:
+        digits = str(7 * int(age[1]) + int(age[2]))
+    else:
+        digits = text.split()[0]
+    half_a_digit = 0.51 * 10 ** -len(digits.partition(".")[2])
+    numbers = [value for value in values if isinstance(value, float)]
+    return any(abs(number - float(digits)) <= half_a_digit for number in numbers)
+
+
+def read_tables(folder):
+    values = []
+    texts = []
+    for path in (folder / "measurements.csv", *folder.glob("examination-*.csv")):
+        for row in table(folder, path.name):
+            texts += row.values()
+            if row["unit"] == "date":
+                values.append(date.fromisoformat(row["value"]))
+            elif row["value"]:
+                values.append(float(row["value"]))
+    return values, " ".join(texts)
+
+
+def read_sr(folder):
+    (path,) = folder.glob("*.sr.dcm")
+    assert_valid(path)
+    values = []
+    texts = []
+    for item in everything(pydicom.dcmread(path)):
+        if item.get("MeasuredValueSequence"):
+            values.append(float(item.MeasuredValueSequence[0].NumericValue))
+        elif "Date" in item:
+            values.append(date.fromisoformat(item.Date))
+        texts.append(item.get("TextValue", ""))
+    return values, " ".join(texts)
+
+
+def read_pdf(folder):
+    (path,) = folder.glob("*.pdf")
+    return pdf_text(path)
+
+
+def export(panel, folder):
+    panel.desktop.chosen_path = folder
+    for name in ("csv", "pdf", "sr"):
+        panel[name].setChecked(True)
+    panel.press("export")
+    assert panel.text("exported").count("\n") == 0
+    assert panel.text("exportFailure") == ""
+
+
+def missing_from_exports(shown, folder):
+    missing = []
+    pdf = read_pdf(folder)
+    exports = {"tables": read_tables(folder), "SR": read_sr(folder)}
+    for title, text in shown.values:
+        if text == "–":
+            continue
+        if f"{title} {text}" not in pdf:
+            missing.append(f"PDF: {title} {text}")
+        for name, (values, _) in exports.items():
+            if not is_among(text, values):
+                missing.append(f"{name}: {title} {text}")
+    for sentence in sorted(shown.sentences):
+        if sentence not in pdf:
+            missing.append(f"PDF: {sentence}")
+        for name, (_, text) in exports.items():
+            if sentence not in text:
+                missing.append(f"{name}: {sentence}")
+    return missing
+
+
+def measure_sample(open_panel, task):
+    module = OWN_MODULES.get(task.name, "GestationalBiometry")
+    panel = open_panel(module)
+    if task.has_own_module:
+        slicer.selfTests[module]()
+        return panel
+    panel.choose("task", task.name)
+    panel.press("sample")
+    if task.proposer and not task.proposer.needs_box(None):
+        panel.press("measure")
+    else:
+        part = task.parts[0]
+        panel.logic.draw(part.name, CLICKS[: part.shape.clicks])
+    return panel
+
+
+@pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
+def test_all_that_the_panel_shows_is_in_every_export(open_panel, tmp_path, task):
+    panel = measure_sample(open_panel, task)
+    if task.is_obstetric:
+        panel["ga_days"].setValue(140)
+    if task.name == "nuchal":
+        panel["crl"].setValue(50)
+    shown = shown_in(panel)
+    assert shown.values
+    assert shown.sentences
+
+    export(panel, tmp_path)
+
+    assert missing_from_exports(shown, tmp_path) == []
+
+
+def test_a_typed_crl_reaches_every_export_with_the_centile_and_its_finding(open_panel, tmp_path):
+    panel = open_panel("NuchalTranslucency")
+    panel.logic.open(write_dicom(tmp_path / "nt.dcm", nuchal_phantom(3.0), mm=(0.075, 0.075)))
+    panel.logic.draw("NT", [(400, 400), (400, 440)])
+    panel.logic.set_crl(50)
+    panel.press("approve")
+    out = tmp_path / "out"
+
+    export(panel, out)
+
+    assert missing_from_exports(shown_in(panel), out) == []
+    (written,) = out.glob("examination-*.csv")
+    rows = {row["name"]: row for row in table(out, written.name)}
+    assert float(rows["NT"]["value"]) == 3
+    assert float(rows["CRL"]["value"]) == 50
+    assert float(rows["NT_centile"]["value"]) > 95
+    assert "above the 95th" in rows["NT_centile"]["finding"]
+    assert "above the 95th" in panel.text("examinationAlerts")
+    assert "CRL 50.0 mm" in read_pdf(out)
+    assert "above the 95th" in read_pdf(out)
+    sr_values, sr_text = read_sr(out)
+    assert 50 in sr_values
+    assert "above the 95th" in sr_text
