@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from obgyn.tasks.sac.proposer import SacProposer, with_twin
-
 from obgyn.cases.case import Case
 from obgyn.cases.hint import Hint
 from obgyn.errors import ObGynError
 from obgyn.geometry.shapes import XY, Floats
 from obgyn.messages import Message
 from obgyn.progress import Progress
+from obgyn.tasks.sac.proposer import SacProposer, with_twin
 from obgyn_slicer.session import Session
 from obgyn_slicer.tools import proposing
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
-from obgyn.tasks.nuchal.editor import SlidingEditor
-from obgyn.tasks.nuchal.parts import CALIPERS
 
 from obgyn.errors import ObGynError
+from obgyn.tasks.nuchal.editor import SlidingEditor
+from obgyn.tasks.nuchal.parts import CALIPERS
 from obgyn_slicer.scene import views
 from obgyn_slicer.scene.images import to_ras
 from obgyn_slicer.session import Session

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from functools import partial
 
-from obgyn.tasks.nuchal.parts import NuchalOptions
 from slicer.i18n import tr as _
 
 from NuchalTranslucencyLib import calipers
 from NuchalTranslucencyLib.logic import NuchalTranslucencyLogic
+from obgyn.tasks.nuchal.parts import NuchalOptions
 from obgyn_slicer.panel.examination import ExaminationSection
 from obgyn_slicer.panel.layout import Panel
 from obgyn_slicer.panel.section import Section

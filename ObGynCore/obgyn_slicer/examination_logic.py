@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from obgyn.cases.settings import Scalar
 from obgyn.study.examination import Examination
-
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.services import examination

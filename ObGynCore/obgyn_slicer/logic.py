@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from numpy.typing import ArrayLike
-from obgyn.exports.registry import DEFAULT_FORMATS
-from obgyn.study.summary import Summary
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
 from obgyn.cases.case import Case
 from obgyn.cases.hint import Hint
 from obgyn.errors import ObGynError
+from obgyn.exports.registry import DEFAULT_FORMATS
 from obgyn.geometry.shapes import XY, Shape
+from obgyn.study.summary import Summary
 from obgyn.tasks.task import Task
 from obgyn_slicer.desktop import QtEventLoop, SlicerDesktop
 from obgyn_slicer.scene.nodes import Node

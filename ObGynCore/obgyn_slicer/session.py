@@ -11,14 +11,13 @@ from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
-from obgyn.study.summary import Summary
-from obgyn.tasks.editor import Editor
-
 from obgyn.cases.case import Case
 from obgyn.errors import Cancelled, ObGynError
 from obgyn.geometry.shapes import Floats
 from obgyn.messages import Message
 from obgyn.progress import Progress
+from obgyn.study.summary import Summary
+from obgyn.tasks.editor import Editor
 from obgyn.tasks.task import Task
 from obgyn_slicer.jobs import Job, failure_of
 from obgyn_slicer.protocols import Desktop, EventLoop

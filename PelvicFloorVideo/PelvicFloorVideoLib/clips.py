@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from obgyn.results.findings import Phase
-from obgyn.tasks.pelvic_floor.editor import edited_organs
-from obgyn.tasks.pelvic_floor.manoeuvre import phase_frame, with_phase_frame
-
 from obgyn.cases.hint import Hint
 from obgyn.errors import ObGynError
 from obgyn.messages import Message
+from obgyn.results.findings import Phase
+from obgyn.tasks.pelvic_floor.editor import edited_organs
+from obgyn.tasks.pelvic_floor.manoeuvre import phase_frame, with_phase_frame
 from obgyn.tasks.pelvic_floor.parts import PelvicFloorOptions
 from obgyn_slicer.session import Session
 from obgyn_slicer.tools import proposing

@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import partial
 
 import qt
-from obgyn.tasks.pelvic_floor.display import CHARTS
 from slicer.i18n import tr as _
 
 from obgyn.cases.case import Case
 from obgyn.messages import Message, joined
+from obgyn.tasks.pelvic_floor.display import CHARTS
 from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, ORIGIN, UPRIGHT, PelvicFloorOptions
 from obgyn_slicer.panel.layout import Panel
 from obgyn_slicer.panel.section import Section

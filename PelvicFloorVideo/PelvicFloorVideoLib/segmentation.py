@@ -10,7 +10,7 @@ from vtk.util.numpy_support import numpy_to_vtk
 
 from obgyn.cases.case import Case
 from obgyn.errors import ObGynError
-from obgyn.exports.pictures import mask
+from obgyn.exports.masks import mask
 from obgyn.tasks.task import Task
 from obgyn_slicer.scene.images import Image
 from obgyn_slicer.scene.nodes import Node
@@ -54,7 +54,7 @@ def _add_sequence(task: Task, case: Case, image: Image, name: str) -> Node:
 
 
 def _segmentation(task: Task, case: Case, image: Image, frames: Sequence[int]) -> Node:
-    masks = [mask(task, case, frame) for frame in frames]
+    masks = [mask(case, frame) for frame in frames]
     labels = slicer.vtkOrientedImageData()
     labels.SetDimensions(*case.source.size, len(frames))
     labels.SetImageToWorldMatrix(slicer.util.vtkMatrixFromArray(image.pixel_to_ras(frames[0])))

@@ -3,10 +3,10 @@ import threading
 import numpy as np
 import pytest
 import slicer
-from obgyn.tasks.loading import load_case
 
 from helpers import obgyn, row, table, write_dicom, write_picture
 from obgyn.tasks.head.phantom import head_phantom
+from obgyn.tasks.loading import load_case
 
 HC_MM = pytest.approx(192.3, rel=0.025)
 

@@ -6,7 +6,7 @@ import slicer
 import vtk
 
 from helpers import row, write_dicom, write_picture, write_video
-from obgyn.exports.pictures import mask
+from obgyn.exports.masks import mask
 from obgyn.tasks.pelvic_floor.phantom import pelvic_clip
 
 
@@ -166,7 +166,7 @@ def test_the_segmentation_sequence_follows_the_browser(panel):
     for frame in (0, 11):
         panel.logic.go_to(frame)
         bladder = slicer.util.arrayFromSegmentBinaryLabelmap(node, "bladder", panel.logic.volume)[0]
-        assert np.array_equal(bladder > 0, mask(panel.logic.task, panel.logic.case, frame) == 3)
+        assert np.array_equal(bladder > 0, mask(panel.logic.case, frame) == 3)
 
 
 @pytest.mark.parametrize("module_open", [True, False])

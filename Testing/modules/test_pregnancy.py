@@ -245,3 +245,19 @@ def test_undo_goes_back_step_by_step_after_choosing_a_chart(panel, image):
         assert "Hadlock" in panel.text("notes")
     panel.press("redo")
     assert panel.number("FL") == 40
+
+
+def test_an_exported_nt_keeps_its_crl_but_not_for_another_fetus(panel, open_panel, image, tmp_path):
+    image(panel)
+    ruler(panel, "crl", 65)
+    panel = open_panel("NuchalTranslucency")
+    image(panel)
+    panel.logic.draw("NT", [(100, 100), (100, 104)])
+    assert panel.logic.case.options.crl_mm is None
+    stem = panel.logic.export(tmp_path / "out", ["csv"])
+    slicer.mrmlScene.Clear()
+    panel.logic.open(tmp_path / "out" / f"{stem}.nuchal.case.json")
+    assert panel["crl"].value() == 65
+    panel.choose("fetus", "B")
+    assert panel["crl"].value() == 0
+    assert list(panel.results()) == ["NT"]

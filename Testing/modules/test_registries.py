@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 
+from helpers import row
 from obgyn.exports.exporter import CaseFile, Exporter
 from obgyn.exports.registry import EXPORTERS
 from obgyn.references.registry import REFERENCES
 from obgyn.results.quantity import Quantity
 from obgyn.tasks.one_shape import ruler_task
-
-from helpers import row
 from obgyn.tasks.registry import TASKS
 
 

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from obgyn.tasks.uterus.sentence import sentence
-
 from obgyn.cases.hint import Hint
 from obgyn.tasks.uterus.parts import MARKED, WIDTH
+from obgyn.tasks.uterus.sentence import sentence
 from obgyn.tasks.uterus.task import TASK
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.scene.nodes import Node

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 import slicer
-from obgyn.tasks.uterus.editor import with_series
 
 from obgyn.cases.case import Case
 from obgyn.errors import ObGynError, WouldOverwrite
 from obgyn.scans.scan import Source
 from obgyn.scans.series import paired
+from obgyn.tasks.uterus.editor import with_series
 from obgyn.tasks.uterus.stance import Stance
 from obgyn_slicer.scene import views, volumes
 from obgyn_slicer.scene.images import Image, to_ras

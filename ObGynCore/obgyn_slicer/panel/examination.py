@@ -5,19 +5,19 @@ from __future__ import annotations
 from functools import partial
 
 import qt
+from slicer.i18n import tr as _
+
+from obgyn.cases.case import FETUSES
 from obgyn.cases.facts import Facts
 from obgyn.cases.settings import Scalar
+from obgyn.messages import Message
+from obgyn.references.dates import OLDEST_DAYS
 from obgyn.references.registry import REFERENCES, SAC_RULES
 from obgyn.results.result import Result
 from obgyn.study.entered import Answers
 from obgyn.study.examination import Examination, examination_key
 from obgyn.study.growth_charts import charted_names
 from obgyn.study.report import Report
-from slicer.i18n import tr as _
-
-from obgyn.cases.case import FETUSES
-from obgyn.messages import Message
-from obgyn.references.dates import OLDEST_DAYS
 from obgyn_slicer.examination_logic import ExaminationLogic
 from obgyn_slicer.panel.section import Section
 from obgyn_slicer.panel.widgets import (

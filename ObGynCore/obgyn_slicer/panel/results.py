@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from obgyn.results.result import Result, Role
-from obgyn.study.summary import Summary
 from slicer.i18n import tr as _
 
 from obgyn.messages import Message
+from obgyn.results.result import Result, Role
+from obgyn.study.summary import Summary
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.panel.section import Section
 from obgyn_slicer.panel.widgets import TableRow, alert, fill_table, label, results_table, say

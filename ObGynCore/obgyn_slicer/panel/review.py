@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from functools import partial
 
-from obgyn.exports.registry import DEFAULT_FORMATS, EXPORTERS
 from slicer.i18n import tr as _
 
 from obgyn.exports import case_file
+from obgyn.exports.registry import DEFAULT_FORMATS, EXPORTERS
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.panel.section import Section
 from obgyn_slicer.panel.widgets import Layout, Widget, alert, folded, grid, group, label, row, say

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 import numpy as np
 import slicer
-from obgyn.tasks.part import WHITE
 
 from obgyn.geometry.shapes import Floats
+from obgyn.tasks.part import WHITE
 from obgyn_slicer.protocols import EventLoop
 from obgyn_slicer.scene.markups import new_markup
 from obgyn_slicer.scene.nodes import is_in_scene, remove

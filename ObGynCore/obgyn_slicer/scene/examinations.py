@@ -9,10 +9,9 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 
+from obgyn.cases.case import Case
 from obgyn.study.entered import Entered
 from obgyn.study.examination import Examination, examination_key
-
-from obgyn.cases.case import Case
 from obgyn.tasks.registry import TASKS
 from obgyn_slicer.scene import store
 from obgyn_slicer.scene.nodes import Node, add_data_node, data_nodes

@@ -6,10 +6,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from obgyn.results.chart import Chart
-
 from obgyn.cases.case import Case
 from obgyn.errors import ObGynError
+from obgyn.results.chart import Chart
 from obgyn.tasks.registry import TASKS
 from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.scene.plots import Plot

@@ -9,7 +9,6 @@ from functools import partial
 import numpy as np
 import slicer
 import vtk
-from obgyn.tasks.part import Colour, Lock, Part
 from vtk.util.numpy_support import numpy_to_vtk
 
 from obgyn.geometry.shapes import (
@@ -25,6 +24,7 @@ from obgyn.geometry.shapes import (
     Ruler,
     Shape,
 )
+from obgyn.tasks.part import Colour, Lock, Part
 from obgyn_slicer.scene.images import to_pixels, to_ras
 from obgyn_slicer.scene.nodes import Node, is_in_scene, remove
 from obgyn_slicer.signals import Signal

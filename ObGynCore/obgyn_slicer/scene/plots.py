@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 import slicer
-from obgyn.results.chart import Chart
 
 from obgyn.geometry.shapes import Floats
+from obgyn.results.chart import Chart
 from obgyn_slicer.scene.nodes import Node, is_in_scene
 from obgyn_slicer.translation import translated
 

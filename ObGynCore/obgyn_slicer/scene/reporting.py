@@ -9,11 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from obgyn.study.examination import Examination
-from obgyn.study.summary import Summary, summarise
-
 from obgyn.cases.case import Case
 from obgyn.scans.scan import Scan
+from obgyn.study.examination import Examination
+from obgyn.study.summary import Summary, summarise
 from obgyn_slicer.scene import examinations
 from obgyn_slicer.scene.workspace import Workspace
 

@@ -11,10 +11,10 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import slicer
-from obgyn.tasks.loading import case_from_json
 
 from obgyn.cases.case import Case
 from obgyn.scans.scan import Frames, Scan, Source
+from obgyn.tasks.loading import case_from_json
 from obgyn.tasks.task import Task
 from obgyn_slicer.scene.images import Image
 from obgyn_slicer.scene.nodes import Node, add_data_node, data_nodes

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import slicer
 import vtk
-from obgyn.tasks.part import Lock
 from slicer.util import VTKObservationMixin
 
 from obgyn.cases.case import Case
 from obgyn.cases.history import History
 from obgyn.errors import ObGynError
+from obgyn.tasks.part import Lock
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Task
 from obgyn_slicer.scene import views

@@ -6,14 +6,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
+from obgyn.cases.case import Case
+from obgyn.cases.facts import Facts
 from obgyn.cases.settings import Scalar
+from obgyn.errors import ObGynError
 from obgyn.results.chart import Chart
+from obgyn.results.quantity import Biometry
 from obgyn.study.entered import Entered
 from obgyn.study.examination import Examination, examination_key
 from obgyn.study.growth_charts import growth_chart
-
-from obgyn.cases.case import Case
-from obgyn.errors import ObGynError
+from obgyn.tasks.context import Context
+from obgyn.tasks.registry import TASKS
 from obgyn_slicer.scene import examinations
 from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.session import Session
@@ -43,7 +46,7 @@ def adopt(session: Session, entered: Entered) -> None:
 
 def set_fetus(session: Session, fetus: str) -> None:
     """Say which twin the open image shows."""
-    _change_image(session, partial(replace, fetus=fetus))
+    _change_image(session, partial(_of_fetus, fetus))
 
 
 def joinable(session: Session) -> dict[str, Node]:
@@ -62,7 +65,7 @@ def join(session: Session, volume: Node) -> None:
     if session.case.source.study_uid:
         raise ObGynError("A DICOM image belongs to its own study, and can't join another.")
     key = "" if volume is None else _key_of(volume)
-    _change_image(session, partial(replace, joined_to=key))
+    _change_image(session, partial(_joined, key))
 
 
 def _key_of(volume: Node) -> str:
@@ -70,6 +73,28 @@ def _key_of(volume: Node) -> str:
         if stored.volume is volume:
             return examination_key(stored.read())
     raise ObGynError("Nothing has been measured on that image.")
+
+
+def _of_fetus(fetus: str, case: Case) -> Case:
+    if case.fetus == fetus:
+        return case
+    return replace(_without_borrowed(case), fetus=fetus)
+
+
+def _joined(key: str, case: Case) -> Case:
+    if case.joined_to == key:
+        return case
+    if case.joined_to:
+        case = replace(case, facts=Facts())  # They are a copy of those of the one that it leaves.
+    return replace(_without_borrowed(case), joined_to=key)
+
+
+def _without_borrowed(case: Case) -> Case:
+    """A case's file may hold a copy of another image's value, which is of that fetus alone."""
+    borrow = TASKS[case.task].borrow
+    if borrow is None:
+        return case
+    return borrow(case, Context(attempted=frozenset(Biometry)))
 
 
 def _change_image(session: Session, changed: Callable[[Case], Case]) -> None:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from obgyn.results.chart import Chart
 
 from obgyn.errors import ObGynError, WouldOverwrite
 from obgyn.files import safe_name
@@ -18,6 +17,7 @@ from obgyn.models import assist, library
 from obgyn.models.curves import CURVE, CurvePoint, read_curve
 from obgyn.models.recipes import Recipe, find_recipes
 from obgyn.progress import Progress
+from obgyn.results.chart import Chart
 from obgyn_slicer.scene.plots import Plot
 from obgyn_slicer.services import extras
 from obgyn_slicer.services.background import BackgroundWork

@@ -8,17 +8,16 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from obgyn.cases.stored import StoredCase
-from obgyn.study.entered import Entered
-from obgyn.tasks.loading import load_case
-
 from obgyn.cases.case import Case
+from obgyn.cases.stored import StoredCase
 from obgyn.errors import DocumentError
 from obgyn.messages import Message
 from obgyn.progress import Progress
 from obgyn.scans.folders import scans_in, walk
 from obgyn.scans.formats import format_of
 from obgyn.scans.scan import Source
+from obgyn.study.entered import Entered
+from obgyn.tasks.loading import load_case
 from obgyn.tasks.registry import TASKS
 from obgyn_slicer.scene import application
 from obgyn_slicer.scene.loading import Decoded

@@ -6,17 +6,16 @@ import tempfile
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from obgyn.exports.examinations import export_examination
-from obgyn.exports.registry import EXPORTERS, exporters_for
-from obgyn.exports.tables import clipboard_table
-from obgyn.study.report import Report
-from obgyn.study.summary import Summary
-
 from obgyn.cases.case import Case
 from obgyn.errors import ObGynError
 from obgyn.exports import case_file
+from obgyn.exports.examinations import export_examination
+from obgyn.exports.registry import EXPORTERS, exporters_for
+from obgyn.exports.tables import clipboard_table
 from obgyn.messages import Message, joined
 from obgyn.progress import Progress
+from obgyn.study.report import Report
+from obgyn.study.summary import Summary
 from obgyn_slicer.services.background import BackgroundWork
 from obgyn_slicer.session import Session
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from obgyn.cases.settings import Scalar
-
 from obgyn_slicer.session import Session
 
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from obgyn.results.chart import Chart
-
 from obgyn.progress import Progress
+from obgyn.results.chart import Chart
 from obgyn_slicer.session import Session
 
 

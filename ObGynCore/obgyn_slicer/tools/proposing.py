@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from obgyn.tasks.proposer import Proposer
-
 from obgyn.cases.case import Case
 from obgyn.cases.hint import Hint
 from obgyn.errors import ObGynError, Refusal, WouldOverwrite
 from obgyn.geometry.shapes import Floats, bounds
 from obgyn.messages import Message
 from obgyn.progress import Progress
+from obgyn.tasks.proposer import Proposer
 from obgyn_slicer.scene.volumes import is_on_volumes
 from obgyn_slicer.session import Session
 
