@@ -1,11 +1,11 @@
 """Simulated pelvises as files, with their true points as approved cases."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 import SimpleITK as sitk
 
-from obgyn.cases.case import Case
 from obgyn.cases.hint import Hint
 from obgyn.geometry.shapes import Point, Ruler, bounds
 from obgyn.phantoms.mr_dicom import mr_datasets, write_series
@@ -73,14 +73,14 @@ def true_case(scan, pelvis):
     if source.partner:
         width = source.partner.placement.from_patient(pelvis.rulers["width"])
         shapes[source.frames + round(width[0, 2])] = {"width": Ruler.of(width[:, :2])}
-    return Case("uterus", source, scan.calibration, shapes, state="approved")
+    return replace(UTERUS.new_case(scan), shapes=shapes, state="approved")
 
 
 def write_approved(folder, seeds, **options):
     """Write a random pelvis's study and its true case for each seed."""
     for seed in seeds:
         pelvis = Pelvis.random(seed)
-        scan = UTERUS.open(write_study(folder / f"woman{seed}", pelvis, **options))
+        scan = UTERUS.inputs.open(write_study(folder / f"woman{seed}", pelvis, **options))
         true_case(scan, pelvis).save(folder / f"{seed}.uterus.case.json")
     return folder
 
@@ -97,9 +97,9 @@ def loose_box(scan, pelvis):
 
 def errors(case, pelvis):
     """Each size's error in millimetres, or NaN where the case has none."""
-    found = UTERUS.sizes(case)
-    errors_mm = dict.fromkeys(pelvis.truth, np.nan)
-    for name, true_mm in pelvis.truth.items():
-        if name in found:
-            errors_mm[name] = found[name].value - true_mm
+    truth = pelvis.truth
+    errors_mm = dict.fromkeys(truth, np.nan)
+    for reading in UTERUS.readings(case):
+        if reading.name in truth and reading.number is not None:
+            errors_mm[reading.name] = reading.number - truth[reading.name]
     return errors_mm

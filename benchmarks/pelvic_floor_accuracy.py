@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw
 from common import dice, parser, run, scan_of, share, spread, table, value
 from obgyn.cases.case import Case
 from obgyn.cases.hint import Hint
-from obgyn.exports.pictures import mask
+from obgyn.exports.masks import mask
 from obgyn.geometry.contours import contours
 from obgyn.geometry.curves import resampled
 from obgyn.geometry.raster import fill
@@ -23,7 +23,7 @@ from obgyn.geometry.shapes import Floats, Outline, Pixels
 from obgyn.scans.scan import Scan, to_grey
 from obgyn.tasks.pelvic_floor.key_frames import propagate
 from obgyn.tasks.pelvic_floor.landmarks import landmarks
-from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, UPRIGHT
+from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, UPRIGHT, PelvicFloorOptions
 from obgyn.tasks.pelvic_floor.phantom import Valsalva, efforts
 from obgyn.tasks.registry import TASKS
 from obgyn.training import sources
@@ -100,16 +100,15 @@ def orientation_in_turn(index: int) -> str:
     return list(ORIENTATIONS)[index % len(ORIENTATIONS)]
 
 
-def drawn(scan: Scan, frames: dict[int, Outlines], **details: str | int) -> Case:
+def drawn(scan: Scan, frames: dict[int, Outlines], **chosen: str | int) -> Case:
     """A case with these outlines drawn by hand, so that their frames are key frames."""
     shapes = {}
     key_frames = {}
     for frame, outlines in frames.items():
         shapes[frame] = {organ: Outline.of(points) for organ, points in outlines.items()}
         key_frames[frame] = tuple(outlines)
-    return Case(
-        TASK.name, scan.source, scan.calibration, shapes, details=details, key_frames=key_frames
-    )
+    options = PelvicFloorOptions(**chosen)
+    return replace(TASK.new_case(scan), shapes=shapes, options=options, key_frames=key_frames)
 
 
 def propagated(case: Case, scan: Scan, organs: tuple[str, ...]) -> Case:
@@ -133,11 +132,11 @@ def outline_cells(frames: list[Labelled], hint: Hint, all_orientations: bool = F
         orientation = orientation_in_turn(index) if all_orientations else UPRIGHT
         shown = labelled.oriented(orientation)
         case = run(TASK.name, shown.frame, None, hint)
-        truth = mask(TASK, drawn(scan_of([shown.frame]), {0: shown.outlines}), 0)
-        found = mask(TASK, case, 0) if case else np.zeros_like(truth)
+        truth = mask(drawn(scan_of([shown.frame]), {0: shown.outlines}), 0)
+        found = mask(case, 0) if case else np.zeros_like(truth)
         scores.append(organ_dice(found, truth))
         has_pubis.append(bool((found == PUBIS + 1).any()))
-        is_accepted.append(case is not None and case.details["orientation"] == orientation)
+        is_accepted.append(case is not None and case.options.orientation == orientation)
 
     by_frame = np.mean(scores, axis=1)
     means = [by_frame.mean(), np.median(by_frame), *np.mean(scores, axis=0)]
@@ -194,7 +193,7 @@ def tracking_dice(scan: Scan, labels: Pixels, keys: list[int], between: str) -> 
         shapes = propagate(case, scan, organ).shapes
         for frame in sorted(set(shapes) - set(keys)):
             alone = replace(case, shapes={frame: {organ: shapes[frame][organ]}})
-            scores.append(dice(mask(TASK, alone, frame) > 0, labels[frame] == label))
+            scores.append(dice(mask(alone, frame) > 0, labels[frame] == label))
     return float(np.mean(scores))
 
 
@@ -274,7 +273,7 @@ def dice_between_ends(scan: Scan, truth: Case, outlines: list[Outlines], between
     case = propagated(drawn(scan, ends, between=between), scan, ORGANS)
     scores = []
     for frame in range(2, PEAK_FRAME, 3):
-        scores += organ_dice(mask(TASK, case, frame), mask(TASK, truth, frame))
+        scores += organ_dice(mask(case, frame), mask(truth, frame))
     return scores
 
 

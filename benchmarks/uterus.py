@@ -9,7 +9,7 @@ import argparse
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -64,7 +64,7 @@ def from_masks(scan: Scan, pelvis: Pelvis) -> Case:
         else:
             ends = axial_width(outline, lateral=np.array([1.0, 0]))
             shapes[frame] = {"width": Ruler.of(stance.pixels(ends))}
-    return Case("uterus", scan.source, scan.calibration, shapes)
+    return replace(UTERUS.new_case(scan), shapes=shapes)
 
 
 def from_loose_box(scan: Scan, pelvis: Pelvis) -> Case:
@@ -97,7 +97,7 @@ def score(method: Method, scan: Scan, pelvis: Pelvis) -> Score:
     try:
         case = method(scan, pelvis)
     except Refusal:
-        case = Case("uterus", scan.source, scan.calibration)
+        case = UTERUS.new_case(scan)
     errors_mm = errors(case, pelvis)
     return Score(
         errors_mm=[errors_mm[name] for name in SIZES],
@@ -126,7 +126,7 @@ def report(methods: dict[str, Method]) -> None:
     scores = defaultdict(list)
     for pelvis in map(Pelvis.random, UNSEEN):
         with tempfile.TemporaryDirectory() as scratch:
-            scan = UTERUS.open(write_study(Path(scratch), pelvis, pixel_mm=1.0))
+            scan = UTERUS.inputs.open(write_study(Path(scratch), pelvis, pixel_mm=1.0))
         for name, method in methods.items():
             scores[name].append(score(method, scan, pelvis))
     title = f"Mean absolute error on {len(UNSEEN)} pelvises, mm"

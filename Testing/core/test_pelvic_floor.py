@@ -10,15 +10,14 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from helpers import obgyn, row, scan_of, table, values, write_dicom, write_picture, write_video
-from obgyn.cases.case import Case
 from obgyn.errors import Refusal
-from obgyn.exports.pictures import mask
+from obgyn.exports.masks import mask
 from obgyn.geometry.curves import paired, resampled
 from obgyn.geometry.shapes import Ellipse, Outline, Point
 from obgyn.scans.folders import looks_like_clip
 from obgyn.scans.read import read_scan
-from obgyn.tasks.pelvic_floor.measures import rest_and_peak
-from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, UPRIGHT
+from obgyn.tasks.pelvic_floor.manoeuvre import rest_and_peak
+from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, UPRIGHT, PelvicFloorOptions
 from obgyn.tasks.pelvic_floor.phantom import pelvic_anatomy, pelvic_clip
 from obgyn.tasks.registry import TASKS
 from obgyn.training import sources
@@ -41,11 +40,11 @@ def frames(clip):
     return clip[0]
 
 
-def outlined(scan, outlines_by_frame, **details):
+def outlined(scan, outlines_by_frame, **options):
     shapes = {}
     for frame, outlines in enumerate(outlines_by_frame):
         shapes[frame] = {organ: Outline.of(points) for organ, points in outlines.items()}
-    return Case(TASK.name, scan.source, scan.calibration, shapes, details=details)
+    return replace(TASK.new_case(scan), shapes=shapes, options=PelvicFloorOptions(**options))
 
 
 def lowered(by_px):
@@ -75,17 +74,17 @@ def on_roomy(outlines, orientation=UPRIGHT, aspect=1):
 def overlap(case, truth, frame, organ):
     """The Dice score of an organ."""
     label = ORGANS.index(organ) + 1
-    found = mask(TASK, case, frame) == label
-    true = mask(TASK, truth, frame) == label
+    found = mask(case, frame) == label
+    true = mask(truth, frame) == label
     return 2 * (found & true).sum() / (found.sum() + true.sum())
 
 
 def drawn_and_settled(case, scan, frame, organ, outline):
-    return TASK.settle(TASK.edit(case, frame, organ, outline), scan, frame, organ)
+    return TASK.editor.settle(TASK.editor.edit(case, frame, organ, outline), scan, frame, organ)
 
 
 def dragged_and_settled(case, scan, frame, organ, to):
-    return TASK.settle(TASK.drag(case, frame, organ, 0, to), scan, frame, organ)
+    return TASK.editor.settle(TASK.editor.drag(case, frame, organ, 0, to), scan, frame, organ)
 
 
 def flicker(drawings):
@@ -116,7 +115,7 @@ def test_known_motion_is_measured_in_every_orientation_despite_probe_slip(
     orientation, drop_px, degrees, slip_px, aspect
 ):
     still = outlined(scan_of(BLANK, mm=0.25), [REST])
-    neck = TASK.visible(still, 0)["bladder neck"].array[0]
+    neck = TASK.editor.visible(still, 0)["bladder neck"].array[0]
     pushed = swung(neck, degrees, drop_px, slip_px)
     shown = [on_roomy(REST, orientation, aspect), on_roomy(pushed, orientation, aspect)]
     scan = scan_of(ROOMY, ROOMY, mm=(0.25, 0.25 * aspect))
@@ -139,7 +138,7 @@ def test_landmarks_give_their_defined_values():
         "lowest bladder": Point(((150, 70),)),
         "puborectalis": Point(((180, 160),)),
     }
-    case = Case(TASK.name, scan.source, scan.calibration, {0: drawing})
+    case = replace(TASK.new_case(scan), shapes={0: drawing})
     expected = {
         "bladder_neck_height": 30,
         "bladder_height": -15,
@@ -148,7 +147,7 @@ def test_landmarks_give_their_defined_values():
         "retrovesical_angle": 135,
     }
     assert values(TASK, case) == pytest.approx(expected)
-    tilted = TASK.drag(case, 0, "reference line", 1, (140, 160))
+    tilted = TASK.editor.drag(case, 0, "reference line", 1, (140, 160))
     assert values(TASK, tilted)["bladder_neck_height"] == pytest.approx(0, abs=1e-6)
 
 
@@ -164,9 +163,9 @@ def test_cut_offs_are_findings_and_need_a_scale(mm, drop_px, count):
 
 def test_correcting_the_symphysis_on_one_frame_is_not_taken_for_descent():
     case = outlined(scan_of(BLANK, BLANK, mm=0.25), [REST, lowered(40)], rest_frame=0, peak_frame=1)
-    x, y = TASK.visible(case, 0)["symphysis"].points[0]
+    x, y = TASK.editor.visible(case, 0)["symphysis"].points[0]
     before = values(TASK, case)
-    after = values(TASK, TASK.drag(case, 0, "symphysis", 0, (x, y + 12)))
+    after = values(TASK, TASK.editor.drag(case, 0, "symphysis", 0, (x, y + 12)))
     assert before["bladder_neck_descent"] == pytest.approx(10)
     assert after["bladder_neck_descent"] == pytest.approx(10)
     height = "bladder_neck_height_valsalva"
@@ -179,8 +178,8 @@ def test_correcting_the_symphysis_on_one_frame_is_not_taken_for_descent():
 def test_rest_is_neither_a_squeeze_nor_an_opening_valsalva(drops_px, rest, peak):
     scan = scan_of(*[BLANK] * len(drops_px), mm=0.25)
     found = rest_and_peak(outlined(scan, map(lowered, drops_px)))
-    assert found["rest_frame"] == rest
-    assert found["peak_frame"] == peak
+    assert found.rest_frame == rest
+    assert found.peak_frame == peak
 
 
 @given(shift=st.integers(0, 47), direction=st.sampled_from([1, -1]))
@@ -222,8 +221,8 @@ def test_no_later_edit_or_segmentation_overwrites_a_key_frame(frames):
     del expected["uterus"]
 
     case = dragged_and_settled(case, scan, 9, "rectum", to=(400, 150))
-    case = TASK.edit(case, 9, "uterus", None)
-    case = TASK.adopt(case, TASK.propose(scan), scan)
+    case = TASK.editor.edit(case, 9, "uterus", None)
+    case = TASK.proposer.adopt(case, TASK.propose(scan), scan)
 
     assert case.shapes[3] == expected
     assert case.shapes[4]["bladder"] != case.proposal.shapes[4]["bladder"]
@@ -237,7 +236,7 @@ def test_the_model_finds_the_orientation_and_gives_the_same_numbers(frames, orie
     rest, peak = frames[0], frames[-1]
     upright = TASK.run(scan_of(rest, peak, mm=0.25))
     turned = TASK.run(scan_of(rest[::y, ::x], peak[::y, ::x], mm=0.25))
-    assert turned.details["orientation"] == orientation
+    assert turned.options.orientation == orientation
     assert set(turned.shapes[0]) == set(ORGANS)
     for name in ("bladder_neck_descent", "bladder_neck_height_rest", "hiatal_ap_diameter_rest"):
         assert values(TASK, turned)[name] == pytest.approx(values(TASK, upright)[name], abs=1.5)
@@ -283,7 +282,7 @@ def test_every_export_of_a_video(frames, tmp_path):
     masks = sorted((out / "push.masks").iterdir())
     assert len(masks) == 16
     assert set(np.unique(Image.open(masks[0]))) == set(range(9))
-    assert len(Case.load(out / "push.pelvic-floor.case.json").shapes) == 16
+    assert len(TASK.load(out / "push.pelvic-floor.case.json").shapes) == 16
 
 
 def test_a_folder_of_frames_is_one_clip_unless_told_otherwise(frames, tmp_path):
@@ -341,9 +340,9 @@ def test_the_retrovesical_angle_is_a_finding_only_once_the_trigone_is_placed(fra
     case = TASK.run(scan_of(frames[0], frames[-1], mm=0.25))
     assert with_findings(case) == []
 
-    shown = TASK.visible(case, 1)
+    shown = TASK.editor.visible(case, 1)
     opposite_the_urethra = 2 * shown["bladder neck"].array - shown["proximal urethra"].array
-    opened = TASK.edit(case, 1, "trigone", Point.of(opposite_the_urethra))
+    opened = TASK.editor.edit(case, 1, "trigone", Point.of(opposite_the_urethra))
     assert [each.name for each in with_findings(opened)] == ["retrovesical_angle_valsalva"]
 
 

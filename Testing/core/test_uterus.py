@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from helpers import metrics, obgyn, row, scan_of, values, write_picture
-from obgyn.cases.case import Case
 from obgyn.cases.hint import Hint
 from obgyn.datasets.dataset import Dataset
 from obgyn.errors import ModelError, Refusal
@@ -25,9 +24,11 @@ from obgyn.models.recipes import find_recipes
 from obgyn.scans.read import read_scan
 from obgyn.scans.scan import Input
 from obgyn.scans.series import windowed
+from obgyn.tasks.loading import case_from_json
 from obgyn.tasks.uterus.anatomy import sagittal_anatomy
-from obgyn.tasks.uterus.measures import sentence
+from obgyn.tasks.uterus.parts import UterusOptions
 from obgyn.tasks.uterus.phantom import Pelvis
+from obgyn.tasks.uterus.sentence import sentence
 from obgyn.training.anatomies import uterus
 from pelvises import (
     UTERUS,
@@ -101,9 +102,9 @@ def test_sizes_volume_and_flexion_are_the_patients_however_the_file_lies(
     pelvis = Pelvis(version_deg=10, flexion_deg=flexion_deg, yaw_deg=6)
     sagittal = write_reoriented(tmp_path / "sagittal.nrrd", pelvis, "sagittal", orientation)
     axial = write_reoriented(tmp_path / "axial.nrrd", pelvis, "axial", orientation)
-    case = true_case(UTERUS.open(Input(sagittal, axial)), pelvis)
+    case = true_case(UTERUS.inputs.open(Input(sagittal, axial)), pelvis)
 
-    found = values(UTERUS, Case.from_json(case.to_json()))
+    found = values(UTERUS, case_from_json(case.to_json()))
 
     truth = pelvis.truth
     ml_per_mm = math.pi / 6 * truth["thickness"] * truth["width"] / 1000
@@ -120,14 +121,14 @@ def test_sizes_volume_and_flexion_are_the_patients_however_the_file_lies(
 @pytest.fixture
 def sagittal_case(tmp_path):
     """The true points on a sagittal series that has no axial partner."""
-    scan = UTERUS.open(Input(write_study(tmp_path, PELVIS).path))
+    scan = UTERUS.inputs.open(Input(write_study(tmp_path, PELVIS).path))
     return true_case(scan, PELVIS)
 
 
 def test_a_point_of_two_rulers_moves_both(sagittal_case):
     (frame,) = sagittal_case.shapes
-    moved = UTERUS.drag(sagittal_case, frame, "length", 0, (40.0, 50.0))
-    shown = UTERUS.visible(moved, frame)
+    moved = UTERUS.editor.drag(sagittal_case, frame, "length", 0, (40.0, 50.0))
+    shown = UTERUS.editor.visible(moved, frame)
     for name in ("fundus", "length", "body"):
         assert shown[name].points[0] == (40, 50)
     assert moved.state == "corrected"
@@ -142,14 +143,14 @@ def test_one_series_says_what_it_lacks(sagittal_case):
 
 def test_a_point_placed_on_another_slice_brings_the_others_along(sagittal_case):
     (frame,) = sagittal_case.shapes
-    moved = UTERUS.edit(sagittal_case, frame + 1, "isthmus", Point(((70.0, 80.0),)))
+    moved = UTERUS.editor.edit(sagittal_case, frame + 1, "isthmus", Point(((70.0, 80.0),)))
     assert list(moved.shapes) == [frame + 1]
     assert values(UTERUS, moved)["length"] == values(UTERUS, sagittal_case)["length"]
 
 
 def test_one_box_gives_all_four_on_the_command_line(with_assist, tmp_path):
     folder = tmp_path / "Müller"
-    hint = loose_box(UTERUS.open(write_study(folder, PELVIS, "dicom")), PELVIS)
+    hint = loose_box(UTERUS.inputs.open(write_study(folder, PELVIS, "dicom")), PELVIS)
     x0, y0, x1, y1 = hint.box
     hints = tmp_path / "hints.csv"
     hints.write_text(f"file,x0,y0,x1,y1\nsagittal/{hint.frame:03}.dcm,{x0},{y0},{x1},{y1}")
@@ -171,7 +172,7 @@ def test_the_best_neighbouring_slice_is_found_and_a_strangers_axial_gives_no_wid
     study = write_study(tmp_path, PELVIS)
     _, (voxels, placement) = both_series(PELVIS)
     write_volume(study.partner, np.ascontiguousarray(voxels[::-1, ::-1]), placement)
-    scan = UTERUS.open(study)
+    scan = UTERUS.inputs.open(study)
     middle = isthmus_slice(scan, PELVIS)
 
     case = UTERUS.run(scan, replace(loose_box(scan, PELVIS), frame=middle + 2))
@@ -190,7 +191,7 @@ def test_a_single_picture_either_way_round_and_a_box_on_the_bladder(with_assist)
     x0, y0 = inside.min(axis=0) - 5
     x1, y1 = inside.max(axis=0) + 5
     mirrored_box = (side - 1 - x1, y0, side - 1 - x0, y1)
-    mirrored_hint = Hint(box=mirrored_box, details={"anterior": "right"})
+    mirrored_hint = Hint(box=mirrored_box, options=UterusOptions(anterior="right"))
 
     as_it_is = UTERUS.run(scan_of(picture, mm=1.0), Hint(box=(x0, y0, x1, y1)))
     mirrored = UTERUS.run(scan_of(picture[:, ::-1], mm=1.0), mirrored_hint)

@@ -21,7 +21,7 @@ from obgyn.tasks.uterus.boxes import boxed_frame, corners, slack
 from obgyn.tasks.uterus.cervix import with_cervix
 from obgyn.tasks.uterus.chords import axial_width
 from obgyn.tasks.uterus.outlines import KEPT_SLICES, Candidate, Outliner, best_in
-from obgyn.tasks.uterus.parts import BOX, OUTLINE, WIDTH, UterusOptions
+from obgyn.tasks.uterus.parts import AXIAL, BOX, OUTLINE, SAGITTAL, WIDTH, UterusOptions
 from obgyn.tasks.uterus.slices import SURE_SCORE, best_slice
 from obgyn.tasks.uterus.stance import Stance
 from obgyn.tasks.uterus.tissue import check_tissue, find_cavity
@@ -99,7 +99,7 @@ def from_box(case: Case, scan: Scan, hint: Hint, progress: Progress) -> Proposal
 
     boxed = _outline_in_box(outliner, frame, box)
     progress(0.3)
-    if stance.plane == "sagittal":
+    if stance.plane == SAGITTAL:
         boxed = with_cervix(outliner, frame, boxed, box)
     frame, best = best_slice(outliner, frame, boxed)
     progress(0.6)
@@ -111,7 +111,7 @@ def from_box(case: Case, scan: Scan, hint: Hint, progress: Progress) -> Proposal
     shapes: dict[int, Drawing] = {}
     doubts = _outline_doubts(boxed, best, box)
     has_cervix = True
-    if stance.plane == "axial":
+    if stance.plane == AXIAL:
         ends = axial_width(best.outline, lateral=np.array([1.0, 0]))
         shapes[frame] = {**drawing, WIDTH: Ruler.of(stance.pixels(ends))}
     else:
@@ -120,7 +120,7 @@ def from_box(case: Case, scan: Scan, hint: Hint, progress: Progress) -> Proposal
         shapes[frame] = {**drawing, **anatomy.drawing(stance.pixels(np.eye(2)))}
         doubts += anatomy.doubts()
         has_cervix = anatomy.has_cervix
-        axial = Stance.by_plane(case).get("axial")
+        axial = Stance.by_plane(case).get(AXIAL)
         if axial:
             width = propose_width(outliner, frame, best.outline, anatomy, axial)
             shapes |= width.shapes
@@ -129,7 +129,7 @@ def from_box(case: Case, scan: Scan, hint: Hint, progress: Progress) -> Proposal
         outliner.sam.method,
         shapes,
         tuple(doubts),
-        options=UterusOptions(has_cervix=bool(has_cervix)),
+        options=UterusOptions(has_cervix=has_cervix),
         certainty={frame: round(best.score, 3)},
     )
 

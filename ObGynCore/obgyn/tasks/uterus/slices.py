@@ -11,6 +11,7 @@ from obgyn.geometry.raster import fill
 from obgyn.geometry.shapes import Floats, bounds
 from obgyn.geometry.views import View
 from obgyn.tasks.uterus.outlines import Candidate, Outliner, hull_perimeter
+from obgyn.tasks.uterus.parts import AXIAL
 
 SURE_SCORE = 0.75
 """An outline that scores less is uncertain."""
@@ -56,7 +57,7 @@ def _climb(
 
 def _size(section: Candidate, plane: str) -> float:
     """An axial section's width, or a sagittal one's perimeter, which grows with its length."""
-    if plane == "axial":
+    if plane == AXIAL:
         return float(np.ptp(section.outline[:, 0]))
     return hull_perimeter(section.outline)
 

@@ -10,18 +10,11 @@ from numpy.typing import ArrayLike
 from obgyn.cases.case import Case
 from obgyn.geometry.shapes import Floats
 from obgyn.geometry.views import View
-from obgyn.messages import Message
 from obgyn.scans.scan import Source
 from obgyn.tasks.uterus.parts import UterusOptions
 
-ANTERIOR = {"left": np.eye(2), "right": np.diag([-1.0, 1.0])}
+_MIRRORING = {"left": np.eye(2), "right": np.diag([-1.0, 1.0])}
 """The mirroring that makes a picture upright, by the side on which the patient's front is."""
-PLANE_NAMES = {
-    "sagittal": Message("sagittal"),
-    "axial": Message("axial"),
-    "coronal": Message("coronal"),
-}
-"""Each plane as a sentence names it."""
 _MIN_EXTENT = 1e-3
 """A view around a single point still needs a size."""
 
@@ -49,7 +42,7 @@ class Stance:
         else:
             options = UterusOptions.of(case.options)
             plane = options.plane
-            turn = ANTERIOR[options.anterior]
+            turn = _MIRRORING[options.anterior]
         calibration = case.calibration_of(frame)
         pixel = calibration.mm_per_px or (1.0, calibration.aspect)
         in_mm = calibration.mm_per_px is not None

@@ -35,8 +35,8 @@ from obgyn.progress import Progress
 from obgyn.scans.scan import Scan
 from obgyn.tasks.uterus.boxes import boxed_frame, corners
 from obgyn.tasks.uterus.matching import SeriesPair
-from obgyn.tasks.uterus.parts import BOX, POINTS, THICKNESS, WIDTH
-from obgyn.tasks.uterus.stance import PLANE_NAMES, Stance
+from obgyn.tasks.uterus.parts import AXIAL, BOX, POINTS, SAGITTAL, THICKNESS, WIDTH
+from obgyn.tasks.uterus.stance import Stance
 
 CROP = 1.5
 """The crop's side over that of the square around the key points."""
@@ -109,7 +109,7 @@ def _propose_at(
     points, disagreement = _key_points(model, scan, stance, location)
     doubts = []
     if disagreement > _MAX_DISAGREEMENT or location.probability < _SURE_PROBABILITY:
-        doubts.append(Message("The {plane} points are uncertain.", plane=PLANE_NAMES[stance.plane]))
+        doubts.append(Message("The {plane} points are uncertain.", plane=_plane_name(stance.plane)))
     shapes = {location.frame: _drawing(stance.plane, points, box)}
     return Proposal(method, shapes, tuple(doubts), certainty={location.frame: location.probability})
 
@@ -156,14 +156,19 @@ def _locate_on_first(model: Model, scan: Scan, stance: Stance, hint: Hint) -> _L
 
 
 def _why_not_found(model: Model, plane: str) -> Message:
-    name = PLANE_NAMES[plane]
+    name = _plane_name(plane)
     if plane not in model.architecture.scores:
         return Message("This model was trained on no {plane} slices.", plane=name)
     return Message("The uterus is not observable on the {plane} series.", plane=name)
 
 
+def _plane_name(plane: str) -> Message:
+    """A plane as a word that a panel can translate."""
+    return AXIAL if plane == AXIAL else SAGITTAL
+
+
 def _drawing(plane: str, points: Floats, box: Box | None) -> Drawing:
-    if plane == "axial":
+    if plane == AXIAL:
         return {WIDTH: Ruler.of(points)}
     shapes: dict[str, Shape] = {}
     for index, name in enumerate(POINTS):
