@@ -19,18 +19,20 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from helpers import obgyn, row, small_head, table, write_dicom, write_picture, write_video
-from obgyn.cases.case import Case
+from obgyn.cases.stored import StoredCase
 from obgyn.cli.hints import read_hints
 from obgyn.datasets.imports import cvat
 from obgyn.errors import ObGynError
-from obgyn.exports.summary import summarise
 from obgyn.geometry.curves import crosses_itself
 from obgyn.geometry.shapes import Ruler
 from obgyn.models import library
 from obgyn.samples import SAMPLES
 from obgyn.scans.scan import Frames, Input, Scan
+from obgyn.study.summary import summarise
 from obgyn.tasks.installing import install
 from obgyn.tasks.lengths import CROSSED, OFF_THE_PICTURE
+from obgyn.tasks.loading import load_case
+from obgyn.tasks.part import Lock
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.uterus.phantom import Pelvis
 from pelvises import true_case
@@ -65,7 +67,7 @@ def case_of(tmp_path_factory):
     def case_of(name):
         task = TASKS[name]
         sample = next(each for each in SAMPLES if each.task == name)
-        scan = task.open(task.inputs([sample.write(tmp_path_factory.mktemp(name))])[0])
+        scan = task.inputs.open(task.inputs.find([sample.write(tmp_path_factory.mktemp(name))])[0])
         if name == "pelvic-floor":
             scan = Scan.of(Frames.of(list(scan.frames)[::6]), "clip", scan.calibration)
         if name == "uterus":
@@ -92,8 +94,8 @@ def damaged(data, document):
     return json.dumps(root[0])
 
 
-def assert_sound(task, case):
-    for each in summarise(task, case).measurements:
+def assert_sound(case):
+    for each in summarise(case).measurements:
         if each.value is None:
             assert each.note
         else:
@@ -108,8 +110,8 @@ def test_a_damaged_case_of_any_task_is_refused_or_still_measures_and_saves(
     case_of, tmp_path, name, data
 ):
     with suppress(ObGynError):
-        case = TASKS[name].check(Case.from_json(damaged(data, case_of(name).to_json())))
-        assert_sound(TASKS[name], case)
+        case = TASKS[name].restore(StoredCase.from_json(damaged(data, case_of(name).to_json())))
+        assert_sound(case)
         case.save(tmp_path / "again.json")
 
 
@@ -222,11 +224,11 @@ def test_a_damaged_cvat_file_is_read_or_refused_by_name(tmp_path, data):
 def test_any_drag_gives_finite_values_or_a_reason(case_of, name, data):
     task = TASKS[name]
     case = case_of(name)
-    frame = task.main_frame(case)
+    frame = task.display.main_frame(case)
     for _ in range(2):
-        visible = task.visible(case, frame)
+        visible = task.editor.visible(case, frame)
         part = data.draw(
-            st.sampled_from([n for n in sorted(visible) if task.part(n).locked == "never"])
+            st.sampled_from([n for n in sorted(visible) if task.part(n).locked is Lock.NEVER])
         )
         others = []
         for shape in visible.values():
@@ -234,8 +236,8 @@ def test_any_drag_gives_finite_values_or_a_reason(case_of, name, data):
         to = data.draw(st.sampled_from([*others, (-300.0, 20.0), (5e3, 5e3), (2e6, 0.0)]))
         handle = data.draw(st.integers(0, len(visible[part].handles()) - 1))
         with suppress(ObGynError):
-            case = task.drag(case, frame, part, handle, to)
-        assert_sound(task, case)
+            case = task.editor.drag(case, frame, part, handle, to)
+        assert_sound(case)
 
 
 @pytest.mark.parametrize(
@@ -250,7 +252,7 @@ def test_any_drag_gives_finite_values_or_a_reason(case_of, name, data):
 def test_a_shape_that_is_dragged_off_the_picture_gives_no_number(case_of, name, part, handle, lost):
     task = TASKS[name]
     case = case_of(name)
-    dragged = task.drag(case, task.main_frame(case), part, handle, (-150.0, 60.0))
+    dragged = task.editor.drag(case, task.display.main_frame(case), part, handle, (-150.0, 60.0))
     found = {each.name: each for each in task.measure(dragged)}
     assert found[lost].value is None
     assert found[lost].note == OFF_THE_PICTURE
@@ -265,11 +267,13 @@ def test_a_shape_that_is_dragged_off_the_picture_gives_no_number(case_of, name, 
 def test_an_outline_that_is_dragged_across_itself_gives_no_size(case_of, name, part, lost):
     task = TASKS[name]
     case = case_of(name)
-    frame = task.main_frame(case)
+    frame = task.display.main_frame(case)
     points = case.drawing(frame)[part].array
     assert not crosses_itself(points)
     through = tuple((points[0] + 2.6 * (points.mean(axis=0) - points[0])).tolist())
-    found = {each.name: each for each in task.measure(task.drag(case, frame, part, 0, through))}
+    found = {
+        each.name: each for each in task.measure(task.editor.drag(case, frame, part, 0, through))
+    }
     assert found[lost].value is None
     assert found[lost].note == CROSSED
 
@@ -277,7 +281,7 @@ def test_an_outline_that_is_dragged_across_itself_gives_no_size(case_of, name, p
 def test_calipers_that_are_dragged_past_each_other_measure_the_same(case_of):
     task = TASKS["nuchal"]
     case = case_of("nuchal")
-    swapped = task.edit(case, 0, "NT", Ruler(case.shapes[0]["NT"].points[::-1]))
+    swapped = task.editor.edit(case, 0, "NT", Ruler(case.shapes[0]["NT"].points[::-1]))
     assert task.measure(swapped) == task.measure(case)
 
 
@@ -383,5 +387,5 @@ def test_a_name_from_an_old_share_that_is_not_utf_8(tmp_path):
     for _ in range(2):
         assert obgyn("measure", "head", scan, *options) == 0
     (case,) = (tmp_path / "out").glob("*.case.json")
-    assert Case.load(case).source.file == str(scan)
+    assert load_case(case).source.file == str(scan)
     assert row(tmp_path / "out", "HC")["unit"] == "mm"

@@ -9,13 +9,14 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from helpers import obgyn, small_head, write_dicom, write_heads, write_picture, write_video
-from obgyn.cases.case import Case
+from obgyn.cases.facts import Facts
 from obgyn.datasets.dataset import Dataset
 from obgyn.datasets.privacy import blanked
 from obgyn.files import home
 from obgyn.geometry.shapes import Ellipse
 from obgyn.review.worklist import Worklist
 from obgyn.scans.read import read_scan
+from obgyn.tasks.loading import load_case
 from obgyn.tasks.pelvic_floor.phantom import pelvic_clip
 from obgyn.tasks.registry import TASKS
 
@@ -49,7 +50,7 @@ def test_only_approved_cases_leave_and_nothing_names_the_patient(tmp_path, capsy
     write_heads(scans, 4)
 
     def decide(case):
-        case = case.with_inputs(lmp="2018-10-11")
+        case = replace(case, facts=Facts(lmp="2018-10-11"))
         name = Path(case.source.file).name
         if name == "scan1.dcm":
             return case
@@ -150,7 +151,7 @@ def test_pictures_in_one_subfolder_are_one_patient_and_exported_cases_count(tmp_
         write_picture(tmp_path / "scans" / f"woman{n // 2}" / f"{n}.png", small_head(n)[0])
     obgyn("measure", "head", tmp_path / "scans", "--out", tmp_path / "out")
     for path in (tmp_path / "out").glob("*.case.json"):
-        replace(Case.load(path), state="approved").save(path)
+        replace(load_case(path), state="approved").save(path)
     dataset = export(tmp_path / "out", tmp_path / "set")
     assert sorted(item.split for item in dataset.items) == ["train", "train", "val", "val"]
     assert {item.mm_per_px for item in dataset.items} == {None}
@@ -166,7 +167,7 @@ def test_a_clip_gives_an_item_for_each_frame_with_its_orientation(tmp_path):
     assert len(dataset.items) > 2
     for item in dataset.items:
         assert item.patient == dataset.items[0].patient
-        assert item.details["orientation"] == "probe-top-pubis-right"
+        assert item.options.orientation == "probe-top-pubis-right"
     assert np.unique(Image.open(dataset.mask(dataset.items[0]))).tolist() == list(range(9))
     coco = json.loads((dataset.folder / "coco.json").read_text())
     first = np.reshape(coco["annotations"][0]["segmentation"], (-1, 2))

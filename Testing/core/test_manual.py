@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from helpers import obgyn, table, write_heads
-from obgyn.cases.case import Case
+from obgyn.tasks.loading import load_case
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path.name: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
@@ -53,7 +53,7 @@ def test_a_pages_commands_run(page, samples, tmp_path, monkeypatch, request):
     if page == "training.md":
         obgyn("measure", "head", *write_heads(tmp_path / "own", 10), "--out", "reviewed")
         for path in Path("reviewed").glob("*.case.json"):
-            Case.load(path).reviewed("approved").save(path)
+            load_case(path).reviewed("approved").save(path)
     for words in commands(page):
         for index, word in enumerate(words):
             if "example.org" in word:

@@ -13,7 +13,7 @@ from pynetdicom import AE, StoragePresentationContexts, evt
 
 from clinic import free_port
 from helpers import obgyn, write_dicom, write_heads
-from obgyn.cases.case import Case
+from obgyn.tasks.loading import load_case
 from obgyn.tasks.pelvic_floor.phantom import pelvic_clip
 
 OUT_OF_SPACE = '{"00081198": {"vr": "SQ", "Value": [{"00081197": {"vr": "US", "Value": [42752]}}]}}'
@@ -27,7 +27,7 @@ def results(tmp_path):
     out = tmp_path / "out"
     obgyn("measure", "head", *scans, "--out", out, "--export", "case")
     for path in sorted(out.glob("*.json"))[:2]:
-        replace(Case.load(path), reader="one").reviewed("approved").save(path)
+        replace(load_case(path), reader="one").reviewed("approved").save(path)
     obgyn("measure", "head", *scans, "--out", out, "--export", "sr")
     return out
 

@@ -139,7 +139,11 @@ def test_studies_are_paired_and_other_sequences_are_passed_over(tmp_path):
     other = write_study(tmp_path / "b", PELVIS, "nii.gz")
     alone = write_volume(tmp_path / "b" / "someone_else_sag.nrrd", *sagittal())
     write_volume(tmp_path / "b" / "t2_sagittal_seg.nii.gz", *sagittal())
-    assert {each[:2] for each in UTERUS.inputs([tmp_path])} == {one[:2], other[:2], (alone, None)}
+    assert {each[:2] for each in UTERUS.inputs.find([tmp_path])} == {
+        one[:2],
+        other[:2],
+        (alone, None),
+    }
 
 
 def test_what_is_wrong_with_a_series_is_named(tmp_path):
@@ -164,4 +168,4 @@ def test_what_is_wrong_with_a_series_is_named(tmp_path):
     (study.path / "004.dcm").unlink()
     assert "gap: slices 3 and 4 are 12.0 mm apart" in note(study.path)
     with pytest.raises(ScanError, match="not axial and sagittal"):
-        UTERUS.open(Input(stranger, stranger))
+        UTERUS.inputs.open(Input(stranger, stranger))

@@ -13,9 +13,10 @@ import numpy as np
 import pytest
 
 from helpers import obgyn, row, small_head, values, write_dicom, write_heads
-from obgyn.cases.case import Case, Listing
+from obgyn.cases.stored import Listing
 from obgyn.errors import DocumentError, ObGynError
 from obgyn.review.worklist import SavedBeside, Worklist
+from obgyn.tasks.loading import load_case
 from obgyn.tasks.registry import TASKS
 
 HEAD = TASKS["head"]
@@ -27,7 +28,7 @@ def decide(worklist, index, state="approved", shift=0):
     case = prepared.case
     if shift:
         x, y = case.shapes[0]["head"].points[0]
-        case = HEAD.drag(case, 0, "head", 0, (x + shift, y))
+        case = HEAD.editor.drag(case, 0, "head", 0, (x + shift, y))
     worklist.save(entry, case.reviewed(state) if state else case, prepared.saved)
     return case
 
@@ -87,7 +88,7 @@ def test_two_readers_never_see_or_overwrite_each_other(tmp_path):
     with pytest.raises(SavedBeside, match="Theirs stands"):
         twin.save(twin.current, stale.case.reviewed("rejected"), stale.saved)
     assert first.prepare(first.current).case.shapes == own.shapes
-    states = [Case.load(path).state for path in first.own.glob("*.case.json")]
+    states = [load_case(path).state for path in first.own.glob("*.case.json")]
     assert sorted(states) == ["approved", "rejected"]
 
 
@@ -121,9 +122,7 @@ def test_a_replaced_scan_or_a_damaged_case_is_named_and_left_alone(tmp_path):
 def save_for_ever(worklist, prepared):
     saved = b""
     for count in range(10**6):
-        case = replace(
-            prepared.case.reviewed("approved"), details={"examination": str(count) * 200_000}
-        )
+        case = replace(prepared.case.reviewed("approved"), joined_to=str(count) * 200_000)
         saved = worklist.save(worklist.current, case, saved)
         (worklist.folder / ".saved").write_text("yes")
 
@@ -154,7 +153,7 @@ def test_killing_the_process_while_it_saves_leaves_a_whole_case(tmp_path, delay_
 )
 def test_a_case_of_the_first_release_opens_whole(path):
     stored = json.loads(path.read_text())
-    case = Case.load(path)
+    case = load_case(path)
     assert values(TASKS[case.task], case) == pytest.approx(
         {m["name"]: m["value"] for m in stored["results"]["measurements"]}
     )

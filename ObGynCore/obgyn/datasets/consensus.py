@@ -11,6 +11,7 @@ import numpy as np
 
 from obgyn.datasets.dataset import Item
 from obgyn.datasets.labels import as_kind
+from obgyn.datasets.sizes import sizes_of
 from obgyn.geometry.contours import outlines
 from obgyn.geometry.curves import between
 from obgyn.geometry.overlap import overlap
@@ -80,12 +81,11 @@ def agreement(task: Task, readings: Sequence[Item]) -> dict[str, float]:
 
 
 def _figures(task: Task, one: Item, other: Item) -> Iterator[tuple[str, float]]:
-    first = task.sizes(one.case(task.name))
-    second = task.sizes(other.case(task.name))
-    for name in task.headline:
-        if name in first and name in second and first[name].unit == second[name].unit:
-            difference = abs((first[name].value or 0) - (second[name].value or 0))
-            yield f"{name} difference, {first[name].unit}", difference
+    first = sizes_of(task, one.case(task.name))
+    second = sizes_of(task, other.case(task.name))
+    for name, size in first.items():
+        if size.is_headline and name in second and second[name].unit is size.unit:
+            yield f"{name} difference, {size.unit}", abs(size.value - second[name].value)
     for part in task.parts:
         if part.mask_label and part.name in one.shapes and part.name in other.shapes:
             shared = overlap(one.shapes[part.name], other.shapes[part.name], one.size, SQUARE)

@@ -12,7 +12,10 @@ from typing import Literal, TypeAlias
 from PIL import Image
 
 from obgyn import documents
-from obgyn.cases.case import Case, Details
+from obgyn.cases.case import Case
+from obgyn.cases.options import Options
+from obgyn.cases.settings import Stored
+from obgyn.cases.stored import StoredCase
 from obgyn.datasets.labels import fitted_to
 from obgyn.errors import DocumentError, ObGynError
 from obgyn.files import safe_name
@@ -23,6 +26,7 @@ from obgyn.models.recipes import Recipe
 from obgyn.scans.calibration import Calibration, Region
 from obgyn.scans.read import read_scan
 from obgyn.scans.scan import Scan, Source, check_size
+from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Task
 
 FORMAT_VERSION = 1
@@ -46,13 +50,16 @@ class Item:
     """None at all says that the picture doesn't show the anatomy."""
     mm_per_px: XY | None = None
     split: Split = ""
-    details: Details = field(default_factory=dict)
+    options: Options = field(default_factory=Options)
+    """The task's own, such as which way up the picture is."""
     proposed_by: str = ""
     """The model whose proposal a reader started from."""
     corrected: bool = False
     readers: int = 0
     agreement: Mapping[str, float] = field(default_factory=dict)
     source: str = ""
+    aspect: float = 1.0
+    """A pixel's height over its width, for a picture that has no scale."""
 
     def __post_init__(self) -> None:
         check_size(*self.size)
@@ -60,29 +67,64 @@ class Item:
             raise ValueError(Message("{name} can't be an item's id.", name=self.id))
         if self.mm_per_px:
             Region(self.mm_per_px)  # It refuses an implausible scale.
+        Calibration(aspect=self.aspect)  # Likewise.
 
     @property
     def calibration(self) -> Calibration:
         """The picture's scale, or else the shape of its pixels."""
         if self.mm_per_px:
             return Calibration.uniform(self.mm_per_px, "export")
-        return Calibration(aspect=float(self.details.get("aspect", 1.0)))
+        return Calibration(aspect=self.aspect)
 
     @property
     def pixel(self) -> XY:
         """A pixel's size in mm, or without a scale in pixel widths."""
-        return self.mm_per_px or (1.0, self.calibration.aspect)
+        return self.mm_per_px or (1.0, self.aspect)
 
     def case(self, task: str) -> Case:
         """The labels, as a task measures them."""
         shapes = {0: self.shapes} if self.shapes else {}
         source = Source(self.id, self.size)
-        return Case(task, source, self.calibration, shapes, state="approved", details=self.details)
+        return Case(task, source, self.calibration, shapes, state="approved", options=self.options)
 
     def fitted_to(self, task: Task, labels: Collection[str]) -> Item:
         """The item in a task's own shapes. `labels` are all that the dataset has."""
         shapes = fitted_to(task, self.shapes, self.size, self.pixel, labels)
-        return replace(self, shapes=shapes, details={**task.details_from(shapes), **self.details})
+        options = task.labels.options_from(shapes).updated(self.options)
+        return replace(self, shapes=shapes, options=task.options.of(options))
+
+
+@dataclass(frozen=True)
+class _StoredItem:
+    """The fields are those of `Item`, with its options and its aspect together in `details`."""
+
+    id: str
+    patient: str
+    size: tuple[int, int]
+    shapes: Drawing
+    mm_per_px: XY | None = None
+    split: Split = ""
+    details: Stored = field(default_factory=dict)
+    proposed_by: str = ""
+    corrected: bool = False
+    readers: int = 0
+    agreement: Mapping[str, float] = field(default_factory=dict)
+    source: str = ""
+
+    @classmethod
+    def of(cls, item: Item) -> _StoredItem:
+        shared = dict(vars(item))
+        details = shared.pop("options").stored()
+        aspect = shared.pop("aspect")
+        if aspect != 1:
+            details["aspect"] = aspect
+        return cls(**shared, details=details)
+
+    def restored(self, options: type[Options]) -> Item:
+        shared = dict(vars(self))
+        details = shared.pop("details")
+        aspect = float(details.get("aspect", 1.0))
+        return Item(**shared, options=options.from_stored(details), aspect=aspect)
 
 
 @dataclass(frozen=True)
@@ -91,8 +133,8 @@ class _Index:
 
     task: str
     credit: str
-    items: tuple[Item, ...]
-    coordinates: str = Case.coordinates
+    items: tuple[_StoredItem, ...]
+    coordinates: str = StoredCase.coordinates
 
 
 @dataclass(frozen=True)
@@ -119,11 +161,20 @@ class Dataset:
                 )
             )
         index = documents.read(folder / INDEX, _Index, "dataset", FORMAT_VERSION)
-        return cls(folder, index.task, index.credit, index.items)
+        options = TASKS[index.task].options if index.task in TASKS else Options
+        items = []
+        problems = []
+        for stored in index.items:
+            try:
+                items.append(stored.restored(options))
+            except (ObGynError, ValueError) as error:
+                problems.append(problem_in(stored.id, error))
+        raise_problems(problems)
+        return cls(folder, index.task, index.credit, tuple(items))
 
     def write_index(self) -> None:
         """Write dataset.json."""
-        index = _Index(self.task, self.credit, self.items)
+        index = _Index(self.task, self.credit, tuple(map(_StoredItem.of, self.items)))
         text = documents.dumps(index, "dataset", FORMAT_VERSION)
         (self.folder / INDEX).write_text(text, encoding="utf-8")
 
@@ -209,7 +260,7 @@ class Dataset:
                 _check_picture(Message("mask"), self.mask(item), item.size)
                 _check_split(item, splits.setdefault(item.patient, item.split))
                 fitted = item.fitted_to(task, labels)
-                task.check(fitted.case(task.name))
+                task.restore(fitted.case(task.name).stored())  # It refuses a wrong shape.
                 items.append(fitted)
             except ObGynError as error:
                 problems.append(problem_in(item.id, error))

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from obgyn.cases.case import Case, Listing
 from obgyn.cases.readers import case_name, key_of, plain_name, reader_folders
+from obgyn.cases.stored import Listing, State
 from obgyn.errors import DocumentError
 from obgyn.messages import Message
 from obgyn.review.entries import case_files
@@ -21,7 +21,7 @@ class Decision(NamedTuple):
 
     saved_at: float
     path: Path
-    state: str
+    state: State
 
 
 @dataclass
@@ -34,7 +34,7 @@ class ReviewedScan:
     decisions: dict[str, Decision] = field(default_factory=dict)
     """Each reader's latest."""
 
-    def cases_in(self, state: str) -> list[Path]:
+    def cases_in(self, state: State) -> list[Path]:
         """The files of the readers' cases that are in a state, the oldest first."""
         return [each.path for each in sorted(self.decisions.values()) if each.state == state]
 
@@ -60,12 +60,12 @@ def reviewed_scans(folders: Sequence[Path], task: Task) -> list[ReviewedScan]:
     scans: dict[tuple[str, int, str], ReviewedScan] = {}
     for folder in folders:
         files_by_case_name = {}
-        for given in task.inputs([folder]):
+        for given in task.inputs.find([folder]):
             files_by_case_name[case_name(key_of(folder, str(given.path)), task.name)] = given.path
         for path in _all_case_files(folder, task.name):
             if Listing.read(path).state == "proposed":
                 continue
-            case = task.check(Case.load(path))
+            case = task.load(path)
             # The folder may have moved since the case was saved.
             file = files_by_case_name.get(path.name, Path(case.source.file))
             subfolder = "" if file.parent == folder else str(file.parent)

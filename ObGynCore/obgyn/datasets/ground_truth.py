@@ -58,9 +58,7 @@ def export_ground_truth(
     """
     folders = list(existing(folders))
     task = TASKS[task_name or only_task(folders)]
-    exporter = _Exporter(
-        task, rule or ("intersection" if task.name == "sac" else "mean"), identified
-    )
+    exporter = _Exporter(task, rule or task.labels.consensus, identified)
     readings = []
     for scan in reviewed_scans(folders, task):
         if not scan.cases_in("approved"):
@@ -101,16 +99,16 @@ class _Exporter:
 
     def items(self, reviewed: ReviewedScan) -> Iterator[tuple[Item, Pixels]]:
         """An item for each frame of a scan on which its readers agree."""
-        cases = list(map(Case.load, reviewed.cases_in("approved")))
+        cases = list(map(self.task.load, reviewed.cases_in("approved")))
         source = max(cases, key=attrgetter("source.all_frames")).source
-        scan = self.task.open(source.input(reviewed.file))
+        scan = self.task.inputs.open(source.input(reviewed.file))
         if not scan.source.same_scan(source):
             raise DocumentError("It is no longer the scan that was approved.")
         identity = source.patient or source.study_uid or reviewed.subfolder or source.digest
         patient = self.pseudonym(identity)
         labels: dict[int, list[_Label]] = defaultdict(list)
         for case in cases:
-            for frame, shapes in self.task.labelled(case).items():
+            for frame, shapes in self.task.labels.labelled(case).items():
                 labels[frame].append(_Label(case, shapes))
 
         for frame, pixels in scan.some(sorted(labels)):
@@ -147,7 +145,7 @@ class _Exporter:
     def _item(self, label: _Label, frame: int, patient: str) -> Item:
         """One reader's item, turned to the task's standard view if it has one."""
         case = label.case
-        view, details = self.task.standard_view(case, frame)
+        view, options = self.task.labels.standard_view(case, frame)
         scale = _scale_of(label, frame)
         size = case.source.size
         shapes = label.shapes
@@ -157,11 +155,11 @@ class _Exporter:
             shapes = view.drawing(shapes)
             x, y = np.linalg.norm(view.axes * scale.pixel, axis=1).tolist()
         item_id = self.pseudonym(f"{case.source.identity}/{frame}")
-        item = Item(item_id, patient, size, shapes, details=details)
+        item = Item(item_id, patient, size, shapes, options=options)
         if scale.unit == "mm":
             item = replace(item, mm_per_px=(x, y))
         elif abs(y / x - 1) > _SQUARE_TOLERANCE:
-            item = replace(item, details={**details, "aspect": y / x})
+            item = replace(item, aspect=y / x)
         if case.proposal:
             method = case.proposal.method
             corrected = _is_corrected(label.shapes, case.proposal, frame, view is not None)
@@ -192,7 +190,7 @@ class _Exporter:
     def _picture(self, pixels: Pixels, label: _Label, frame: int) -> Pixels:
         if not self.identified:
             pixels = blanked(pixels, label.case.calibration_of(frame), frame, label.shapes)
-        view, _ = self.task.standard_view(label.case, frame)
+        view, _ = self.task.labels.standard_view(label.case, frame)
         if view:
             return view.sample(pixels)
         return pixels

@@ -11,8 +11,9 @@ from obgyn.errors import DocumentError
 from obgyn.geometry.curves import resampled
 from obgyn.geometry.shapes import XY, Curve, Drawing, Ellipse, Outline, Point, Shape, signed_area
 from obgyn.messages import Message
+from obgyn.tasks.part import Part
 from obgyn.tasks.registry import TASKS
-from obgyn.tasks.task import Part, Task
+from obgyn.tasks.task import Task
 
 _CURVE_POINTS = 64
 """A spline through this many points keeps an outline's shape. Chosen by hand."""
@@ -55,7 +56,7 @@ def task_for(labels: Collection[str]) -> str:
     structures = set(map(_structure, labels))
     fitting = []
     for task in TASKS.values():
-        if task.has_model and structures <= _parts_by_structure(task).keys():
+        if task.proposer and structures <= _parts_by_structure(task).keys():
             fitting.append(task.name)
     if structures and len(fitting) == 1:
         return fitting[0]
@@ -87,7 +88,7 @@ def fitted_to(
             part = _spare_part(task, part, label, fitted)
         _check(label, shape, size)
         fitted[part.name] = as_kind(shape, part)
-    return task.completed(fitted, pixel)
+    return task.labels.completed(fitted, pixel)
 
 
 def _only_part(task: Task, label: str, labels: Collection[str]) -> Part:

@@ -19,7 +19,7 @@ from obgyn.datasets.exchange import OUTPUTS
 from obgyn.datasets.labels import task_for
 from obgyn.datasets.splits import with_splits
 from obgyn.errors import DocumentError, ObGynError, WouldOverwrite
-from obgyn.exports.pictures import mask
+from obgyn.exports.masks import mask
 from obgyn.geometry.raster import fill
 from obgyn.geometry.shapes import Pixels
 from obgyn.messages import Message
@@ -145,7 +145,7 @@ def _save_masks(draft: Dataset, task: Task | None) -> list[Item]:
             return item
         try:
             item = item.fitted_to(task, labels)
-            _save_png(mask(task, item.case(task.name), 0), draft.mask(item))
+            _save_png(mask(item.case(task.name), 0), draft.mask(item))
         except ObGynError as error:
             problems.append(problem_in(item.source or item.id, error))
         return item

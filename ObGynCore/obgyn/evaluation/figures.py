@@ -66,7 +66,7 @@ def overlay(evaluation: Evaluation, trial: Trial) -> str:
     for shape in item.shapes.values():
         _draw(pen, shape, zoom, _LABEL_COLOUR)
     if trial.case:
-        for name, shape in TASKS[evaluation.dataset.task].visible(trial.case, 0).items():
+        for name, shape in TASKS[evaluation.dataset.task].editor.visible(trial.case, 0).items():
             if name in item.shapes or not item.shapes:
                 _draw(pen, shape, zoom, _MODEL_COLOUR)
     content = io.BytesIO()

@@ -14,7 +14,7 @@ import numpy as np
 from obgyn.evaluation import figures
 from obgyn.evaluation.scores import Evaluation
 from obgyn.evaluation.trials import LOOSENESS, Trial
-from obgyn.exports.measurements import number
+from obgyn.exports.tables import cell
 from obgyn.files import write_text
 from obgyn.tables import write_table
 
@@ -97,8 +97,8 @@ def cautions(evaluation: Evaluation) -> list[str]:
 def _row(trial: Trial) -> dict[str, str]:
     row = {"id": trial.item.id, "patient": trial.item.patient, "refusal": trial.refusal}
     for name, pair in trial.values.items():
-        row[f"{name}_label_{pair.unit}"] = number(pair.truth)
-        row[f"{name}_model_{pair.unit}"] = number(pair.found)
+        row[f"{name}_label_{pair.unit}"] = cell(pair.truth)
+        row[f"{name}_model_{pair.unit}"] = cell(pair.found)
     for shape, own in trial.overlaps.items():
         for name, value in own.items():
             row[f"{shape}_{name}"] = f"{value:.4f}"
@@ -178,7 +178,7 @@ def _table(titles: Sequence[str], columns: Sequence[_Column], rows: Iterable[lis
 
 
 def _table_row(tag: str, cells: Iterable[object]) -> str:
-    content = "".join(f"<{tag}>{cell}</{tag}>" for cell in cells)
+    content = "".join(f"<{tag}>{text}</{tag}>" for text in cells)
     return f"<tr>{content}</tr>"
 
 
@@ -189,11 +189,11 @@ def _cells(metrics: Mapping[str, Any], columns: Sequence[_Column]) -> list[str]:
         if metrics.get(key) is None:
             cells.append("–")
             continue
-        cell = f"{metrics[key]:.{decimals}f}"
+        text = f"{metrics[key]:.{decimals}f}"
         if metrics.get(f"{key}_ci"):
             low, high = metrics[f"{key}_ci"]
-            cell += f"<small>{low:.{decimals}f} to {high:.{decimals}f}</small>"
-        cells.append(cell)
+            text += f"<small>{low:.{decimals}f} to {high:.{decimals}f}</small>"
+        cells.append(text)
     return cells
 
 

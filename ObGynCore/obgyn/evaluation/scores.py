@@ -151,12 +151,13 @@ def evaluate(
     task = TASKS[dataset.task]
     card = library.card_of(task.name, model or library.in_use(task.name))
     any_scale = any(item.mm_per_px for item in items)
-    tester = Tester(task, dataset, model, task.needs_box(model), any_scale)
+    boxed = task.proposer is not None and task.proposer.needs_box(model)
+    tester = Tester(task, dataset, model, boxed, any_scale)
     trials = []
     for trial in in_order(tester.trial, items):
         trials.append(trial)
         progress(len(trials) / len(items))
-    return Evaluation(dataset, card, trials, tester.boxed)
+    return Evaluation(dataset, card, trials, boxed)
 
 
 def _is_refused(trial: Trial) -> bool:

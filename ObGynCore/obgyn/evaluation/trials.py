@@ -15,6 +15,7 @@ import numpy as np
 from obgyn.cases.case import Case
 from obgyn.cases.hint import Hint
 from obgyn.datasets.dataset import Dataset, Item
+from obgyn.datasets.sizes import sizes_of
 from obgyn.errors import Refusal
 from obgyn.geometry.overlap import key_point_scores, overlap
 from obgyn.geometry.shapes import Box, Drawing, bounds
@@ -73,9 +74,8 @@ class Tester:
     def trial(self, item: Item) -> Trial:
         """Run the model on an item, and compare."""
         scan = self.dataset.scan(item)
-        told = {"plane": item.details["plane"]} if "plane" in item.details else {}
         box = _loose_box(item) if self.boxed else None
-        hint = Hint(model=self.model, box=box, details=told)
+        hint = Hint(model=self.model, box=box, options=self.task.labels.told(item.options))
         case = None
         refusal = ""
         started_s = time.perf_counter()
@@ -91,18 +91,17 @@ class Tester:
     def _values(self, item: Item, case: Case | None) -> dict[str, Pair]:
         found = {}
         if case:
-            found = {name: size.value for name, size in self.task.sizes(case).items()}
+            found = {name: size.value for name, size in sizes_of(self.task, case).items()}
         values = {}
-        for name, size in self.task.sizes(item.case(self.task.name)).items():
+        for name, size in sizes_of(self.task, item.case(self.task.name)).items():
             key = name
-            if self.any_scale and size.unit in ("px", "px2"):
+            if self.any_scale and size.unit.is_pixels:
                 key = f"{name}_px"
-            is_headline = name in self.task.headline
-            values[key] = Pair(size.value or 0.0, found.get(name), size.unit, is_headline)
+            values[key] = Pair(size.value, found.get(name), size.unit, size.is_headline)
         return values
 
     def _overlaps(self, item: Item, found: Drawing) -> Overlaps:
-        key_points = self.task.key_points
+        key_points = self.task.labels.key_points
         overlaps = {}
         # A model that finds key points by itself draws no outline.
         if self.boxed or not key_points:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from obgyn.cases.case import Listing
 from obgyn.cases.readers import case_name, key_of
+from obgyn.cases.stored import Listing
 from obgyn.errors import DocumentError
 from obgyn.files import names_in
 from obgyn.scans.folders import REVIEW_FOLDER, stem_of
@@ -64,7 +64,7 @@ def entries_in(folder: Path, task: Task) -> list[Entry]:
             by_file[file] = Entry(key_of(folder, file), file)
         return by_file[file]
 
-    for given in task.inputs([folder]):
+    for given in task.inputs.find([folder]):
         entry_for(str(given.path)).partner = given.partner
     for path in case_files(folder, task.name):
         listing = listing_of(path)

@@ -15,6 +15,7 @@ from pathlib import Path
 from obgyn import documents
 from obgyn.cases.case import Case, Proposal
 from obgyn.cases.readers import case_name, plain_name, reader_folder
+from obgyn.cases.stored import new_id
 from obgyn.errors import Cancelled, DocumentError, ObGynError, Refusal
 from obgyn.files import names_in, write_text
 from obgyn.messages import Message
@@ -136,9 +137,9 @@ class Worklist:
         own = None
         saved = b""
         if path.exists():
-            own = self._load(path)
+            own = self.task.load(path)
             saved = path.read_bytes()
-        stored = self._load(entry.stored) if entry.stored else None
+        stored = self.task.load(entry.stored) if entry.stored else None
         scan = self._open(entry, own, stored)
         if stored and not stored.source.same_scan(scan.source):
             stored = None
@@ -154,7 +155,7 @@ class Worklist:
             return Prepared(scan, case.with_proposal(stored.proposal), saved=saved)
         message = ""
         try:
-            if self.task.has_model:
+            if self.task.proposer:
                 case = self._proposed(entry, scan.calibrated(case.calibration), case, progress)
         except Cancelled:
             raise
@@ -263,14 +264,11 @@ class Worklist:
         write_text(self._bookmark_path, documents.dumps(bookmark, "bookmark", _BOOKMARK_VERSION))
         self.bookmark = bookmark
 
-    def _load(self, path: Path) -> Case:
-        return self.task.check(Case.load(path))
-
     def _open(self, entry: Entry, own: Case | None, stored: Case | None) -> Scan:
         known = own or stored
         if known is None:
-            return self.task.open(Input(Path(entry.file), entry.partner))
-        scan = self.task.open(known.source.input(entry.file))
+            return self.task.inputs.open(Input(Path(entry.file), entry.partner))
+        scan = self.task.inputs.open(known.source.input(entry.file))
         if own and not own.source.same_scan(scan.source):
             raise DocumentError(
                 Message(
@@ -282,11 +280,20 @@ class Worklist:
 
     def _new_case(self, scan: Scan, stored: Case | None) -> Case:
         """An empty case, with the scale and the dates that a batch run was given."""
+        case = self.task.new_case(scan)
         if stored is None:
-            return Case(self.task.name, scan.source, scan.calibration)
-        proposed = stored.proposal.details if stored.proposal else {}
-        details = {name: value for name, value in stored.details.items() if name not in proposed}
-        return Case(self.task.name, scan.source, stored.calibration, details=details)
+            return case
+        options = stored.options
+        if stored.proposal:
+            options = options.without(stored.proposal.options)
+        return replace(
+            case,
+            calibration=stored.calibration,
+            options=options,
+            facts=stored.facts,
+            fetus=stored.fetus,
+            joined_to=stored.joined_to,
+        )
 
     def _made_here(self, entry: Entry) -> bool:
         """Whether an entry's proposal is the worklist's to make, and not a batch run's."""
@@ -310,7 +317,7 @@ class Worklist:
             case.save(path)
             entry.stored = path
             entry.listing = case.listing
-        return replace(case, id=uuid.uuid4().hex)
+        return replace(case, id=new_id())
 
 
 def _certainty_order(entry: Entry) -> float:

@@ -35,6 +35,10 @@ class Labels:
         """The turn that a frame gets in a dataset, if any, and the options that go with it."""
         return None, Options()
 
+    def told(self, options: Options) -> Options:
+        """Those of a label's options that a user gives a model, and that it needn't find."""
+        return Options()
+
     def completed(self, drawing: Drawing, pixel: XY) -> Drawing:
         """Imported labels, with what follows from them."""
         return drawing

@@ -25,7 +25,7 @@ from obgyn.scans.folders import walk
 from obgyn.scans.formats import GZIP_SIGNATURE
 from obgyn.scans.scan import Scan
 from obgyn.scans.series import open_series
-from obgyn.tasks.uterus.parts import OUTLINE
+from obgyn.tasks.uterus.parts import OUTLINE, SAGITTAL, UterusOptions
 from obgyn.tasks.uterus.stance import Stance
 
 CREDIT = "UMD: Pan et al., Sci Data 11:410, CC BY 4.0. Key points are computed from its masks"
@@ -80,11 +80,11 @@ def _patient(name: str, images: list[Path], masks: list[Path]) -> Iterator[tuple
     if not inside.any():
         raise DocumentError("its mask is empty.")
     stance = Stance.of(Case(_TASK, scan.source, scan.calibration), 0)
-    if stance.plane != "sagittal":
+    if stance.plane != SAGITTAL:
         raise DocumentError(f"it is {stance.plane}, not sagittal.")
 
     view = stance.whole()
-    item = Item(safe_name(name), name, view.size, {}, details={"plane": "sagittal"})
+    item = Item(safe_name(name), name, view.size, {}, options=UterusOptions(plane=SAGITTAL))
     if stance.in_mm:
         step_mm = float(np.linalg.norm(stance.upright(view.axes[0])))
         item = replace(item, mm_per_px=(step_mm, step_mm))

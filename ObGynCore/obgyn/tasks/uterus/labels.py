@@ -45,6 +45,10 @@ class UterusLabels(Labels):
         stance = Stance.of(case, frame)
         return stance.whole(), UterusOptions(plane=stance.plane)
 
+    def told(self, options: Options) -> Options:
+        """The plane, which a series says itself."""
+        return UterusOptions(plane=UterusOptions.of(options).plane)
+
     def options_from(self, drawing: Drawing) -> Options:
         """A slice that has only a width is axial."""
         if drawing.keys() & MARKED == {WIDTH}:
