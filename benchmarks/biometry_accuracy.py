@@ -16,10 +16,9 @@ from PIL import Image
 from classical_sac import classical_sac
 from common import cyst_images, dice, marked_diameter, parser, run, share, table, value
 from obgyn.cases.hint import Hint
-from obgyn.exports.pictures import mask
+from obgyn.exports.masks import mask
 from obgyn.geometry.shapes import SQUARE, XY, Box, Ellipse, Pixels, bounds
 from obgyn.models import assist
-from obgyn.tasks.registry import TASKS
 from obgyn.training import sources
 
 MOST_LOOSENESS = 0.25
@@ -44,7 +43,7 @@ def proposed_sac(frame: Pixels, hint: Hint) -> np.ndarray | None:
     case = run("sac", frame, None, hint)
     if case is None:
         return None
-    return mask(TASKS["sac"], case, 0) > 0
+    return mask(case, 0) > 0
 
 
 def masks_by_method(frame: Pixels, click: XY, box: Box, hint: Hint) -> dict[str, np.ndarray | None]:

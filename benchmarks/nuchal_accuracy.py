@@ -21,9 +21,10 @@ from obgyn.progress import ignore_progress
 from obgyn.tasks.nuchal.chart import RAISED_MM
 from obgyn.tasks.nuchal.finder import find_nuchal
 from obgyn.tasks.nuchal.joint_trace import trace_box
+from obgyn.tasks.nuchal.landmarks import LANDMARKS
 from obgyn.tasks.nuchal.locate import Overview, overview
+from obgyn.tasks.nuchal.parts import NuchalOptions
 from obgyn.training import sources
-from obgyn.training.anatomies.nuchal.heads import LANDMARKS
 from obgyn.vision.places import places_on
 
 EDGE_LEVELS = np.arange(0.35, 0.71, 0.05)
@@ -112,7 +113,7 @@ def cross_validated(readings: list[Reading], hint: Hint) -> list[float]:
 
 def methods_report(readings: list[Reading], hint: Hint) -> None:
     """Print each method's error against the sonographers."""
-    paper_hint = replace(hint, details={"method": "paper"})
+    paper_hint = replace(hint, options=NuchalOptions(method="paper"))
     by_default = []
     in_box = []
     from_click = []

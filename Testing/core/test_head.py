@@ -7,7 +7,6 @@ import pytest
 from PIL import Image
 
 from helpers import scan_of
-from obgyn.cases.case import Case
 from obgyn.cases.hint import Hint
 from obgyn.errors import Refusal
 from obgyn.geometry.shapes import Ellipse, Ruler
@@ -98,7 +97,7 @@ def test_a_picture_of_no_head_is_refused(frame):
 
 def test_own_calipers_replace_the_ellipses_axis(head):
     scan = scan_of(head[0], mm=0.16)
-    case = Case("head", scan.source, scan.calibration).with_shape(0, "head", head[1])
+    case = HEAD.new_case(scan).with_shape(0, "head", head[1])
     assert sizes(case) == pytest.approx(TRUTH, abs=0.05)
     case = case.with_shape(0, "BPD", Ruler(((400, 100), (400, 400))))
     expected = TRUTH | {"BPD": 48, "cephalic_index": 70.6}
@@ -107,7 +106,7 @@ def test_own_calipers_replace_the_ellipses_axis(head):
 
 def test_no_number_comes_from_a_collapsed_shape_and_an_absurd_one_is_questioned(head):
     scan = scan_of(head[0], mm=0.16)
-    case = Case("head", scan.source, scan.calibration)
+    case = HEAD.new_case(scan)
     collapsed = case.with_shape(0, "head", Ellipse.of([(5, 5)] * 4))
     assert set(sizes(collapsed).values()) == {None}
     wrong = replace(case, calibration=Calibration().typed(1.0)).with_shape(0, "head", head[1])

@@ -9,16 +9,16 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from helpers import obgyn, row, scan_of, table, values, write_dicom, write_picture
-from obgyn.cases.case import Case
 from obgyn.cases.hint import Hint
 from obgyn.errors import ObGynError, Refusal
-from obgyn.exports.summary import summarise
 from obgyn.geometry.shapes import Ruler
 from obgyn.phantoms.ultrasound import grid_mm, step
+from obgyn.study.summary import summarise
 from obgyn.tasks.nuchal.band import Band
 from obgyn.tasks.nuchal.chart import centile, thickness_at
 from obgyn.tasks.nuchal.edges import find_edges
 from obgyn.tasks.nuchal.fuzzy_mrf import fuzzy_c_means, hmrf_em, level_set
+from obgyn.tasks.nuchal.parts import NuchalOptions
 from obgyn.tasks.nuchal.phantom import nuchal_phantom
 from obgyn.tasks.registry import TASKS
 from obgyn.training import sources
@@ -36,9 +36,9 @@ def nt(frame, mm=MM, **hint):
     return values(NUCHAL, NUCHAL.run(scan_of(frame, mm=mm), Hint(**hint)))["NT"]
 
 
-def by_hand(length_px, mm=0.1, **details):
+def by_hand(length_px, mm=0.1, crl_mm=None):
     scan = scan_of(np.zeros((200, 200), np.uint8), mm=mm)
-    case = Case("nuchal", scan.source, scan.calibration, details=details)
+    case = NUCHAL.new_case(scan).with_inputs(options=NuchalOptions(crl_mm=crl_mm))
     return case.with_shape(0, "NT", Ruler(((50, 50), (50, 50 + length_px))))
 
 
@@ -98,7 +98,7 @@ def test_without_a_scale_there_is_no_centile_and_no_flag():
 
 @pytest.mark.parametrize(("mm", "is_coarse"), [(0.1, False), (0.12, True), (None, False)])
 def test_a_coarse_pixel_is_pointed_out(mm, is_coarse):
-    remarks = " ".join(summarise(NUCHAL, by_hand(20, mm)).remarks)
+    remarks = " ".join(summarise(by_hand(20, mm)).remarks)
     assert ("coarser" in remarks) == is_coarse
 
 
@@ -152,12 +152,12 @@ def test_no_band_no_number(head):
 
 
 def test_the_papers_method_gives_its_three_figures(neck):
-    case = NUCHAL.run(scan_of(neck, mm=MM), Hint(details={"method": "paper"}))
+    case = NUCHAL.run(scan_of(neck, mm=MM), Hint(options=NuchalOptions(method="paper")))
     found = values(NUCHAL, case)
     assert found["NT"] == pytest.approx(found["band_maximum"], abs=0.001)
     assert found["NT"] == pytest.approx(1.8, abs=0.3)
     assert 0 < found["band_minimum"] < found["NT"] < found["band_area"]
-    assert "HMRF" in summarise(NUCHAL, case).method
+    assert "HMRF" in summarise(case).method
 
 
 def test_each_stage_of_the_papers_method_cleans_a_noisy_band():

@@ -9,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import obgyn, scan_of, table, values, write_picture
-from obgyn.cases.case import Case
 from obgyn.cases.hint import Hint
 from obgyn.errors import ModelError, ObGynError, Refusal
 from obgyn.geometry.rectangles import minimum_rectangle
@@ -20,6 +19,7 @@ from obgyn.scans.calibration import Calibration, Region
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.sac.doubts import SECOND_SAC
 from obgyn.tasks.sac.phantom import sac_phantom
+from obgyn.tasks.sac.proposer import with_twin
 from obgyn.training import sources
 
 SAC = TASKS["sac"]
@@ -41,7 +41,7 @@ def drawn(long, short, angle, aspect=1.0):
     pixel = (0.2, 0.2 * aspect)
     scan = scan_of(np.zeros((600, 600), np.uint8), mm=pixel)
     outline = Curve.of(Ellipse.from_axes((50, 30), long / 2, short / 2, angle).trace(32) / pixel)
-    return Case("sac", scan.source, scan.calibration).with_shape(0, "sac", outline)
+    return SAC.new_case(scan).with_shape(0, "sac", outline)
 
 
 @given(st.floats(5, 50), st.floats(0.3, 1), st.floats(-3.2, 3.2), st.floats(0.5, 2))
@@ -65,11 +65,11 @@ def test_the_rectangle_is_square_in_physical_space(angle, aspect):
 
 def test_a_dragged_rectangle_gives_the_diameters_until_the_outline_changes():
     case = drawn(30, 20, 0)
-    corner = SAC.visible(case, 0)["sac rectangle"].array[0]
+    corner = SAC.editor.visible(case, 0)["sac rectangle"].array[0]
     outward = np.sign(corner - (250, 150))
-    dragged = SAC.drag(case, 0, "sac rectangle", 0, tuple(corner + 10 * outward))
+    dragged = SAC.editor.drag(case, 0, "sac rectangle", 0, tuple(corner + 10 * outward))
     assert diameters(dragged) == pytest.approx((32, 22), abs=0.2)
-    outline_touched = SAC.drag(dragged, 0, "sac", 3, case.shapes[0]["sac"].points[3])
+    outline_touched = SAC.editor.drag(dragged, 0, "sac", 3, case.shapes[0]["sac"].points[3])
     assert diameters(outline_touched) == diameters(case)
 
 
@@ -103,8 +103,8 @@ def test_a_click_picks_one_twin_and_a_second_adds_the_other():
     assert SECOND_SAC in SAC.run(scan).proposal.doubts
     case = SAC.run(scan, Hint(click=right))
     with pytest.raises(ObGynError, match="already outlined"):
-        SAC.with_twin(case, SAC.propose(scan, Hint(click=right)))
-    case = SAC.with_twin(case, SAC.propose(scan, Hint(click=left)))
+        with_twin(case, SAC.propose(scan, Hint(click=right)))
+    case = with_twin(case, SAC.propose(scan, Hint(click=left)))
     assert case.shapes[0]["sac"].array[:, 0].mean() == pytest.approx(right[0], abs=4)
     assert case.shapes[0]["twin sac"].array[:, 0].mean() == pytest.approx(left[0], abs=4)
     found = values(SAC, case)

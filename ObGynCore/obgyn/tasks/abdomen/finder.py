@@ -5,7 +5,7 @@ The thresholds were chosen by hand. `FittedEllipse` gives the units of those tha
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -38,7 +38,8 @@ _USUAL_BOX_FILL = (0.6, 1.08)
 """One that is outside these is doubted."""
 
 
-class Abdomen(NamedTuple):
+@dataclass(frozen=True)
+class Abdomen:
     """The ellipse that is proposed, and the frame on which it lies."""
 
     frame: int

@@ -31,5 +31,5 @@ class AbdomenProposer(Proposer):
         from obgyn.tasks.abdomen.finder import find_abdomen
 
         model, method = self.load_model(hint.model)
-        frame, ellipse, doubts = find_abdomen(model, scan, hint)
-        return Proposal(method, {frame: {ABDOMEN: ellipse}}, doubts)
+        found = find_abdomen(model, scan, hint)
+        return Proposal(method, {found.frame: {ABDOMEN: found.ellipse}}, found.doubts)

@@ -8,7 +8,6 @@ from __future__ import annotations
 import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -57,11 +56,13 @@ _MOST_IN_BLACK = 0.08
 """The share of the outline that may lie in that black."""
 
 
-class Head(NamedTuple):
+@dataclass(frozen=True)
+class Head:
     """The skull that is proposed, and the frame on which it lies."""
 
     frame: int
-    skull: FittedEllipse
+    ellipse: Ellipse
+    certainty: float
     doubts: tuple[str, ...]
 
 
@@ -90,7 +91,7 @@ def find_head(predictor: Predictor, scan: Scan, hint: Hint, progress: Progress) 
     for other in candidates:
         if other is not best and other.place.index == place.index:
             skull = replace(skull, has_rival=True)
-    return Head(place.index, skull, _doubts(skull, place, hint))
+    return Head(place.index, skull.ellipse, skull.certainty, _doubts(skull, place, hint))
 
 
 def _axial_planes(

@@ -5,14 +5,17 @@ The shipped model judges the anatomy for it, and picks the frame.
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from obgyn.errors import Refusal
 from obgyn.geometry.contours import closed_contours, fit_ellipse
-from obgyn.geometry.shapes import Ellipse
+from obgyn.geometry.shapes import Ellipse, Floats
 from obgyn.messages import Message
 from obgyn.models.families import Output
 from obgyn.models.predictor import Predictor
 from obgyn.scans.scan import Scan
 from obgyn.tasks.head.classical import skull_points
+from obgyn.tasks.head.finder import Head
 from obgyn.vision.ellipses import glance_and_look_closer, greatest_distance, in_pixels
 from obgyn.vision.places import Place, places_on
 from obgyn.vision.whole import whole_map
@@ -23,26 +26,26 @@ _DOUBTFUL_GAP = 0.1
 """Two models disagree when their outlines part by this share of the radius. Chosen by hand."""
 
 
-def skull_by(
-    predictor: Predictor, scan: Scan, frame: int, judged: Ellipse, doubts: tuple[str, ...]
-) -> tuple[Ellipse, tuple[str, ...]]:
-    """Outline the skull in the picture where the shipped model has found `judged`."""
-    place = next(places_on(scan, frame, scan.frames[frame], judged.centre))
+def head_by(predictor: Predictor, scan: Scan, judged: Head) -> Head:
+    """Outline again, with `predictor`, the head that the shipped model has found."""
+    centre = judged.ellipse.centre
+    place = next(places_on(scan, judged.frame, scan.frames[judged.frame], centre))
     if predictor.architecture.traits.looks_closer:
-        ellipse = _by_two_looks(predictor, place, judged)
+        ellipse = _by_two_looks(predictor, place, centre)
     else:
         ellipse = _by_one_look(predictor, place)
     if ellipse is None:
         raise Refusal(
             "This model found no skull. Draw the ellipse by hand, or use the default model."
         )
-    if greatest_distance(judged, ellipse.trace()) > _DOUBTFUL_GAP:
-        return ellipse, (*doubts, MODELS_DISAGREE)
-    return ellipse, doubts
+    doubts = judged.doubts
+    if greatest_distance(judged.ellipse, ellipse.trace()) > _DOUBTFUL_GAP:
+        doubts = (*doubts, MODELS_DISAGREE)
+    return replace(judged, ellipse=ellipse, doubts=doubts)
 
 
-def _by_two_looks(predictor: Predictor, place: Place, judged: Ellipse) -> Ellipse | None:
-    skull = glance_and_look_closer(predictor, place.frame, place.area, place.pixel, judged.centre)
+def _by_two_looks(predictor: Predictor, place: Place, near: Floats) -> Ellipse | None:
+    skull = glance_and_look_closer(predictor, place.frame, place.area, place.pixel, near)
     if skull is None:
         return None
     return skull.ellipse

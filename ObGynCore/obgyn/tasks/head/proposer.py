@@ -24,11 +24,10 @@ class HeadProposer(Proposer):
 
         model, method = self.load_model(hint.model)
         judge = self.judge_for(model)
-        frame, skull, doubts = find_head(judge, scan, hint, progress)
-        ellipse = skull.ellipse
+        head = find_head(judge, scan, hint, progress)
         if judge is not model:
-            from obgyn.tasks.head.other_models import skull_by
+            from obgyn.tasks.head.other_models import head_by
 
-            ellipse, doubts = skull_by(model, scan, frame, ellipse, doubts)
-        shapes = {frame: {HEAD: ellipse}}
-        return Proposal(method, shapes, doubts, certainty={frame: skull.certainty})
+            head = head_by(model, scan, head)
+        shapes = {head.frame: {HEAD: head.ellipse}}
+        return Proposal(method, shapes, head.doubts, certainty={head.frame: head.certainty})

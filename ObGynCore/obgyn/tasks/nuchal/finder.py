@@ -22,7 +22,7 @@ from obgyn.tasks.nuchal.edges import ON_THE_LINE, Edges, find_edges
 from obgyn.tasks.nuchal.fuzzy_mrf import paper_band
 from obgyn.tasks.nuchal.joint_trace import trace_box
 from obgyn.tasks.nuchal.locate import Overview, Traced, overview, trace
-from obgyn.tasks.nuchal.parts import NuchalOptions
+from obgyn.tasks.nuchal.plane_checks import plane_checks
 from obgyn.vision.places import Place, least_probability, places
 
 MAYBE_OTHER_PLANE = Message("It may not be a first-trimester sagittal plane.")
@@ -32,6 +32,7 @@ UNCERTAIN_BAND = Message(
 FAINT_LINES = Message("The lines are faint where the calipers are.")
 WIDER_ELSEWHERE = Message("The band looks wider at another place.")
 PAPER_IS_LESS_ACCURATE = Message("The paper's method is much less accurate than the default.")
+NOT_STANDARD = Message("This isn't the standard midsagittal plane.")
 _NO_BAND = Message(
     "No clear nuchal band was found. Draw a search box around it, or place the calipers by hand."
 )
@@ -80,9 +81,10 @@ class Nuchal:
     """Each upper point faces its lower one."""
     calipers: int
     """The pair of points at which to measure."""
-    seen: Overview
     certainty: float
     doubts: tuple[str, ...]
+    checks: tuple[str, ...]
+    """What was seen of the plane."""
 
 
 @dataclass(frozen=True)
@@ -98,8 +100,6 @@ def find_nuchal(
 
     `level` is the share of a line's rise above the fluid at which a caliper rests.
     """
-    if NuchalOptions.of(hint.options).by_paper:
-        return find_nuchal_by_paper(predictor, scan, hint, progress)
     plane = _best_plane(predictor, scan, hint, progress)
     by_network = _trace_by_network(predictor, plane, hint)
     traced = by_network or _trace_by_edges(plane.place, hint)
@@ -112,9 +112,9 @@ def find_nuchal(
         box=hint.box or _box_around(edges.band),
         band=edges.band,
         calipers=calipers,
-        seen=plane.seen,
         certainty=float(traced.sureness[calipers] * plane.seen.sagittal),
-        doubts=_doubts(plane.seen, by_network, edges, calipers),
+        doubts=_doubts(plane.seen, by_network, edges, calipers) + _plane_doubts(plane.seen),
+        checks=plane_checks(plane.seen),
     )
 
 
@@ -141,9 +141,9 @@ def find_nuchal_by_paper(
         box=roi,
         band=midline.band(half_thickness, half_thickness, place.pixel),
         calipers=int(half_thickness.argmax()),
-        seen=plane.seen,
         certainty=0.0,
-        doubts=(PAPER_IS_LESS_ACCURATE,),
+        doubts=(PAPER_IS_LESS_ACCURATE, *_plane_doubts(plane.seen)),
+        checks=plane_checks(plane.seen),
     )
 
 
@@ -248,6 +248,13 @@ def _doubts(
     if _is_wider_elsewhere(edges, calipers):
         doubts.append(WIDER_ELSEWHERE)
     return tuple(doubts)
+
+
+def _plane_doubts(seen: Overview) -> tuple[str, ...]:
+    """What holds against the picture, by whichever method it is measured."""
+    if seen.is_standard:
+        return ()
+    return (NOT_STANDARD,)
 
 
 def _is_wider_elsewhere(edges: Edges, calipers: int) -> bool:

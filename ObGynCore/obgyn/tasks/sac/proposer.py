@@ -19,6 +19,8 @@ from obgyn.tasks.sac.parts import FIRST, TWIN
 
 _SAME_SAC_WITHIN = 0.25
 """Outlines whose centres are closer than this share of the first one's width are of one sac."""
+_DECIMALS = 3
+"""Points are kept to a thousandth of a pixel."""
 
 
 class SacProposer(Proposer):
@@ -41,7 +43,7 @@ class SacProposer(Proposer):
             from obgyn.tasks.sac.other_models import sac_by
 
             found = sac_by(model, judge, method, scan, hint, progress)
-        shapes = {found.frame: {FIRST.outline: Curve.of(found.outline.round(3))}}
+        shapes = {found.frame: {FIRST.outline: Curve.of(found.outline.round(_DECIMALS))}}
         certainty = {found.frame: found.certainty}
         return Proposal(found.method, shapes, found.doubts, certainty=certainty)
 
@@ -60,7 +62,9 @@ def with_twin(case: Case, twin: Proposal) -> Case:
 
     kept = {name: shape for name, shape in case.drawing(frame).items() if name not in TWIN}
     with_both = replace(case, shapes={frame: {**kept, TWIN.outline: outline}}, proposal=proposal)
-    return with_both if case.state == "proposed" else with_both.edited()
+    if case.state == "proposed":
+        return with_both
+    return with_both.edited()
 
 
 def _check_is_another(outline: Shape, first: Shape | None) -> None:

@@ -12,12 +12,11 @@ from torch import Tensor
 from obgyn.geometry.shapes import Box, Floats
 from obgyn.geometry.views import View
 from obgyn.tasks.nuchal.band import Band
+from obgyn.tasks.nuchal.landmarks import LANDMARKS
 from obgyn.training.losses import SoftDiceLoss, binary_cross_entropy, near_edge, weighted_mean
 from obgyn.training.targets.base import Head
 from obgyn.training.targets.classes import ClassTarget
 from obgyn.training.targets.mask import MaskTarget
-
-LANDMARKS = ("thalami", "midbrain", "IT", "CM", "palate", "nasal bone", "nasal skin", "nasal tip")
 
 _FAR_OUTSIDE = -20
 """The logit of the columns past a band's ends."""
