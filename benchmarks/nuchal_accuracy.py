@@ -18,11 +18,11 @@ from obgyn.geometry.views import View
 from obgyn.models.predictor import Predictor
 from obgyn.models.runtime import load_model
 from obgyn.progress import ignore_progress
-from obgyn.tasks.nuchal.chart import RAISED_MM
 from obgyn.tasks.nuchal.finder import find_nuchal
 from obgyn.tasks.nuchal.joint_trace import trace_box
 from obgyn.tasks.nuchal.landmarks import LANDMARKS
 from obgyn.tasks.nuchal.locate import Overview, overview
+from obgyn.tasks.nuchal.measures import NT
 from obgyn.tasks.nuchal.parts import NuchalOptions
 from obgyn.training import sources
 from obgyn.vision.places import places_on
@@ -195,7 +195,7 @@ def raised_report(readings: list[Reading], hint: Hint) -> None:
             f"{np.nanmean(abs(errors_mm)):.2f}",
             f"{np.nanmedian(errors_mm):.2f}",
             share(abs(errors_mm) < max(CLOSE_MM, CLOSE_SHARE * target_mm)),
-            share(np.greater_equal(found_mm, RAISED_MM)),
+            share(np.greater_equal(found_mm, NT.cut_off.limit)),
         ]
         rows.append(row)
     close = f"Within {CLOSE_MM} mm or {CLOSE_SHARE:.0%}"
