@@ -161,7 +161,7 @@ def test_any_hints_file_is_read_or_refused_by_name(tmp_path, header, rows, separ
     lines = [["file", *header], *(["a.png", *cells] for cells in rows)]
     (tmp_path / "hints.csv").write_bytes("\n".join(map(separator.join, lines)).encode() + tail)
     try:
-        hints, _ = read_hints(tmp_path / "hints.csv", [Input(tmp_path / "a.png")])
+        hints, _ = read_hints(tmp_path / "hints.csv", [Input(tmp_path / "a.png")], TASKS["head"])
     except ObGynError as error:
         assert "hints.csv" in str(error)  # noqa: PT017
     else:

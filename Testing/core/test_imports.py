@@ -13,9 +13,12 @@ from helpers import obgyn, small_head, write_labelled, write_picture, write_vide
 from obgyn.datasets.dataset import Dataset, Item
 from obgyn.datasets.imports import cvat
 from obgyn.datasets.splits import folds, for_stopping, with_splits
+from obgyn.datasets.writing import Reading, write_dataset
+from obgyn.errors import DocumentError
 from obgyn.geometry.raster import fill
-from obgyn.geometry.shapes import Ellipse
+from obgyn.geometry.shapes import Ellipse, Ruler
 from obgyn.tasks.registry import TASKS
+from obgyn.tasks.uterus.parts import UterusOptions
 
 SQUARE = np.array([(20, 20), (40, 20), (40, 40), (20, 40)], float)
 
@@ -214,6 +217,19 @@ def test_a_piece_of_a_cvat_mask_that_the_next_key_frame_lacks_stays_in_place(tmp
     )
     frames = cvat.parse(tmp_path / "labels.xml")
     assert frames[3].shapes["sac #2"] == frames[0].shapes["sac #2"]
+
+
+def test_an_items_options_and_aspect_are_stored_as_its_details(tmp_path):
+    shapes = {"width": Ruler.of([(10, 30), (60, 30)])}
+    item = Item("a", "p", (96, 64), shapes, options=UterusOptions(plane="axial"), aspect=1.5)
+    written = write_dataset(tmp_path, [Reading("a", lambda: [(item, noise(0))])], "uterus", "")
+    index = tmp_path / "dataset.json"
+    (stored,) = json.loads(index.read_text())["items"]
+    assert stored["details"] == {"plane": "axial", "aspect": 1.5}
+    assert Dataset.open(tmp_path) == written
+    index.write_text(index.read_text().replace("axial", "oblique"))
+    with pytest.raises(DocumentError, match="a: plane can't be oblique"):
+        Dataset.open(tmp_path)
 
 
 def test_real_cvat_files(data):

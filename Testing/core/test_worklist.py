@@ -92,9 +92,9 @@ def test_two_readers_never_see_or_overwrite_each_other(tmp_path):
     assert sorted(states) == ["approved", "rejected"]
 
 
-def test_blind_mode_hides_the_proposal_and_keeps_the_batch_runs_scale(tmp_path):
+def test_blind_mode_hides_the_proposal_and_keeps_the_batch_runs_scale_and_dates(tmp_path):
     (scan,) = write_heads(tmp_path / "scans", 1)
-    (tmp_path / "hints.csv").write_text("file,spacing_mm\nscan0.dcm,0.25\n")
+    (tmp_path / "hints.csv").write_text("file,spacing_mm,ga_days\nscan0.dcm,0.25,140\n")
     obgyn("measure", "head", scan, "--out", tmp_path / "out", "--hints", tmp_path / "hints.csv")
     Worklist(tmp_path / "out", HEAD, "one").set_blind(True)
     worklist = Worklist(tmp_path / "out", HEAD, "one")
@@ -102,6 +102,7 @@ def test_blind_mode_hides_the_proposal_and_keeps_the_batch_runs_scale(tmp_path):
     assert case.proposal is None
     assert case.shapes == {}
     assert case.calibration.mm_per_px == (0.25, 0.25)
+    assert case.facts.ga_days == 140
 
 
 def test_a_replaced_scan_or_a_damaged_case_is_named_and_left_alone(tmp_path):
