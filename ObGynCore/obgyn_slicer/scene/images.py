@@ -77,7 +77,7 @@ class Image:
             raise ScanError("This node holds no image.")
         self.volume = volume
         self.browser = browser_of(volume)
-        self.sequence = self.browser.GetSequenceNode(volume) if self.browser else None
+        self.sequence: Node = self.browser.GetSequenceNode(volume) if self.browser else None
         self.is_volume = False
         """Whether its slices share one window, as those of an MR volume do."""
         with plain_wrappers():
