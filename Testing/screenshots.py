@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+import slicer
 from PIL import Image, ImageOps
 
 from host.application import Desktop
@@ -14,6 +15,9 @@ MODULES = [
     for path in sorted(ROOT.glob("*/*.py"))
     if path.stem == path.parent.name != "ObGynCore"
 ]
+THUMBNAIL_PX = (160, 120)
+ICON_PX = (128, 128)
+ICON_LINE_PX = 8
 
 
 def save(picture, path):
@@ -21,46 +25,45 @@ def save(picture, path):
     picture.save(path, optimize=True)
 
 
-def main():
-    sys.path += [str(ROOT / name) for name in (*MODULES, "ObGynCore")]
-    desktop = Desktop()
-
-    import slicer
-
-    from obgyn.exports.pictures import overlay
+def draw_thumbnails():
     from obgyn.samples import SAMPLES
 
     for sample in SAMPLES:
-        thumbnail = ImageOps.contain(
-            Image.fromarray(sample.frames(sample.mm_per_px)[0]), (160, 120)
-        )
-        save(thumbnail, ROOT / "ObGynCore" / "Resources" / "Icons" / f"ObGyn-{sample.name}.png")
+        picture = Image.fromarray(sample.frames(sample.mm_per_px)[0])
+        path = ROOT / "ObGynCore" / "Resources" / "Icons" / f"ObGyn-{sample.name}.png"
+        save(ImageOps.contain(picture, THUMBNAIL_PX), path)
+
+
+def icon_of(session):
+    from obgyn.exports.pictures import result_pictures
+
+    scan = session.opened.scan_for(session.case)
+    pictures = result_pictures(session.case, scan, ICON_LINE_PX)
+    return ImageOps.fit(pictures[session.frame], ICON_PX)
+
+
+def draw_module(desktop, name):
+    slicer.mrmlScene.Clear()
+    desktop.view.reset()
+    panel = Panel(desktop, name)
+    panel.logic.set_reader("radiologist")
+    panel.press("sample")
+    # The uterus needs the box assist installed, or it is marked by clicks.
+    getattr(sys.modules[name], f"{name}Test")().propose(panel.logic)
+    save(panel.screenshot(), ROOT / "Resources" / "Screenshots" / f"{name}.png")
+    icon = icon_of(panel.logic.session)
+    save(icon, ROOT / name / "Resources" / "Icons" / f"{name}.png")
+    if name == "GestationalBiometry":
+        save(icon, ROOT / "Resources" / "ObGynBiometry.png")
+    panel.close()
+
+
+def main():
+    sys.path += [str(ROOT / name) for name in (*MODULES, "ObGynCore")]
+    desktop = Desktop()
+    draw_thumbnails()
     for name in MODULES:
-        slicer.mrmlScene.Clear()
-        desktop.view.reset()
-        panel = Panel(desktop, name)
-        panel.logic.set_reader("radiologist")
-        panel.press("sample")
-        if name == "UterusKeypoints":  # This one needs the box assist installed.
-            getattr(sys.modules[name], f"{name}Test")().propose(panel.logic)
-        else:
-            panel.press("measure")
-        save(panel.screenshot(), ROOT / "Resources" / "Screenshots" / f"{name}.png")
-        logic = panel.logic
-        pixels = logic.session.opened.scan_for(logic.case).frames[logic.frame]
-        drawn = overlay(
-            logic.task,
-            logic.case,
-            logic.frame,
-            pixels,
-            line_width=8,
-            view=logic.task.display.shown(logic.case)[0].view,
-        )
-        icon = ImageOps.fit(drawn, (128, 128))
-        save(icon, ROOT / name / "Resources" / "Icons" / f"{name}.png")
-        if name == "GestationalBiometry":
-            save(icon, ROOT / "Resources" / "ObGynBiometry.png")
-        panel.close()
+        draw_module(desktop, name)
 
 
 if __name__ == "__main__":
