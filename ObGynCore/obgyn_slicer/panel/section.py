@@ -12,7 +12,7 @@ import slicer
 from obgyn.errors import ObGynError, WouldOverwrite
 from obgyn.messages import Message, joined
 from obgyn_slicer.logic import MeasurementLogic
-from obgyn_slicer.panel.widgets import Widget, add_items, group, signals_blocked
+from obgyn_slicer.panel.widgets import Widget, add_items, group, plain, signals_blocked
 from obgyn_slicer.scene.nodes import Node
 
 Logic = TypeVar("Logic", bound=MeasurementLogic)
@@ -92,7 +92,7 @@ class Section(Generic[Logic]):
     ) -> Widget:
         """A check box."""
         box = qt.QCheckBox(text)
-        box.objectName = name
+        box.objectName = plain(name)
         if action:
             box.connect("toggled(bool)", partial(self.attempt, action))
         return box

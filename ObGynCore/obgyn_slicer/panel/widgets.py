@@ -162,7 +162,7 @@ def quietly(widget: Widget, **properties: object) -> None:
 
 def show_choice(box: Widget, value: object) -> None:
     """Make a combo box show the item with this value, or else its first."""
-    quietly(box, currentIndex=max(0, box.findData(_plain(value))))
+    quietly(box, currentIndex=max(0, box.findData(plain(value))))
 
 
 def refill(box: Widget, titles: Mapping[str, str], current: str = "") -> None:
@@ -176,11 +176,11 @@ def refill(box: Widget, titles: Mapping[str, str], current: str = "") -> None:
 def add_items(box: Widget, titles: Mapping[Any, str]) -> None:
     """Add a combo box's items, with their texts translated."""
     for value, title in titles.items():
-        box.addItem(translated(title), _plain(value))
+        box.addItem(translated(title), plain(value))
 
 
-def _plain(value: object) -> object:
-    """A name may be a `Message`, which Qt would keep as an object that equals no other."""
+def plain(value: object) -> object:
+    """A value for Qt to hold. A name may be a `Message`, which Qt might not take for a string."""
     if isinstance(value, str):
         return str.__str__(value)
     return value
