@@ -61,12 +61,13 @@ def test_the_chart_gives_its_check_values(crl, expected):
 def test_the_chart_does_not_extrapolate(crl):
     with pytest.raises(ObGynError, match="outside"):
         centile(2, crl)
-    assert values(NUCHAL, by_hand(20, crl_mm=crl)) == {"NT": 2, "NT_centile": None}
+    assert values(NUCHAL, by_hand(20, crl_mm=crl)) == {"NT": 2, "CRL": crl, "NT_centile": None}
 
 
 def test_an_nt_is_ranked_for_its_crl():
     expected = {
         "NT": 2.48,
+        "CRL": 65,
         "NT_centile": 95,
         "NT_median": 1.78,
         "NT_95th": 2.48,
@@ -86,8 +87,8 @@ def test_an_nt_that_reads_as_raised_is_flagged(length_px, is_flagged):
 
 @pytest.mark.parametrize(("length_px", "is_flagged"), [(24, False), (26, True)])
 def test_an_nt_above_the_95th_centile_is_flagged(length_px, is_flagged):
-    ranking = NUCHAL.measure(by_hand(length_px, crl_mm=65))[1]
-    assert bool(ranking.finding) == is_flagged
+    results = {each.name: each for each in NUCHAL.measure(by_hand(length_px, crl_mm=65))}
+    assert bool(results["NT_centile"].finding) == is_flagged
 
 
 def test_without_a_scale_there_is_no_centile_and_no_flag():
