@@ -6,6 +6,7 @@ Each function takes logits, and the view that the network was shown.
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from obgyn.geometry.contours import closed_contours, fit_ellipse
 from obgyn.geometry.shapes import Ellipse, Floats, Outline, Ruler
@@ -55,7 +56,7 @@ def _map_view(logits: Floats, view: View) -> View:
     return view.resized((width, height))
 
 
-def _is_near(logits: Floats, cell: Floats) -> Floats:
+def _is_near(logits: Floats, cell: Floats) -> NDArray[np.bool_]:
     rows, columns = np.indices(logits.shape)
     return np.asarray(np.hypot(columns - cell[0], rows - cell[1]) <= _PEAK_REACH_CELLS)
 

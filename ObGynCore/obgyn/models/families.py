@@ -1,6 +1,6 @@
 """The families of models, and what each gives. Reading them needs no torch.
 
-To add a family, add its line to `FAMILIES`, and say how it is built in `obgyn.training.networks`.
+To add a family, add its line here, and its builder to `obgyn.training.networks.registry`.
 """
 
 from __future__ import annotations

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 from skimage.feature import haar_like_feature_coord
 from skimage.morphology import footprint_rectangle
@@ -115,7 +116,9 @@ def _mean_difference(signs: Floats) -> Floats:
     return np.asarray(white / white.sum() - black / max(1, black.sum()))
 
 
-def _draw_pixels(on_outline: Floats, most_on_outline: float, rng: Generator) -> Floats:
+def _draw_pixels(
+    on_outline: NDArray[np.bool_], most_on_outline: float, rng: Generator
+) -> NDArray[np.bool_]:
     """Which of a picture's pixels are learned from."""
     outline_chance = min(1, most_on_outline / max(1, on_outline.sum()))
     other_chance = _OTHER_PIXELS_EACH * outline_chance * on_outline.mean()

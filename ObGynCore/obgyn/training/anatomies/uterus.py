@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 from torch import Tensor
 
 from obgyn.datasets.dataset import Dataset, Item
@@ -245,7 +246,7 @@ class UterusSet(TrainingSet):
             centre = (low + high) / 2
             side_px = (high - low).max()
         points = np.nan_to_num(points)
-        box_weight = is_known.any() and not is_crop
+        box_weight = float(is_known.any() and not is_crop)
         point_weights = is_known & is_crop
 
         input_px = self.architecture.input_size[0]
@@ -262,7 +263,7 @@ class UterusSet(TrainingSet):
         return {_HEAT_MAPS.name: Encoded.of(blobs, [box_weight, *point_weights])}
 
 
-def _is_known(points: Floats) -> Floats:
+def _is_known(points: Floats) -> NDArray[np.bool_]:
     return np.asarray(~np.isnan(points[:, 0]))
 
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from obgyn.errors import ModelError
-from obgyn.geometry.shapes import Curve, Ellipse, Outline, Point, Ruler
+from obgyn.geometry.shapes import Curve, Ellipse, Outline, Point, Ruler, Shape
 from obgyn.tasks.task import Part
 from obgyn.training.targets.base import Target
 from obgyn.training.targets.classes import ClassTarget
@@ -19,7 +19,11 @@ PRESENCE = "presence"
 _PRESENCE_WEIGHT = 0.5
 """As the shipped head model weighs its plane."""
 _FREE_OUTLINES = (Outline, Curve)
-_TARGET_OF_SHAPE = {Ellipse: EllipseTarget, Ruler: RulerTarget, Point: PointsTarget}
+_TARGET_OF_SHAPE: dict[type[Shape], Callable[[str, tuple[str]], Target]] = {
+    Ellipse: EllipseTarget,
+    Ruler: RulerTarget,
+    Point: PointsTarget,
+}
 
 
 def targets_of(parts: Sequence[Part]) -> tuple[Target, ...]:

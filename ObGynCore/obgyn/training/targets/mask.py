@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import cv2
 import numpy as np
 import torch
 from monai.metrics.meandice import compute_dice
+from numpy.typing import NDArray
 from torch import Tensor
 
 from obgyn.geometry.raster import fill
-from obgyn.geometry.shapes import Drawing, Floats, Pixels
+from obgyn.geometry.shapes import Drawing, Floats, Pixels, Shape
 from obgyn.geometry.views import View
 from obgyn.models.decoding import decode_outlines, region_logits
 from obgyn.training.losses import MaskLoss, SoftDiceLoss
@@ -52,7 +54,7 @@ class MaskTarget(Target):
 
     def decode(self, logits: Floats, view: View) -> Labels:
         """Each map's largest regions, one for each shape that it stands for."""
-        shapes = {}
+        shapes: dict[str, Shape] = {}
         for index, label in enumerate(self._map_labels()):
             names = [name for name, own in self.mask_labels.items() if own == label]
             inside = logits[index]
@@ -88,7 +90,7 @@ def paint(shapes: Drawing, mask_labels: Mapping[str, int], view: View) -> Pixels
     return painted
 
 
-def shrunk(region: Floats | Pixels, map_size: tuple[int, int]) -> Floats:
+def shrunk(region: NDArray[Any], map_size: tuple[int, int]) -> Floats:
     """The mean of `region` over each pixel of a map."""
     return np.asarray(cv2.resize(region.astype(np.float32), map_size, interpolation=cv2.INTER_AREA))
 

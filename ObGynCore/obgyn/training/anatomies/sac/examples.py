@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from obgyn.datasets.dataset import Dataset, Item
 from obgyn.geometry.shapes import Floats, Pixels, bounds
@@ -147,7 +148,7 @@ class SacSet(ShippedSet):
         }
         return Example(image, wanted)
 
-    def _shares(self, region: Floats, view: View) -> Floats:
+    def _shares(self, region: NDArray[np.bool_], view: View) -> Floats:
         seen = view.sample(region.astype(np.uint8) * WHITE)
         return shrunk(seen, self.architecture.map_size) / WHITE
 

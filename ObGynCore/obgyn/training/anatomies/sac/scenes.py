@@ -11,6 +11,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from obgyn.geometry.shapes import Floats, Pixels
 from obgyn.training.draws import happens, log_uniform, smooth_noise
@@ -49,7 +50,7 @@ class Scene:
     sac_labels: frozenset[int] = frozenset()
 
     @property
-    def sac_mask(self) -> Floats:
+    def sac_mask(self) -> NDArray[np.bool_]:
         """Which pixels lie in any sac."""
         return np.asarray(np.isin(self.labels, list(self.sac_labels)))
 
