@@ -16,6 +16,7 @@ from obgyn.models.recipes import find_recipes
 from obgyn.models.runtime import open_session
 from obgyn.parallel import WORKERS
 from obgyn.tasks.registry import TASKS
+from obgyn.tasks.uterus.parts import UterusOptions
 from obgyn.training.anatomies import uterus
 from obgyn.training.from_shapes import mask_architecture
 from obgyn.training.networks.registry import build_network
@@ -31,7 +32,11 @@ TASK_OF_RECIPE = {
 WARM_UP_CALLS = 3
 TIMED_CALLS = 10
 AXIAL_SLICE = Item(
-    "axial", "nobody", (224, 224), {"width": Ruler.of([(0, 0), (1, 0)])}, details={"plane": "axial"}
+    "axial",
+    "nobody",
+    (224, 224),
+    {"width": Ruler.of([(0, 0), (1, 0)])},
+    options=UterusOptions(plane="axial"),
 )
 
 

@@ -13,6 +13,7 @@ from obgyn.models.card import SHIPPED, Architecture, read_card
 from obgyn.models.families import FAMILIES, Output
 from obgyn.models.recipes import Schedule
 from obgyn.models.runtime import load_model
+from obgyn.tasks.registry import TASKS
 from obgyn.training.anatomies.registry import SHIPPED_SETS
 from obgyn.training.examples import Example, TrainingSet, architecture_for
 from obgyn.training.loop import train
@@ -41,6 +42,7 @@ def test_a_shipped_model_is_small_and_its_card_is_whole(task):
     card = read_card(SHIPPED / f"{task}.onnx")
     assert (SHIPPED / f"{task}.onnx").stat().st_size <= 5_000_000
     assert card.architecture == SHIPPED_SETS[task].architecture
+    assert TASKS[task].proposer.can_use(card)
     assert card.results
     assert card.limits
     assert card.training_data

@@ -2,7 +2,6 @@
 
 import logging
 import re
-from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -16,8 +15,8 @@ from obgyn.geometry.shapes import Ellipse, Outline, Point, Polyline, Rectangle, 
 from obgyn.geometry.views import View
 from obgyn.models.recipes import Schedule, find_recipes
 from obgyn.models.runtime import load_model
+from obgyn.tasks.part import Part
 from obgyn.tasks.registry import TASKS
-from obgyn.tasks.task import Part
 from obgyn.training.examples import PictureSet, architecture_for
 from obgyn.training.fitting import fit
 from obgyn.training.loop import train
@@ -178,9 +177,8 @@ def test_a_task_that_only_declares_its_shapes_is_trained_to_a_model(tmp_path, ca
     small = {"side": SIDE, "encoder": SMALL_ENCODER, "pretrained": False}
     quick = {"steps": 80, "batch_size": 8, "learning_rate": 0.01}
     (recipe,) = find_recipes("femur", ["from-shapes"], **small, **quick)
-    task = SimpleNamespace(name="femur", parts=TASKS["femur"].parts)
     with caplog.at_level(logging.INFO):
-        path = fit(Run(dataset, dataset.items, recipe, tmp_path / "run"), task, "ours")
+        path = fit(Run(dataset, dataset.items, recipe, tmp_path / "run"), TASKS["femur"], "ours")
     assert float(re.search(r"ends, px: ([\d.]+)", caplog.text)[1]) < 2
     assert load_model("femur", path).architecture.maps == ("FL",)
     with pytest.raises(DocumentError, match="drawn by hand"):

@@ -243,7 +243,7 @@ def test_each_papers_network_learns_and_runs_in_onnx(tmp_path, task, name):
     path = tmp_path / "model.onnx"
     card = replace(read_card(library.shipped(task)), architecture=network.architecture)
     write_card(replace(card, sha256=save_onnx(network, path), refuses=False), path)
-    model, _ = TASKS[task].load_model(Hint(model=path))
+    model, _ = TASKS[task].proposer.load_model(path)
     maps, _ = model.predict(batch.images[:, 0].byte().numpy())
     (torch_maps,) = network(batch.images)
     assert np.corrcoef(maps.ravel(), torch_maps.detach().ravel())[0, 1] > 0.99

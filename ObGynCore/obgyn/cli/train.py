@@ -8,7 +8,6 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from obgyn.cases.hint import Hint
 from obgyn.cli.common import add_task, checked_dataset
 from obgyn.errors import MissingPackage, ObGynError
 from obgyn.models.recipes import Recipe, find_recipes, recipes_for
@@ -68,7 +67,9 @@ def run(args: argparse.Namespace) -> int:
     recipes = _recipes(args)
     dataset = checked_dataset(args)
     if args.start:
-        TASKS[args.task].load_model(Hint(model=args.start))
+        proposer = TASKS[args.task].proposer
+        assert proposer is not None  # `add_task` offers no other task.
+        proposer.check_ready(args.start)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("obgyn").setLevel(logging.INFO)
     out = args.out or dataset.run_folder(recipes, args.seed, args.start)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import shutil
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 from obgyn.errors import ModelError, ObGynError
@@ -23,11 +22,6 @@ _CHOICE_FILE = "chosen.txt"
 def shipped(task: str) -> Path:
     """Where a task's shipped model lies, if it has one."""
     return SHIPPED / f"{task}.onnx"
-
-
-@cache
-def shipped_architecture(task: str) -> Architecture:
-    return read_card(shipped(task)).architecture
 
 
 def _folder(task: str) -> Path:

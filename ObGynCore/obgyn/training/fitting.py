@@ -15,7 +15,8 @@ from obgyn.messages import Message
 from obgyn.models import library
 from obgyn.models.card import Card, read_card, write_card
 from obgyn.models.families import Output
-from obgyn.tasks.task import Part, Task
+from obgyn.tasks.part import Part
+from obgyn.tasks.task import Task
 from obgyn.training.anatomies.registry import ANATOMIES, Anatomy
 from obgyn.training.forest import fit_forest
 from obgyn.training.from_shapes import fit_declared, fit_paper_network
@@ -61,7 +62,9 @@ def _fit_model(run: Run, task: Task) -> Card:
         return anatomy.fit(run)
     if recipe.is_compact and anatomy.shipped is None:
         return fit_declared(run, task.parts, anatomy.whole_view)
-    if not (task.takes_others or (recipe.is_compact and recipe.frozen_encoder)):
+    has_judge = task.proposer is not None and bool(task.proposer.plain_maps)
+    keeps_refusing = recipe.is_compact and recipe.frozen_encoder
+    if not (keeps_refusing or has_judge):
         raise ModelError(
             Message("The task {task} can only be fine-tuned with a frozen encoder.", task=task.name)
         )

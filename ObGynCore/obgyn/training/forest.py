@@ -17,7 +17,7 @@ from sklearn.ensemble import RandomForestRegressor
 from obgyn.errors import ModelError
 from obgyn.geometry.shapes import Ellipse, Floats, Pixels
 from obgyn.models.card import Card
-from obgyn.tasks.task import Part
+from obgyn.tasks.part import Part
 from obgyn.training.from_shapes import mask_architecture
 from obgyn.training.onnx_files import OPSET, write_model
 from obgyn.training.pictures import WholeView, items_with, read_whole_scan

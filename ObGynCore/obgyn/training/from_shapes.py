@@ -12,7 +12,7 @@ from obgyn.datasets.splits import for_stopping
 from obgyn.geometry.views import View
 from obgyn.models.card import Architecture, Card
 from obgyn.models.recipes import Recipe
-from obgyn.tasks.task import Part
+from obgyn.tasks.part import Part
 from obgyn.training.examples import PictureSet, architecture_for
 from obgyn.training.losses import RECIPE_LOSSES
 from obgyn.training.networks.base import TorchPredictor

@@ -18,7 +18,8 @@ from obgyn.geometry.views import View
 from obgyn.models.recipes import Schedule
 from obgyn.scans.area import scan_area
 from obgyn.tasks.pelvic_floor.finder import Survey
-from obgyn.tasks.pelvic_floor.parts import ORGANS, UPRIGHT
+from obgyn.tasks.pelvic_floor.parts import ORGANS, UPRIGHT, PelvicFloorOptions
+from obgyn.tasks.pelvic_floor.proposer import PelvicFloorProposer
 from obgyn.training import sources
 from obgyn.training.draws import any_of, happens
 from obgyn.training.examples import Example, architecture_for
@@ -28,7 +29,7 @@ from obgyn.training.pictures import Labels, OnDemand, Picture, items_with, read_
 from obgyn.training.shipped import ShippedSet
 from obgyn.training.targets.base import Encoded
 from obgyn.training.targets.classes import ClassTarget
-from obgyn.training.targets.mask import BACKGROUND, MaskTarget
+from obgyn.training.targets.mask import MaskTarget
 from obgyn.training.transforms.base import Compose, Sometimes
 from obgyn.training.transforms.greys import restyled
 from obgyn.training.transforms.screen import ScreenClutter
@@ -47,14 +48,14 @@ _BORROWED_FAN_SCALE = 0.8
 _BRIGHTEST_BLACK = 3
 """A frame's pixels that are no brighter lie outside its fan."""
 
-_PELVIC, _MIRRORED, _UPSIDE_DOWN = "pelvic floor", "mirrored", "upside down"
+_PELVIC, _MIRRORED, _UPSIDE_DOWN = PelvicFloorProposer.scores
 _ORGANS = MaskTarget(
     "organs",
-    (BACKGROUND, *ORGANS),
+    PelvicFloorProposer.maps,
     mask_labels={organ: label for label, organ in enumerate(ORGANS, 1)},
     criterion=SoftDiceLoss(cross_entropy_weight=0.5),
 )
-_CLASSES = ClassTarget("view", (_PELVIC, _MIRRORED, _UPSIDE_DOWN), weight=0.5)
+_CLASSES = ClassTarget("view", PelvicFloorProposer.scores, weight=0.5)
 _TURNS = ((True, False), (False, True), (True, True))
 """Each way of not being upright: whether it is mirrored, and whether it is upside down."""
 
@@ -69,7 +70,7 @@ _LOOK = Compose(
 
 def upright_view(frame: Pixels, item: Item, size: tuple[int, int]) -> View:
     """The view in which the finder shows a network an item's frame."""
-    orientation = str(item.details.get("orientation", UPRIGHT))
+    orientation = PelvicFloorOptions.of(item.options).orientation or UPRIGHT
     return Survey(scan_area(frame), item.pixel, orientation).view(size)
 
 

@@ -23,8 +23,16 @@ from obgyn.geometry.views import View
 from obgyn.models.card import Architecture, Card, read_card
 from obgyn.models.families import Output
 from obgyn.models.recipes import Recipe
-from obgyn.tasks.uterus.parts import POINTS, THICKNESS, WIDTH
-from obgyn.tasks.uterus.task import KEY_POINTS
+from obgyn.tasks.uterus.parts import (
+    AXIAL,
+    KEY_POINTS,
+    POINTS,
+    SAGITTAL,
+    THICKNESS,
+    WIDTH,
+    UterusOptions,
+)
+from obgyn.tasks.uterus.proposer import UterusProposer
 from obgyn.tasks.uterus.trained import BLOB, CROP, OF_PLANE
 from obgyn.training.draws import any_of, happens
 from obgyn.training.examples import Example, TrainingSet
@@ -48,8 +56,7 @@ from obgyn.training.transforms.spatial import (
     zoomed_out,
 )
 
-_SAGITTAL, _AXIAL = "sagittal", "axial"
-_MARKS = {_SAGITTAL: (*POINTS, THICKNESS), _AXIAL: (WIDTH,)}
+_MARKS = {SAGITTAL: (*POINTS, THICKNESS), AXIAL: (WIDTH,)}
 _FUNDUS, _ISTHMUS = 0, 1
 _LENGTH_ENDS, _THICKNESS_ENDS, _WIDTH_ENDS = [0, 2], [3, 4], [5, 6]
 """Indices into `KEY_POINTS`."""
@@ -104,7 +111,7 @@ def architecture_of(recipe: Recipe, items: Sequence[Item]) -> Architecture:
     widths: tuple[int, ...] = HALF_SIZE_DECODER
     if recipe.traits.output is Output.COORDINATES:
         widths = vgg_widths(recipe.width)
-    maps = ("box", *KEY_POINTS)
+    maps = UterusProposer.maps
     return Architecture(recipe.encoder, widths, maps, planes, recipe.input_size, recipe.family)
 
 
@@ -155,7 +162,7 @@ _BOX_COORDINATES = _Coordinates("box", ("x", "y", "width", "height"))
 _POINT_COORDINATES = _Coordinates(
     "points", tuple(f"{name} {axis}" for name in KEY_POINTS for axis in "xy")
 )
-_HEAT_MAPS = PointsTarget("heat maps", ("box", *KEY_POINTS))
+_HEAT_MAPS = PointsTarget("heat maps", UterusProposer.maps)
 
 
 class _Slice(NamedTuple):
@@ -232,7 +239,7 @@ class UterusSet(TrainingSet):
         view = TurnBySteps(self.recipe.rotation_step)(view, rng)
         if self.recipe.flips:
             return Mirror(left_right=0.5, up_down=0.5)(view, rng)
-        if source.plane == _AXIAL:
+        if source.plane == AXIAL:
             return Mirror(left_right=0.5)(view, rng)
         return view
 
@@ -268,7 +275,7 @@ def _is_known(points: Floats) -> NDArray[np.bool_]:
 
 
 def _plane_of(item: Item) -> str:
-    return str(item.details.get("plane", _SAGITTAL))
+    return UterusOptions.of(item.options).plane
 
 
 def _marked_on(plane: str, items: Sequence[Item]) -> list[Item]:

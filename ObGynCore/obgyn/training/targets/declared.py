@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from obgyn.errors import ModelError
 from obgyn.geometry.shapes import Curve, Ellipse, Outline, Point, Ruler, Shape
-from obgyn.tasks.task import Part
+from obgyn.tasks.part import Part
 from obgyn.training.targets.base import Target
 from obgyn.training.targets.classes import ClassTarget
 from obgyn.training.targets.ellipse import EllipseTarget

@@ -15,7 +15,7 @@ from scipy.ndimage import gaussian_filter1d, maximum_filter1d, median_filter
 from obgyn.geometry.shapes import Drawing, Floats, Pixels, bounds
 from obgyn.tasks.nuchal.band import Band
 from obgyn.tasks.nuchal.joint_trace import trace_box
-from obgyn.tasks.nuchal.task import CALIPERS, LOWER, UPPER
+from obgyn.tasks.nuchal.parts import CALIPERS, LOWER, UPPER
 from obgyn.training.draws import any_of, happens
 
 _CALIPER_TOLERANCE_PX = 4

@@ -25,7 +25,7 @@ from obgyn.scans.area import scan_area
 from obgyn.tasks.nuchal.band import Band, Pose
 from obgyn.tasks.nuchal.joint_trace import trace_box
 from obgyn.tasks.nuchal.locate import overview
-from obgyn.tasks.nuchal.task import CALIPERS
+from obgyn.tasks.nuchal.parts import CALIPERS
 from obgyn.training import sources
 from obgyn.training.anatomies.nuchal import bands
 from obgyn.training.anatomies.nuchal.heads import (

@@ -13,6 +13,7 @@ from obgyn.geometry.shapes import Box, Floats
 from obgyn.geometry.views import View
 from obgyn.tasks.nuchal.band import Band
 from obgyn.tasks.nuchal.landmarks import LANDMARKS
+from obgyn.tasks.nuchal.proposer import NuchalProposer
 from obgyn.training.losses import SoftDiceLoss, binary_cross_entropy, near_edge, weighted_mean
 from obgyn.training.targets.base import Head
 from obgyn.training.targets.classes import ClassTarget
@@ -75,8 +76,8 @@ PLACE = _CaliperPlace("place", ("caliper place",), weight=0.25)
 BLOBS = MaskTarget(
     "landmarks", LANDMARKS, weight=0.5, criterion=SoftDiceLoss(cross_entropy_weight=10)
 )
-SAGITTAL, STANDARD, FACE_DOWN = "sagittal plane", "standard plane", "face down"
-PLANES = ClassTarget("planes", (SAGITTAL, STANDARD, FACE_DOWN), weight=1.45)
+SAGITTAL, STANDARD, FACE_DOWN = NuchalProposer.scores
+PLANES = ClassTarget("planes", NuchalProposer.scores, weight=1.45)
 """Only about half of the examples have known classes, so its weight is high."""
 
 

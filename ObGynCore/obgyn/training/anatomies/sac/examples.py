@@ -18,7 +18,7 @@ from obgyn.datasets.dataset import Dataset, Item
 from obgyn.geometry.shapes import Floats, Pixels, bounds
 from obgyn.geometry.views import View
 from obgyn.models.recipes import Schedule
-from obgyn.tasks.sac.task import SACS
+from obgyn.tasks.sac.parts import SACS
 from obgyn.training import sources
 from obgyn.training.anatomies.sac.scenes import SIZE, Scene, simulate
 from obgyn.training.draws import any_of, happens, log_uniform, weighted_index
