@@ -23,7 +23,7 @@ def test_the_crl_gives_a_centile_and_stays_with_its_image(panel, tmp_path):
     assert "Plane: standard" in panel.text("notes")
     panel["crl"].setValue(65)
     assert panel.number("NT median") == 1.78
-    assert panel.number("NT 95th") == 2.48
+    assert panel.number("NT 95th centile") == 2.48
     panel["crl"].setValue(90)
     assert panel.results()["NT centile"] == "–"
     assert "outside the NT chart" in panel.text("alerts")
@@ -79,7 +79,7 @@ def test_a_click_picks_the_band_and_the_papers_method_can_be_chosen(panel):
     assert drawn(panel, "NT")[0, 1] > 415
     panel.choose("method", "paper")
     panel.press("measure")
-    assert "band area" in panel.results()
+    assert "Band area" in panel.results()
     assert "HMRF" in panel.text("notes")
 
 

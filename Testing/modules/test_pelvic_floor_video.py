@@ -92,9 +92,10 @@ def test_an_organ_is_hidden_removed_and_drawn_again(panel):
     panel.press("uterus")
     assert not panel.markup("uterus").GetDisplayVisibility()
     assert panel.logic.case.state == "proposed"
+    assert "Cervix height at rest" in panel.results()
     panel.choose("part", "uterus")
     panel.press("remove")
-    assert "cervix height rest" not in panel.results()
+    assert "Cervix height at rest" not in panel.results()
     panel.press("draw")
     panel.click((200, 280), (330, 260), (340, 340), (220, 350))
     panel.view.click(panel.world((220, 350)), "Right")
@@ -116,21 +117,21 @@ def test_landmarks_and_phases_can_be_changed(panel):
     for organ in ("urethra", "bladder"):
         panel.press(organ)
     panel.logic.set_visible(["lowest bladder"], False)
-    before = panel.number("bladder neck descent")
+    before = panel.number("Bladder neck descent")
     panel.drag("bladder neck", 0, (0, -100))
-    assert panel.number("bladder neck descent") == pytest.approx(before + 25, abs=0.5)
+    assert panel.number("Bladder neck descent") == pytest.approx(before + 25, abs=0.5)
     assert "descent of 25 mm or more" in panel.text("alerts")
     panel["frame"].setValue(3)
     panel.press("peakHere")
     assert panel["peak"].text() == "Valsalva: frame 3"
-    assert panel.number("bladder neck descent") < 10
+    assert panel.number("Bladder neck descent") < 10
 
 
 def test_the_orientation_is_shown_and_can_be_switched(empty, frames, tmp_path):
     empty.logic.open(write_picture(tmp_path / "a.png", frames[0][::-1]))
     empty.press("measure")
     assert empty["orientation"].currentData() == "probe-bottom-pubis-left"
-    assert empty.number("bladder neck height") > 0
+    assert empty.number("Bladder neck height") > 0
     empty.choose("orientation", "probe-bottom-pubis-right")
     assert empty.logic.case.options.orientation == "probe-bottom-pubis-right"
     assert "looks probe-bottom-pubis-left" in empty.text("alerts")
@@ -144,7 +145,7 @@ def test_curves_over_time(panel):
     assert chart.GetXAxisTitle() == "Time (s)"
     assert times[-1] == pytest.approx(0.44)
     assert heights[panel.logic.case.options.peak_frame] == pytest.approx(
-        panel.number("bladder neck height valsalva"), abs=0.05
+        panel.number("Bladder neck height on Valsalva"), abs=0.05
     )
     heights = heights.copy()
     panel.logic.approve()

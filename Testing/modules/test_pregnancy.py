@@ -61,7 +61,7 @@ def test_the_sacs_outline_and_rectangle_can_be_dragged(panel):
     panel.press("sample")
     panel.press("measure")
     assert panel.number("MSD") == pytest.approx(21, abs=0.6)
-    assert panel.results()["GA MSD"][:2] == "6w"
+    assert panel.results()["Age from MSD"][:2] == "6w"
     assert "Hellman" in panel.text("notes")
     outline = panel.logic.case.shapes[0]["sac"]
     shown = slicer.util.arrayFromMarkupsCurvePoints(panel.markup("sac"))[:, :2] / -0.14
@@ -106,8 +106,8 @@ def test_one_examination_across_images_and_no_other_patients(panel, image, tmp_p
     type_date(panel, "lmp", "3.11.2025")
     found = examination(panel)
     assert found["EFW"] == "1495 g"
-    assert found["GA known"] == "30w 0d"
-    assert found["EDD"] == "2026-08-10"
+    assert found["Gestational age"] == "30w 0d"
+    assert found["Due date"] == "2026-08-10"
     assert panel.logic.case.state == "approved"
     panel.logic.show_growth_chart("EFW")
     assert panel.logic.session.plot.chart_node.GetNumberOfPlotSeriesNodes() == 4
@@ -124,10 +124,10 @@ def test_one_examination_across_images_and_no_other_patients(panel, image, tmp_p
     values = {each["name"]: each["value"] for each in table(written.parent, written.name)}
     assert values["EDD"] == "2026-08-10"
     panel.choose("chart", "hadlock")
-    assert examination(panel)["HC z"] == "-0.44 SD"
+    assert examination(panel)["HC z-score"] == "-0.44 SD"
     type_date(panel, "lmp", "01/02/2026")
     assert "could be" in panel.text("examinationAlerts")
-    assert "EDD" not in examination(panel)
+    assert "Due date" not in examination(panel)
 
 
 def test_an_earlier_study_of_the_same_patient_dates_a_later_one(panel, image):
@@ -135,10 +135,10 @@ def test_an_earlier_study_of_the_same_patient_dates_a_later_one(panel, image):
     ruler(panel, "crl", 30)
     image(panel, patient="B", study="1.3")
     circle(panel, "head", 280)
-    assert "GA known" not in examination(panel)
+    assert "Gestational age" not in examination(panel)
     image(panel)
     circle(panel, "head", 280)
-    assert examination(panel)["GA known"] == "29w 6d"
+    assert examination(panel)["Gestational age"] == "29w 6d"
 
 
 def test_pictures_stand_alone_until_joined_and_share_their_scale_between_measurements(

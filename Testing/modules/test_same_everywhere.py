@@ -120,7 +120,8 @@ def missing_from_exports(shown, folder):
     for title, text in shown.values:
         if text == "–":
             continue
-        if f"{title} {text}" not in pdf:
+        typeset = text.replace(" deg", "°").replace("mm2", "mm²")
+        if f" {typeset} " not in pdf:
             missing.append(f"PDF: {title} {text}")
         for name, (values, _) in exports.items():
             if not is_among(text, values):

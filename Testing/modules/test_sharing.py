@@ -45,7 +45,7 @@ def test_panel_clipboard_csv_sr_and_pdf_agree_and_the_button_remembers(panel, op
     assert value == float(row(out, "HC")["value"])
     assert f"HC {shown}" in pdf_text(pdf)
     lines = QtWidgets.QApplication.clipboard().text().splitlines()
-    assert lines[0] == f"HC\t{shown}\t"
+    assert lines[0] == f"HC\t{shown}\t\t"
     assert lines[-1][:9] == "Approved."
 
 

@@ -57,6 +57,8 @@ def translated(language):
 
 def texts(panel):
     for widget in panel.frame.findChildren(QtWidgets.QWidget):
+        if widget.objectName() == "sentence":
+            continue  # It is for pasting into a report, and English like every export.
         yield widget.toolTip()
         if isinstance(widget, QtWidgets.QLabel | QtWidgets.QAbstractButton):
             yield widget.text()
