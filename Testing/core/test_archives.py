@@ -11,7 +11,7 @@ import pytest
 from pydicom.fileset import FileSet
 
 from helpers import obgyn, row, small_head, table, write_dicom, write_heads, write_picture
-from obgyn.cases.case import Case
+from obgyn.tasks.loading import load_case
 
 ENVIRONMENT = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[2] / "ObGynCore")}
 
@@ -57,7 +57,8 @@ def test_dicomdir_media_with_things_that_are_no_scans(tmp_path):
     write_dicom(media / "A" / "IM000000", small_head(5)[0], mm=(0.3, 0.3))
     (media / "broken.dcm").write_bytes(b"cut")
     assert obgyn("measure", "head", media, "--out", tmp_path / "out") == 1
-    assert (sizes(tmp_path / "out")[:3], sizes(tmp_path / "out")[3][1]) == (before, "IM000000-4")
+    assert sizes(tmp_path / "out")[:3] == before
+    assert sizes(tmp_path / "out")[3][1] == "IM000000-4"
 
 
 def test_a_killed_run_resumes_on_all_cores_and_leaves_reviewed_work(tmp_path):
@@ -76,21 +77,20 @@ def test_a_killed_run_resumes_on_all_cores_and_leaves_reviewed_work(tmp_path):
     process.communicate(
         timeout=30
     )  # It returns once the workers, which share the pipe, have gone too.
-    Case.load(out / "a-2.head.case.json").reviewed("approved").save(out / "a-2.head.case.json")
+    load_case(out / "a-2.head.case.json").reviewed("approved").save(out / "a-2.head.case.json")
     kept = {
         path: (path.stat().st_mtime_ns, path.read_bytes())
         for path in (out / "a.head.case.json", out / "a-2.head.case.json")
     }
     said = command(*call).communicate()[1]
-    assert ("done before" in said, "1 kept as reviewed" in said) == (True, True)
+    assert "done before" in said
+    assert "1 kept as reviewed" in said
     assert {path: (path.stat().st_mtime_ns, path.read_bytes()) for path in kept} == kept
     assert sorted(Path(file).parent.name for file, _, _ in sizes(out)) == sorted(
         map(str, range(220))
     )
-    assert (row(out, "HC", f"{os.sep}1{os.sep}a.png")["status"], list(out.glob(".*journal"))) == (
-        "approved",
-        [],
-    )
+    assert row(out, "HC", f"{os.sep}1{os.sep}a.png")["status"] == "approved"
+    assert list(out.glob(".*journal")) == []
 
 
 def test_a_dask_cluster_gives_the_same_results(tmp_path, monkeypatch, capsys):
@@ -136,19 +136,16 @@ def test_a_full_disk_stops_the_run_and_leaves_no_half_file(tmp_path, formats):
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000)),
     )
     said = process.communicate()[1]
-    assert (process.returncode, "Can't write" in said, "Traceback" in said) == (2, True, False)
+    assert process.returncode == 2
+    assert "Can't write" in said
+    assert "Traceback" not in said
     left = [
         path for path in out.iterdir() if path.name not in (".head.journal", "measurements.csv")
     ]
-    assert all(path.name.endswith(".case.json") and Case.load(path) for path in left)
+    assert all(path.name.endswith(".case.json") and load_case(path) for path in left)
 
 
 def test_a_folder_that_cant_be_made_fails_before_measuring(tmp_path, capsys):
     (scan,) = write_heads(tmp_path, 1)
-    assert (
-        obgyn("measure", "head", scan, "--out", scan / "out"),
-        "Can't write" in capsys.readouterr().err,
-    ) == (
-        2,
-        True,
-    )
+    assert obgyn("measure", "head", scan, "--out", scan / "out") == 2
+    assert "Can't write" in capsys.readouterr().err

@@ -1,13 +1,13 @@
 """Every chart against its published tables and its check values."""
 
+import csv
 from datetime import date
 from statistics import NormalDist
 
 import pytest
 
 from obgyn.errors import OutOfRange
-from obgyn.references import dates, early, hadlock, intergrowth
-from obgyn.training.sources import rows
+from obgyn.references import dates, hadlock, intergrowth, robinson, sac_rules
 
 AT_ODDS = "intergrowth21/efw2017_g_zscores"
 TABLES = {
@@ -25,6 +25,11 @@ TABLES = {
     "intergrowth21/efw2020_hadlock_g_centiles": (intergrowth.WeightForAge.for_hadlock, 0.51),
     "hadlock1991/efw_g_centiles": (hadlock.WeightForAge, 2),
 }
+
+
+def rows(path):
+    with path.open(encoding="utf-8", newline="") as text:
+        return list(csv.DictReader(text))
 
 
 def test_every_published_table_is_checked(data):
@@ -67,15 +72,25 @@ def test_the_2017_z_table_is_at_odds_with_its_own_centile_table(data):
 @pytest.mark.parametrize(
     ("chart", "inputs", "expected", "tolerance"),
     [
-        (early.age_from_sac, (5, 10, 20, 30), (30.4, 35.4, 45.4, 55.4), 0.05),
-        (lambda mm: early.age_from_sac(mm, "30-day"), (5, 10, 20, 30), (35, 40, 50, 60), 0),
+        (
+            lambda mm: sac_rules.HELLMAN.age(mm).days,
+            (5, 10, 20, 30),
+            (30.4, 35.4, 45.4, 55.4),
+            0.05,
+        ),
+        (lambda mm: sac_rules.THIRTY_DAYS.age(mm).days, (5, 10, 20, 30), (35, 40, 50, 60), 0),
         (
             lambda mm: intergrowth.age_from_crl(mm).mean,
             (15, 30, 45, 60, 84),
             (58.6, 69.0, 78.2, 86.8, 99.7),
             0.05,
         ),
-        (early.age_from_small_crl, (15, 30, 45, 60, 84), (55.5, 68.6, 78.7, 87.2, 98.9), 0.05),
+        (
+            lambda mm: robinson.age_from_crl(mm).days,
+            (15, 30, 45, 60, 84),
+            (55.5, 68.6, 78.7, 87.2, 98.9),
+            0.05,
+        ),
         (hadlock.age_from_crl, (15, 30, 45, 60, 84), (55.0, 69.0, 79.3, 87.4, 100.3), 0.05),
         (lambda days: intergrowth.crl_for_age(days).mean, (70, 84, 98), (32.6, 55.6, 80.6), 0.05),
         (intergrowth.age_from_head, (100, 175, 250, 300), (99.3, 141.5, 189.8, 230.7), 0.05),
@@ -142,14 +157,15 @@ def test_check_values(chart, inputs, expected, tolerance):
 @pytest.mark.parametrize(
     ("chart", "values"),
     [
-        (early.age_from_sac, (1, 70)),
-        (early.age_from_small_crl, (4.9,)),
+        (lambda mm: sac_rules.HELLMAN.age(mm).days, (1, 70)),
+        (lambda mm: robinson.age_from_crl(mm).days, (4.9,)),
         (intergrowth.age_from_crl, (14.9, 95.1)),
         (hadlock.age_from_crl, (84.1,)),
         (intergrowth.age_from_head, (60, 90, 360, 5000)),
         (lambda weeks: intergrowth.size_for_age("HC", weeks), (13.9, 40.1)),
         (lambda mm: hadlock.age_from("FL", mm), (5, 95)),
         (intergrowth.WeightForAge.for_hadlock, (17.9, 41.1)),
+        (lambda ac_mm: intergrowth.weight_g(350, ac_mm), (401,)),
     ],
 )
 def test_no_chart_extrapolates(chart, values):

@@ -8,11 +8,11 @@ import pytest
 from PIL import Image
 
 from helpers import obgyn, row, table, write_dicom, write_picture
-from obgyn.cases.case import Case
 from obgyn.cli.hints import read_hints
 from obgyn.errors import DocumentError
 from obgyn.scans.read import read_scan
 from obgyn.scans.scan import Input
+from obgyn.tasks.loading import load_case
 from obgyn.tasks.registry import TASKS
 
 HC_MM = pytest.approx(192.3, rel=0.025)
@@ -36,14 +36,13 @@ def test_a_folder_with_every_kind_of_file(scans, out):
     (scans / "notes.txt").write_text("not a scan")
     assert obgyn("measure", "head", scans, "--out", out) == 1
     calibrated, plain = row(out, "HC", "a.dcm"), row(out, "HC", "b.png")
-    assert (float(calibrated["value"]), calibrated["unit"], calibrated["status"]) == (
-        HC_MM,
-        "mm",
-        "proposed",
-    )
+    assert float(calibrated["value"]) == HC_MM
+    assert calibrated["unit"] == "mm"
+    assert calibrated["status"] == "proposed"
     assert "Not reviewed" in calibrated["note"]
     assert "head model" in calibrated["method"]
-    assert (float(plain["value"]) * 0.16, plain["unit"]) == (HC_MM, "px")
+    assert float(plain["value"]) * 0.16 == HC_MM
+    assert plain["unit"] == "px"
     assert [(each["status"], bool(each["note"])) for each in table(out) if not each["value"]] == [
         ("refused", True),
         ("error", True),
@@ -58,7 +57,8 @@ def test_a_folder_with_every_kind_of_file(scans, out):
 def test_the_mask_is_the_inputs_size_and_exports_keep_their_scale(scans, out, head):
     assert obgyn("measure", "head", scans / "a.dcm", "--out", out, "--export", "MASK, overlay") == 0
     mask = np.asarray(Image.open(out / "a.mask.png"))
-    assert (mask.shape, set(np.unique(mask))) == (head[0].shape, {0, 1})
+    assert mask.shape == head[0].shape
+    assert set(np.unique(mask)) == {0, 1}
     assert mask.sum() * 0.16**2 == pytest.approx(np.pi * 27 * 34, rel=0.05)
     for name in ("a.mask.png", "a.head.overlay.jpg"):
         assert read_scan(out / name).calibration.mm_per_px == pytest.approx((0.16, 0.16))
@@ -66,10 +66,8 @@ def test_the_mask_is_the_inputs_size_and_exports_keep_their_scale(scans, out, he
 
 def test_spacing_fills_in_for_a_missing_scale_and_a_hint_replaces_one(scans, out, tmp_path):
     obgyn("measure", "head", scans, "--out", out, "--spacing", "0.08")
-    assert (
-        float(row(out, "HC", "a.dcm")["value"]),
-        2 * float(row(out, "HC", "b.png")["value"]),
-    ) == (HC_MM, HC_MM)
+    assert float(row(out, "HC", "a.dcm")["value"]) == HC_MM
+    assert 2 * float(row(out, "HC", "b.png")["value"]) == HC_MM
     assert "not used" in row(out, "HC", "a.dcm")["scale"]
     (tmp_path / "hints.csv").write_text("file,spacing_mm\na.dcm,0.08\n")
     obgyn("measure", "head", scans, "--out", out, "--hints", tmp_path / "hints.csv")
@@ -79,36 +77,36 @@ def test_spacing_fills_in_for_a_missing_scale_and_a_hint_replaces_one(scans, out
 def test_a_second_run_keeps_reviewed_work_and_other_rows(scans, out):
     obgyn("measure", "head", scans, "--out", out)
     path = out / "a.head.case.json"
-    approved = TASKS["head"].drag(Case.load(path), 0, "head", 0, (60, 250)).reviewed("approved")
+    approved = (
+        TASKS["head"].editor.drag(load_case(path), 0, "head", 0, (60, 250)).reviewed("approved")
+    )
     approved.save(path)
     assert obgyn("measure", "head", scans / "a.dcm", "--out", out) == 0
-    assert Case.load(path) == approved
+    assert load_case(path) == approved
     kept = row(out, "HC", "a.dcm")
-    assert (kept["status"], float(kept["value"])) == (
-        "approved",
-        pytest.approx(TASKS["head"].measure(approved)[0].value, abs=1e-3),
+    assert kept["status"] == "approved"
+    assert float(kept["value"]) == pytest.approx(
+        TASKS["head"].measure(approved)[0].value, abs=0.001
     )
     assert row(out, "HC", "b.png")
 
 
 def test_a_new_patient_under_an_old_name_gets_no_old_shapes(scans, out, head):
     obgyn("measure", "head", scans / "a.dcm", "--out", out)
-    approved = Case.load(out / "a.head.case.json").reviewed("approved")
+    approved = load_case(out / "a.head.case.json").reviewed("approved")
     approved.save(out / "a.head.case.json")
     write_dicom(scans / "a.dcm", head[0][::-1])
     obgyn("measure", "head", scans / "a.dcm", "--out", out)
-    assert Case.load(out / "a.head.case.json") == approved
-    assert Case.load(out / "a-2.head.case.json").state == "proposed"
+    assert load_case(out / "a.head.case.json") == approved
+    assert load_case(out / "a-2.head.case.json").state == "proposed"
 
 
 def test_a_scan_that_is_now_refused_loses_its_old_proposal(scans, out):
     obgyn("measure", "head", scans / "b.png", "--out", out, "--export", "csv,case,overlay,mask")
     write_picture(scans / "b.png", np.zeros((200, 200), np.uint8))
     obgyn("measure", "head", scans / "b.png", "--out", out)
-    assert ([path.name for path in out.iterdir()], table(out)[0]["status"]) == (
-        ["measurements.csv"],
-        "refused",
-    )
+    assert [path.name for path in out.iterdir()] == ["measurements.csv"]
+    assert table(out)[0]["status"] == "refused"
 
 
 def test_files_with_one_name_are_kept_apart_on_every_run(scans, out):
@@ -123,7 +121,8 @@ def test_a_damaged_case_is_reported_and_left_alone(scans, out):
     out.mkdir()
     (out / "a.head.case.json").write_text("{")
     assert obgyn("measure", "head", scans, "--out", out) == 1
-    assert ((out / "a.head.case.json").read_text(), table(out)[0]["status"]) == ("{", "error")
+    assert (out / "a.head.case.json").read_text() == "{"
+    assert table(out)[0]["status"] == "error"
 
 
 def test_someone_elses_table_is_not_overwritten(scans, out):
@@ -165,12 +164,10 @@ def test_a_wrong_call_exits_with_2_and_writes_nothing(scans, out, wrong):
 )
 def test_hints_as_people_save_them(scans, tmp_path, text):
     (tmp_path / "hints.csv").write_text(text, encoding="utf-8")
-    hints, unmatched = read_hints(tmp_path / "hints.csv", [Input(scans / "b.png")])
-    assert (hints[scans / "b.png"].spacing_mm, hints[scans / "b.png"].hint.click, unmatched) == (
-        0.16,
-        (400, 300),
-        [],
-    )
+    hints, unmatched = read_hints(tmp_path / "hints.csv", [Input(scans / "b.png")], TASKS["head"])
+    assert hints[scans / "b.png"].spacing_mm == 0.16
+    assert hints[scans / "b.png"].hint.click == (400, 300)
+    assert unmatched == []
 
 
 @pytest.mark.parametrize(
@@ -190,6 +187,7 @@ def test_an_ambiguous_hint_names_its_line(scans, tmp_path, rows, cause):
         read_hints(
             tmp_path / "hints.csv",
             [*map(Input, (scans / "b.png", scans / "a.dcm", tmp_path / "a.dcm"))],
+            TASKS["head"],
         )
 
 
@@ -199,7 +197,8 @@ def test_info_as_a_process(scans):
         facts = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
         return facts["frames"], facts["mm_per_px"]
 
-    assert (info("a.dcm"), info("b.png")) == ((1, [0.16, 0.16]), (1, None))
+    assert info("a.dcm") == (1, [0.16, 0.16])
+    assert info("b.png") == (1, None)
 
 
 def test_every_sample_goes_through_its_default_model(tmp_path):

@@ -1,172 +1,110 @@
-from datetime import date
-from itertools import count
+"""Gathering an examination's images, and weighing its fetuses."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from helpers import obgyn, row, table, write_dicom, write_picture
-from obgyn.cases.case import Case
-from obgyn.errors import ObGynError
-from obgyn.geometry.shapes import Curve, Ellipse, Ruler
-from obgyn.pregnancy.examination import Examination
-from obgyn.scans.calibration import Calibration
-from obgyn.scans.scan import Source
-
-_pictures = count()
-
-
-def measured(
-    name, mm, state="approved", day="20260601", patient="p", scale=1.0, picture=None, **details
-):
-    """A case on a picture of its own that measures `mm`."""
-    ruler, circle = (
-        Ruler(((100, 100), (100 + mm, 100))),
-        Ellipse.from_axes((300, 300), mm / 2 / np.pi, mm / 2 / np.pi, 0),
-    )
-    task, part, shape = {
-        "CRL": ("crl", "CRL", ruler),
-        "FL": ("femur", "FL", ruler),
-        "NT": ("nuchal", "NT", ruler),
-        "BPD": ("head", "BPD", ruler),
-        "third": ("sac-third", "third diameter", ruler),
-        "HC": ("head", "head", circle),
-        "AC": ("abdomen", "abdomen", circle),
-        "MSD": ("sac", "sac", Curve.of(Ellipse.from_axes((300, 300), mm / 2, mm / 2, 0).trace(32))),
-    }[name]
-    source = Source(
-        "x",
-        (800, 600),
-        digest=picture or str(next(_pictures)),
-        study_uid=day,
-        patient=patient,
-        study_date=day,
-    )
-    calibration = Calibration().typed(scale) if scale else Calibration()
-    return Case(task, source, calibration, {0: {part: shape}}, state=state, details=details)
-
-
-def results(cases, earlier=(), fetus="A", **details):
-    return {
-        entry.measurement.name: entry.measurement
-        for entry in Examination(cases, details, earlier).table()
-        if entry.fetus == fetus
-    }
-
-
-def due(found):
-    return date.fromordinal(found["EDD"].value)
-
-
-def biometry(**options):
-    return [measured(name, mm, **options) for name, mm in (("HC", 280), ("AC", 260), ("FL", 56))]
+from measured import biometry, examination, measured, results
+from obgyn.cases.facts import Facts
+from obgyn.errors import DocumentError, ObGynError
+from obgyn.geometry.shapes import Curve, Ruler
+from obgyn.study.entered import Entered
+from obgyn.study.growth_charts import growth_chart
+from obgyn.study.report import Report
+from obgyn.study.summary import Status, summarise
 
 
 def test_weight_and_centiles_go_with_their_own_charts():
     found = results(biometry(), ga_days=210)
-    assert (found["EFW"].value, found["HC_z"].value) == (
-        pytest.approx(1494.7, abs=0.1),
-        pytest.approx(0.17, abs=0.01),
-    )
-    assert (55 < found["EFW_centile"].value < 70, "2020" in found["EFW_centile"].note) == (
-        True,
-        True,
-    )
+    assert found["EFW"].value == pytest.approx(1494.7, abs=0.1)
+    assert found["HC_z"].value == pytest.approx(0.17, abs=0.01)
+    assert found["HC_centile"].value == pytest.approx(56.8, abs=0.4)
+    assert 55 < found["EFW_centile"].value < 70
+    assert found["EFW_centile"].equation.name == "INTERGROWTH-21st 2020"
+
     by_hadlock = results(biometry(), ga_days=210, chart="hadlock")
-    assert (by_hadlock["HC_z"].value, 30 < by_hadlock["EFW_centile"].value < 45) == (
-        pytest.approx(-0.44, abs=0.01),
-        True,
-    )
-    assert "2017" in results(biometry()[:2], ga_days=210)["EFW_centile"].note
+    assert by_hadlock["HC_z"].value == pytest.approx(-0.44, abs=0.01)
+    assert 30 < by_hadlock["EFW_centile"].value < 45
+
+    without_femur = results(biometry()[:2], ga_days=210)
+    assert without_femur["EFW_centile"].equation.name == "INTERGROWTH-21st 2017"
+
+
+def test_a_weight_without_the_head_has_no_centile():
+    found = results(biometry()[1:], ga_days=210)
+    assert found["EFW"].value == pytest.approx(1513.4, abs=0.1)
+    assert "EFW_centile" not in found
+
+
+def test_a_fetus_too_large_to_date_is_still_weighed():
+    found = results(biometry(345, 382, 74), ga_days=273)
+    assert found["GA_AC"].value is None
+    assert found["EFW"].value == pytest.approx(4130, abs=10)
+    assert found["EFW_centile"].value > 95
+
+
+def test_a_femur_too_short_to_date_is_still_weighed():
+    found = results(biometry(175, 150, 12))
+    assert found["GA_FL"].value is None
+    assert found["EFW"].value == pytest.approx(201, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("cases", "reason"),
+    [
+        (biometry(fl=140), "Check the scale"),
+        (biometry(70, 55, 8), "under 14 weeks"),
+        (biometry(175, 150)[:2], "Before 22 weeks"),
+        (biometry(360, 420)[:2], "formula without FL"),
+    ],
+)
+def test_no_weight_where_no_formula_holds(cases, reason):
+    weight = results(cases)["EFW"]
+    assert weight.value is None
+    assert reason in weight.note
 
 
 def test_each_chart_gets_the_bpd_that_it_expects():
-    assert results([measured("BPD", 78.9)], ga_days=210)["BPD_z"].value == pytest.approx(
-        0, abs=0.02
-    )
-    assert results([measured("BPD", 78.35)], ga_days=210, chart="hadlock")[
-        "BPD_z"
-    ].value == pytest.approx(0, abs=0.02)
+    by_intergrowth = results([measured("BPD", 78.9)], ga_days=210)
+    assert by_intergrowth["BPD_z"].value == pytest.approx(0, abs=0.02)
+    by_hadlock = results([measured("BPD", 78.35)], ga_days=210, chart="hadlock")
+    assert by_hadlock["BPD_z"].value == pytest.approx(0, abs=0.02)
+    assert by_hadlock["GA_BPD"].value == pytest.approx(212.5, abs=0.1)
 
 
 def test_a_centile_needs_an_age_from_another_source():
     assert not [name for name in results(biometry()) if name.endswith(("_z", "_centile"))]
 
 
-def test_the_sac_never_dates_the_pregnancy():
-    found = results([measured("MSD", 20)], lmp="2026-03-01")
-    assert (found["GA_MSD"].value, {"GA_combined", "GA_difference", "EDD"} & found.keys()) == (
-        pytest.approx(45.4, abs=0.1),
-        set(),
-    )
-    assert results([measured("MSD", 50), measured("CRL", 30)])[
-        "GA_combined"
-    ].value == pytest.approx(69.0, abs=0.05)
-
-
-@pytest.mark.parametrize(
-    ("lmp", "redated", "expected"),
-    [("2026-03-17", False, date(2026, 12, 22)), ("2026-03-16", True, date(2026, 12, 29))],
-)
-def test_redating_needs_more_than_the_limit(lmp, redated, expected):
-    found = results([measured("CRL", 30)], lmp=lmp)
-    assert (bool(found["GA_difference"].finding), due(found)) == (redated, expected)
-
-
-def test_the_earliest_crl_wins_and_later_size_never_redates():
-    first, second = (
-        Examination([measured("CRL", mm, day=day)], {})
-        for mm, day in ((30, "20260112"), (70, "20260126"))
-    )
-    last_pregnancy = Examination([measured("CRL", 30, day="20240112")], {})
-    found = results(biometry(), [second, last_pregnancy, first], lmp="2025-10-01")
-    assert (found["GA_known"].value, due(found)) == (
-        pytest.approx(69 + 140, abs=0.05),
-        date(2026, 8, 11),
-    )
-    small = results([measured("HC", 200)], [first])
-    assert (due(small), "Established dates stand" in small["GA_difference"].finding) == (
-        date(2026, 8, 11),
-        True,
-    )
-    assert "confirmed by the CRL" in results(biometry(), [first], lmp="2025-11-01")["GA_known"].note
-
-
-def test_a_crl_over_84_mm_gives_way_to_biometry():
-    assert "HC" in results([measured("CRL", 90), measured("HC", 105)])["GA_combined"].note
-
-
-@pytest.mark.parametrize("lmp", ["01/02/2026", "2026-07-01", "2024-01-01", "soon"])
-def test_a_wrong_date_gives_a_message_and_no_number(lmp):
-    found = results(biometry(), lmp=lmp)
-    assert (
-        found["GA_known"].value,
-        bool(found["GA_known"].note),
-        {"EDD", "HC_centile"} & found.keys(),
-    ) == (
-        None,
-        True,
-        set(),
-    )
-
-
-def test_twins_patients_pixels_and_rejections_stay_out():
+def test_twins_pixels_and_rejections_stay_out_of_a_fetuss_sizes():
     cases = [
         measured("CRL", 30),
         measured("CRL", 40, fetus="B"),
         measured("FL", 50, scale=None),
         measured("FL", 50, "rejected"),
     ]
-    assert (
-        results(cases)["CRL"].value,
-        results(cases, fetus="B")["CRL"].value,
-        "FL" in results(cases),
-    ) == (
-        30,
-        40,
-        False,
-    )
+    assert results(cases)["CRL"].value == 30
+    assert results(cases, fetus="B")["CRL"].value == 40
+    assert "FL" not in results(cases)
+    assert results(cases)["FL_px"].text() == "50.0 px"
+
+
+def test_two_patients_make_no_examination():
     with pytest.raises(ObGynError, match="different examinations"):
         results([measured("HC", 280), measured("AC", 260, patient="q")])
+
+
+def test_a_twin_sac_counts_for_the_next_letter():
+    case = measured("MSD", 20, fetus="B")
+    twin = Curve.of(case.shapes[0]["sac"].array * 1.5)
+    case = replace(case, shapes={0: {**case.shapes[0], "twin sac": twin}})
+    assert results([case], fetus="B")["MSD"].value == pytest.approx(20, abs=0.1)
+    assert results([case], fetus="C")["MSD"].value == pytest.approx(30, abs=0.1)
+    assert {"MSD_twin", "GA_MSD_twin"} <= {each.name for each in summarise(case).measurements}
 
 
 def test_repeats_are_averaged_and_the_largest_approved_nt_counts():
@@ -178,88 +116,129 @@ def test_repeats_are_averaged_and_the_largest_approved_nt_counts():
         measured("NT", 4, "corrected"),
     ]
     found = results(cases)
-    assert (found["CRL"].value, found["NT"].value, found["NT_centile"].value) == pytest.approx(
-        (65, 2.48, 95), abs=0.1
-    )
+    assert found["CRL"].value == pytest.approx(65)
+    assert found["CRL"].note == "Mean of 2 images. They give 64.0 mm, 66.0 mm."
+    assert found["NT"].value == pytest.approx(2.48)
+    assert found["NT_centile"].value == pytest.approx(95, abs=0.1)
+
+
+def test_a_picture_that_is_loaded_twice_counts_once():
+    cases = [measured("FL", 50, picture="a"), measured("FL", 50, picture="a"), measured("FL", 56)]
+    assert results(cases)["FL"].value == pytest.approx(53)
+
+
+def test_a_repeat_with_no_value_is_named_beside_the_others():
+    off_the_picture = replace(measured("FL", 50), shapes={0: {"FL": Ruler(((5, 5), (-90, 5)))}})
+    found = results([measured("FL", 50), off_the_picture])
+    assert found["FL"].value == 50
+    assert "outside the picture" in found["FL"].note
+    assert "outside the picture" in results([off_the_picture])["FL"].note
+
+
+@given(st.permutations([*biometry(), measured("FL", 58), measured("HC", 250, "proposed")]))
+def test_the_order_of_the_images_changes_no_value(cases):
+    found = results(cases, ga_days=210)
+    assert found["HC"].value == pytest.approx(280)
+    assert found["FL"].value == pytest.approx(57)
+    assert list(found) == list(results(biometry(), ga_days=210))
 
 
 def test_a_result_is_approved_only_if_all_its_inputs_are():
-    entries = Examination([*biometry()[:2], measured("FL", 56, "corrected")], {}).table()
-    assert {e.measurement.name: e.approved for e in entries}.items() >= {
-        "HC": True,
-        "FL": False,
-        "EFW": False,
-        "EDD": False,
-    }.items()
+    found = results([*biometry()[:2], measured("FL", 56, "corrected")], ga_days=210)
+    assert found["HC"].approved
+    assert found["HC_centile"].approved
+    for name in ("FL", "FL_centile", "GA_FL", "EFW", "EFW_centile", "EDD"):
+        assert not found[name].approved
 
 
-CONFIRMED = {"transvaginal": True, "A.embryo": False, "A.heartbeat": False}
+def test_a_proposal_that_an_approved_value_displaced_leaves_the_report():
+    approved = measured("HC", 280)
+    report = Report.of_examination(examination([approved, measured("HC", 250, "proposed")]))
+    assert [case.id for case in report.cases] == [approved.id]
+    assert report.approved
 
 
-@pytest.mark.parametrize(
-    ("third", "details", "words"),
-    [
-        (26, CONFIRMED, "meets a criterion"),
-        (22.8, CONFIRMED, "suspicious only"),
-        (26, CONFIRMED | {"transvaginal": False}, ""),
-        (26, {"transvaginal": True, "A.embryo": False}, ""),
-        (26, CONFIRMED | {"A.embryo": True}, ""),
-        (26, CONFIRMED | {"A.heartbeat": True}, "Check the entries"),
-        (None, CONFIRMED, ""),
-    ],
-)
-def test_only_three_diameters_with_the_clinicians_answers_meet_the_threshold(third, details, words):
-    found = results(
-        [measured("MSD", 25.5), *([measured("third", third)] if third else [])], **details
-    )
-    findings = "".join(each.finding for each in found.values())
-    assert words in findings if words else not findings
+def test_one_unapproved_image_makes_the_report_unapproved_unless_it_is_left_out():
+    whole = examination([measured("HC", 280), measured("FL", 56, "corrected")], ga_days=210)
+    assert Report.of_examination(whole).review == "Not approved: 1 of 2 images."
+    sent = Report.of_examination(whole.approved_only())
+    names = {result.name for result in sent.results}
+    assert sent.approved
+    assert "HC_centile" in names
+    assert "FL" not in names
 
 
-def test_the_third_diameter_must_come_from_another_image():
-    assert (
-        results(
-            [measured("MSD", 26, picture="a"), measured("third", 26, picture="a")], **CONFIRMED
-        )["MSD_3"].value
-        is None
-    )
+def test_a_rejected_case_gives_no_value():
+    assert summarise(measured("HC", 280, "rejected")).measurements == ()
+
+
+def test_an_implausible_proposal_needs_review():
+    assert summarise(measured("FL", 140, "proposed")).status is Status.NEEDS_REVIEW
+    assert summarise(measured("FL", 60, "proposed")).status is Status.PROPOSED
+
+
+def test_the_files_facts_count_until_they_are_overruled_or_cleared():
+    case = measured("HC", 280, facts=Facts(lmp="2025-11-03", chart="hadlock"))
+    assert results([case])["GA_known"].value == 210
+    assert results([case])["HC_z"].equation.name == "Hadlock 1984"
+    assert results([case], lmp="2025-11-10")["GA_known"].value == 203
+    assert "GA_known" not in results([case], lmp=None)
+
+
+def test_files_that_differ_on_a_date_give_a_message_and_no_centile():
+    cases = [
+        measured("HC", 280, facts=Facts(lmp="2025-11-03")),
+        measured("FL", 56, facts=Facts(lmp="2025-10-03")),
+    ]
+    assert "another lmp" in results(cases)["GA_known"].note
+    assert "HC_centile" not in results(cases)
+    assert "HC_centile" in results(cases, lmp="2025-11-03")
+
+
+def test_an_image_reads_as_its_examination_does():
+    case = measured("HC", 280, facts=Facts(lmp="2025-10-03"))
+    visit = examination([case], lmp="2025-11-03", chart="hadlock")
+    of_image = {result.name: result.value for result in visit.summary(case).measurements}
+    of_examination = {result.name: result.value for result in visit.table()}
+    assert of_image.items() <= of_examination.items()
+    assert "HC_centile" in of_image
+    assert summarise(visit.completed(case)).measurements == visit.summary(case).measurements
+
+
+def test_entries_are_stored_by_name_and_come_back():
+    entered = Entered().changed("B", lmp="2026-01-05", heartbeat=False, ga_days=None)
+    assert entered.stored() == {"lmp": "2026-01-05", "B.heartbeat": False, "ga_days": None}
+    assert Entered.from_stored(entered.stored()) == entered
+    with pytest.raises(DocumentError, match="no colour"):
+        entered.changed("A", colour="red")
 
 
 def test_the_growth_chart_holds_the_centiles_and_the_point():
-    chart = Examination(biometry(), {"ga_days": 210}).fetuses()[0].growth_chart("HC")
-    at = int(np.flatnonzero(chart.x == 30)[0])
-    assert ([curve[at] for curve in chart.curves.values()], chart.x[0], chart.x[-1]) == (
-        pytest.approx([263.2, 278.4, 293.6, 280], abs=0.1),
-        14,
-        40,
-    )
+    chart = growth_chart(examination(biometry(), ga_days=210), "A", "HC")
+    (at,) = np.flatnonzero(chart.x == 30)
+    values = [curve[at] for curve in chart.curves.values()]
+    assert values == pytest.approx([263.2, 278.4, 293.6, 280], abs=0.1)
+    assert chart.x[0] == 14
+    assert chart.x[-1] == 40
 
 
 def test_the_command_line_gives_ages_and_with_a_hint_centiles(tmp_path, head):
     for name in ("lmp", "days", "odd", "none"):
         write_dicom(tmp_path / "in" / f"{name}.dcm", head[0])
     write_picture(tmp_path / "in" / "undated.png", head[0])
-    hints = "file;LMP;GA days;spacing_mm\nlmp.dcm;31.12.2025\ndays.dcm;;21+5\n"
-    hints += "odd.dcm;01/02/2026\nundated.png;2025-12-31;;0,16\n"
-    (tmp_path / "hints.csv").write_text(hints)
+    hints = tmp_path / "hints.csv"
+    hints.write_text(
+        "file;LMP;GA days;spacing_mm\nlmp.dcm;31.12.2025\ndays.dcm;;21+5\n"
+        "odd.dcm;01/02/2026\nundated.png;2025-12-31;;0,16\n"
+    )
     out = tmp_path / "out"
-    assert (
-        obgyn("measure", "head", tmp_path / "in", "--out", out, "--hints", tmp_path / "hints.csv")
-        == 0
-    )
+    assert obgyn("measure", "head", tmp_path / "in", "--out", out, "--hints", hints) == 0
     assert float(row(out, "GA_HC", "none.dcm")["value"]) == pytest.approx(152, abs=3)
-    assert (
-        row(out, "HC_centile", "lmp.dcm")["value"]
-        == row(out, "HC_centile", "days.dcm")["value"]
-        != ""
-    )
+    by_period = row(out, "HC_centile", "lmp.dcm")["value"]
+    assert by_period != ""
+    assert by_period == row(out, "HC_centile", "days.dcm")["value"]
     for name, cause in (("odd.dcm", "could be"), ("undated.png", "no date")):
-        assert (
-            row(out, "HC_centile", name)["value"],
-            cause in row(out, "HC_centile", name)["note"],
-        ) == ("", True)
-    assert not [
-        each
-        for each in table(out)
-        if each["file"].endswith("none.dcm") and "centile" in each["name"]
-    ]
+        assert row(out, "HC_centile", name)["value"] == ""
+        assert cause in row(out, "HC_centile", name)["note"]
+    undated = [each["name"] for each in table(out) if each["file"].endswith("none.dcm")]
+    assert "HC_centile" not in undated

@@ -11,12 +11,14 @@ from hypothesis import strategies as st
 from clinic import assert_valid, children, everything, name_of, pdf_text, quantity, tool
 from helpers import obgyn, row, small_head, table, write_dicom, write_picture
 from obgyn.cases.case import Case
+from obgyn.cases.facts import Facts
 from obgyn.exports.dicom.payload import Payload
-from obgyn.exports.pictures import mask
+from obgyn.exports.dicom.sr import write_sr
+from obgyn.exports.masks import mask
 from obgyn.geometry.shapes import Ellipse, Ruler
-from obgyn.reports.report import Report
-from obgyn.reports.sr.document import write_sr
 from obgyn.scans.read import read_scan
+from obgyn.study.report import Report
+from obgyn.tasks.loading import load_case
 from obgyn.tasks.nuchal.phantom import nuchal_phantom
 from obgyn.tasks.pelvic_floor.phantom import pelvic_clip
 from obgyn.tasks.registry import TASKS
@@ -42,25 +44,21 @@ def points(item):
 
 
 def approve(path, change=lambda case: case, reader="A. Reader"):
-    case = replace(change(Case.load(path)), reader=reader).reviewed("approved")
+    case = replace(change(load_case(path)), reader=reader).reviewed("approved")
     case.save(path)
     return case
 
 
 def assert_tid_5000(document):
     """No validator knows this template."""
-    assert (
-        document.ContentTemplateSequence[0].TemplateIdentifier,
-        document.ConceptNameCodeSequence[0].CodeValue,
-    ) == (
-        "5000",
-        "125000",
-    )
+    assert document.ContentTemplateSequence[0].TemplateIdentifier == "5000"
+    assert document.ConceptNameCodeSequence[0].CodeValue == "125000"
     relationships = [each.RelationshipType for each in children(document)]
     assert relationships == sorted(
         relationships, key=["HAS CONCEPT MOD", "HAS OBS CONTEXT", "CONTAINS"].index
     )
-    assert (relationships[0], "HAS OBS CONTEXT" in relationships) == ("HAS CONCEPT MOD", True)
+    assert relationships[0] == "HAS CONCEPT MOD"
+    assert "HAS OBS CONTEXT" in relationships
     sections = [name_of(each) for each in children(document, kind="CONTAINER")]
     assert sections == sorted(sections, key=ORDER.index)
     library = {
@@ -76,10 +74,8 @@ def assert_tid_5000(document):
         assert {"Algorithm Name", "Algorithm Version"} <= set(map(name_of, children(first)))
         for place in children(first, kind="SCOORD") or [None]:
             (image,) = children(place)
-            assert (place.RelationshipType, image.RelationshipType) == (
-                "INFERRED FROM",
-                "SELECTED FROM",
-            )
+            assert place.RelationshipType == "INFERRED FROM"
+            assert image.RelationshipType == "SELECTED FROM"
             assert image.ReferencedSOPSequence[0].ReferencedSOPInstanceUID in library
         for derived in children(group)[names.count(names[0]) :]:
             assert [each.RelationshipType for each in children(derived, "Equation")] == [
@@ -109,15 +105,13 @@ def test_a_head_reads_the_same_in_csv_sr_and_pdf_after_a_correction_too(tmp_path
         assert obgyn("measure", "head", scan, "--out", out, *options) == 0
         document, case, text = (
             read(out / "a.sr.dcm"),
-            Case.load(out / "a.head.case.json"),
+            load_case(out / "a.head.case.json"),
             pdf_text(out / "a.pdf"),
         )
         assert_tid_5000(document)
-        assert (document.VerificationFlag, document.StudyInstanceUID, document.PatientName) == (
-            verification,
-            case.source.study_uid,
-            "Müller^Zoë",
-        )
+        assert document.VerificationFlag == verification
+        assert document.StudyInstanceUID == case.source.study_uid
+        assert document.PatientName == "Müller^Zoë"
         (group,) = (
             each
             for each in everything(document, "Biometry Group")
@@ -141,17 +135,12 @@ def test_a_head_reads_the_same_in_csv_sr_and_pdf_after_a_correction_too(tmp_path
         if len(uids) == 1:
             approve(
                 out / "a.head.case.json",
-                lambda case: TASKS["head"].drag(
+                lambda case: TASKS["head"].editor.drag(
                     case, 0, "head", 0, tuple(case.shapes[0]["head"].array[0] + 6)
                 ),
             )
-    assert (
-        uids[0] != uids[1] == uids[2],
-        document.VerifyingObserverSequence[0].VerifyingObserverName,
-    ) == (
-        True,
-        "A. Reader^",
-    )
+    assert uids[0] != uids[1] == uids[2]
+    assert document.VerifyingObserverSequence[0].VerifyingObserverName == "A. Reader^"
     assert (
         document.PredecessorDocumentsSequence[0]
         .ReferencedSeriesSequence[0]
@@ -198,17 +187,10 @@ def test_pixels_are_never_millimetres_and_a_picture_says_why_it_has_no_sr(tmp_pa
         ("{pixels}", "99OBGYN"),
         ("%", "LN"),
     }
-    assert (
-        "isn't a DICOM image" in row(tmp_path, "HC", "b.png")["note"],
-        "No SR" in capsys.readouterr().err,
-    ) == (
-        True,
-        True,
-    )
-    assert ((tmp_path / "b.sr.dcm").exists(), " px" in pdf_text(tmp_path / "b.pdf")) == (
-        False,
-        True,
-    )
+    assert "isn't a DICOM image" in row(tmp_path, "HC", "b.png")["note"]
+    assert "No SR" in capsys.readouterr().err
+    assert not (tmp_path / "b.sr.dcm").exists()
+    assert " px" in pdf_text(tmp_path / "b.pdf")
 
 
 def test_an_examination_of_twins_has_a_section_for_each(tmp_path):
@@ -223,7 +205,8 @@ def test_an_examination_of_twins_has_a_section_for_each(tmp_path):
             "head",
             scan.source,
             scan.calibration,
-            details={"fetus": fetus, "ga_days": 140},
+            fetus=fetus,
+            facts=Facts(ga_days=140),
             reader=f"Reader {fetus}",
         )
         drawn = {
@@ -245,15 +228,14 @@ def test_an_examination_of_twins_has_a_section_for_each(tmp_path):
         (each["fetus"], each["name"]): each["value"] for each in table(path.parent, f"{stem}.csv")
     }
     *each_image, mean = everything(everything(document, "Fetal Biometry")[0], "Head Circumference")
-    assert (len(each_image), quantity(mean)[0], len(children(mean, "Derivation"))) == (
-        2,
-        float(written["A", "HC"]),
-        1,
-    )
+    assert len(each_image) == 2
+    assert quantity(mean)[0] == float(written["A", "HC"])
+    assert len(children(mean, "Derivation")) == 1
     assert [quantity(each) for each in everything(document, "Estimated Weight")] == [
         (float(written[f, "EFW"]), "g") for f in "AB"
     ]
-    assert (len(document.VerifyingObserverSequence), document.PatientName) == (2, name)
+    assert len(document.VerifyingObserverSequence) == 2
+    assert document.PatientName == name
     text = pdf_text(path.with_name(f"{stem}.pdf"))
     assert all(
         words in text
@@ -267,7 +249,8 @@ def test_an_examination_of_twins_has_a_section_for_each(tmp_path):
     fonts = subprocess.check_output(
         [tool("pdffonts"), path.with_name(f"{stem}.pdf")], text=True
     ).splitlines()[2:]
-    assert ([line.split()[-5] for line in fonts], "Page 3" in text) == (["yes"] * 3, False)
+    assert [line.split()[-5] for line in fonts] == ["yes"] * 3
+    assert "Page 3" not in text
 
 
 @pytest.mark.parametrize(
@@ -333,7 +316,7 @@ def test_the_pelvic_floor_as_tid_1500_and_seg(tmp_path, one_file):
         == 0
     )
     case, _, _ = (
-        Case.load(out / "clip.pelvic-floor.case.json"),
+        load_case(out / "clip.pelvic-floor.case.json"),
         read(out / "clip.sr.dcm"),
         read(out / "clip.seg.dcm"),
     )
@@ -343,7 +326,7 @@ def test_the_pelvic_floor_as_tid_1500_and_seg(tmp_path, one_file):
         each["name"]: float(each["value"]) for each in table(out)
     }
     assert len(everything(found["bladder_neck_descent"][0], kind="SCOORD")) == 4
-    peak, segmentation = case.details["peak_frame"], highdicom.seg.segread(out / "clip.seg.dcm")
+    peak, segmentation = case.options.peak_frame, highdicom.seg.segread(out / "clip.seg.dcm")
     (outline,) = everything(found["bladder_area_valsalva"][0], kind="SCOORD")
     np.testing.assert_allclose(points(outline)[:-1], case.shapes[peak]["bladder"].array, atol=0.01)
     options = {"combine_segments": True, "assert_missing_frames_are_empty": True}
@@ -355,7 +338,7 @@ def test_the_pelvic_floor_as_tid_1500_and_seg(tmp_path, one_file):
         labels = segmentation.get_pixels_by_source_instance(
             [pydicom.dcmread(scan / f"f{peak}.dcm").SOPInstanceUID], **options
         )
-    np.testing.assert_array_equal(labels[0], mask(TASKS["pelvic-floor"], case, peak))
+    np.testing.assert_array_equal(labels[0], mask(case, peak))
     assert f"Bladder neck descent {found['bladder_neck_descent'].value:.1f} mm" in pdf_text(
         out / "clip.pdf"
     )
@@ -364,7 +347,7 @@ def test_the_pelvic_floor_as_tid_1500_and_seg(tmp_path, one_file):
 def test_the_uterus_refers_to_the_slices_of_both_series(tmp_path):
     pelvis, out = Pelvis(seed=3), tmp_path / "out"
     study = write_study(tmp_path / "study", pelvis, "dicom")
-    case = true_case(UTERUS.open(study), pelvis)
+    case = true_case(UTERUS.inputs.open(study), pelvis)
     case.save(out / "sagittal.uterus.case.json")
     assert (
         obgyn("measure", "uterus", tmp_path / "study", "--out", out, "--export", "csv,sr,pdf") == 0
@@ -376,10 +359,8 @@ def test_the_uterus_refers_to_the_slices_of_both_series(tmp_path):
         everything(width, kind="IMAGE")[0].ReferencedSOPSequence[0].ReferencedSOPInstanceUID
         == image.SOPInstanceUID
     )
-    assert (quantity(width), document.ContentTemplateSequence[0].TemplateIdentifier) == (
-        (50, "mm"),
-        "1500",
-    )
+    assert quantity(width) == (50, "mm")
+    assert document.ContentTemplateSequence[0].TemplateIdentifier == "1500"
     assert len(document.CurrentRequestedProcedureEvidenceSequence[0].ReferencedSeriesSequence) == 2
     assert "Width 50.0 mm" in pdf_text(out / "sagittal.pdf")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from obgyn.cases.case import Case
 from obgyn.cli.common import format_list
 from obgyn.errors import DocumentError, ObGynError, ScanError, WriteError
-from obgyn.exports.examinations import FORMATS, export_examination
+from obgyn.exports.examinations import examination_formats, export_examination
 from obgyn.scans.inputs import existing
 from obgyn.scans.scan import Scan
 from obgyn.study.folders import examinations_in
@@ -19,6 +19,7 @@ from obgyn.tasks.registry import TASKS
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
+    formats = examination_formats()
     parser.add_argument(
         "folder",
         type=Path,
@@ -28,10 +29,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument(
         "--export",
-        type=partial(format_list, FORMATS),
-        default=FORMATS,
+        type=partial(format_list, formats),
+        default=formats,
         metavar="LIST",
-        help=f"default: {','.join(FORMATS)}",
+        help=f"default: {','.join(formats)}",
     )
 
 

@@ -14,8 +14,12 @@ from obgyn.messages import Message
 from obgyn.study.examination import Examination, examination_key
 from obgyn.study.report import Report
 
-FORMATS = tuple(name for name, exporter in EXPORTERS.items() if exporter.examination_report)
 _ID_DIGITS = 10
+
+
+def examination_formats() -> list[str]:
+    """The formats in which a whole examination is written."""
+    return [name for name, exporter in EXPORTERS.items() if exporter.examination_report]
 
 
 def write_report(
