@@ -262,7 +262,7 @@ def test_points_are_relabelled_after_flips(signs):
 
 def test_the_papers_networks_are_vgg_16_and_vgg_11():
     (recipe,) = find_recipes("uterus", ["uterus-vgg"])
-    item = SimpleNamespace(details={"plane": "axial"}, shapes={"width": None})
+    item = SimpleNamespace(options=UterusOptions(plane="axial"), shapes={"width": None})
     pair = uterus.VggPair(uterus.architecture_of(recipe, [item]))
     assert convolution_widths(pair.box) == [64, 64, 128, 128, 256, 256, 256, *[512] * 6]
     assert convolution_widths(pair.points) == [64, 128, 256, 256, 512, 512, 512, 512]
