@@ -34,7 +34,12 @@ class SliceView:
         self.logic = slicer.vtkMRMLSliceLogic()
         self.logic.SetMRMLApplicationLogic(application)
         self.logic.SetMRMLScene(slicer.mrmlScene)
-        self.node = self.logic.AddSliceNode(name)
+        # A scene that was loaded earlier may have left a node for this view.
+        self.node = slicer.mrmlScene.GetSingletonNode(name, "vtkMRMLSliceNode")
+        if self.node:
+            self.logic.SetSliceNode(self.node)
+        else:
+            self.node = self.logic.AddSliceNode(name)
         application.GetSliceLogics().AddItem(self.logic)
 
         factory = slicer.vtkMRMLSliceViewDisplayableManagerFactory.GetInstance()
