@@ -63,10 +63,9 @@ def is_among(text, values):
     if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
         return date.fromisoformat(text) in values
     age = re.fullmatch(r"(\d+)w (\d)d", text)
+    digits = text.split()[0]
     if age:
         digits = str(7 * int(age[1]) + int(age[2]))
-    else:
-        digits = text.split()[0]
     half_a_digit = 0.51 * 10 ** -len(digits.partition(".")[2])
     numbers = [value for value in values if isinstance(value, float)]
     return any(abs(number - float(digits)) <= half_a_digit for number in numbers)

@@ -22,15 +22,14 @@ from obgyn_slicer.examination_logic import ExaminationLogic
 from obgyn_slicer.panel.section import Section
 from obgyn_slicer.panel.widgets import (
     Layout,
+    Table,
     TableRow,
     Widget,
     alert,
-    fill_table,
     folded,
     number_box,
     quietly,
     refill,
-    results_table,
     row,
     say,
     show_choice,
@@ -53,18 +52,17 @@ class ExaminationSection(Section[ExaminationLogic]):
         fetuses = {name: Message("Fetus {name}", name=name) for name in FETUSES}
         self.fetus = self.choice("fetus", fetuses, self.logic.set_fetus)
         self.join = self.choice("join", {}, self._join)
-        self.table = results_table("examination", [_("Measurement"), _("Value"), _("Approved")])
+        self.table = Table("examination", [_("Measurement"), _("Value"), _("Approved")])
         self.charted = self.choice("charted", {name: name for name in charted_names()})
         growth = self.button("growth", _("Growth chart"), self._show_growth)
         self.alerts = alert("examinationAlerts")
         box, layout = folded(_("Examination: dating and growth"))
         layout.addLayout(row(self.fetus, self.join, stretch=1))
         layout.addLayout(self._form())
-        layout.addWidget(self.table)
+        layout.addWidget(self.table.widget)
         layout.addLayout(row(self.charted, growth))
         self.layout.addWidget(box)
         self.layout.addWidget(self.alerts)
-        self._show_report(None)
 
     def _form(self) -> Layout:
         self.last_period = self._date_field("lmp")
@@ -174,7 +172,7 @@ class ExaminationSection(Section[ExaminationLogic]):
                     alerts.append(_for_fetus(result, result.finding, names_fetuses))
                 elif result.value is None:
                     alerts.append(_for_fetus(result, result.note, names_fetuses))
-        fill_table(self.table, rows)
+        self.table.fill(rows)
         say(self.alerts, *alerts)
 
 

@@ -13,16 +13,15 @@ from obgyn.tasks.task import Task
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.panel.section import Section
 from obgyn_slicer.panel.widgets import (
+    Table,
     TableRow,
     Widget,
     alert,
-    fill_table,
     folded,
     group,
     label,
     progress_bar,
     refill,
-    results_table,
     row,
     say,
 )
@@ -48,8 +47,8 @@ class LearningSection(Section[MeasurementLogic]):
         self.running = group(row(self.progress, cancel))
         self.status = label(name="learningStatus")
         self.failure = alert("learningFailure")
-        self.table = results_table("comparison", ["", _("In use"), _("New")])
-        for widget in (box, self.running, self.status, self.failure, self.table):
+        self.table = Table("comparison", ["", _("In use"), _("New")])
+        for widget in (box, self.running, self.status, self.failure, self.table.widget):
             self.layout.addWidget(widget)
 
     def _dataset_controls(self) -> Widget:
@@ -164,8 +163,8 @@ class LearningSection(Section[MeasurementLogic]):
         folder = _shortened(self.learning.dataset) or Message("none")
         self.dataset.text = translated(Message("Dataset: {folder}", folder=folder))
         rows = self._comparison_rows()
-        fill_table(self.table, rows)
-        self.table.visible = bool(rows)
+        self.table.fill(rows)
+        self.table.widget.visible = bool(rows)
         self.trainable.visible = task.proposer is not None
         if task.proposer is None:
             return

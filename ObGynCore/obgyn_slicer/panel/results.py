@@ -9,7 +9,7 @@ from obgyn.results.result import Result, Role
 from obgyn.study.summary import Summary
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.panel.section import Section
-from obgyn_slicer.panel.widgets import TableRow, alert, fill_table, label, results_table, say
+from obgyn_slicer.panel.widgets import Table, TableRow, alert, label, say
 
 
 class ResultsSection(Section[MeasurementLogic]):
@@ -18,10 +18,10 @@ class ResultsSection(Section[MeasurementLogic]):
     def build(self) -> None:
         """Add the table, what stands out below it, and the other notes."""
         self._shown: Summary | None = None
-        self.table = results_table("results", [_("Measurement"), _("Value")])
+        self.table = Table("results", [_("Measurement"), _("Value")])
         self.alerts = alert("alerts")
         self.notes = label(name="notes")
-        for widget in (self.table, self.alerts, self.notes):
+        for widget in (self.table.widget, self.alerts, self.notes):
             self.layout.addWidget(widget)
 
     def refresh(self) -> None:
@@ -49,7 +49,7 @@ class ResultsSection(Section[MeasurementLogic]):
                 warnings.append(note)
             elif result.role is Role.AGE:
                 charts.append(Message("{title}: {note}", title=title, note=note))
-        fill_table(self.table, rows)
+        self.table.fill(rows)
         say(self.alerts, *summary.findings, *summary.doubts, *warnings)
         method = Message("Method: {method}.", method=summary.method)
         say(self.notes, *charts, *summary.checks, method)

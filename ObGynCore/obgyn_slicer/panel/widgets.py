@@ -114,32 +114,43 @@ def number_box(name: str, most: float, decimals: int, suffix: str, empty: str = 
     return box
 
 
-def results_table(name: str, headings: list[str]) -> Widget:
-    """A compact table that can't be edited."""
-    table = qt.QTableWidget(0, len(headings))
-    table.objectName = name
-    table.setHorizontalHeaderLabels(headings)
-    row_height_px = table.fontMetrics().height() + _ROW_PADDING_PX
-    table.horizontalHeader().setSectionResizeMode(0, qt.QHeaderView.Stretch)
-    table.horizontalHeader().setFixedHeight(row_height_px)
-    table.verticalHeader().visible = False
-    table.verticalHeader().defaultSectionSize = row_height_px
-    table.setEditTriggers(qt.QAbstractItemView.NoEditTriggers)
-    return table
+class Table:
+    """A compact table that can't be edited, and is as high as its rows need."""
 
+    def __init__(self, name: str, headings: list[str]) -> None:
+        table = qt.QTableWidget(0, len(headings))
+        self.widget = table
+        self._rows: Sequence[TableRow] = ()
+        self._row_height_px = table.fontMetrics().height() + _ROW_PADDING_PX
+        table.objectName = name
+        table.setHorizontalHeaderLabels(headings)
+        table.horizontalHeader().setSectionResizeMode(0, qt.QHeaderView.Stretch)
+        table.horizontalHeader().setFixedHeight(self._row_height_px)
+        table.verticalHeader().visible = False
+        table.verticalHeader().defaultSectionSize = self._row_height_px
+        table.setEditTriggers(qt.QAbstractItemView.NoEditTriggers)
+        self._resize(0)
 
-def fill_table(table: Widget, rows: Sequence[TableRow]) -> None:
-    """Replace a table's rows, and make it as high as they need."""
-    table.setRowCount(len(rows))
-    for index, each in enumerate(rows):
-        tip = tooltip(each.tooltip)
-        for column, text in enumerate(each.cells):
+    def fill(self, rows: Sequence[TableRow]) -> None:
+        """Show these rows. Only those that differ are redrawn, as a drag changes few."""
+        if len(rows) != len(self._rows):
+            self._resize(len(rows))
+        for index, each in enumerate(rows):
+            if index >= len(self._rows) or each != self._rows[index]:
+                self._draw(index, each)
+        self._rows = rows
+
+    def _resize(self, row_count: int) -> None:
+        self.widget.setRowCount(row_count)
+        with_heading = 1 + min(row_count, _MOST_ROWS_IN_VIEW)
+        self.widget.setFixedHeight(self._row_height_px * with_heading + _TABLE_FRAME_PX)
+
+    def _draw(self, index: int, content: TableRow) -> None:
+        tip = tooltip(content.tooltip)
+        for column, text in enumerate(content.cells):
             item = qt.QTableWidgetItem(translated(text))
             item.setToolTip(tip)
-            table.setItem(index, column, item)
-    with_heading = 1 + min(len(rows), _MOST_ROWS_IN_VIEW)
-    row_height_px = table.verticalHeader().defaultSectionSize
-    table.setFixedHeight(row_height_px * with_heading + _TABLE_FRAME_PX)
+            self.widget.setItem(index, column, item)
 
 
 @contextmanager

@@ -190,7 +190,7 @@ class Markups:
     def _show_part(self, part: Part, shape: Shape, is_locked: bool, canvas: Canvas) -> None:
         handles = self._handles_node(part)
         handles.SetAndObserveTransformNodeID(canvas.transform_id)
-        if self._shown.get(part.name) is not shape:
+        if self._shown.get(part.name) != shape:
             self._move(part.name, shape, shape.handles(), hide_points=part.locked is Lock.ALWAYS)
         self._reveal(handles, is_locked, canvas)
         if part.shape is not Ellipse:
@@ -200,7 +200,7 @@ class Markups:
         if not is_in_scene(self.nodes.get(name)):
             self._create(name, "ClosedCurve", part)
         self.nodes[name].SetAndObserveTransformNodeID(canvas.transform_id)
-        if self._shown.get(name) is not shape:
+        if self._shown.get(name) != shape:
             self._move(name, shape, shape.trace(), hide_points=True)
         self._reveal(self.nodes[name], True, canvas)
 
