@@ -1,1 +1,1 @@
-"""Simulated scans of known size, for demonstrations and tests. They never give an accuracy figure."""
+"""What the simulated scans of every anatomy share. They never give an accuracy figure."""
