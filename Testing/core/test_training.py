@@ -212,6 +212,24 @@ def test_every_task_fine_tunes_and_then_measures(tmp_path, task, recipe, labelle
 
 
 @pytest.mark.parametrize(
+    ("task", "head", "labelled"),
+    [
+        ("sac", "sacs", sacs),
+        ("nuchal", "band", nuchal_bands),
+        ("abdomen", "abdomen", abdomens),
+        ("pelvic-floor", "organs", upside_down_pelvic_frames),
+    ],
+)
+def test_a_sites_shapes_reach_the_examples(tmp_path, task, head, labelled):
+    dataset = write_labelled(tmp_path / "set", task, labelled()).checked(TASKS[task])
+    examples = ANATOMIES[task].shipped.of(dataset, dataset.items)
+    (batch,) = examples.batches(seed=0, steps=range(1), batch_size=8)
+    peak_of_each_map = batch.values[head].amax((0, 2, 3))
+    assert peak_of_each_map.min() > 0.5
+    assert batch.weights[head].any()
+
+
+@pytest.mark.parametrize(
     ("task", "name"),
     [
         ("sac", "sac-resunet-dice"),

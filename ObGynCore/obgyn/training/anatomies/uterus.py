@@ -56,7 +56,7 @@ from obgyn.training.transforms.spatial import (
     zoomed_out,
 )
 
-_MARKS = {SAGITTAL: (*POINTS, THICKNESS), AXIAL: (WIDTH,)}
+_MARKS: dict[str, tuple[str, ...]] = {SAGITTAL: (*POINTS, THICKNESS), AXIAL: (WIDTH,)}
 _FUNDUS, _ISTHMUS = 0, 1
 _LENGTH_ENDS, _THICKNESS_ENDS, _WIDTH_ENDS = [0, 2], [3, 4], [5, 6]
 """Indices into `KEY_POINTS`."""

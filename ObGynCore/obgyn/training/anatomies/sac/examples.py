@@ -125,7 +125,7 @@ class SacSet(ShippedSet):
         def read(item: Item) -> Scene:
             frame = read_frame(dataset, item)
             view = scan_area_view(frame, item, SIZE)
-            names = [name for name in SACS if name in item.shapes]
+            names: list[str] = [sac.outline for sac in SACS if sac.outline in item.shapes]
             mask_labels = {name: label for label, name in enumerate(names, 1)}
             labels = paint(item.shapes, mask_labels, view)
             return Scene(view.sample(frame), labels, frozenset(mask_labels.values()))
