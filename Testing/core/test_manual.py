@@ -6,10 +6,15 @@ import shlex
 import shutil
 from pathlib import Path
 
+import pydicom
 import pytest
 
+from clinic import everything, pdf_text, quantity
 from helpers import obgyn, table, write_heads
+from obgyn.geometry.shapes import Ruler
+from obgyn.scans.read import read_scan
 from obgyn.tasks.loading import load_case
+from obgyn.tasks.registry import TASKS
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path.name: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
@@ -66,6 +71,28 @@ def test_a_pages_commands_run(page, samples, tmp_path, monkeypatch, request):
     if page != "slicer.md":  # The test host runs that one.
         for block in blocks(page, "python"):
             exec(block, {})
+
+
+def test_the_humerus_example_reaches_every_report(samples, tmp_path, monkeypatch):
+    (example,) = blocks("architecture.md", "python")
+    declared = {}
+    exec(example, declared)
+    task = declared["TASK"]
+    monkeypatch.setitem(TASKS, task.name, task)
+    scan = read_scan(samples / "head" / "simulated-head.dcm")
+    case = task.new_case(scan).with_shape(0, "HL", Ruler(((200, 300), (450, 300))))
+    case.save(tmp_path / "arm.humerus.case.json")
+    out = tmp_path / "reports"
+
+    assert obgyn("report", tmp_path, "--out", out) == 0
+
+    (written,) = out.glob("*.csv")
+    values = {row["name"]: row["value"] for row in table(out, written.name)}
+    assert values["HL"] == "40.000"
+    assert "HL 40.0 mm" in pdf_text(written.with_suffix(".pdf"))
+    sr = pydicom.dcmread(written.with_suffix(".sr.dcm"))
+    (length,) = everything(sr, "Humerus length")
+    assert quantity(length) == (40, "mm")
 
 
 @pytest.mark.parametrize("page", PAGES)
