@@ -45,9 +45,13 @@ def measured(
     return Case(task, source, calibration, {0: {part: shape}}, state=state, **fields)
 
 
+def entered(**entries):
+    """Entries as if they had been made before any approval. Answers are for fetus A."""
+    return Entered.from_stored(Entered().changed("A", **entries).stored())
+
+
 def examination(cases, earlier=(), **entries):
-    """Answers are for fetus A."""
-    return Examination(cases, Entered().changed("A", **entries), earlier)
+    return Examination(cases, entered(**entries), earlier)
 
 
 def results(cases, earlier=(), fetus="A", **entries):

@@ -29,6 +29,10 @@ class DocumentError(ObGynError):
     """A case, model card or hints file isn't what it should be."""
 
 
+class RecordError(ObGynError):
+    """The record is damaged, locked or read-only. It is left as it is."""
+
+
 class WriteError(ObGynError):
     """A folder is full or read-only."""
 

@@ -28,6 +28,16 @@ def printable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
+def relative_path(file: str, folder: Path) -> str:
+    """A file's path from a folder, with forward slashes. Empty if there is no such path."""
+    if not os.path.isabs(file):  # noqa: PTH117  A list of 10,000 can't wait for pathlib.
+        return ""
+    try:
+        return os.path.relpath(file, folder).replace(os.sep, "/")
+    except ValueError:  # They lie on different drives.
+        return ""
+
+
 def names_in(folder: Path) -> list[str]:
     """The names in a folder, sorted. A folder that doesn't exist has none."""
     try:

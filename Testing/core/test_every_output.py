@@ -10,7 +10,7 @@ import pytest
 
 from clinic import assert_valid, children, everything, pdf_text, quantity
 from helpers import obgyn, row, small_head, table, write_dicom
-from measured import shape_of
+from measured import entered, shape_of
 from obgyn.cases.facts import Facts
 from obgyn.exports.examinations import export_examination
 from obgyn.exports.exporter import Exporter, ReportFile
@@ -50,7 +50,7 @@ class Visit:
 
     def export(self, **entries):
         """Returns the examination, and keeps its three files."""
-        examination = Examination(self.cases, Entered().changed("A", **entries))
+        examination = Examination(self.cases, entered(**entries))
         out = self.folder / "out"
         formats = ["csv", "sr", "pdf"]
         assert not export_examination(examination, out, formats, scan_of)

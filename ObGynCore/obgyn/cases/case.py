@@ -9,12 +9,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from obgyn.cases.approval import Approval
+from obgyn.cases.lineage import Lineage, fingerprint
+from obgyn.cases.settings import Stored
 from obgyn.cases.facts import Facts
 from obgyn.cases.method import Method
 from obgyn.cases.options import Options
-from obgyn.cases.stored import Listing, State, StoredCase, StoredProposal, check_frames, new_id
+from obgyn.cases.stored import Listing, State, StoredCase, StoredProposal, check_frames, examination_key, new_id, shapes_fingerprint
 from obgyn.errors import DocumentError, ObGynError
-from obgyn.files import write_text
+from obgyn.files import relative_path, write_text
 from obgyn.geometry.shapes import Drawing, Shape, Shapes
 from obgyn.messages import Message
 from obgyn.scans.calibration import Calibration
@@ -80,6 +83,13 @@ class Case:
     """The key of the examination that a picture, which names no study, was made part of."""
     facts: Facts = field(default_factory=Facts)
     """The copy of its examination's facts that its file carries. The examination's own count."""
+    approval: Approval | None = None
+    """What was approved. Approvals of release 0.2 have none."""
+    hinted: Stored = field(default_factory=dict)
+    """What a hints file last said of the scan, by which a corrected hint is told from an old one."""
+    lineage: Lineage = field(default_factory=Lineage, compare=False)
+    rivals: tuple[Case, ...] = ()
+    """Decisions that differ. A case that has any only stands in for them, and is never stored."""
 
     def __post_init__(self) -> None:
         check_frames(self.shapes, self.source)
@@ -99,7 +109,22 @@ class Case:
     @property
     def is_blank(self) -> bool:
         """Whether it has no result. Saying that the anatomy is not observable is a result too."""
-        return not self.shapes and self.options.observable
+        return not self.shapes and not self.rivals and self.options.observable
+
+    @property
+    def examination_key(self) -> str:
+        """Equal for the cases of one examination."""
+        return examination_key(self.source, self.joined_to)
+
+    @property
+    def verdict(self) -> str:
+        """A fingerprint of what was decided, whoever decided it. All rejections are alike."""
+        if self.state == "rejected":
+            return fingerprint(self.state)
+        options = self.options.own().stored()
+        scales = [(region.mm_per_px, region.frame) for region in self.calibration.regions]
+        shapes = shapes_fingerprint(self.shapes)
+        return fingerprint(self.state, shapes, scales, sorted(options.items()), self.fetus)
 
     @property
     def first_frame(self) -> int:
@@ -132,7 +157,15 @@ class Case:
 
     def edited(self, **changes: Any) -> Case:
         """The case with some fields changed, which takes an approval or a rejection back."""
-        return replace(self, **changes, state="corrected")
+        return self.revised(**changes, state="corrected", approval=None)
+
+    def revised(self, **changes: Any) -> Case:
+        """The case with some fields changed, as a new revision in the same review state."""
+        return replace(self, **changes, lineage=self.lineage.next())
+
+    def succeeding(self, *others: Case) -> Case:
+        """The case as a new revision that also takes the place of others."""
+        return replace(self, lineage=self.lineage.next(*(other.lineage for other in others)))
 
     def with_shape(self, frame: int, name: str, shape: Shape | None) -> Case:
         """Set one shape as the user's own, or with None remove it."""
@@ -151,8 +184,8 @@ class Case:
 
     def with_proposal(self, proposal: Proposal) -> Case:
         """Start again from a proposal."""
-        return replace(
-            self,
+        return self.revised(
+            approval=None,
             proposal=proposal,
             shapes=proposal.shapes,
             options=self.options.updated(proposal.options),
@@ -168,18 +201,29 @@ class Case:
             self, calibration=calibration or self.calibration, options=options or self.options
         )
         same_options = changed.options.stored() == self.options.stored()
-        if self.state != "approved" or (same_options and changed.calibration == self.calibration):
+        if same_options and changed.calibration == self.calibration:
             return changed
-        return changed.edited()
+        return changed._unapproved()
+
+    def with_fetus(self, fetus: str) -> Case:
+        """Say whose image it is. An approval was of another fetus's values, so it is taken back."""
+        if fetus == self.fetus:
+            return self
+        return replace(self, fetus=fetus)._unapproved()
+
+    def _unapproved(self) -> Case:
+        return self.edited() if self.state == "approved" else self.revised()
 
     def reviewed(self, state: Literal["approved", "rejected"]) -> Case:
-        """The case as decided at this moment."""
+        """The case as decided at this moment. `study.approving` also keeps the values."""
         if self.is_blank and state == "approved":
             raise ObGynError("There is nothing to review yet. Measure or draw first.")
-        return replace(self, state=state, decided_at=datetime.now().isoformat(timespec="seconds"))
+        now = datetime.now().isoformat(timespec="seconds")
+        return self.revised(state=state, decided_at=now, approval=None)
 
     def stored(self) -> StoredCase:
         """As its file holds it."""
+        assert not self.rivals, "a dispute is stored as its readers' own cases"
         details = self.facts.stored() | self.options.stored()
         if self.fetus != FETUSES[0]:
             details["fetus"] = self.fetus
@@ -197,6 +241,10 @@ class Case:
             self.id,
             self.reader,
             self.decided_at,
+            self.lineage.revision,
+            self.lineage.ancestors,
+            self.approval,
+            self.hinted,
         )
 
     @staticmethod
@@ -217,6 +265,9 @@ class Case:
             fetus=str(stored.details.get("fetus", FETUSES[0])),
             joined_to=str(stored.details.get("examination", "")),
             facts=Facts.from_stored(stored.details),
+            approval=stored.approval if stored.state == "approved" else None,
+            hinted=stored.hinted,
+            lineage=stored.lineage,
         )
 
     def to_json(self, results: object = None) -> str:
@@ -225,4 +276,5 @@ class Case:
 
     def save(self, path: Path, results: object = None) -> None:
         """Write its file. A user's work also survives a power cut."""
-        write_text(path, self.to_json(results), durable=self.has_user_work)
+        stored = replace(self.stored(), near=relative_path(self.source.file, path.parent))
+        write_text(path, stored.to_json(results), durable=self.has_user_work)

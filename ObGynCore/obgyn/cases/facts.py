@@ -13,8 +13,6 @@ from obgyn.references.choice import Charts
 from obgyn.references.dates import Dating, DatingSource
 from obgyn.references.registry import REFERENCES, SAC_RULES
 
-DATES = ("lmp", "scan_date", "ga_days")
-"""The facts that give the age."""
 
 
 @dataclass(frozen=True)

@@ -30,19 +30,26 @@ class History:
 
     def push(self, case: Case) -> None:
         """Make a changed case the current one, as one step."""
-        if case != self.case:
-            self._past.append(self.case)
-            self._future.clear()
-            self.case = case
+        if case == self.case:
+            return
+        if case.lineage == self.case.lineage:
+            case = case.revised()
+        self._past.append(self.case)
+        self._future.clear()
+        self.case = case
+
+    def amend(self, case: Case) -> None:
+        """Replace the current case with what follows from it, within the same step."""
+        self.case = case.succeeding(self.case)
 
     def undo(self) -> None:
-        """Go one step back, if there is one."""
+        """Go one step back, if there is one. That is a new revision, like any change."""
         if self._past:
             self._future.append(self.case)
-            self.case = self._past.pop()
+            self.amend(self._past.pop())
 
     def redo(self) -> None:
         """Go one step forward, if there is one."""
         if self._future:
             self._past.append(self.case)
-            self.case = self._future.pop()
+            self.amend(self._future.pop())

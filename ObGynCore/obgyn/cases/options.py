@@ -22,6 +22,10 @@ class Options(Settings):
             return options
         return cls.from_stored(options.stored())
 
+    def own(self) -> Self:
+        """These options without what was copied into them from other images."""
+        return self
+
     def updated(self, other: Options) -> Options:
         """These options, overruled by those that `other` sets."""
         kind = type(other) if isinstance(other, type(self)) else type(self)

@@ -10,9 +10,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from obgyn import documents
+from obgyn.cases.approval import Approval
+from obgyn.cases.lineage import Lineage, fingerprint
 from obgyn.cases.method import Method
 from obgyn.cases.settings import Stored
 from obgyn.geometry.shapes import Shapes
@@ -24,6 +26,10 @@ _LISTING_BYTES = 2048
 """The listing lies within so much of a file's start, unless its path is very long."""
 
 State: TypeAlias = Literal["proposed", "corrected", "approved", "rejected"]
+UNHASHED = "unknown"
+"""In the keys, the content of a clip that is known only by its first frame."""
+_STATES = get_args(State)
+_DECODER = json.JSONDecoder()
 
 
 def new_id() -> str:
@@ -37,6 +43,37 @@ def check_frames(shapes: Shapes, source: Source) -> None:
         raise ValueError("shapes lie on a frame that the scan doesn't have")
 
 
+def shapes_fingerprint(shapes: Shapes) -> str:
+    """The same for the same shapes, in whatever order they were drawn."""
+    described = []
+    for frame, drawing in sorted(shapes.items()):
+        described += [f"{frame} {name} {drawing[name].as_json}" for name in sorted(drawing)]
+    return fingerprint(*described)
+
+
+def examination_key(source: Source, joined_to: str) -> str:
+    """Equal for the cases of one examination.
+
+    A DICOM image belongs to its patient's study. A picture names no patient, and stands alone
+    until it is joined.
+    """
+    if source.study_uid:
+        return f"{source.patient}/{source.study_uid}"
+    return joined_to or source.pixels_key
+
+
+class Keys(NamedTuple):
+    """What a case is looked up by."""
+
+    scan: str
+    content: str
+    examination: str
+    patient: str
+    """Empty unless it links her studies."""
+    near: str
+    """The scan's path from the case's own folder."""
+
+
 class Listing(NamedTuple):
     """What a list shows of a case. It stands first in the file, so the rest need not be read."""
 
@@ -44,18 +81,34 @@ class Listing(NamedTuple):
     state: State
     reader: str
     certainty: float | None
+    keys: Keys | None = None
+    """Files of release 0.2 don't have them at their start."""
 
     @staticmethod
     def read(path: Path) -> Listing:
         """The listing of a case file, whether or not the file starts with one."""
         with suppress(OSError, ValueError, IndexError, RecursionError), path.open("rb") as file:
             start = file.read(_LISTING_BYTES).decode(errors="ignore")
-            listing, _ = json.JSONDecoder().raw_decode(start.split('"listing": ', 1)[1])
-            match listing:
+            match _entry(start, "listing"):
                 case [str() as name, state, str() as reader, float() | None as certainty]:
-                    if state in get_args(State):
-                        return Listing(name, state, reader, certainty)
+                    if state in _STATES:
+                        return Listing(name, state, reader, certainty, _keys_in(start))
         return StoredCase.read(path).listing
+
+
+def _entry(start: str, name: str) -> Any:
+    """One value of a JSON object whose end is cut off."""
+    value, _ = _DECODER.raw_decode(start.split(f'"{name}": ', 1)[1])
+    return value
+
+
+def _keys_in(start: str) -> Keys | None:
+    if '"keys": ' not in start:
+        return None
+    match _entry(start, "keys"):
+        case [str(), str(), str(), str(), str()] as keys:
+            return Keys(*keys)
+    return None
 
 
 @dataclass(frozen=True)
@@ -96,6 +149,13 @@ class StoredCase:
     id: str = field(default_factory=new_id)
     reader: str = ""
     decided_at: str = ""
+    revision: str = ""
+    """Release 0.2 wrote none."""
+    ancestors: tuple[str, ...] = ()
+    approval: Approval | None = None
+    hinted: Stored = field(default_factory=dict)
+    near: str = ""
+    """The scan's path from the file's own folder, which holds when both are moved."""
     coordinates: Literal["column, row; 0, 0 is the centre of the top-left pixel"] = (
         "column, row; 0, 0 is the centre of the top-left pixel"
     )
@@ -110,11 +170,27 @@ class StoredCase:
         if state == "proposed" and self.key_frames:
             state = "corrected"
         certainty = self.proposal.rank if self.proposal else None
-        return Listing(self.source.file, state, self.reader, certainty)
+        source = self.source
+        examination = examination_key(source, str(self.details.get("examination", "")))
+        content = UNHASHED if source.is_known_by_first_frame_only else source.content
+        keys = Keys(source.key, content, examination, source.linked_patient, self.near)
+        return Listing(source.file, state, self.reader, certainty, keys)
+
+    @property
+    def lineage(self) -> Lineage:
+        """A case that has no revision gets one from its content, the same for every copy of it."""
+        if self.revision:
+            return Lineage(self.revision, self.ancestors)
+        shapes = shapes_fingerprint(self.shapes)
+        work = self.id, self.state, self.reader, self.decided_at, shapes, self.calibration.regions
+        return Lineage(fingerprint(*work))
 
     def to_json(self, results: object = None) -> str:
         """The file's text. `results` are for other programs: we work them out from the shapes."""
-        return documents.dumps(self, "case", FORMAT_VERSION, listing=self.listing, results=results)
+        *listing, keys = self.listing
+        return documents.dumps(
+            self, "case", FORMAT_VERSION, listing=listing, keys=keys, results=results
+        )
 
     @staticmethod
     def from_json(text: str | bytes) -> StoredCase:

@@ -126,7 +126,7 @@ def _write_examination(report: Report, scan_of: ScanOf, path: Path) -> None:
         )
     # Also the images that don't count, so that a reader sees why.
     for case in report.examination.cases:
-        if case.shapes:
+        if case.shapes or case.rivals:
             rows.append(_source_row(report.examination.summary(case)))
     write_table(path, _EXAMINATION_COLUMNS, rows)
 

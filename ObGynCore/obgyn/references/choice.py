@@ -17,6 +17,12 @@ class Charts:
     reference: str | None = None
     sac_rule: str | None = None
 
+    @property
+    def names(self) -> str:
+        """Both choices, with the defaults named."""
+        reference = self.reference or next(iter(REFERENCES))
+        return f"{reference} {self.sac_rule or next(iter(SAC_RULES))}"
+
     def _in_order(self) -> list[Reference]:
         references = list(REFERENCES.values())
         if self.reference:

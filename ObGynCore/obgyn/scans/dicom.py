@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -14,6 +13,7 @@ from pydicom import Dataset, dcmread
 from pydicom.pixels import apply_color_lut, get_decoder, iter_pixels
 from pydicom.uid import UID, EnhancedUSVolumeStorage, ExplicitVRBigEndian, ImplicitVRLittleEndian
 
+from obgyn.scans.patients import is_placeholder, patient_hash
 from obgyn.errors import MissingPackage, ScanError
 from obgyn.geometry.shapes import Pixels
 from obgyn.messages import Message
@@ -21,8 +21,6 @@ from obgyn.scans.dicom_scale import calibration_of, frame_times_s
 from obgyn.scans.formats import KRETZ_VOLUME, vendor_volume_refusal
 from obgyn.scans.scan import Frames, Scan, check_size, cut_short, to_grey
 
-_PSEUDONYM_DIGITS = 24
-"""96 bits, which no two patients share by chance."""
 
 
 def read_header(path: Path) -> Dataset:
@@ -70,26 +68,22 @@ def read_dicom(path: Path, frames: Frames | None = None) -> Scan:
 
 def identity_of(header: Dataset) -> dict[str, Any]:
     """The fields of a `Source` that say which picture of which patient it is."""
+    patient_id = _text(header, "PatientID")
     return {
         "modality": _text(header, "Modality"),
         "study_date": _text(header, "StudyDate"),
         "instance_uid": _text(header, "SOPInstanceUID"),
         "study_uid": _text(header, "StudyInstanceUID"),
         "series_uid": _text(header, "SeriesInstanceUID"),
-        "patient": _pseudonym(header),
+        "patient": patient_hash(
+            patient_id, _text(header, "PatientName"), _text(header, "PatientBirthDate")
+        ),
+        "is_anonymous": is_placeholder(patient_id),
     }
 
 
 def _text(header: Dataset, keyword: str) -> str:
     return str(header.get(keyword) or "")
-
-
-def _pseudonym(header: Dataset) -> str:
-    patient_id = _text(header, "PatientID")
-    if not patient_id:
-        return ""
-    identity = [patient_id, _text(header, "PatientName"), _text(header, "PatientBirthDate")]
-    return hashlib.sha256("\\".join(identity).encode()).hexdigest()[:_PSEUDONYM_DIGITS]
 
 
 def _frames(path: Path, header: Dataset) -> Frames:

@@ -19,7 +19,7 @@ from obgyn.scans.formats import (
     format_of,
     vendor_volume_refusal,
 )
-from obgyn.scans.scan import MAX_FILE_BYTES, Frames, Scan, check_size, damaged
+from obgyn.scans.scan import MAX_FILE_BYTES, Frames, Scan, check_size, content_of, damaged
 
 
 @contextmanager
@@ -112,8 +112,9 @@ def read_series(paths: Sequence[Path], name: str) -> Scan:
     calibration = first.calibration
     if first.source.instance_uid:
         calibration = _frame_by_frame([still(path).calibration for path in paths])
-    source = replace(first.source, file=name, frames=len(paths))
-    return Scan(Frames(len(paths), read_from), source, calibration)
+    frames = Frames(len(paths), read_from)
+    source = replace(first.source, file=name, frames=len(paths), content=content_of(frames))
+    return Scan(frames, source, calibration)
 
 
 def _frame_by_frame(calibrations: list[Calibration]) -> Calibration:

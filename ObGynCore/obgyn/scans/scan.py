@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from contextlib import suppress
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from obgyn.scans.patients import placeholder_hashes
 from obgyn.errors import ScanError
 from obgyn.geometry.placement import Placement
 from obgyn.geometry.shapes import Box, Pixels
@@ -28,6 +30,9 @@ MAX_VOXELS = 2 * 10**9
 
 MIN_SIDE_PX = 16
 """The size of an icon."""
+_HASHED_FRAMES = 8
+"""So many, evenly spaced, stand for a clip. Two recordings differ on any frame that has echoes."""
+_KEY_DIGITS = 24
 
 
 def check_size(width: int, height: int, frames: int = 1) -> None:
@@ -162,6 +167,17 @@ class Frames:
             )
 
 
+def content_of(frames: Frames) -> str:
+    """A hash of frames from all through a clip. A still needs none."""
+    if len(frames) == 1:
+        return ""
+    content = hashlib.sha256()
+    for index in np.unique(np.linspace(0, len(frames) - 1, _HASHED_FRAMES).round().astype(int)):
+        with suppress(ScanError):  # A damaged frame is reported where it is needed.
+            content.update(frames[int(index)].tobytes())
+    return content.hexdigest()
+
+
 class Input(NamedTuple):
     """Where a scan is."""
 
@@ -196,6 +212,10 @@ class Source:
     placement: Placement | None = None
     partner: Source | None = None
     """A second series. Its slices are numbered on from this one's."""
+    content: str = ""
+    """A hash of pixels from all through a clip or a volume. Cases of release 0.2 have none."""
+    is_anonymous: bool | None = None
+    """Whether the patient's ID is a placeholder. Cases of release 0.2 don't say."""
 
     def __post_init__(self) -> None:
         check_size(*self.size, self.frames)
@@ -209,12 +229,40 @@ class Source:
 
     @property
     def identity(self) -> tuple[str, int, str]:
-        """What tells this scan from any other, wherever its file lies."""
+        """What every release has known a scan by. Two clips that start alike may share it."""
         return self.digest, self.frames, self.instance_uid
 
+    @property
+    def key(self) -> str:
+        """The identity as one word, by which work on the scan is looked up."""
+        return hashlib.sha256(repr(self.identity).encode()).hexdigest()[:_KEY_DIGITS]
+
+    @property
+    def pixels_key(self) -> str:
+        """A hash of its pixels alone."""
+        return self.content or self.digest
+
+    @property
+    def is_known_by_first_frame_only(self) -> bool:
+        """Whether it is a clip that has neither a UID nor a hash of its later frames."""
+        return self.frames > 1 and not self.content and not self.instance_uid
+
+    @property
+    def linked_patient(self) -> str:
+        """The patient's hash if it links her studies, which a placeholder's doesn't."""
+        is_anonymous = self.is_anonymous
+        if is_anonymous is None:
+            is_anonymous = not self.patient or self.patient in placeholder_hashes()
+        return "" if is_anonymous else self.patient
+
     def same_scan(self, other: Source) -> bool:
-        """Whether both are one scan. A second series counts only if both have one."""
-        if self.partner and other.partner and self.partner.identity != other.partner.identity:
+        """Whether both are one scan, wherever its file lies.
+
+        A second series, and the hash of later frames, count only if both have one.
+        """
+        if self.partner and other.partner and not self.partner.same_scan(other.partner):
+            return False
+        if self.content and other.content and self.content != other.content:
             return False
         return self.identity == other.identity
 
@@ -257,6 +305,8 @@ class Scan:
         """A scan of these frames. `source` holds further fields of its `Source`."""
         height, width = frames.first.shape
         digest = hashlib.sha256(frames.first.data).hexdigest()
+        if "content" not in source:
+            source["content"] = content_of(frames)
         described = Source(file, (width, height), len(frames), digest, **source)
         return cls(frames, described, calibration or Calibration())
 

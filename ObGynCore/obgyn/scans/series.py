@@ -59,7 +59,7 @@ def volume_scan(voxels: NDArray[Any], placement: Placement, file: str, **identit
     grey = np.ascontiguousarray(windowed(voxels))
     slices, height, width = grey.shape
     digest = hashlib.sha256(grey.data).hexdigest()
-    source = Source(file, (width, height), slices, digest, **identity)
+    source = Source(file, (width, height), slices, digest, content=digest, **identity)
     has_unit_steps = np.array_equal(np.abs(placement.matrix[:3, :3]), np.eye(3))
     if has_unit_steps and not source.modality:
         source = replace(source, stack=True)

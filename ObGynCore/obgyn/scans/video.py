@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -42,6 +44,7 @@ def read_video(path: Path, container_format: str) -> Scan:
         Calibration(aspect=index.aspect),
         times_s=index.times_s(),
         note=cut_short(count, index.expected),
+        content=index.content() if count > 1 else "",
     )
 
 
@@ -56,6 +59,12 @@ class _Index:
     stamps: list[int] = field(default_factory=list)
     """Each frame's time in ticks, in the order of the file."""
     key_frames: list[int] = field(default_factory=list)
+    checksums: list[int] = field(default_factory=list)
+    """Of each frame as it is compressed."""
+
+    def content(self) -> str:
+        """A hash of every frame, at no cost of decoding."""
+        return hashlib.sha256(repr(self.checksums).encode()).hexdigest()
 
     @cached_property
     def _shown_stamps(self) -> list[int]:
@@ -96,6 +105,7 @@ def _read_index(container: InputContainer, container_format: str) -> _Index:
                     index.key_frames.append(len(index.stamps))
                 stamp = packet.dts if is_avi else packet.pts
                 index.stamps.append(stamp or 0)
+                index.checksums.append(zlib.crc32(bytes(packet)))
 
     count = len(index.stamps)
     if not count:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 
+from obgyn.study.entered import EarlierCrl
 from obgyn.cases.facts import Facts
 from obgyn.errors import OutOfRange
 from obgyn.messages import Message
@@ -39,15 +40,6 @@ _THIRD_TRIMESTER_DAYS = 28 * 7
 _ACOG = Message(
     "ACOG 700, by the row of the earlier age, which was not checked against the primary text"
 )
-
-
-@dataclass(frozen=True)
-class EarlierCrl:
-    """An approved CRL of another of the patient's examinations, with that examination's dates."""
-
-    mm: float
-    facts: Facts
-    study_date: str
 
 
 @dataclass(frozen=True)

@@ -7,33 +7,26 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from obgyn.cases.lineage import fingerprint
 from obgyn.cases.case import Case
-from obgyn.cases.facts import DATES, Facts
+from obgyn.cases.facts import Facts
 from obgyn.cases.settings import Scalar
 from obgyn.errors import ObGynError, OutOfRange
 from obgyn.messages import Message
 from obgyn.references.viability import Seen
 from obgyn.results.quantity import Biometry, Quantity
 from obgyn.results.result import Result
-from obgyn.study import dating, weight
-from obgyn.study.dating import EarlierCrl
-from obgyn.study.entered import Entered
+from obgyn.study import coverage, dating, weight
+from obgyn.study.entered import EarlierCrl, Entered
 from obgyn.study.repeats import Gathered, Row, gather
-from obgyn.study.summary import Summary, summarise
+from obgyn.study.summary import Summary, approval_of, summarise
 from obgyn.tasks.context import Context
 from obgyn.tasks.registry import TASKS
 
 
 def examination_key(case: Case) -> str:
-    """Equal for the cases of one examination.
-
-    A DICOM image belongs to its patient's study. A picture names no patient, and stands alone
-    until it is joined.
-    """
-    source = case.source
-    if source.study_uid:
-        return f"{source.patient}/{source.study_uid}"
-    return case.joined_to or source.digest
+    """Equal for the cases of one examination."""
+    return case.examination_key
 
 
 @dataclass(frozen=True)
@@ -56,6 +49,28 @@ class Examination:
             raise ObGynError("These images belong to different examinations.")
 
     @property
+    def key(self) -> str:
+        """What its cases share. It must have one."""
+        return self.cases[0].examination_key
+
+    @property
+    def linked(self) -> list[Examination]:
+        """The patient's other examinations, but for those that were unlinked from either side."""
+        linked = []
+        for other in self.earlier:
+            if other.key not in self.entered.unlinked and self.key not in other.entered.unlinked:
+                linked.append(other)
+        return linked
+
+    def with_case(self, case: Case) -> Examination:
+        """The examination with a case added, or in place of that task's on the same scan."""
+        others = []
+        for other in self.cases:
+            if other.task != case.task or not other.source.same_scan(case.source):
+                others.append(other)
+        return replace(self, cases=[*others, case])
+
+    @property
     def study_date(self) -> str:
         """The date in its images' headers, if they have one."""
         for case in self.cases:
@@ -70,7 +85,7 @@ class Examination:
 
     @property
     def conflict(self) -> str:
-        """Says which fact the cases' files differ on, unless an entry has settled that."""
+        """Says which fact its files or its readers differ on, until an entry settles that."""
         return self._agreed.conflict
 
     @cached_property
@@ -79,6 +94,9 @@ class Examination:
         copies: dict[str, Scalar | None] = {}
         disputed: dict[str, Scalar | None] = {}
         conflict = ""
+        for name, values in self.entered.disputed.items():
+            entries[name] = None
+            conflict = Message("Readers disagree on {name}: {values}.", name=name, values=values)
         for case in self.cases:
             for name, value in case.facts.stored().items():
                 if name not in entries and copies.setdefault(name, value) != value:
@@ -116,13 +134,16 @@ class Examination:
             attempted=_attempted(self.cases),
             seen=self._seen(fetus),
         )
+        return self._dated(context, fetus).with_basis(self.study_date or self.facts.scan_date)
+
+    def _dated(self, context: Context, fetus: str) -> Context:
         if self.conflict:
             return replace(context, wrong_dates=self.conflict)
+        crls = [crl for crl in self.earlier_crls if crl.fetus == fetus]
         try:
-            age = dating.established(self.facts, self.study_date, self._earlier_crls(fetus))
+            return replace(context, dating=dating.established(self.facts, self.study_date, crls))
         except OutOfRange as error:
             return replace(context, wrong_dates=str(error))
-        return replace(context, dating=age)
 
     def _seen(self, fetus: str) -> Seen | None:
         answers = self.entered.answers_for(fetus)
@@ -130,22 +151,84 @@ class Examination:
             return None
         return Seen(answers.embryo, answers.heartbeat)
 
-    def _earlier_crls(self, fetus: str) -> list[EarlierCrl]:
+    @cached_property
+    def earlier_crls(self) -> tuple[EarlierCrl, ...]:
+        """The approved CRLs of the linked examinations, and the copies of those not at hand."""
+        not_carried = self.entered.unlinked | {other.key for other in self.earlier}
+        crls = [crl for crl in self.entered.carried if crl.examination not in not_carried]
+        for other in self.linked:
+            crls += other._approved_crls()
+        return tuple(crls)
+
+    def _approved_crls(self) -> list[EarlierCrl]:
         crls = []
-        for other in self.earlier:
-            for size in other.sizes(fetus).values():
+        for fetus in self.fetuses:
+            for size in self.sizes(fetus).values():
                 if size.quantity.biometry is Biometry.CRL and size.approved and size.mm:
-                    crls.append(EarlierCrl(size.mm, other.facts, other.study_date))
+                    details = self.facts.stored()
+                    crls.append(EarlierCrl(self.key, fetus, size.mm, self.study_date, details))
         return crls
 
+    @property
+    def portable(self) -> Entered:
+        """What was entered, with the earlier values: with this it gives the same report anywhere."""
+        return replace(self.entered, carried=self.earlier_crls)
+
     @cached_property
-    def rows(self) -> tuple[Row, ...]:
+    def computed_rows(self) -> tuple[Row, ...]:
         """For each fetus its age, its sizes with what they mean, its weight and its due date."""
         rows = []
         for fetus in self.fetuses:
             for row in self._rows_of(fetus):
                 rows.append(Row(replace(row.result, fetus=fetus), row.readings))
         return tuple(rows)
+
+    @cached_property
+    def rows(self) -> tuple[Row, ...]:
+        """Those rows, each approved only as far as the approvals cover it."""
+        cases = [self._with_approval(case) for case in self.gathered.cases]
+        bases = {fetus: self.context(fetus).basis for fetus in {case.fetus for case in cases}}
+        return coverage.covered(self.computed_rows, cases, bases, self.table_basis)
+
+    @cached_property
+    def table_basis(self) -> str:
+        """A fingerprint of all that the table follows from."""
+        verdicts = sorted(case.verdict for case in self.gathered.cases)
+        return fingerprint(verdicts, [self.context(fetus).basis for fetus in self.fetuses])
+
+    @property
+    def lapsed(self) -> list[Case]:
+        """The approved cases whose dates, answers or charts have changed, if any result has too."""
+        outdated = []
+        for case in self.gathered.cases:
+            approval = self._with_approval(case).approval
+            is_outdated = approval and approval.basis != self.context(case.fetus).basis
+            if is_outdated or (approval and self.summary(case).has_lapsed):
+                outdated.append(case)
+        is_covered = all(row.result.approved for row in self.rows)
+        if is_covered and not any(self.summary(case).has_lapsed for case in outdated):
+            return []
+        return outdated
+
+    def _with_approval(self, case: Case) -> Case:
+        """An approval that kept no inputs covers the case's own facts, once others are entered."""
+        if case.state != "approved" or case.approval or not self.entered.is_revised:
+            return case
+        return replace(case, approval=approval_of(summarise(case), Context.of(case)))
+
+    @property
+    def scale_conflict(self) -> str:
+        """Says so if two of its cases measure one picture by different scales."""
+        scales: dict[str, object] = {}
+        for case in self.gathered.cases:
+            own = [region.mm_per_px for region in case.calibration.regions]
+            picture = case.source.key + case.source.content
+            if own and case.shapes and scales.setdefault(picture, own) != own:
+                return Message(
+                    "Not approved: {file} is measured by two different scales. Set its scale again.",
+                    file=Path(case.source.file).name,
+                )
+        return ""
 
     def table(self) -> list[Result]:
         """The rows' results."""
@@ -186,28 +269,27 @@ class Examination:
         return summarise(self._completed(case, context), context)
 
     def completed(self, case: Case) -> Case:
-        """A case as it is written to a file, where it has no examination to ask.
+        """A case as it is written to a file, where it may have no examination to ask.
 
-        It gets the charts, and what it borrows from other images. Its copy of the dates, if it
-        has one, is brought up to date.
+        It gets a copy of the facts that were entered, and of what it borrows from other images.
         """
         return self._completed(case, self._context_of_image(case.fetus))
 
     def _completed(self, case: Case, context: Context) -> Case:
+        if case.rivals:
+            return case
+        case = self._with_approval(case)
         borrow = TASKS[case.task].borrow
         if borrow:
             case = borrow(case, context)
-        if self.conflict:
-            return case
-        copied = replace(self.facts, transvaginal=None)
-        if case.facts.stored().keys().isdisjoint(DATES):
-            copied = copied.changed(**dict.fromkeys(DATES))
-        return replace(case, facts=copied)
+        facts = Facts.from_stored(case.facts.stored() | self.entered.stored())
+        return replace(case, facts=replace(facts, transvaginal=None))
 
     def approved_only(self) -> Examination:
         """The examination without its unapproved cases, and with all the same facts."""
         cases = [self.completed(case) for case in self.cases if case.state == "approved"]
-        return Examination(cases, self.entered.over(Entered(self.facts)), self.earlier)
+        entered = self.entered.with_entries(self.facts.stored() | self.entered.stored())
+        return Examination(cases, entered, self.earlier)
 
 
 def _attempted(cases: Iterable[Case]) -> frozenset[Biometry]:

@@ -30,7 +30,7 @@ class Reading:
     @property
     def picture(self) -> Picture:
         """The frame that it was read on."""
-        return Picture(self.case.source.digest, self.result.frame or 0)
+        return Picture(self.case.source.pixels_key, self.result.frame or 0)
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def gather(cases: Iterable[Case]) -> Gathered:
     repeats: dict[tuple[str, Quantity], list[Reading]] = defaultdict(list)
     for case, readings in read:
         standing = readings
-        if case.state != "approved":
+        if case.state != "approved" and not case.rivals:
             standing = [reading for reading in readings if _subject(reading) not in settled]
         if readings and all(reading.result.quantity.is_secondary for reading in standing):
             continue

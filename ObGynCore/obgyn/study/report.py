@@ -13,7 +13,7 @@ from obgyn.study import growth_charts
 from obgyn.study.entered import Entered
 from obgyn.study.examination import Examination
 from obgyn.study.repeats import Reading, Row
-from obgyn.study.summary import Status, Summary, summarise
+from obgyn.study.summary import LAPSED, Status, Summary, summarise
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.subject import PREGNANCY, Subject
 
@@ -35,9 +35,12 @@ class Report:
     """With one, repeats are combined, and there is what spans images, such as the weight."""
 
     @classmethod
-    def of(cls, *cases: Case) -> Report:
-        """The results of one scan, for one task or several."""
-        summaries = tuple(map(summarise, _reportable(cases)))
+    def of(cls, *cases: Case, within: Examination | None = None) -> Report:
+        """The results of one scan, for one task or several.
+
+        `within` is the examination by whose dates and charts they are interpreted.
+        """
+        summaries = tuple(map(within.summary if within else summarise, _reportable(cases)))
         rows = []
         for summary in summaries:
             for result in summary.measurements:
@@ -68,10 +71,10 @@ class Report:
 
     @property
     def entered(self) -> Entered:
-        """The examination's facts and answers, from which its cases give this report again."""
+        """What the examination needs besides its cases, to give this report again."""
         if self.examination is None:
             return Entered()
-        return Entered(self.examination.facts, self.examination.entered.answers)
+        return self.examination.portable
 
     @property
     def results(self) -> list[Result]:
@@ -94,8 +97,18 @@ class Report:
 
     @property
     def approved(self) -> bool:
-        """Whether every image is."""
-        return all(case.state == "approved" for case in self.cases)
+        """Whether every image and every row is, and nothing is in conflict."""
+        if any(summary.status is not Status.APPROVED for summary in self.summaries):
+            return False
+        return not self._conflict and all(result.approved for result in self.results)
+
+    @property
+    def _conflict(self) -> str:
+        if self.examination is None:
+            return Examination(self.cases).scale_conflict if self.summaries else ""
+        if self.examination.conflict:
+            return f"Not approved: {self.examination.conflict}"
+        return self.examination.scale_conflict
 
     @property
     def readers(self) -> list[str]:
@@ -107,8 +120,12 @@ class Report:
     def review(self) -> str:
         """Its review state as a sentence."""
         waiting = [summary for summary in self.summaries if summary.status is not Status.APPROVED]
-        if not waiting:
+        if self.approved:
             return f"Approved by {', '.join(self.readers)}."
+        if all(summary.has_lapsed for summary in waiting):
+            return self._conflict or LAPSED
+        if any(summary.status is Status.DISPUTED for summary in waiting):
+            return "Not approved: its readers disagree, and somebody must choose."
         if len(self.summaries) == 1:
             return waiting[0].review
         return f"Not approved: {len(waiting)} of {len(self.summaries)} images."
@@ -159,7 +176,7 @@ def _reportable(cases: Iterable[Case]) -> list[Case]:
     for case in cases:
         if case.state == "rejected" or case.is_blank:
             continue
-        picture = case.task, case.source.identity, case.first_frame, case.fetus
+        picture = case.task, case.source.key, case.source.content, case.first_frame, case.fetus
         if picture not in kept or case.state == "approved" or kept[picture].state != "approved":
             kept[picture] = case
     return sorted(kept.values(), key=_place_in_report)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from obgyn.cases.approval import Approval, ApprovedValue, is_covered, with_approved_finding, with_approved_value
+from obgyn.cases.lineage import fingerprint
 from obgyn.cases.case import Case
 from obgyn.messages import Message
 from obgyn.results.result import Result
@@ -18,10 +20,12 @@ class Status(StrEnum):
 
     PROPOSED = "proposed"
     NEEDS_REVIEW = "needs-review"
-    """A proposal that is doubted."""
+    """A proposal that is doubted, or an approval that no longer covers the results."""
     CORRECTED = "corrected"
     APPROVED = "approved"
     REJECTED = "rejected"
+    DISPUTED = "disputed"
+    """Readers have decided differently, and nobody has chosen between them."""
 
 
 _REVIEW_WORDS = {
@@ -30,7 +34,9 @@ _REVIEW_WORDS = {
     Status.CORRECTED: Message("Not approved: edited by hand."),
     Status.APPROVED: Message("Approved."),
     Status.REJECTED: Message("Rejected: no values are reported."),
+    Status.DISPUTED: Message("Not approved: its readers disagree, and somebody must choose."),
 }
+LAPSED = Message("Not approved: dates, answers or charts have changed since it was approved.")
 
 
 @dataclass(frozen=True)
@@ -50,8 +56,18 @@ class Summary:
         return TASKS[self.case.task]
 
     @property
+    def has_lapsed(self) -> bool:
+        """Whether the case is approved, and yet has results that its reader never saw."""
+        is_covered = all(result.approved for result in self.measurements)
+        return self.case.state == "approved" and not is_covered
+
+    @property
     def status(self) -> Status:
         """The review state."""
+        if self.case.rivals:
+            return Status.DISPUTED
+        if self.has_lapsed:
+            return Status.NEEDS_REVIEW
         is_doubted = self.doubts or any(result.is_doubted for result in self.measurements)
         if self.case.state == "proposed" and is_doubted:
             return Status.NEEDS_REVIEW
@@ -60,11 +76,13 @@ class Summary:
     @property
     def review(self) -> Message:
         """The review state as a sentence."""
-        return _REVIEW_WORDS[self.status]
+        return LAPSED if self.has_lapsed else _REVIEW_WORDS[self.status]
 
     @property
     def method(self) -> Message:
         """What made the shapes, with its evidence."""
+        if self.case.rivals:
+            return Message("Read by several readers")
         proposal = self.case.proposal
         if proposal is None:
             return Message("Drawn by hand")
@@ -88,10 +106,36 @@ class Summary:
         return self.task.whole_clip and self.case.source.frames > 1
 
 
+def approval_of(summary: Summary, context: Context) -> Approval:
+    """What approving an image covers, when it is interpreted in that context."""
+    values = tuple(map(ApprovedValue.of, summary.measurements))
+    return Approval(values, context.basis, _options_fingerprint(summary.case))
+
+
+def _options_fingerprint(case: Case) -> str:
+    """Changes with what a case borrows from other images."""
+    return fingerprint(sorted(case.options.stored().items()))
+
+
+def _as_approved(
+    results: list[Result], case: Case, approval: Approval, context: Context
+) -> list[Result]:
+    """On the same inputs the approved values stand. On others, only what is unchanged is approved."""
+    if approval.basis != context.basis:
+        return [replace(each, approved=is_covered(each, approval.values)) for each in results]
+    if approval.options != _options_fingerprint(case):
+        return results  # What it borrows has an approval of its own.
+    standing = [with_approved_value(result, approval.values) for result in results]
+    return [with_approved_finding(result, approval.values) for result in standing]
+
+
 def summarise(case: Case, context: Context | None = None) -> Summary:
     """Measure a case. Without a context, its ages and centiles go by its own facts."""
     task = TASKS[case.task]
+    context = context or Context.of(case)
     measurements = [] if case.state == "rejected" else task.measure(case, context)
+    if case.approval:
+        measurements = _as_approved(measurements, case, case.approval, context)
     doubts: tuple[str, ...] = ()
     checks: list[str] = []
     if case.proposal:

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from obgyn.cases.approval import with_approved_value
+from obgyn.tasks.disputes import disputed_readings
 from obgyn.cases.case import Case, Proposal
 from obgyn.cases.hint import Hint
 from obgyn.cases.options import Options
@@ -94,13 +96,21 @@ class Task:
         return case.with_proposal(self.propose(scan, hint))
 
     def readings(self, case: Case) -> list[Result]:
-        """What is read off the shapes, each value with its fetus and its approval."""
+        """What is read off the shapes, each value with its fetus and its approval.
+
+        Approved values stand, even if this release reads others from the same shapes.
+        """
+        if case.rivals:
+            return disputed_readings(case.rivals, self.readings, self.quantities[0])
         readings = []
         for result in self.read(case):
             fetus = case.fetus
             if result.is_twin:
                 fetus = chr(ord(fetus) + 1)  # A twin counts for the next letter.
-            readings.append(replace(result, fetus=fetus, approved=case.state == "approved"))
+            reading = replace(result, fetus=fetus, approved=case.state == "approved")
+            if case.approval:
+                reading = with_approved_value(reading, case.approval.values)
+            readings.append(reading)
         return readings
 
     def interpreted(self, value: Result, context: Context) -> list[Result]:

@@ -12,6 +12,8 @@ from pydicom import Dataset, dcmread
 from pydicom.uid import generate_uid
 
 from obgyn import __version__, documents
+from obgyn.cases.lineage import Lineage
+from obgyn.study.examination_file import StoredExamination
 from obgyn.cases.case import Case
 from obgyn.cases.settings import Stored
 from obgyn.cases.stored import StoredCase
@@ -27,13 +29,15 @@ _CREATOR = "ObGynBiometry"
 _ELEMENT = 0x01
 _KIND = "report"
 _FORMAT_VERSION = 1
+_NO_LINEAGE = Lineage("")
 
 
 @dataclass(frozen=True)
 class _StoredPayload:
     cases: tuple[StoredCase, ...]
     details: Stored = field(default_factory=dict)
-    """What was entered for the examination."""
+    """The examination's facts and answers, which is all of it that release 0.2 wrote."""
+    examination: StoredExamination | None = None
 
 
 @dataclass(frozen=True)
@@ -43,18 +47,31 @@ class Payload:
     cases: Sequence[Case]
     entered: Entered = field(default_factory=Entered)
 
+    def _readers_cases(self) -> list[Case]:
+        """A dispute travels as the decisions that it stands for."""
+        cases: list[Case] = []
+        for case in self.cases:
+            cases += case.rivals or [case]
+        return cases
+
     def _text(self) -> bytes:
         """Without the paths of this machine."""
-        cases = [replace(case, source=_pathless(case.source)).stored() for case in self.cases]
-        entries = self.entered.stored()
-        details = {name: value for name, value in entries.items() if value is not None}
-        stored = _StoredPayload(tuple(cases), details)
+        cases = []
+        for case in self._readers_cases():
+            cases.append(replace(case, source=_pathless(case.source)).stored())
+        examination = StoredExamination.of(self.cases[0].examination_key, self.entered)
+        stored = _StoredPayload(tuple(cases), examination.details, examination)
         return documents.dumps(stored, _KIND, _FORMAT_VERSION).encode()
 
     def uid(self, *content: object) -> str:
         """The same for the same cases and content, so that a PACS never holds a report twice."""
-        timeless = [replace(case, id="", decided_at="") for case in self.cases]
-        digest = hashlib.sha256(replace(self, cases=timeless)._text()).hexdigest()
+        timeless = []
+        for case in self._readers_cases():
+            timeless.append(
+                replace(case, id="", decided_at="", approval=None, hinted={}, lineage=_NO_LINEAGE)
+            )
+        unrevised = Payload(timeless, replace(self.entered, lineage=_NO_LINEAGE))
+        digest = hashlib.sha256(unrevised._text()).hexdigest()
         return generate_uid(entropy_srcs=[digest, __version__, *map(str, content)])
 
     def put_into(self, dataset: Dataset) -> None:
@@ -86,7 +103,10 @@ class Payload:
                     file=path.name,
                 )
             )
-        return Payload(tuple(map(restore, stored.cases)), Entered.from_stored(stored.details))
+        cases = tuple(map(restore, stored.cases))
+        if stored.examination:
+            return Payload(cases, stored.examination.entered)
+        return Payload(cases, Entered.from_stored(stored.details))
 
 
 def _pathless(source: Source) -> Source:

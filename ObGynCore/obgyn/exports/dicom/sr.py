@@ -33,7 +33,7 @@ def write_sr(report: Report, path: Path) -> None:
     evidence = Evidence(report)
     payload = Payload(report.cases, report.entered)
     said = [(result.name, result.value, result.note, result.finding) for result in report.results]
-    uid = payload.uid(said)
+    uid = payload.uid(said, report.review)
     earlier = _earlier(path, report.cases[0].source.study_uid)
     if earlier and earlier.SOPInstanceUID == uid:
         return

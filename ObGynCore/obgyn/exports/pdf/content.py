@@ -36,7 +36,7 @@ def patient_of(report: Report) -> Patient:
     case = report.cases[0]
     if not case.source.instance_uid:
         files = dict.fromkeys(Path(each.source.file).name for each in report.cases)
-        scan_date = report.entered.facts.scan_date or case.facts.scan_date or ""
+        scan_date = (report.examination or case).facts.scan_date or ""
         return Patient(_NO_NAME, {"Scan": ", ".join(files), "Date": scan_date})
     header = instances_of(case)[0].header
     particulars = {

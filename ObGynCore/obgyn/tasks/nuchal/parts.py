@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
@@ -52,6 +53,12 @@ class NuchalOptions(Options):
     crl_mm: float | None = field(default=None, metadata=accepting(float))
     crl_is_measured: bool = field(default=False, metadata=accepting(bool))
     """Whether `crl_mm` is a copy of the examination's approved CRL, rather than typed."""
+
+    def own(self) -> Self:
+        """Without the copy of a measured CRL."""
+        if self.crl_is_measured:
+            return replace(self, crl_mm=None, crl_is_measured=False)
+        return self
 
     @property
     def by_paper(self) -> bool:

@@ -1,0 +1,233 @@
+"""The record of a folder. Its files are the truth, and the index is made from them as it opens."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from obgyn.cases.case import Case
+from obgyn.cases.readers import case_name, reader_folder, reader_folders
+from obgyn.cases.stored import UNHASHED, Listing, StoredCase
+from obgyn.errors import DocumentError, ObGynError, WouldOverwrite
+from obgyn.files import names_in, replacing, write_text
+from obgyn.messages import Message
+from obgyn.record.locking import locked
+from obgyn.record.matching import Match, find_scan, match, on_scan, scan_at
+from obgyn.record.merging import merged_entries
+from obgyn.record.record import Indexed, Record
+from obgyn.scans.folders import REVIEW_FOLDER, stem_of
+from obgyn.scans.scan import Scan
+from obgyn.study.entered import Entered
+from obgyn.study.examination import Examination
+from obgyn.study.examination_file import StoredExamination
+from obgyn.tasks.registry import TASKS
+
+EARLIER_FOLDER = "obgyn-earlier"
+"""Where a decided case goes when a later revision takes its file's name."""
+_CASE_FILE = re.compile(r"[^.].*\.([^.]+)\.case\.json", re.DOTALL)
+_EXAMINATION_FILE = re.compile(r"examination-[0-9a-f]+\.json")
+_ID_DIGITS = 10
+_NAME_LETTERS = 40
+_MOST_SCANS_SEARCHED = 20_000
+"""For a scan that no hint leads to. Each is opened, which takes some milliseconds."""
+_UNKNOWN_READER = "unknown"
+
+
+def examination_stem(key: str) -> str:
+    """What the names of an examination's files start with."""
+    return f"examination-{hashlib.sha256(key.encode()).hexdigest()[:_ID_DIGITS]}"
+
+
+class CaseFile(NamedTuple):
+    """One copy of a case in the folder."""
+
+    path: Path
+    task: str
+    listing: Listing
+
+
+class FolderRecord:
+    """The cases and examinations of a folder and of its readers. Search them through `index`.
+
+    With `work_only`, untouched proposals in the folder itself are left out, which keeps the
+    memory flat on an archive.
+    """
+
+    def __init__(self, path: Path, work_only: bool = False) -> None:
+        self.path = path
+        self.index = Record(None)
+        self.files: dict[Path, CaseFile] = {}
+        self.damaged: dict[Path, DocumentError] = {}
+        """The files that can't be read. They are left as they are."""
+        self.unsure: list[Case] = []
+        """Work on clips that is known only by a first frame, and is in no examination."""
+        self._scans_by_key: dict[tuple[Path, str], dict[str, list[Path]]] = {}
+        for place in (path, path / REVIEW_FOLDER, *reader_folders(path)):
+            is_readers = place.parent.name == REVIEW_FOLDER and place != path
+            self._read(place, is_readers, work_only and not is_readers)
+
+    def _read(self, place: Path, is_readers: bool, work_only: bool) -> None:
+        rows = []
+        for name in names_in(place):
+            case_file = _CASE_FILE.fullmatch(name)
+            try:
+                if case_file and case_file[1] in TASKS:
+                    rows += self._read_case(place / name, case_file[1], is_readers, work_only)
+                elif _EXAMINATION_FILE.fullmatch(name):
+                    self._read_examination(place / name)
+            except DocumentError as error:
+                self.damaged[place / name] = error
+        self.index.index_files(rows)
+
+    def _read_case(self, path: Path, task: str, is_readers: bool, work_only: bool) -> list[Indexed]:
+        listing = Listing.read(path)
+        is_untouched = listing.state == "proposed" and not listing.reader and not is_readers
+        if is_untouched and work_only:
+            return []
+        self.files[path] = CaseFile(path, task, listing)
+        if listing.keys and not _may_be_a_clip(listing):
+            return [Indexed(path, task, listing)]
+        if is_untouched and listing.keys is None:
+            return []  # Reading all of each would be slow: `index_proposals` does it when asked.
+        return [self._in_full(path, task)]
+
+    def _in_full(self, path: Path, task: str) -> Indexed:
+        """Read all of a case that an earlier release wrote, to index it."""
+        stored = StoredCase.read(path)
+        self.files[path] = CaseFile(path, task, stored.listing)
+        if not (TASKS[task].is_obstetric and stored.source.is_known_by_first_frame_only):
+            return Indexed(path, task, stored.listing)
+        case = TASKS[task].restore(stored)
+        scan = find_scan(case, stored.near, path.parent)
+        if scan and match(case.source, scan) is Match.SAME:
+            # Other pictures were joined to it by its first frame's hash.
+            case = replace(on_scan(case, scan), joined_to=case.examination_key)
+            return Indexed(path, task, case.listing, case)
+        if case.has_user_work:
+            self.unsure.append(case)
+        return Indexed(path, task, stored.listing, is_in_examination=False)
+
+    def _read_examination(self, path: Path) -> None:
+        stored = StoredExamination.read(path)
+        self.index.keep_entries(stored.key, stored.entered, stored.reader)
+
+    def index_proposals(self) -> None:
+        """Also index the untouched proposals of earlier releases."""
+        rows = []
+        for file in list(self.files.values()):
+            if file.listing.keys is None:
+                try:
+                    rows.append(self._in_full(file.path, file.task))
+                except DocumentError as error:
+                    self.damaged[file.path] = error
+        self.index.index_files(rows)
+
+    def examinations(self) -> Iterator[Examination]:
+        """Every examination, from the cases that count."""
+        self.index_proposals()
+        return self.index.examinations()
+
+    # Finding scans
+
+    def files_of(self, case: Case) -> list[CaseFile]:
+        """The files that may hold copies of a case."""
+        paths = self.index.files_of(case.task, case.source)
+        return [self.files[path] for path in paths if path in self.files]
+
+    def scan_of(self, case: Case, also_under: Sequence[Path] = ()) -> Scan | None:
+        """A case's scan: by its files' hints, or else by its content, among the folders' scans."""
+        hints = [("", self.path)]
+        for file in self.files_of(case):
+            hints.insert(0, (file.listing.keys.near if file.listing.keys else "", file.path.parent))
+        for near, folder in dict.fromkeys(hints):
+            scan = find_scan(case, near, folder)
+            if scan and match(case.source, scan) is Match.SAME:
+                return scan
+        for folder in (self.path, *also_under):
+            for path in self._scans_in(folder, case.task).get(case.source.key, ()):
+                scan = scan_at(case, path)
+                if scan and match(case.source, scan) is Match.SAME:
+                    return scan
+        return None
+
+    def _scans_in(self, folder: Path, task: str) -> dict[str, list[Path]]:
+        if (folder, task) in self._scans_by_key:
+            return self._scans_by_key[folder, task]
+        inputs = TASKS[task].inputs
+        by_key: dict[str, list[Path]] = {}
+        for given in islice(inputs.find([folder]), _MOST_SCANS_SEARCHED):
+            try:
+                by_key.setdefault(inputs.open(given).source.key, []).append(given.path)
+            except ObGynError:
+                continue
+        self._scans_by_key[folder, task] = by_key
+        return by_key
+
+    # Writing
+
+    def put(self, case: Case, path: Path, results: object = None) -> None:
+        """Write a case to a file of this folder. Raises `WouldOverwrite`, as `put_case` does."""
+        put_case(self.path, case, path, results)
+        listing = Listing.read(path)
+        self.files[path] = CaseFile(path, case.task, listing)
+        self.index.index_files([Indexed(path, case.task, listing)])
+
+    def keep(self, case: Case) -> Path:
+        """Write a case to its reader's folder, where it replaces only its own ancestor."""
+        own = reader_folder(self.path, case.reader or _UNKNOWN_READER)
+        stem = f"{stem_of(case.source.file)[:_NAME_LETTERS]}-{case.source.key[:_ID_DIGITS]}"
+        paths = [file.path for file in self.files_of(case) if file.path.parent == own]
+        paths.append(own / case_name(stem, case.task))
+        for path in paths:
+            try:
+                self.put(case, path)
+            except (WouldOverwrite, DocumentError):
+                continue
+            return path
+        beside = own / case_name(f"{stem}-{case.lineage.revision}", case.task)
+        self.put(case, beside)
+        return beside
+
+    def put_entries(self, key: str, entered: Entered, reader: str = "") -> Entered:
+        """Merge entries into the examination's file, or a reader's, and return what that holds."""
+        place = reader_folder(self.path, reader) if reader else self.path
+        path = place / f"{examination_stem(key)}.json"
+        with locked(self.path):
+            copies = [entered]
+            if path.exists():
+                copies.append(StoredExamination.read(path).entered)
+            merged = merged_entries(copies)
+            stored = replace(StoredExamination.of(key, merged), reader=reader)
+            write_text(path, stored.to_json(), durable=True)
+        self.index.keep_entries(key, merged, reader)
+        return merged
+
+
+def _may_be_a_clip(listing: Listing) -> bool:
+    """Whether a file of this release holds a case that still knows only its first frame."""
+    return listing.keys is not None and listing.keys.content == UNHASHED
+
+
+def put_case(folder: Path, case: Case, path: Path, results: object = None) -> None:
+    """Write a case to a file within a folder.
+
+    It replaces a proposal, or its own ancestor, of which a decided one is kept among the earlier
+    cases. Any other work there raises `WouldOverwrite`, and a damaged file `DocumentError`.
+    """
+    with locked(folder):
+        there = StoredCase.read(path) if path.exists() else None
+        if there and there.listing.state != "proposed":
+            if not case.lineage.includes(there.lineage):
+                raise WouldOverwrite(
+                    Message("{name} holds other work on this scan.", name=path.name)
+                )
+            if there.state in ("approved", "rejected") and there.lineage != case.lineage:
+                earlier = folder / EARLIER_FOLDER / f"{there.lineage.revision}-{path.name}"
+                with replacing(earlier, durable=True) as draft:
+                    draft.write_bytes(path.read_bytes())
+        case.save(path, results)

@@ -1,0 +1,294 @@
+"""Cases and examinations, found by their scans' content."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from obgyn.cases.case import Case
+from obgyn.cases.readers import plain_name
+from obgyn.cases.stored import Listing
+from obgyn.errors import DocumentError, RecordError
+from obgyn.files import home, printable
+from obgyn.messages import Message
+from obgyn.record.database import Database
+from obgyn.record.matching import Match, match, on_scan
+from obgyn.record.merging import merged_entries, standing
+from obgyn.scans.scan import Scan, Source
+from obgyn.study.entered import Entered
+from obgyn.study.examination import Examination
+from obgyn.study.examination_file import StoredExamination
+from obgyn.tasks.loading import case_from_json, load_case
+from obgyn.tasks.registry import TASKS
+
+_KEPT_CASES = 64
+"""So many stay parsed, which is more than a patient's examinations have."""
+_UNDECIDED = "state NOT IN ('approved', 'rejected')"
+
+
+def own_record_path() -> Path:
+    """Where Slicer's record lies."""
+    return home() / "record.sqlite"
+
+
+@dataclass(frozen=True)
+class Found:
+    """The work on one scan, for one task."""
+
+    copies: tuple[Case, ...] = ()
+    """Every revision, each with the scan's present path."""
+    unsure: tuple[Case, ...] = ()
+    """Cases that know only a first frame which this clip shares. A person must confirm them."""
+
+    @property
+    def standing(self) -> Case | None:
+        """The case that counts, which may stand for a dispute."""
+        return standing(self.copies)
+
+
+@dataclass(frozen=True)
+class Indexed:
+    """A case's file, for the index of its folder."""
+
+    path: Path
+    task: str
+    listing: Listing
+    case: Case | None = None
+    """What to take the file for, if more is known of the case than the file says."""
+    is_in_examination: bool = True
+
+
+class Record:
+    """Methods raise `RecordError`, and may be called on any thread.
+
+    A `reader` narrows a search to her own work, and to what bears no reader's name.
+    """
+
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
+        self._database = Database(path)
+        self._case = lru_cache(_KEPT_CASES)(self._read_case)
+
+    def close(self) -> None:
+        """Let go of the file. It is opened again when it is next needed."""
+        self._database.close()
+
+    # Keeping
+
+    def keep(self, case: Case) -> None:
+        """Keep a revision. Its undecided ancestors go, and decided ones always stay."""
+        row = _row(case.lineage.revision, case.task, case.listing, case)
+        with self._database.transaction() as database:
+            query = f"SELECT name FROM cases WHERE scan = ? AND {_UNDECIDED}"
+            for (name,) in database.execute(query, [case.source.key]).fetchall():
+                if name in case.lineage.ancestors:
+                    database.execute("DELETE FROM cases WHERE name = ?", [name])
+            database.execute(_INSERT_CASE, row)
+        self._case.cache_clear()
+
+    def index_files(self, files: Iterable[Indexed]) -> None:
+        """Make cases that lie in files part of the record."""
+        rows = []
+        for file in files:
+            name = os.fsencode(file.path)
+            rows.append(_row(name, file.task, file.listing, file.case, file.is_in_examination))
+        with self._database.transaction() as database:
+            database.executemany(_INSERT_CASE, rows)
+        self._case.cache_clear()
+
+    def keep_entries(self, key: str, entered: Entered, reader: str = "") -> None:
+        """Keep a revision of what was entered for an examination."""
+        body = StoredExamination.of(key, entered).to_json()
+        row = key, entered.lineage.revision, printable(plain_name(reader)), body
+        with self._database.transaction() as database:
+            database.execute("INSERT OR REPLACE INTO examinations VALUES (?, ?, ?, ?)", row)
+
+    # Finding
+
+    def work_on(self, task: str, scan: Scan, reader: str | None = None) -> Found:
+        """A task's cases on a scan, wherever that lay when they were made."""
+        copies = []
+        unsure = []
+        for case in self._cases("task = ? AND scan = ?", [task, scan.source.key], reader):
+            likeness = match(case.source, scan)
+            if likeness is Match.SAME:
+                copies.append(on_scan(case, scan))
+            elif likeness is Match.UNSURE:
+                unsure.append(case)
+        # One that has been confirmed, on this clip or on another, is no longer in question.
+        if unsure:
+            known = self._cases("task = ? AND scan = ?", [task, scan.source.key])
+            unsure = [case for case in unsure if case.has_user_work and not _is_followed(case, known)]
+        return Found(tuple(copies), tuple(unsure))
+
+    def files_of(self, task: str, source: Source) -> list[Path]:
+        """The indexed files that may hold a task's case on a scan."""
+        query = "SELECT name FROM cases WHERE task = ? AND scan = ? ORDER BY rowid"
+        names = self._column(query, [task, source.key])
+        return [Path(os.fsdecode(name)) for name in names if isinstance(name, bytes)]
+
+    def tasks_on(self, source: Source) -> list[str]:
+        """The tasks that may have a case on a scan."""
+        names = self._column("SELECT DISTINCT task FROM cases WHERE scan = ?", [source.key])
+        return [name for name in TASKS if name in names]
+
+    def entries(self, key: str, reader: str | None = None) -> Entered:
+        """What was entered for an examination, with its copies merged."""
+        condition, values = _of_reader("key = ?", [key], reader)
+        bodies = self._column(f"SELECT body FROM examinations WHERE {condition} ORDER BY reader", values)
+        try:
+            return merged_entries(StoredExamination.from_json(body).entered for body in bodies)
+        except DocumentError as error:
+            raise self._damaged(error) from error
+
+    def examination(
+        self,
+        key: str,
+        reader: str | None = None,
+        at_hand: Sequence[Case] = (),
+        entries_at_hand: Sequence[tuple[str, Entered]] = (),
+    ) -> Examination:
+        """An examination with the same patient's others, from the cases that count.
+
+        Cases `at_hand`, of any examination, take the place of the record's on their scans.
+        Entries at hand are merged with the record's. It may have no case.
+        """
+
+        def visit(own_key: str) -> Examination:
+            own = [entered for its_key, entered in entries_at_hand if its_key == own_key]
+            entered = merged_entries([*own, self.entries(own_key, reader)])
+            return Examination(self._cases_of(own_key, reader, at_hand), entered)
+
+        examination = visit(key)
+        patients = {case.source.linked_patient for case in examination.cases} - {""}
+        keys = {case.examination_key for case in at_hand if case.source.linked_patient in patients}
+        for patient in patients:
+            keys.update(self._column("SELECT examination FROM cases WHERE patient = ?", [patient]))
+        others = map(visit, sorted(keys - {key}))
+        return replace(examination, earlier=[other for other in others if other.cases])
+
+    def examinations(self) -> Iterator[Examination]:
+        """Every examination of a pregnancy."""
+        query = "SELECT examination FROM cases WHERE examination != '' GROUP BY 1 ORDER BY min(rowid)"
+        for key in self._column(query, []):
+            examination = self.examination(key)
+            if examination.cases:
+                yield examination
+
+    def count(self) -> int:
+        """The number of scans that have a case."""
+        return int(self._column("SELECT count(DISTINCT scan || content) FROM cases", [])[0])
+
+    def _cases_of(self, key: str, reader: str | None, at_hand: Sequence[Case]) -> list[Case]:
+        # An image may have left the examination since, so all its scan's copies are merged first.
+        condition = "examination != '' AND scan IN (SELECT scan FROM cases WHERE examination = ?)"
+        cases = [case for case in at_hand if TASKS[case.task].is_obstetric]
+        for copies in by_case(self._cases(condition, [key], reader)):
+            case = standing(copies)
+            if case and not any(_is_same_case(case, other) for other in at_hand):
+                cases.append(case)
+        return [case for case in cases if case.examination_key == key]
+
+    def _cases(self, condition: str, values: list[str], reader: str | None = None) -> list[Case]:
+        condition, values = _of_reader(condition, values, reader)
+        names = self._column(f"SELECT name FROM cases WHERE {condition} ORDER BY rowid", values)
+        return list(filter(None, map(self._case, names)))
+
+    def _read_case(self, name: str | bytes) -> Case | None:
+        """None if another program has replaced it meanwhile."""
+        bodies = self._column("SELECT body FROM cases WHERE name = ?", [name])
+        if bodies == [None]:
+            path = Path(os.fsdecode(name))
+            return load_case(path) if path.exists() else None
+        try:
+            return case_from_json(bodies[0]) if bodies else None
+        except DocumentError as error:
+            raise self._damaged(error) from error
+
+    def _column(self, query: str, values: Sequence[object]) -> list[Any]:
+        with self._database.transaction() as database:
+            return [value for (value,) in database.execute(query, values)]
+
+    def _damaged(self, error: DocumentError) -> RecordError:
+        return RecordError(
+            Message("The record {path} is left as it is. {error}", path=self.path, error=error)
+        )
+
+    # Deleting
+
+    def delete_patient(self, case: Case) -> None:
+        """Delete all work on a case's scan, its examination, and every study linked to that."""
+        belongs = "scan = ? AND content IN (?, '') OR examination = ? OR patient = ? AND patient != ''"
+        source = case.source
+        values = [source.key, source.content, case.examination_key, source.linked_patient]
+        with self._database.transaction() as database:
+            keys = {case.examination_key}
+            scans = set()
+            query = f"SELECT examination, scan, content FROM cases WHERE {belongs}"
+            for key, *scan in database.execute(query, values).fetchall():
+                keys.add(key)
+                scans.add(tuple(scan))
+            database.executemany("DELETE FROM cases WHERE scan = ? AND content = ?", scans)
+            for key in keys - {""}:
+                database.execute("DELETE FROM cases WHERE examination = ?", [key])
+                database.execute("DELETE FROM examinations WHERE key = ?", [key])
+        self._erase_deleted()
+
+    def delete_all(self) -> None:
+        """Delete every case and examination."""
+        with self._database.transaction() as database:
+            database.execute("DELETE FROM cases")
+            database.execute("DELETE FROM examinations")
+        self._erase_deleted()
+
+    def _erase_deleted(self) -> None:
+        """Deleted rows would otherwise stay readable in the file and in its log."""
+        self._case.cache_clear()
+        with self._database.transaction() as database:
+            database.execute("VACUUM")
+            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+_INSERT_CASE = "INSERT OR REPLACE INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+
+
+def _row(
+    name: str | bytes, task: str, listing: Listing, case: Case | None, is_in_examination: bool = True
+) -> tuple[object, ...]:
+    keys = listing.keys
+    assert keys is not None
+    examination = ""
+    if is_in_examination and TASKS[task].is_obstetric:
+        examination = keys.examination
+    reader = printable(plain_name(listing.reader))
+    body = case.to_json().encode() if case else None
+    return name, task, keys.scan, keys.content, examination, keys.patient, reader, listing.state, body
+
+
+def _of_reader(condition: str, values: list[str], reader: str | None) -> tuple[str, list[str]]:
+    if reader is None:
+        return condition, values
+    return f"{condition} AND reader IN (?, '')", [*values, printable(plain_name(reader))]
+
+
+def _is_followed(case: Case, others: Iterable[Case]) -> bool:
+    return any(case.lineage.revision in other.lineage.ancestors for other in others)
+
+
+def _is_same_case(one: Case, other: Case) -> bool:
+    return one.task == other.task and one.source.same_scan(other.source)
+
+
+def by_case(copies: Iterable[Case]) -> list[list[Case]]:
+    """Copies in groups, each of one task on one scan."""
+    groups: dict[tuple[str, str, str], list[Case]] = defaultdict(list)
+    for case in copies:
+        # A UID tells a clip, also where an older case has no hash of its later frames.
+        content = "" if case.source.instance_uid else case.source.content
+        groups[case.task, case.source.key, content].append(case)
+    return list(groups.values())

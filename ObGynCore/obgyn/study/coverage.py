@@ -1,0 +1,54 @@
+"""How far the approvals of an examination's images cover its table."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from operator import attrgetter
+
+from obgyn.cases.approval import (
+    ApprovedValue,
+    is_covered,
+    with_approved_finding,
+    with_approved_value,
+)
+from obgyn.cases.case import Case
+from obgyn.study.repeats import Row
+
+
+def covered(
+    rows: Sequence[Row], cases: Sequence[Case], bases: Mapping[str, str], table_basis: str
+) -> tuple[Row, ...]:
+    """The rows as their approvals leave them. `bases` holds each fetus's basis of today."""
+    seen: list[ApprovedValue] = []
+    has_changed = False
+    for case in cases:
+        if case.approval is None:
+            continue
+        seen += case.approval.values
+        if case.approval.basis != bases[case.fetus]:
+            has_changed = True
+            seen += case.approval.table
+    if has_changed:
+        return tuple(_if_unchanged(row, seen) for row in rows)
+    for case in sorted(cases, key=attrgetter("decided_at"), reverse=True):
+        if case.approval and case.approval.table_basis == table_basis:
+            return tuple(_as_approved(row, case.approval.table) for row in rows)
+    return tuple(rows)
+
+
+def _as_approved(row: Row, table: Sequence[ApprovedValue]) -> Row:
+    """Nothing has changed since the last approval, so its table stands."""
+    result = with_approved_finding(with_approved_value(row.result, table), table)
+    return replace(row, result=result)
+
+
+def _if_unchanged(row: Row, seen: Sequence[ApprovedValue]) -> Row:
+    """A size rests on no date or answer, though its finding may."""
+    result = row.result
+    cut_off = result.quantity.cut_off
+    from_size_alone = {cut_off.finding} if cut_off else set()
+    is_plain_size = bool(row.readings) and set(result.findings) <= from_size_alone
+    if is_plain_size or is_covered(result, seen):
+        return row
+    return replace(row, result=replace(result, approved=False))
