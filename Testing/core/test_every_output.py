@@ -23,7 +23,6 @@ from obgyn.results.codes import loinc
 from obgyn.results.quantity import Biometry, Quantity, Section
 from obgyn.results.result import Equation
 from obgyn.scans.read import read_scan
-from obgyn.study.entered import Entered
 from obgyn.study.examination import Examination
 from obgyn.tasks.nuchal.parts import NuchalOptions
 from obgyn.tasks.one_shape import ruler_task

@@ -78,7 +78,7 @@ class Outputs:
         if case.state == "rejected":
             self._remove()
             return Written(measurement_rows(summary), [])
-        if stored and replace(stored, id=case.id, source=case.source).stored() != case.stored():
+        if stored and replace(stored, id=case.id, source=case.source) != case:
             self._remove(keep=self.formats)
         exporters = exporters_for(self.formats)
         for exporter in exporters:

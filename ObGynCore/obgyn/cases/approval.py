@@ -81,7 +81,9 @@ def is_covered(result: Result, approved: Iterable[ApprovedValue]) -> bool:
 
 def _approved_as(result: Result, approved: Iterable[ApprovedValue]) -> ApprovedValue | None:
     """Only values in pixels can share a name, and then none is taken for another."""
-    namesakes = [each for each in approved if each.fetus == result.fetus and each.name == result.name]
+    namesakes = [
+        each for each in approved if each.fetus == result.fetus and each.name == result.name
+    ]
     return namesakes[0] if len(namesakes) == 1 else None
 
 

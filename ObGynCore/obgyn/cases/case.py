@@ -10,12 +10,21 @@ from pathlib import Path
 from typing import Any, Literal
 
 from obgyn.cases.approval import Approval
-from obgyn.cases.lineage import Lineage, fingerprint
-from obgyn.cases.settings import Stored
 from obgyn.cases.facts import Facts
+from obgyn.cases.lineage import Lineage, fingerprint
 from obgyn.cases.method import Method
 from obgyn.cases.options import Options
-from obgyn.cases.stored import Listing, State, StoredCase, StoredProposal, check_frames, examination_key, new_id, shapes_fingerprint
+from obgyn.cases.settings import Stored
+from obgyn.cases.stored import (
+    Listing,
+    State,
+    StoredCase,
+    StoredProposal,
+    check_frames,
+    examination_key,
+    new_id,
+    shapes_fingerprint,
+)
 from obgyn.errors import DocumentError, ObGynError
 from obgyn.files import relative_path, write_text
 from obgyn.geometry.shapes import Drawing, Shape, Shapes
@@ -86,7 +95,7 @@ class Case:
     approval: Approval | None = None
     """What was approved. Approvals of release 0.2 have none."""
     hinted: Stored = field(default_factory=dict)
-    """What a hints file last said of the scan, by which a corrected hint is told from an old one."""
+    """What a hints file last said of the scan, which tells a corrected hint from an old one."""
     lineage: Lineage = field(default_factory=Lineage, compare=False)
     rivals: tuple[Case, ...] = ()
     """Decisions that differ. A case that has any only stands in for them, and is never stored."""

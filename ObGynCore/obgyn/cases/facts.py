@@ -14,7 +14,6 @@ from obgyn.references.dates import Dating, DatingSource
 from obgyn.references.registry import REFERENCES, SAC_RULES
 
 
-
 @dataclass(frozen=True)
 class Facts(Settings):
     """Dates stay as they were typed: a wrong one costs the centiles, and no measurement."""

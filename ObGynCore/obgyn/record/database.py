@@ -80,7 +80,7 @@ class Database:
                 )
             )
         if version == 0:
-            # With a write-ahead log, a crash can't damage it, and a write needn't wait for the disk.
+            # With a write-ahead log, no crash damages it, and no write waits for the disk.
             connection.execute("PRAGMA journal_mode = WAL")
             connection.executescript(f"{_TABLES} PRAGMA user_version = {FORMAT_VERSION};")
         connection.execute("PRAGMA synchronous = NORMAL")

@@ -94,7 +94,9 @@ def input_at(source: Source, path: Path) -> Input:
         return Input(path)
     own = PureWindowsPath(source.file).parts
     partner = PureWindowsPath(source.partner.file).parts
-    shared = len(os.path.commonprefix([own, partner]))
+    shared = 0
+    while shared < min(len(own), len(partner)) and own[shared] == partner[shared]:
+        shared += 1
     levels = len(own) - shared
     if 0 < levels <= len(path.parents):
         moved = path.parents[levels - 1].joinpath(*partner[shared:])

@@ -123,7 +123,9 @@ class Record:
         # One that has been confirmed, on this clip or on another, is no longer in question.
         if unsure:
             known = self._cases("task = ? AND scan = ?", [task, scan.source.key])
-            unsure = [case for case in unsure if case.has_user_work and not _is_followed(case, known)]
+            unsure = [
+                case for case in unsure if case.has_user_work and not _is_followed(case, known)
+            ]
         return Found(tuple(copies), tuple(unsure))
 
     def files_of(self, task: str, source: Source) -> list[Path]:
@@ -140,7 +142,9 @@ class Record:
     def entries(self, key: str, reader: str | None = None) -> Entered:
         """What was entered for an examination, with its copies merged."""
         condition, values = _of_reader("key = ?", [key], reader)
-        bodies = self._column(f"SELECT body FROM examinations WHERE {condition} ORDER BY reader", values)
+        bodies = self._column(
+            f"SELECT body FROM examinations WHERE {condition} ORDER BY reader", values
+        )
         try:
             return merged_entries(StoredExamination.from_json(body).entered for body in bodies)
         except DocumentError as error:
@@ -174,7 +178,9 @@ class Record:
 
     def examinations(self) -> Iterator[Examination]:
         """Every examination of a pregnancy."""
-        query = "SELECT examination FROM cases WHERE examination != '' GROUP BY 1 ORDER BY min(rowid)"
+        query = (
+            "SELECT examination FROM cases WHERE examination != '' GROUP BY 1 ORDER BY min(rowid)"
+        )
         for key in self._column(query, []):
             examination = self.examination(key)
             if examination.cases:
@@ -223,7 +229,9 @@ class Record:
 
     def delete_patient(self, case: Case) -> None:
         """Delete all work on a case's scan, its examination, and every study linked to that."""
-        belongs = "scan = ? AND content IN (?, '') OR examination = ? OR patient = ? AND patient != ''"
+        belongs = (
+            "scan = ? AND content IN (?, '') OR examination = ? OR patient = ? AND patient != ''"
+        )
         source = case.source
         values = [source.key, source.content, case.examination_key, source.linked_patient]
         with self._database.transaction() as database:
@@ -258,7 +266,11 @@ _INSERT_CASE = "INSERT OR REPLACE INTO cases VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
 
 
 def _row(
-    name: str | bytes, task: str, listing: Listing, case: Case | None, is_in_examination: bool = True
+    name: str | bytes,
+    task: str,
+    listing: Listing,
+    case: Case | None,
+    is_in_examination: bool = True,
 ) -> tuple[object, ...]:
     keys = listing.keys
     assert keys is not None
@@ -267,7 +279,17 @@ def _row(
         examination = keys.examination
     reader = printable(plain_name(listing.reader))
     body = case.to_json().encode() if case else None
-    return name, task, keys.scan, keys.content, examination, keys.patient, reader, listing.state, body
+    return (
+        name,
+        task,
+        keys.scan,
+        keys.content,
+        examination,
+        keys.patient,
+        reader,
+        listing.state,
+        body,
+    )
 
 
 def _of_reader(condition: str, values: list[str], reader: str | None) -> tuple[str, list[str]]:

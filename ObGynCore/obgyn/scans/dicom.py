@@ -13,14 +13,13 @@ from pydicom import Dataset, dcmread
 from pydicom.pixels import apply_color_lut, get_decoder, iter_pixels
 from pydicom.uid import UID, EnhancedUSVolumeStorage, ExplicitVRBigEndian, ImplicitVRLittleEndian
 
-from obgyn.scans.patients import is_placeholder, patient_hash
 from obgyn.errors import MissingPackage, ScanError
 from obgyn.geometry.shapes import Pixels
 from obgyn.messages import Message
 from obgyn.scans.dicom_scale import calibration_of, frame_times_s
 from obgyn.scans.formats import KRETZ_VOLUME, vendor_volume_refusal
+from obgyn.scans.patients import is_placeholder, patient_hash
 from obgyn.scans.scan import Frames, Scan, check_size, cut_short, to_grey
-
 
 
 def read_header(path: Path) -> Dataset:

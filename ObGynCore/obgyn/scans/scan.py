@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-from contextlib import suppress
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -15,12 +15,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from obgyn.scans.patients import placeholder_hashes
 from obgyn.errors import ScanError
 from obgyn.geometry.placement import Placement
 from obgyn.geometry.shapes import Box, Pixels
 from obgyn.messages import Message
 from obgyn.scans.calibration import Calibration
+from obgyn.scans.patients import placeholder_hashes
 
 # Far above what a scanner writes. They keep a damaged header from filling the memory.
 MAX_FRAME_PIXELS = 40_000_000

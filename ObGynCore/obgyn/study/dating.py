@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 
-from obgyn.study.entered import EarlierCrl
 from obgyn.cases.facts import Facts
 from obgyn.errors import OutOfRange
 from obgyn.messages import Message
@@ -20,6 +19,7 @@ from obgyn.results.findings import Finding
 from obgyn.results.quantity import Biometry, Quantity
 from obgyn.results.result import Result
 from obgyn.results.units import Unit
+from obgyn.study.entered import EarlierCrl
 from obgyn.tasks.context import Context
 from obgyn.tasks.lengths import notes
 

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from obgyn.cases.lineage import Lineage, fingerprint
 from obgyn.cases.facts import Facts
+from obgyn.cases.lineage import Lineage, fingerprint
 from obgyn.cases.settings import Scalar, Settings, Stored, accepting
 from obgyn.errors import DocumentError
 from obgyn.messages import Message

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from obgyn.cases.lineage import fingerprint
 from obgyn.cases.case import Case
 from obgyn.cases.facts import Facts
+from obgyn.cases.lineage import fingerprint
 from obgyn.cases.settings import Scalar
 from obgyn.errors import ObGynError, OutOfRange
 from obgyn.messages import Message
@@ -171,7 +171,7 @@ class Examination:
 
     @property
     def portable(self) -> Entered:
-        """What was entered, with the earlier values: with this it gives the same report anywhere."""
+        """What was entered, and the earlier values: all that it needs besides its cases."""
         return replace(self.entered, carried=self.earlier_crls)
 
     @cached_property
@@ -194,7 +194,11 @@ class Examination:
     def table_basis(self) -> str:
         """A fingerprint of all that the table follows from."""
         verdicts = sorted(case.verdict for case in self.gathered.cases)
-        return fingerprint(verdicts, [self.context(fetus).basis for fetus in self.fetuses])
+        values = []
+        for fetus in self.fetuses:
+            values.append(self.context(fetus).basis)
+            values += (size.text() for size in self.sizes(fetus).values())
+        return fingerprint(verdicts, *values)
 
     @property
     def lapsed(self) -> list[Case]:
@@ -225,7 +229,7 @@ class Examination:
             picture = case.source.key + case.source.content
             if own and case.shapes and scales.setdefault(picture, own) != own:
                 return Message(
-                    "Not approved: {file} is measured by two different scales. Set its scale again.",
+                    "Not approved: {file} has two different scales. Set its scale again.",
                     file=Path(case.source.file).name,
                 )
         return ""

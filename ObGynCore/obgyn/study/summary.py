@@ -5,9 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from obgyn.cases.approval import Approval, ApprovedValue, is_covered, with_approved_finding, with_approved_value
-from obgyn.cases.lineage import fingerprint
+from obgyn.cases.approval import (
+    Approval,
+    ApprovedValue,
+    is_covered,
+    with_approved_finding,
+    with_approved_value,
+)
 from obgyn.cases.case import Case
+from obgyn.cases.lineage import fingerprint
 from obgyn.messages import Message
 from obgyn.results.result import Result
 from obgyn.tasks.context import Context
@@ -120,7 +126,7 @@ def _options_fingerprint(case: Case) -> str:
 def _as_approved(
     results: list[Result], case: Case, approval: Approval, context: Context
 ) -> list[Result]:
-    """On the same inputs the approved values stand. On others, only what is unchanged is approved."""
+    """On the same inputs the approved values stand. On others, only the unchanged are approved."""
     if approval.basis != context.basis:
         return [replace(each, approved=is_covered(each, approval.values)) for each in results]
     if approval.options != _options_fingerprint(case):

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass, field, replace
 
-from obgyn.cases.lineage import fingerprint
 from obgyn.cases.case import Case
+from obgyn.cases.lineage import fingerprint
 from obgyn.errors import OutOfRange
 from obgyn.references.choice import Charts
 from obgyn.references.dates import Dating
@@ -48,7 +48,9 @@ class Context:
             age = f"{self.dating.days:.3f} {self.dating.source.name} {self.dating.crl_date}"
         seen = astuple(self.seen) if self.seen else None
         charts = self.charts.names
-        return replace(self, basis=fingerprint(charts, age, bool(self.wrong_dates), scan_date, seen))
+        return replace(
+            self, basis=fingerprint(charts, age, bool(self.wrong_dates), scan_date, seen)
+        )
 
     def biometry(self) -> dict[Biometry, Result]:
         """The sizes that reference charts know."""

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from obgyn.cases.approval import with_approved_value
-from obgyn.tasks.disputes import disputed_readings
 from obgyn.cases.case import Case, Proposal
 from obgyn.cases.hint import Hint
 from obgyn.cases.options import Options
@@ -22,6 +21,7 @@ from obgyn.scans.scan import Scan
 from obgyn.tasks import growth
 from obgyn.tasks.context import Context
 from obgyn.tasks.display import Display
+from obgyn.tasks.disputes import disputed_readings
 from obgyn.tasks.editor import Editor
 from obgyn.tasks.inputs import Inputs
 from obgyn.tasks.labels import Labels

@@ -12,9 +12,8 @@ from pydicom import Dataset, dcmread
 from pydicom.uid import generate_uid
 
 from obgyn import __version__, documents
-from obgyn.cases.lineage import Lineage
-from obgyn.study.examination_file import StoredExamination
 from obgyn.cases.case import Case
+from obgyn.cases.lineage import Lineage
 from obgyn.cases.settings import Stored
 from obgyn.cases.stored import StoredCase
 from obgyn.errors import DocumentError
@@ -22,6 +21,7 @@ from obgyn.messages import Message
 from obgyn.scans.read import reading
 from obgyn.scans.scan import Source
 from obgyn.study.entered import Entered
+from obgyn.study.examination_file import StoredExamination
 from obgyn.tasks.loading import restore
 
 _GROUP = 0x0099
