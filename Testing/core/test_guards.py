@@ -117,6 +117,18 @@ def test_a_scan_that_cant_be_read_again_keeps_the_work_on_it(scan, case_path, st
     assert case_path.read_bytes() == work
 
 
+@pytest.mark.parametrize("state", ["corrected", "approved", "rejected"])
+def test_only_a_proposal_is_withdrawn_from_an_output_folder(case_path, state):
+    proposal = load_case(case_path)
+    outputs, _ = OutputFolder(case_path.parent, HEAD).reserve(proposal)
+    replace(corrected(proposal), state=state).save(case_path)
+    outputs.withdraw()
+    assert load_case(case_path).state == state
+    proposal.save(case_path)
+    outputs.withdraw()
+    assert not case_path.exists()
+
+
 def test_a_case_that_is_a_proposal_again_doesnt_overwrite_its_exported_work(case_path):
     work = approved(corrected(load_case(case_path)))
     work.save(case_path)
