@@ -149,6 +149,14 @@ def test_a_crl_typed_on_one_repeat_ranks_the_largest():
     assert found["NT_delta"].value == pytest.approx(3.0 - found["NT_median"].value)
 
 
+def test_a_crl_typed_on_one_repeat_ranks_the_other_on_its_own_image_too():
+    other = measured("NT", 3.0)
+    visit = examination([nt_with_crl(2.0, 50), other, measured("CRL", 60)])
+    of_image = {result.name: result for result in visit.summary(other).measurements}
+    of_examination = {result.name: result for result in visit.table()}
+    assert of_image["NT_centile"].value == of_examination["NT_centile"].value
+
+
 def test_an_unapproved_crl_gives_an_unapproved_centile_and_none_on_the_approved_image():
     nt = measured("NT", 3.0)
     visit = examination([nt, measured("CRL", 50, "corrected")])

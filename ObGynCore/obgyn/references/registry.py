@@ -1,13 +1,17 @@
 """Every set of reference charts, and every rule for the sac, by name."""
 
-from obgyn.references import hadlock, intergrowth, sac_rules
+from pkgutil import resolve_name
 
-REFERENCES = {
-    reference.name: reference
-    for reference in (
-        intergrowth.REFERENCE,
-        hadlock.REFERENCE,
-    )
+from obgyn.references import sac_rules
+from obgyn.references.reference import Reference
+
+_DECLARATIONS = (
+    "obgyn.references.intergrowth:REFERENCE",
+    "obgyn.references.hadlock:REFERENCE",
+)
+
+REFERENCES: dict[str, Reference] = {
+    reference.name: reference for reference in map(resolve_name, _DECLARATIONS)
 }
 """The first is the default. What the chosen one lacks comes from the first that has it."""
 

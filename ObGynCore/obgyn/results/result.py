@@ -40,7 +40,7 @@ class _Wording:
 
 _WORDINGS = {
     Role.VALUE: _Wording("{of}", Message("{of}", of="")),
-    Role.UNSCALED: _Wording("{of}_px", Message("{of}, in pixels", of="")),
+    Role.UNSCALED: _Wording("{of}_px", Message("{of} in pixels", of="")),
     Role.AGE: _Wording("GA_{of}", Message("Age from {of}", of=""), 1),
     Role.Z_SCORE: _Wording("{of}_z", Message("{of} z-score", of=""), 2),
     Role.CENTILE: _Wording("{of}_centile", Message("{of} centile", of=""), 1),

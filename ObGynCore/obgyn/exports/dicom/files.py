@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from pathlib import Path
 
 from pydicom import Dataset
@@ -29,5 +30,8 @@ def save(dataset: Dataset, path: Path) -> None:
     scheme.CodingSchemeName = f"{MAKER}'s own codes"
     dataset.CodingSchemeIdentificationSequence = [scheme]
     dataset.SpecificCharacterSet = "ISO_IR 192"
+    # In memory first, as pydicom would put its traceback into the message of a full disk.
+    content = io.BytesIO()
+    dataset.save_as(content, enforce_file_format=True)
     with replacing(path) as draft:
-        dataset.save_as(draft, enforce_file_format=True)
+        draft.write_bytes(content.getvalue())

@@ -45,9 +45,14 @@ def given_crl(case: Case) -> Result | None:
 
 
 def crl_for(given: Result | None, context: Context) -> Result | None:
-    """A typed CRL stands. A case's copy of a measured one counts only while that is not at hand."""
-    if given and given.quantity is TYPED_CRL:
-        return given
+    """The CRL that ranks an NT. One that was typed, on this image or on a repeat, stands.
+
+    A case's copy of a measured one counts only while that is not at hand.
+    """
+    of_repeats = [size.given for size in context.sizes.values()]
+    for crl in (given, *of_repeats):
+        if crl and crl.quantity is TYPED_CRL:
+            return crl
     measured = context.biometry().get(Biometry.CRL)
     if measured and measured.mm is not None:
         return replace(measured, value=round(measured.mm, _CRL_DECIMALS))
@@ -57,10 +62,11 @@ def crl_for(given: Result | None, context: Context) -> Result | None:
 
 
 def borrow_crl(case: Case, context: Context) -> Case:
-    """The case with a copy of the measured CRL that ranks it, or with none if none does."""
-    crl = crl_for(given_crl(case), context)
-    if crl and crl.quantity is TYPED_CRL:
+    """The case with a copy of another image's CRL that ranks it, or with none if none does."""
+    own = given_crl(case)
+    if own and own.quantity is TYPED_CRL:
         return case
+    crl = crl_for(own, context)
     options = NuchalOptions.of(case.options)
     crl_mm = crl.mm if crl else None
     return replace(case, options=replace(options, crl_mm=crl_mm, crl_is_measured=bool(crl)))
