@@ -16,6 +16,8 @@ from obgyn.errors import Cancelled, ObGynError
 from obgyn.geometry.shapes import Floats
 from obgyn.messages import Message
 from obgyn.progress import Progress
+from obgyn.record.folder import FolderRecord
+from obgyn.study.entered import Entered
 from obgyn.study.summary import Summary
 from obgyn.tasks.editor import Editor
 from obgyn.tasks.task import Task
@@ -53,13 +55,22 @@ class Profile:
 
 @dataclass(frozen=True)
 class Assignment:
-    """What an open worklist asks of the session."""
+    """What an open worklist asks of the session.
+
+    Attach the worklist's case to its volume (`store.attach`), assign that volume, then select it.
+    On that volume, in every module, only `reader`'s work counts: her cases and entries in `record`,
+    in Slicer's own record and in the scene, merged by ancestry. That brings her cases of other
+    tasks on the scan, the rest of its examination, and what she entered for it. The session only
+    reads `record`: write to it on `Session.case_kept` and `Session.entries_kept`.
+    """
 
     reader: str
     task: Task
     blind: bool = False
     volume: Node = None
     """The volume of the worklist's case, once that is shown."""
+    record: FolderRecord | None = None
+    """That of the worklist's folder."""
 
 
 class _Unsettled(NamedTuple):
@@ -92,6 +103,13 @@ class Session:
         """`select` has been carried out."""
         self.case_stored: Signal[[]] = Signal()
         """The case, or its examination, has changed in the scene."""
+        self.case_kept: Signal[[Case]] = Signal()
+        """A revision was made on the worklist's volume, in any module, as its file should hold it.
+
+        It may be of any task, or of another image of the examination, and is never a dispute.
+        """
+        self.entries_kept: Signal[[str, Entered]] = Signal()
+        """Likewise, an examination's key with all that is entered for it, in its portable form."""
         self.measuring_started: Signal[[]] = Signal()
         """A proposal is about to be made."""
 
@@ -243,6 +261,11 @@ class Session:
         """Store the case in the scene, and have everything follow it and its examination."""
         self.opened.stored.write(self.opened.history.case)
         self.case_stored.emit()
+        if self.assignment and self.assignment.volume is self.volume:
+            self.case_kept.emit(self.reporting.completed(self.case))
+            examination = self.reporting.examination()
+            if examination:
+                self.entries_kept.emit(examination.key, examination.portable)
         self.refresh()
 
     def refresh(self) -> None:
