@@ -12,6 +12,7 @@ from helpers import scan_of, small_head, write_dicom, write_video
 from measured import biometry, measured
 from obgyn.cases.approval import ApprovedValue
 from obgyn.cases.history import History
+from obgyn.cases.lineage import Lineage
 from obgyn.errors import RecordError, WouldOverwrite
 from obgyn.geometry.shapes import Ruler
 from obgyn.record.folder import EARLIER_FOLDER, FolderRecord
@@ -120,6 +121,14 @@ def test_merging_depends_on_no_order_and_loses_no_latest_decision(steps, random)
     counting = standing(copies)
     shown = {case.verdict for case in counting.rivals or [counting]}
     assert {case.verdict for case in latest_cases(copies) if case.is_decided} <= shown
+
+
+def test_a_readers_earlier_decision_without_ancestors_never_comes_back():
+    first = replace(femur(50), state="approved", decided_at="2026-01-01T10:00", lineage=Lineage())
+    second = replace(femur(52, first), state="approved", decided_at="2026-01-02T10:00")
+    second = replace(second, lineage=Lineage())
+    assert standing([first, second]) == second
+    assert length(standing([first, femur(54, second)])) == 54
 
 
 def test_undo_is_a_later_revision_than_what_it_took_back():

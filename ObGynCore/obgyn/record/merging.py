@@ -17,9 +17,9 @@ from obgyn.study.entered import EarlierCrl, Entered
 
 def latest_cases(copies: Iterable[Case]) -> list[Case]:
     """Of the copies of one task's case on one scan, those that no other has replaced."""
-    # Copies of one revision differ only in what was added on the way to a file.
-    latest = newest(sorted(copies, key=_precedence, reverse=True), attrgetter("lineage"))
-    return [case for case in latest if not _was_decided_again(case, latest)]
+    ordered = sorted(copies, key=_precedence, reverse=True)
+    latest = newest(ordered, attrgetter("lineage"))
+    return [case for case in latest if not _was_decided_again(case, ordered)]
 
 
 def _was_decided_again(case: Case, others: Sequence[Case]) -> bool:
@@ -28,7 +28,7 @@ def _was_decided_again(case: Case, others: Sequence[Case]) -> bool:
         return False
     for other in others:
         is_same = other.id == case.id and plain_name(other.reader) == plain_name(case.reader)
-        if is_same and not other.lineage.ancestors and other.decided_at > case.decided_at:
+        if is_same and other.decided_at > case.decided_at:
             return True
     return False
 
