@@ -22,6 +22,7 @@ from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.scene.workspace import Workspace
 from obgyn_slicer.services import opening
 from obgyn_slicer.services.learning import Learning
+from obgyn_slicer.services.record import OwnRecord
 from obgyn_slicer.services.review import Review
 from obgyn_slicer.services.sharing import Sharing
 from obgyn_slicer.session import Profile, Session
@@ -51,19 +52,21 @@ class MeasurementLogic(ScriptedLoadableModuleLogic, metaclass=_OnePerModule):
         super().__init__()
         workspace = Workspace(profile.tasks[0], self.getParameterNode)
         self.session = Session(profile, workspace, SlicerDesktop(), QtEventLoop())
+        self.record = OwnRecord(self.session)
         self.review = Review(self.session)
         self.learning = Learning(self.session)
         self.sharing = Sharing(self.session)
         self.learning.model_chosen.connect(self.review.forget_prepared)
 
     def close(self) -> None:
-        """Stop training, finish an export, and let go of the scene."""
+        """Stop training, finish an export, and let go of the scene and the record."""
         self.learning.work.cancel()
         if self.sharing.work.job:
             self.sharing.work.job.finish()
         with suppress(ObGynError):  # A case that can't be saved stays in the scene.
             self.review.close()
         self.session.workspace.close()
+        self.record.close()
         _logics.pop(type(self), None)
 
     # The image
@@ -111,7 +114,7 @@ class MeasurementLogic(ScriptedLoadableModuleLogic, metaclass=_OnePerModule):
     # The scale
 
     def set_scale(self, x_mm: float, y_mm: float | None = None) -> None:
-        """Type the size of a pixel."""
+        """Type the size of a pixel. Like any scale, it holds for all cases on the scan."""
         scale.set_scale(self.session, x_mm, y_mm)
 
     def confirm_scale(self) -> None:
@@ -200,6 +203,14 @@ class MeasurementLogic(ScriptedLoadableModuleLogic, metaclass=_OnePerModule):
     def reject(self) -> None:
         """Reject the case, which then exports no value."""
         deciding.reject(self.session)
+
+    def approve_again(self) -> None:
+        """Renew the approvals that a change of dates, answers or charts has made lapse."""
+        deciding.approve_again(self.session)
+
+    def choose(self, reader: str) -> None:
+        """Where readers disagree on the case, take this reader's decision."""
+        deciding.choose(self.session, reader)
 
     def export(
         self,

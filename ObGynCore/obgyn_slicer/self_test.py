@@ -11,6 +11,7 @@ import slicer
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleTest
 
 from obgyn_slicer.entry import class_of
+from obgyn_slicer.keeper import temporary_record
 
 _DRAG_MM = 3
 """Along each axis. Chosen by hand, to change every module's value by more than `_LEAST_CHANGE`."""
@@ -31,8 +32,12 @@ class MeasurementTest(ScriptedLoadableModuleTest):
         logic.measure()
 
     def runTest(self) -> None:
-        """Measure with the real model, in an empty scene."""
+        """Measure with the real model, in an empty scene and on an empty record."""
         slicer.mrmlScene.Clear()
+        with temporary_record():
+            self._measure_and_export()
+
+    def _measure_and_export(self) -> None:
         logic = class_of(type(self).__name__.removesuffix("Test"), "Logic")()
         first_task, *_ = logic.session.tasks
         logic.session.set_task(first_task)

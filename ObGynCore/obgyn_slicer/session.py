@@ -9,25 +9,31 @@ import getpass
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from obgyn.cases.case import Case
+from obgyn.cases.history import History
 from obgyn.errors import Cancelled, ObGynError
 from obgyn.geometry.shapes import Floats
 from obgyn.messages import Message
 from obgyn.progress import Progress
 from obgyn.record.folder import FolderRecord
 from obgyn.study.entered import Entered
+from obgyn.study.examination import Examination
 from obgyn.study.summary import Summary
 from obgyn.tasks.editor import Editor
+from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Task
 from obgyn_slicer.jobs import Job, failure_of
 from obgyn_slicer.protocols import Desktop, EventLoop
+from obgyn_slicer.scene import arrivals, copies, examinations, picture
 from obgyn_slicer.scene.clicks import Clicks
 from obgyn_slicer.scene.live_plot import LivePlot
 from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.scene.open_case import OpenCase, Pane
 from obgyn_slicer.scene.reporting import Reporting
+from obgyn_slicer.scene.scope import Scope, worklist_scopes
 from obgyn_slicer.scene.workspace import Drag, Workspace
 from obgyn_slicer.signals import Signal
 
@@ -95,7 +101,6 @@ class Session:
         self.job: Job | None = None
         self.clicks: Clicks | None = None
         self.failure: ObGynError | None = None
-        self.assignment: Assignment | None = None
 
         self.changed: Signal[[]] = workspace.changed
         """Something that a panel shows may be different."""
@@ -114,10 +119,16 @@ class Session:
         """A proposal is about to be made."""
 
         self._profile = profile
+        self._assignment: Assignment | None = None
+        self._scope: Scope | None = None
+        self._told_entries: tuple[str, str, Entered] | None = None
         self._unsettled: list[_Unsettled] = []
         self._measuring: Job | None = None
         workspace.dragged.connect(self._on_dragged)
         workspace.image_closing.connect(self._on_image_closing)
+        workspace.image_opened.connect(self._store_examination)
+        workspace.case_replaced.connect(self._on_case_replaced)
+        workspace.closed.connect(self._end_scope)
 
     # What is being worked on
 
@@ -198,6 +209,52 @@ class Session:
         return self.desktop.setting(READER_SETTING) or _login_name()
 
     @property
+    def assignment(self) -> Assignment | None:
+        """What this module's open worklist asks, if there is one."""
+        return self._assignment
+
+    @assignment.setter
+    def assignment(self, assignment: Assignment | None) -> None:
+        self._end_scope()
+        self._assignment = assignment
+        if assignment and assignment.volume:
+            scope = Scope(assignment.reader, assignment.record, assignment.blind, assignment.volume)
+            scope.case_kept.connect(partial(self._tell_of_case, scope))
+            scope.entries_kept.connect(partial(self._tell_of_entries, scope))
+            worklist_scopes.append(scope)
+            self._scope = scope
+
+    def _end_scope(self) -> None:
+        if self._scope:
+            worklist_scopes.remove(self._scope)
+        self._scope = None
+        self._told_entries = None
+
+    def _tell_of_case(self, scope: Scope, case: Case) -> None:
+        if not TASKS[case.task].is_obstetric:
+            self.case_kept.emit(case)
+            return
+        examination = self._examination_of(case, scope)
+        self.case_kept.emit(examination.completed(case))
+        self._tell_of(examination)
+
+    def _tell_of_entries(self, scope: Scope, case: Case) -> None:
+        self._tell_of(self._examination_of(case, scope))
+
+    def _tell_of(self, examination: Examination) -> None:
+        entered = examination.portable
+        told = examination.key, entered.lineage.revision, entered
+        if told != self._told_entries and (entered.is_revised or entered != Entered()):
+            self._told_entries = told
+            self.entries_kept.emit(examination.key, entered)
+
+    def _examination_of(self, case: Case, scope: Scope) -> Examination:
+        opened = self.workspace.opened
+        is_open = opened is not None and opened.history.case is case
+        known = self.reporting.examination() if is_open else None
+        return known or examinations.around(case, scope)
+
+    @property
     def is_on_assignment(self) -> bool:
         """Whether the open case is the worklist's."""
         assignment = self.assignment
@@ -208,12 +265,17 @@ class Session:
     @property
     def is_blind(self) -> bool:
         """Whether the reader must not see a proposal for the open case."""
-        return self.assignment is not None and self.assignment.blind and self.is_on_assignment
+        opened = self.workspace.opened
+        return opened is not None and opened.scope.blind
+
+    @property
+    def signature(self) -> str:
+        """The name that goes on the work: in a worklist, that of its reader."""
+        return self.opened.scope.reader or self.reader
 
     def signed(self, case: Case) -> Case:
         """The case with the name of whoever is at work."""
-        reader = self.assignment.reader if self.assignment else self.reader
-        return replace(case, reader=reader)
+        return replace(case, reader=self.signature)
 
     # Changing the case
 
@@ -223,32 +285,65 @@ class Session:
         return self.case
 
     def change(self, case: Case) -> None:
-        """Replace the case, as one step of undo."""
-        self.opened.history.push(case)
-        self._publish_change()
+        """Replace the case, as one step of undo, and keep it."""
+        self.require_no_dispute()
+        history = self.opened.history
+        before = history.case
+        if case != before and not case.lineage.includes(before.lineage):
+            case = case.succeeding(before)
+        history.push(case)
+        self._publish_change(before)
+
+    def change_picture(self, case: Case, like: Callable[[Case, Case], Case]) -> None:
+        """`change`, for what all cases on a scan share. `like(case, other)` gives it to another."""
+        self.require_no_dispute()
+        picture.require_no_dispute(case.task, self.opened.scan_for(case), self.opened.scope)
+        before = self.case
+        self.change(case)
+        if like(case, before) is before:  # This case had it already, though others may not.
+            self._spread(like)
+            self.refresh()
+
+    def require_no_dispute(self) -> None:
+        """Refuse to work on a case that stands for decisions which differ."""
+        if self.opened.history.case.rivals:
+            raise ObGynError("Readers disagree on this image. Choose one of their decisions first.")
+
+    def end_dispute(self, chosen: Case) -> None:
+        """Keep the revision that replaces a dispute's decisions. It isn't a step of undo."""
+        self.workspace.restart_history(History(chosen))
+        self._keep()
+        self.publish()
+
+    def catch_up(self) -> None:
+        """Read the record again, which another program may have changed."""
+        self.settled()
+        self.reporting.forget()
+        self.opened.merge()
+        self.refresh()
 
     def edit(self, case: Case, frame: int, *names: str) -> None:
         """Take the user's change to the named shapes, and work out its consequences meanwhile."""
-        case = self.signed(case)
+        self.require_no_dispute()
         for name in names:
             edit = _Unsettled(frame, name)
             if self.editor.needs_settling(case, name) and edit not in self._unsettled:
                 self._unsettled.append(edit)
         self.change(case)
         if self._unsettled:
-            self._settle(case)
+            self._settle(self.opened.history.case)
 
     def undo(self) -> None:
         """Take back the last change."""
-        self.settled()
+        before = self.settled()
         self.opened.history.undo()
-        self._publish_change()
+        self._publish_change(before)
 
     def redo(self) -> None:
         """Make the change that was last taken back."""
-        self.settled()
+        before = self.settled()
         self.opened.history.redo()
-        self._publish_change()
+        self._publish_change(before)
 
     def precompute(self, case: Case) -> Case:
         """On any thread, fill the caches that storing and plotting the case will read."""
@@ -258,14 +353,9 @@ class Session:
         return case
 
     def publish(self) -> None:
-        """Store the case in the scene, and have everything follow it and its examination."""
-        self.opened.stored.write(self.opened.history.case)
+        """Have everything follow the case and its examination."""
+        self._store_examination()
         self.case_stored.emit()
-        if self.assignment and self.assignment.volume is self.volume:
-            self.case_kept.emit(self.reporting.completed(self.case))
-            examination = self.reporting.examination()
-            if examination:
-                self.entries_kept.emit(examination.key, examination.portable)
         self.refresh()
 
     def refresh(self) -> None:
@@ -286,7 +376,8 @@ class Session:
             return self.precompute(settled)
 
         def done(settled: Case) -> None:
-            self.opened.history.case = settled  # It is the same step of undo as the edit.
+            self.opened.history.amend(settled)  # It is the same step of undo as the edit.
+            self._keep()
             self.publish()
 
         self.start(work, done)
@@ -295,10 +386,50 @@ class Session:
         if self.job and self._unsettled:
             self.job.finish()
 
-    def _publish_change(self) -> None:
+    def _publish_change(self, before: Case) -> None:
         self._drop_job()  # A proposal that is still being made would overwrite the change.
         self.failure = None
+        case = self.opened.history.case
+        if case is not before:
+            arrivals.notices.clear()
+            self._keep()
+            # Also after undo and redo, so that a picture never has two scales or two fetuses.
+            for like in (picture.with_scale_of, picture.with_subject_of):
+                if like(case, before) is not before:
+                    self._spread(like)
         self.publish()
+
+    def _keep(self) -> None:
+        """Sign the open case's new revision, and put it into the scene and the record."""
+        opened = self.opened
+        case = opened.history.case
+        if not case.is_decided:  # A decision bears the name of whoever made it.
+            case = self.signed(case)
+        case = copies.prevailing(case, opened.copies)
+        opened.copies = [copy for copy in opened.copies if not case.lineage.includes(copy.lineage)]
+        opened.history.case = case
+        opened.stored.write(case)
+        copies.keep(case, opened.scope)
+
+    def _spread(self, like: Callable[[Case, Case], Case]) -> None:
+        opened = self.opened
+        case = opened.history.case
+        change = partial(like, case)
+        picture.spread(case.task, opened.scan_for(case), opened.scope, change, self.signature)
+
+    def _store_examination(self) -> None:
+        examination = self.reporting.examination()
+        if examination:
+            examinations.put_in_scene(examination.key, examination.portable)
+
+    def _on_case_replaced(self) -> None:
+        """Work that is under way would bring the case back as it was."""
+        self._drop_job()
+        if self._unsettled and not self.case.rivals:
+            self._settle(self.case)
+        else:
+            self._unsettled = []
+        self.refresh()
 
     def _on_dragged(self, drag: Drag) -> None:
         self.edit(drag.case, drag.frame, drag.name)

@@ -19,8 +19,9 @@ class Signal(Generic[P]):
         self._listeners.append(listener)
 
     def disconnect(self, listener: Callable[P, object]) -> None:
-        """Stop calling a listener."""
-        self._listeners.remove(listener)
+        """Stop calling a listener, if it is one."""
+        if listener in self._listeners:
+            self._listeners.remove(listener)
 
     def emit(self, *args: P.args, **kwargs: P.kwargs) -> None:
         """Call every listener."""

@@ -11,6 +11,7 @@ from vtk.util.numpy_support import numpy_to_vtk
 from obgyn.cases.case import Case
 from obgyn.errors import ObGynError
 from obgyn.exports.masks import mask
+from obgyn.study.summary import Status
 from obgyn.tasks.task import Task
 from obgyn_slicer.scene.images import Image
 from obgyn_slicer.scene.nodes import Node
@@ -26,7 +27,7 @@ def to_segmentation(session: Session) -> Node:
         raise ObGynError("There are no outlines to convert.")
     image = session.opened.image
     name = f"{image.volume.GetName()} organs"
-    if case.state != "approved":
+    if session.summary().status is not Status.APPROVED:
         name += " (not approved)"
     if image.sequence:
         node = _add_sequence(session.task, case, image, name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -39,6 +40,7 @@ class Series:
         """Choose the series on which the width is measured, or None."""
         session = self._session
         case = session.settled()
+        session.require_no_dispute()
         image = Image(node) if node else None
         source = self._source_with(image)
         is_same_pair = source.partner and case.source.partner and source.same_scan(case.source)
@@ -80,6 +82,8 @@ class Series:
         """
         session = self._session
         case = session.workspace.case
+        if case and case.source.partner and session.workspace.partner_volume is None:
+            self._find_partner(case.source.partner)
         if case is None or not case.is_blank or case.source.partner:
             return
         if not case.source.study_uid or case.source.placement is None:
@@ -96,8 +100,25 @@ class Series:
             return
         axial = session.volume
         session.workspace.select(candidates[0])
-        if session.case.source.partner is None:
+        if session.case.source.partner:
+            self._find_partner(session.case.source.partner)
+        elif not session.case.has_user_work:
             self.set_axial(axial)
+
+    def _find_partner(self, partner: Source) -> None:
+        """Earlier work has come back without its axial series, which may be in the scene."""
+        session = self._session
+        if session.workspace.partner_volume or not partner.study_uid:
+            return
+        for node in slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode"):
+            if node is not session.volume and volumes.study_of(node) == partner.study_uid:
+                image = Image(node)
+                with suppress(ObGynError):
+                    if volumes.volume_scan_of(image).source.same_scan(partner):
+                        session.workspace.set_partner(image)
+                        self._show()
+                        session.refresh()
+                        return
 
     def _goes_with(self, node: Node, is_sagittal: bool) -> bool:
         """Whether a volume is the other series of the open one's study."""

@@ -128,6 +128,10 @@ class Record:
             ]
         return Found(tuple(copies), tuple(unsure))
 
+    def cases_on(self, source: Source) -> list[Case]:
+        """The cases of any task and reader that may be on a scan, each with the path that it has."""
+        return self._cases("scan = ?", [source.key])
+
     def files_of(self, task: str, source: Source) -> list[Path]:
         """The indexed files that may hold a task's case on a scan."""
         query = "SELECT name FROM cases WHERE task = ? AND scan = ? ORDER BY rowid"

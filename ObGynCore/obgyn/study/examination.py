@@ -157,10 +157,11 @@ class Examination:
         not_carried = self.entered.unlinked | {other.key for other in self.earlier}
         crls = [crl for crl in self.entered.carried if crl.examination not in not_carried]
         for other in self.linked:
-            crls += other._approved_crls()
+            crls += other.approved_crls()
         return tuple(crls)
 
-    def _approved_crls(self) -> list[EarlierCrl]:
+    def approved_crls(self) -> list[EarlierCrl]:
+        """What it gives the examinations that it is linked to."""
         crls = []
         for fetus in self.fetuses:
             for size in self.sizes(fetus).values():
@@ -200,7 +201,7 @@ class Examination:
             values += (size.text() for size in self.sizes(fetus).values())
         return fingerprint(verdicts, *values)
 
-    @property
+    @cached_property
     def lapsed(self) -> list[Case]:
         """The approved cases whose dates, answers or charts have changed, if any result has too."""
         outdated = []

@@ -27,6 +27,8 @@ from obgyn_slicer.panel.widgets import (
     Widget,
     alert,
     folded,
+    group,
+    label,
     number_box,
     quietly,
     refill,
@@ -36,6 +38,7 @@ from obgyn_slicer.panel.widgets import (
 )
 from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.services.examination import joinable
+from obgyn_slicer.services.visits import Visit, visits_of
 
 _NAME_CHARACTERS = 24
 """So much of an image's name fits the list of examinations."""
@@ -55,13 +58,22 @@ class ExaminationSection(Section[ExaminationLogic]):
         self.table = Table("examination", [_("Measurement"), _("Value"), _("Approved")])
         self.charted = self.choice("charted", {name: name for name in charted_names()})
         growth = self.button("growth", _("Growth chart"), self._show_growth)
+        self._visits: list[Visit] = []
+        self.linked = label(name="visits")
+        self.visit = self.choice("visit", {})
+        self.visit.connect("currentIndexChanged(int)", self._show_link_button)
+        self.link = self.button("link", "", self._toggle_link)
+        self.linking = group(row(self.visit, self.link, stretch=0))
+        self.linking.visible = False
         self.alerts = alert("examinationAlerts")
         box, layout = folded(_("Examination: dating and growth"))
         layout.addLayout(row(self.fetus, self.join, stretch=1))
         layout.addLayout(self._form())
+        layout.addWidget(self.linking)
         layout.addWidget(self.table.widget)
         layout.addLayout(row(self.charted, growth))
         self.layout.addWidget(box)
+        self.layout.addWidget(self.linked)
         self.layout.addWidget(self.alerts)
 
     def _form(self) -> Layout:
@@ -109,6 +121,10 @@ class ExaminationSection(Section[ExaminationLogic]):
     def _join(self, key: str) -> None:
         self.logic.join(self._joinable.get(key))
 
+    def _toggle_link(self) -> None:
+        visit = self._visits[self.visit.currentIndex]
+        self.logic.set_link(visit, not visit.is_linked)
+
     def _show_growth(self) -> None:
         self.logic.show_growth_chart(self.charted.currentData)
 
@@ -126,6 +142,28 @@ class ExaminationSection(Section[ExaminationLogic]):
         if not is_same:
             self._shown = examination
             self._show_report(examination)
+            self._show_visits(visits_of(examination) if examination else [])
+
+    def _show_visits(self, visits: list[Visit]) -> None:
+        self._visits = visits
+        titles = {}
+        lines = []
+        for visit in visits:
+            date = visit.date or Message("undated")
+            title = Message("{date}: {gives}", date=date, gives=visit.gives)
+            titles[visit.key] = title
+            if visit.is_linked:
+                lines.append(Message("Linked earlier visit, {visit}", visit=title))
+            else:
+                lines.append(Message("Unlinked earlier visit, {visit}", visit=title))
+        say(self.linked, *lines)
+        refill(self.visit, titles, self.visit.currentData or "")
+        self.linking.visible = bool(visits)
+        self._show_link_button(self.visit.currentIndex)
+
+    def _show_link_button(self, index: int) -> None:
+        is_linked = bool(self._visits) and self._visits[index].is_linked
+        self.link.text = _("Unlink") if is_linked else _("Link again")
 
     def _show_entries(self, examination: Examination | None) -> None:
         fetus = FETUSES[0]
@@ -172,6 +210,7 @@ class ExaminationSection(Section[ExaminationLogic]):
                     alerts.append(_for_fetus(result, result.finding, names_fetuses))
                 elif result.value is None:
                     alerts.append(_for_fetus(result, result.note, names_fetuses))
+            alerts.append(examination.scale_conflict)
         self.table.fill(rows)
         say(self.alerts, *alerts)
 

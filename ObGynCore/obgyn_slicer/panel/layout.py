@@ -13,12 +13,13 @@ from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.panel.image import ImageSection
 from obgyn_slicer.panel.learning import LearningSection
 from obgyn_slicer.panel.measure import MeasureSection
+from obgyn_slicer.panel.record import RecordSection
 from obgyn_slicer.panel.results import ResultsSection
 from obgyn_slicer.panel.review import ReviewSection
 from obgyn_slicer.panel.section import Section
 from obgyn_slicer.panel.widgets import Layout, alert, label, say
 from obgyn_slicer.panel.worklist import WorklistSection
-from obgyn_slicer.scene import views
+from obgyn_slicer.scene import arrivals, views
 
 Sections: TypeAlias = tuple[type[Section[Any]], ...]
 
@@ -32,6 +33,7 @@ class Panel:
 
     def __init__(self, logic: MeasurementLogic, layout: Layout) -> None:
         self._session = logic.session
+        self._record = logic.record
         self._error = ""
         self._is_entered = False
         self._view_observers = VTKObservationMixin()
@@ -46,6 +48,7 @@ class Panel:
             ReviewSection,
             *self.after_review,
             LearningSection,
+            RecordSection,
         )
         self._sections = [kind(logic, self._report) for kind in kinds]
         for section in self._sections:
@@ -102,6 +105,9 @@ class Panel:
 
     def _refresh(self) -> None:
         failure = str(self._session.failure or "")
-        say(self._message, self._error or failure or self._session.workspace.problem)
         for section in self._sections:
             section.refresh()
+        workspace = self._session.workspace
+        error = self._error or failure or workspace.problem
+        question = workspace.opened.question if workspace.opened else ""
+        say(self._message, error, self._record.problem, question, *arrivals.notices)

@@ -6,11 +6,26 @@ from functools import partial
 
 from slicer.i18n import tr as _
 
+from obgyn.cases.case import Case
 from obgyn.exports import case_file
 from obgyn.exports.registry import DEFAULT_FORMATS, EXPORTERS
+from obgyn.messages import Message
+from obgyn.study.summary import Status
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.panel.section import Section
-from obgyn_slicer.panel.widgets import Layout, Widget, alert, folded, grid, group, label, row, say
+from obgyn_slicer.panel.widgets import (
+    Layout,
+    Widget,
+    alert,
+    folded,
+    grid,
+    group,
+    label,
+    refill,
+    row,
+    say,
+)
+from obgyn_slicer.tools.deciding import count_lapsed
 from obgyn_slicer.translation import translated
 
 
@@ -26,6 +41,12 @@ class ReviewSection(Section[MeasurementLogic]):
         self.state = label(name="state")
         self.approve = self.button("approve", _("Approve"), logic.approve)
         self.reject = self.button("reject", _("Reject"), logic.reject)
+        self.approve_again = self.button("approveAgain", _("Approve again"), logic.approve_again)
+        self.lapsed = alert("lapsed")
+        self._dispute: tuple[Case, ...] = ()
+        self.rival = self.choice("rival", {})
+        choose = self.button("choose", _("Take this decision"), self._choose)
+        self.choosing = group(row(self.rival, choose, stretch=0))
         self.export = self.button("export", _("Export"), self._export)
         copy = self.button("copyTable", _("Copy table"), self.sharing.copy_table)
         self.send = self.button("send", _("Send to PACS"), self._send)
@@ -33,7 +54,9 @@ class ReviewSection(Section[MeasurementLogic]):
         self.exported = label(name="exported")
         self.failure = alert("exportFailure")
         self.layout.addLayout(row(label(_("Reader")), self.reader, stretch=1))
-        for widget in (self.state, self.actions, self.exported, self.failure, self._options()):
+        for widget in (self.state, self.choosing, self.lapsed, self.approve_again, self.actions):
+            self.layout.addWidget(widget)
+        for widget in (self.exported, self.failure, self._options()):
             self.layout.addWidget(widget)
 
     def _options(self) -> Widget:
@@ -93,6 +116,9 @@ class ReviewSection(Section[MeasurementLogic]):
         formats = [name for name in ticked if EXPORTERS[name].applies_to(self.session.task)]
         self.ask_before_overwriting(partial(self.logic.export, folder, formats, wait=False))
 
+    def _choose(self) -> None:
+        self.logic.choose(self.rival.currentData)
+
     def _send(self) -> None:
         self.sharing.send(self.unapproved.checked, wait=False)
 
@@ -106,11 +132,38 @@ class ReviewSection(Section[MeasurementLogic]):
         has_result = case is not None and not case.is_blank
         self.actions.enabled = has_result
         say(self.state, session.summary().review if has_result else "")
-        self.approve.enabled = case is not None and case.state != "approved"
-        self.reject.enabled = case is not None and case.state != "rejected"
+        status = session.summary().status if has_result else None
+        self.approve.enabled = status not in (Status.APPROVED, Status.DISPUTED)
+        self.reject.enabled = status not in (Status.REJECTED, Status.DISPUTED)
+        self._show_dispute(case.rivals if case else ())
+        if not session.workspace.dragging:
+            self._show_lapsed(count_lapsed(session) if case else 0)
         work = self.sharing.work
         self.export.enabled = work.job is None
         self.send.enabled = work.job is None
         is_about_this_case = work.job is not None or case is self.sharing.shared
         say(self.exported, work.status if is_about_this_case else "")
         say(self.failure, str(work.failure or ""))
+
+    def _show_dispute(self, rivals: tuple[Case, ...]) -> None:
+        self.choosing.visible = bool(rivals)
+        if rivals is not self._dispute:
+            self._dispute = rivals
+            refill(self.rival, {rival.lineage.revision: _decision(rival) for rival in rivals})
+
+    def _show_lapsed(self, count: int) -> None:
+        lapsed = Message(
+            "Approvals that have lapsed, as dates, answers or charts have changed: {count}. Check "
+            "the values, then approve again.",
+            count=count,
+        )
+        say(self.lapsed, lapsed if count else "")
+        self.approve_again.visible = bool(count)
+
+
+def _decision(case: Case) -> Message:
+    reader = case.reader or Message("a reader who was not recorded")
+    when = case.decided_at.replace("T", " ")
+    if case.state == "rejected":
+        return Message("{reader} rejected, {when}", reader=reader, when=when)
+    return Message("{reader} approved, {when}", reader=reader, when=when)

@@ -8,12 +8,15 @@ from typing import NamedTuple
 from obgyn.cases.case import Case
 from obgyn.cases.history import History
 from obgyn.errors import ObGynError
+from obgyn.record.matching import question_about
+from obgyn.record.merging import latest_cases
 from obgyn.scans.scan import Frames, Scan
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Task
-from obgyn_slicer.scene import store
+from obgyn_slicer.scene import copies, picture, store
 from obgyn_slicer.scene.images import Image
 from obgyn_slicer.scene.origins import scan_of
+from obgyn_slicer.scene.scope import Scope, scope_of
 from obgyn_slicer.scene.store import CaseNode
 from obgyn_slicer.scene.volumes import as_placed, is_on_volumes, volume_scan_of
 
@@ -41,6 +44,10 @@ class OpenCase:
         self.image = image
         self.stored = stored
         self.history = History(case)
+        self.copies: list[Case] = []
+        """The latest copies of it that were known when it was last merged."""
+        self.question = ""
+        """Says so if there is earlier work that may be of this clip, or of another."""
         self.partner: Image | None = None
         self._frames = image.frames()
         self._partner_frames: Frames | None = None
@@ -48,6 +55,30 @@ class OpenCase:
             partner = stored.partner()
             if partner:
                 self.set_partner(partner)
+
+    @property
+    def scope(self) -> Scope:
+        """Whose work counts on its volume."""
+        return scope_of(self.image.volume)
+
+    def merge(self) -> Case:
+        """Make its node hold the copy that counts, of all in the scene and the records."""
+        own = self.stored.read()
+        scan = self.scan_for(own)
+        found = copies.find(own.task, scan, self.scope)
+        self.copies = latest_cases(found.copies)
+        self.question = question_about(found.unsure[0].source) if found.unsure else ""
+        counts = copies.merge_into(self.stored, self.copies)
+
+        others = [copy for copy in self.copies if copy.lineage != counts.lineage]
+        for sibling in copies.of_other_tasks(own.task, scan, self.scope):
+            others += filter(None, [sibling.standing])
+        case = picture.inheriting(counts, others)
+        if case is not counts:
+            self.stored.write(case)
+        if case.lineage != own.lineage and case.has_user_work and not case.rivals:
+            self.scope.case_kept.emit(case)  # Her work from elsewhere joins the worklist's.
+        return case
 
     @property
     def panes(self) -> list[Pane]:
@@ -96,34 +127,32 @@ class OpenCase:
 
 
 def open_case(task: Task, image: Image) -> OpenCase:
-    """The case that the scene holds for a task on this picture, or a new one."""
+    """A task's case on this picture, from the scene or the records, or else a new one."""
     siblings: dict[str, CaseNode] = {}
     for stored in store.all_stored():
         if stored.is_on(image):
             siblings.setdefault(stored.task_name, stored)
-    if task.name in siblings:
-        return OpenCase(task, image, siblings[task.name])
-    case = _from_siblings(task, image, siblings) or _from_file(task, image)
-    case = store.reclaim(task, case.source) or case
-    return OpenCase(task, image, CaseNode.create(image, case))
+    if task.name not in siblings:
+        case = _from_siblings(task, image, siblings) or _from_file(task, image)
+        siblings[task.name] = CaseNode.create(image, case)
+    opened = OpenCase(task, image, siblings[task.name])
+    case = opened.merge()
+    opened.history = History(case)
+    copies.note_place(opened.scan_for(case))
+    for stored in copies.nodes_of(case):
+        if stored.volume is None and case.lineage.includes(stored.read().lineage):
+            stored.remove()  # Its volume was deleted, and has been loaded again.
+    return opened
 
 
 def _from_siblings(task: Task, image: Image, siblings: dict[str, CaseNode]) -> Case | None:
-    """A picture's scale, fetus and examination are the same for every measurement on it."""
-    case = None
+    """The other cases on a picture know its file, which may be gone."""
     for name, stored in siblings.items():
-        if name not in TASKS or is_on_volumes(TASKS[name]) != is_on_volumes(task):
-            continue
-        sibling = stored.read()
-        stored.arrange(image)
-        if case is None:
-            case = Case(task.name, sibling.source, sibling.calibration, options=task.options())
-        case = replace(case, source=sibling.source)
-        if sibling.calibration.regions:
-            case = replace(case, calibration=sibling.calibration)
-        if task.is_obstetric and TASKS[name].is_obstetric:
-            case = replace(case, fetus=sibling.fetus, joined_to=sibling.joined_to)
-    return case
+        if is_on_volumes(TASKS[name]) == is_on_volumes(task):
+            sibling = stored.read()
+            stored.arrange(image)
+            return Case(task.name, sibling.source, sibling.calibration, options=task.options())
+    return None
 
 
 def _from_file(task: Task, image: Image) -> Case:

@@ -1,23 +1,28 @@
 """Cases in the scene: a hidden node for each image and task, saved and closed with the scene.
 
 A node has the attribute `ObGynBiometry.task`, the references `volume` and `partner`, and the
-parameters `case`, `digest`, `mirror` and `partner`. Saved scenes depend on these names.
+parameters `case`, `rivals`, `digest`, `mirror` and `partner`. Saved scenes depend on these names.
+Releases 0.1 and 0.2 wrote no `rivals`: a list of the decisions that differ from the one in `case`.
 """
 
 from __future__ import annotations
 
+import json
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import slicer
 
 from obgyn.cases.case import Case
-from obgyn.scans.scan import Frames, Scan, Source
+from obgyn.record.merging import standing
+from obgyn.scans.scan import Frames, Scan
 from obgyn.tasks.loading import case_from_json
+from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Task
 from obgyn_slicer.scene.images import Image
 from obgyn_slicer.scene.nodes import Node, add_data_node, data_nodes
+from obgyn_slicer.signals import Signal
 
 _TASK = "ObGynBiometry.task"
 
@@ -30,6 +35,22 @@ class _Parsed(NamedTuple):
 
 _parsed: dict[str, _Parsed] = {}
 """By node ID. A clip's case takes long to parse."""
+
+
+@dataclass
+class Versions:
+    """Counts the changes, so that an examination is put together again only after one."""
+
+    of_scene: int = 0
+    of_record: int = 0
+    """Of what the record has and the scene may lack."""
+
+
+versions = Versions()
+replaced: Signal[[]] = Signal()
+"""A node holds another case, or cases have been deleted. Any module may have had one open."""
+deleting: Signal[[]] = Signal()
+"""Cases are about to be deleted, so no more work may be done on them."""
 
 
 @dataclass(frozen=True)
@@ -63,19 +84,37 @@ class CaseNode:
         """Whether the case was made on this volume, with the pixels that it holds."""
         return self.volume is image.volume and self.node.GetParameter("digest") == image.digest
 
+    @property
+    def has_its_pixels(self) -> bool:
+        """Whether the volume is still in the scene, with the pixels that the case was made on."""
+        volume = self.volume
+        return bool(volume and volume.GetImageData()) and self.is_on(Image(volume))
+
+    @property
+    def is_of_earlier_release(self) -> bool:
+        """Whether release 0.1 or 0.2 wrote it."""
+        return not self.node.GetParameter("rivals")
+
     def read(self) -> Case:
-        """The case."""
+        """The case, which may stand for a dispute."""
         parsed = _parsed.get(self.node.GetID())
         if parsed and parsed.modified == self.node.GetMTime():
             return parsed.case
         case = case_from_json(self.node.GetParameter("case"))
+        rivals = json.loads(self.node.GetParameter("rivals") or "[]")
+        if rivals:
+            case = standing([case, *map(case_from_json, rivals)]) or case
         self._keep_parsed(case)
         return case
 
     def write(self, case: Case) -> None:
         """Replace the case."""
-        self.node.SetParameter("case", case.to_json().strip())
+        first, *rivals = case.rivals or [case]
+        self.node.SetParameter("case", first.to_json().strip())
+        self.node.SetParameter("rivals", json.dumps([rival.to_json() for rival in rivals]))
         self._keep_parsed(case)
+        versions.of_scene += 1
+        replaced.emit()
 
     def _keep_parsed(self, case: Case) -> None:
         for node_id in list(_parsed):
@@ -107,19 +146,22 @@ class CaseNode:
 
     def set_partner(self, image: Image | None) -> None:
         """Link a second series, or none."""
+        case = self.read()
         self.node.SetNodeReferenceID("partner", None)
         if image:
             self.node.SetParameter("partner", f"{image.arrangement} {image.digest}")
             self.node.SetNodeReferenceID("partner", image.volume.GetID())
+        self._keep_parsed(case)
 
     def remove(self) -> None:
         """Take the case out of the scene."""
         slicer.mrmlScene.RemoveNode(self.node)
+        versions.of_record += 1
 
 
 def all_stored() -> list[CaseNode]:
     """Every case of the scene, oldest first, with those whose volume has been deleted."""
-    return list(map(CaseNode, data_nodes(_TASK)))
+    return [each for each in map(CaseNode, data_nodes(_TASK)) if each.task_name in TASKS]
 
 
 def stored_for(task_names: Collection[str]) -> list[CaseNode]:
@@ -127,31 +169,17 @@ def stored_for(task_names: Collection[str]) -> list[CaseNode]:
     return [each for each in all_stored() if each.task_name in task_names and each.volume]
 
 
-def attach(volumes: list[Node], case: Case) -> None:
+def attach(volumes: list[Node], case: Case) -> CaseNode:
     """Give the series that we have just loaded the case that belongs to their scan."""
     stored = CaseNode.create(Image(volumes[0]), case)
     if len(volumes) > 1:
         stored.set_partner(Image(volumes[1]))
+    return stored
 
 
 def attach_scan(volumes: list[Node], task: Task, scan: Scan) -> None:
-    """Give the series that we have just loaded their earlier work, or else a blank case."""
-    attach(volumes, reclaim(task, scan.source) or task.new_case(scan))
-
-
-def reclaim(task: Task, source: Source) -> Case | None:
-    """Take back the work on a scan whose volume was deleted, if there is any."""
-    for stored in reversed(all_stored()):
-        if stored.task_name != task.name or stored.volume is not None:
-            continue
-        earlier = stored.read()
-        same_series = replace(earlier.source, partner=None) == replace(source, partner=None)
-        if same_series and earlier.source.same_scan(source) and earlier.has_user_work:
-            stored.remove()
-            if source.partner:
-                return replace(earlier, source=source)
-            return earlier
-    return None
+    """Give the series that we have just loaded a blank case. Selecting it brings their work."""
+    attach(volumes, task.new_case(scan))
 
 
 def forget(volume: Node, task_name: str) -> None:

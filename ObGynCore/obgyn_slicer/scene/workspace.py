@@ -16,10 +16,10 @@ from obgyn.errors import ObGynError
 from obgyn.tasks.part import Lock
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Task
-from obgyn_slicer.scene import views
+from obgyn_slicer.scene import arrivals, store, views
 from obgyn_slicer.scene.images import Image, volume_of
 from obgyn_slicer.scene.markups import Canvas, Edit, Markups
-from obgyn_slicer.scene.nodes import Node
+from obgyn_slicer.scene.nodes import Node, is_in_scene
 from obgyn_slicer.scene.open_case import OpenCase, Pane, open_case
 from obgyn_slicer.signals import Signal
 
@@ -60,8 +60,12 @@ class Workspace:
         """An image has been selected, and its case is open."""
         self.image_closing: Signal[[]] = Signal()
         """The open case, if any, is about to be let go."""
+        self.case_replaced: Signal[[]] = Signal()
+        """The open case has been changed from outside: by another module, or by a merge."""
         self.dragged: Signal[[Drag]] = Signal()
         """The user has let go of a markup."""
+        self.closed: Signal[[]] = Signal()
+        """It has let go of the scene."""
 
         self._parameter_node = parameter_node
         self._drag: Drag | None = None
@@ -75,6 +79,8 @@ class Workspace:
         self._scene_observers.addObserver(scene, scene.StartCloseEvent, self._on_scene_closing)
         self._scene_observers.addObserver(scene, scene.EndImportEvent, self.resume)
         self._scene_observers.addObserver(scene, scene.NodeRemovedEvent, self._on_node_removed)
+        store.replaced.connect(self._on_replaced)
+        store.deleting.connect(self.image_closing.emit)
 
     def _markups_for(self, pane: int) -> Markups:
         markups = Markups()
@@ -134,13 +140,20 @@ class Workspace:
         self.select(volume)
 
     def resume(self, *_: object) -> None:
-        """Select the image and the task that the scene was saved with."""
+        """Merge the scene's work with the record's, and select what the scene was saved with."""
+        problem = ""
+        try:
+            arrivals.take_in_scene()
+        except ObGynError as error:
+            problem = str(error)
         parameters = self._parameter_node()
         volume = parameters.GetNodeReference(_SELECTED)
         task = TASKS.get(parameters.GetParameter(_TASK))
         if task and task is not self.task:
             self._set_task(task)
         self._try_to_select(volume)
+        self.problem = self.problem or problem
+        self.changed.emit()
 
     def set_partner(self, image: Image | None) -> None:
         """Choose the open case's second series, or none."""
@@ -152,6 +165,9 @@ class Workspace:
         """Let go of the image and of the scene."""
         self._release_image()
         self._scene_observers.removeObservers()
+        store.replaced.disconnect(self._on_replaced)
+        store.deleting.disconnect(self.image_closing.emit)
+        self.closed.emit()
 
     def _set_task(self, task: Task) -> None:
         self._release_image()
@@ -181,7 +197,8 @@ class Workspace:
                 del self._histories[node_id]
         node_id = opened.stored.node.GetID()
         earlier = self._histories.get(node_id)
-        if earlier and earlier.case == opened.history.case:
+        if earlier and earlier.case.lineage == opened.history.case.lineage:
+            earlier.case = opened.history.case
             opened.history = earlier
         self._histories[node_id] = opened.history
 
@@ -220,7 +237,29 @@ class Workspace:
     def _on_scene_closing(self, *_: object) -> None:
         self._release_image()
         self._histories.clear()
+        arrivals.notices.clear()
         self.changed.emit()
+
+    def _on_replaced(self) -> None:
+        opened = self.opened
+        if opened is None:
+            return
+        if not is_in_scene(opened.stored.node):
+            self._release_image()
+            self._try_to_select(opened.image.volume)
+            return
+        stored = opened.stored.read()
+        shown = opened.history.case
+        if stored.lineage != shown.lineage or stored.approval != shown.approval:
+            self.restart_history(History(stored))
+            self._drag = None
+            self.case_replaced.emit()
+
+    def restart_history(self, history: History) -> None:
+        """Give the open case another past. Undo must not bring back what was changed elsewhere."""
+        assert self.opened
+        self.opened.history = history
+        self._histories[self.opened.stored.node.GetID()] = history
 
     def _on_node_removed(self, *_: object) -> None:
         scene = slicer.mrmlScene

@@ -2,51 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from functools import partial
+from collections.abc import Mapping
 
-from obgyn.cases.case import Case
-from obgyn.cases.facts import Facts
 from obgyn.cases.settings import Scalar
 from obgyn.errors import ObGynError
 from obgyn.results.chart import Chart
-from obgyn.results.quantity import Biometry
-from obgyn.study.entered import Entered
 from obgyn.study.examination import Examination, examination_key
 from obgyn.study.growth_charts import growth_chart
-from obgyn.tasks.context import Context
-from obgyn.tasks.registry import TASKS
-from obgyn_slicer.scene import examinations
+from obgyn_slicer.scene import examinations, picture
 from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.session import Session
 
 
 def current(session: Session) -> Examination:
     """The examination of the open image."""
-    return examinations.around(session.opened.history.case)
+    opened = session.opened
+    return session.reporting.examination() or examinations.around(opened.history.case, opened.scope)
 
 
 def set_facts(session: Session, values: Mapping[str, Scalar | None]) -> None:
     """Set facts, or answers for the open image's fetus. No case changes, and no step of undo."""
     case = session.settled()
-    key = examination_key(case)
-    examinations.enter(key, examinations.entered_for(key).changed(case.fetus, **values))
-    session.publish()
-
-
-def adopt(session: Session, entered: Entered) -> None:
-    """Take what a report says of its examination. What was entered in this scene stands."""
-    if entered == Entered():
-        return
-    key = examination_key(session.case)
-    examinations.enter(key, examinations.entered_for(key).over(entered))
+    before = current(session).entered
+    entered = before.changed(case.fetus, **values)
+    if entered is not before:
+        examinations.enter(case, entered, session.signature, session.opened.scope)
     session.publish()
 
 
 def set_fetus(session: Session, fetus: str) -> None:
-    """Say which twin the open image shows."""
-    _change_image(session, partial(_of_fetus, fetus))
+    """Say which twin the open image shows. That takes back the approvals of all its cases."""
+    session.change_picture(picture.of_fetus(session.settled(), fetus), picture.with_subject_of)
 
 
 def joinable(session: Session) -> dict[str, Node]:
@@ -65,7 +51,7 @@ def join(session: Session, volume: Node) -> None:
     if session.case.source.study_uid:
         raise ObGynError("A DICOM image belongs to its own study, and can't join another.")
     key = "" if volume is None else _key_of(volume)
-    _change_image(session, partial(_joined, key))
+    session.change_picture(picture.joined(session.settled(), key), picture.with_subject_of)
 
 
 def _key_of(volume: Node) -> str:
@@ -73,37 +59,6 @@ def _key_of(volume: Node) -> str:
         if stored.volume is volume:
             return examination_key(stored.read())
     raise ObGynError("Nothing has been measured on that image.")
-
-
-def _of_fetus(fetus: str, case: Case) -> Case:
-    if case.fetus == fetus:
-        return case
-    return replace(_without_borrowed(case), fetus=fetus)
-
-
-def _joined(key: str, case: Case) -> Case:
-    if case.joined_to == key:
-        return case
-    if case.joined_to:
-        case = replace(case, facts=Facts())  # They are a copy of those of the one that it leaves.
-    return replace(_without_borrowed(case), joined_to=key)
-
-
-def _without_borrowed(case: Case) -> Case:
-    """A case's file may hold a copy of another image's value, which is of that fetus alone."""
-    borrow = TASKS[case.task].borrow
-    if borrow is None:
-        return case
-    return borrow(case, Context(attempted=frozenset(Biometry)))
-
-
-def _change_image(session: Session, changed: Callable[[Case], Case]) -> None:
-    """Whose picture it is holds for every measurement on it, and takes no approval back."""
-    own = changed(session.settled())
-    for stored in examinations.obstetric_cases():
-        if stored.volume is session.volume:
-            stored.write(changed(stored.read()))
-    session.change(own)
 
 
 def show_growth_chart(session: Session, name: str) -> None:

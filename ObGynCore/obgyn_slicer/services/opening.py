@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TypeVar
 
 from obgyn.cases.case import Case
+from obgyn.cases.history import History
 from obgyn.errors import DocumentError, MissingPackage, ObGynError
 from obgyn.messages import Message
 from obgyn.progress import Progress
+from obgyn.record.matching import Match, confirmed_on, match
+from obgyn.record.merging import standing
 from obgyn.samples import SAMPLES, Sample
 from obgyn.scans.scan import Input, Scan
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Task
-from obgyn_slicer.scene import loading, store
+from obgyn_slicer.keeper import own_keeper
+from obgyn_slicer.scene import arrivals, copies, examinations, loading, store
 from obgyn_slicer.scene.loading import Decoded
 from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.scene.volumes import is_on_volumes
-from obgyn_slicer.services import examination, reopening
+from obgyn_slicer.services import reopening
 from obgyn_slicer.services.reopening import FoundCase, StoredWork
 from obgyn_slicer.session import Session
 
@@ -32,9 +35,12 @@ def open_path(session: Session, path: Path, wait: bool) -> Node:
     if reopening.is_stored_work(path):
         return _read(session, reopening.reader_of(path), _show_work, wait)
     task = session.task
+    record = own_keeper().record
 
     def read(progress: Progress) -> Decoded:
-        return Decoded.of(task.inputs.open(_input(task, path)), progress)
+        scan = task.inputs.open(_input(task, path))
+        copies.read_ahead(record, scan.source)
+        return Decoded.of(scan, progress)
 
     return _read(session, read, _show_scan, wait)
 
@@ -101,46 +107,136 @@ def _read(
 
 
 def _show_scan(session: Session, decoded: Decoded) -> Node:
+    arrivals.notices.clear()
     volume = loading.load(decoded, session.task)
     session.select(volume)
     return volume
 
 
 def _show_work(session: Session, work: StoredWork) -> Node:
+    """Merge the work with the record's, and show what counts."""
     own = [found for found in work.cases if found.case.task in session.tasks]
-    own = own or work.cases[:1]  # Which is then refused, with the reason.
-    for found in work.cases:
-        if found.decoded and found not in own:
-            # Another module's part of the same examination.
-            store.attach(loading.show(found.decoded), found.case)
-    for found in own:
-        _show_case(session, found)
-    examination.adopt(session, work.entered)
+    _set_task(session, (own or work.cases)[0].case.task)  # Another module's is refused.
+    arrivals.notices[:] = filter(None, [work.problem])
+    placed = [_placed(session, found) for found in work.cases]
+    missing = [found.case for found in placed if not found.decoded and not _fits(session, found)]
+    if len(missing) == len(placed):
+        raise _not_found(missing[0])
+
+    key = placed[0].case.examination_key
+    # Entries that were made later are not what an earlier release's approval covered.
+    covered = [] if work.entered.is_revised else [(key, work.entered)]
+    cases = arrivals.sealed_together([found.case for found in placed], covered)
+    examinations.take_in(key, work.entered)
+    for case in cases:
+        copies.take_in(case)
+
+    shown: list[Case] = []
+    # The module's own come last, so that one of them stays in view.
+    pairs = sorted(zip(placed, cases, strict=True), key=lambda pair: pair[1].task in session.tasks)
+    for found, case in pairs:
+        if found.case in missing or any(_is_same_case(case, other) for other in shown):
+            continue
+        shown.append(case)
+        arrived = standing(other for other in cases if _is_same_case(case, other)) or case
+        _show_case(session, arrived, found.decoded)
+    for case in missing:
+        arrivals.notices.append(str(_not_found(case)))
+    session.publish()
     return session.volume
 
 
-def _show_case(session: Session, found: FoundCase) -> None:
-    case = found.case
-    if case.task != session.task.name:
-        session.set_task(case.task)
-    if found.decoded:
-        volumes = loading.show(found.decoded)
-        store.attach(volumes, session.task.new_case(found.decoded.scan))
-        session.select(volumes[0])
-    elif session.volume and _fits(case, session.case):
-        case = replace(case, source=session.case.source)
-    else:
-        raise DocumentError(
-            Message(
-                "The case's scan is no longer at {file}. Open the scan, then the case.",
-                file=case.source.file,
-            )
+def _set_task(session: Session, name: str) -> None:
+    if name != session.task.name:
+        session.set_task(name)
+
+
+def _is_same_case(one: Case, other: Case) -> bool:
+    return one.task == other.task and one.source.same_scan(other.source)
+
+
+def _fits(session: Session, found: FoundCase) -> bool:
+    """Whether a case may be of the open scan, and needs no series that this lacks."""
+    open_one = session.workspace.case
+    if open_one is None or found.case.task not in session.tasks:
+        return False
+    source = found.case.source
+    return source.same_scan(open_one.source) and source.all_frames <= open_one.source.all_frames
+
+
+def _placed(session: Session, found: FoundCase) -> FoundCase:
+    """A case with all that is known of its scan. Where its scan is in doubt, the user is asked."""
+    case, decoded = found
+    is_unsure = decoded is not None and match(case.source, decoded.scan) is Match.UNSURE
+    if decoded and not is_unsure:
+        return FoundCase(arrivals.known_by_content(case, decoded.scan), decoded)
+    if decoded and not _fits(session, found):
+        session.select(loading.load(decoded, session.task))  # The user must see it to answer.
+    if not _fits(session, found):
+        return found
+    scan = session.opened.scan_for(session.case)
+    if match(case.source, scan) is Match.SAME:
+        return FoundCase(arrivals.known_by_content(case, scan), None)
+    return FoundCase(_confirmed(session, case, scan), None)
+
+
+def _confirmed(session: Session, case: Case, scan: Scan) -> Case:
+    for copy in copies.find(case.task, scan, session.opened.scope).copies:
+        if copy.lineage.includes(case.lineage):
+            return copy  # It has been confirmed on this clip before.
+    question = Message(
+        "This case was made on {then}, and knows that clip only by a first frame that others may "
+        "share. Is the clip in view, {now}, the same one?",
+        then=PureWindowsPath(case.source.file).name,
+        now=PureWindowsPath(scan.source.file).name,
+    )
+    if not session.desktop.confirm(question):
+        raise ObGynError("The case isn't used. Open its own clip, and then the case.")
+    return confirmed_on(case, scan)
+
+
+def _not_found(case: Case) -> DocumentError:
+    file = Path(case.source.file)
+    if file.exists():
+        return DocumentError(
+            Message("{name} is no longer the scan that this case was made on.", name=file.name)
         )
-    session.change(case)
+    return DocumentError(
+        Message(
+            "The case's scan is no longer at {file}. Open the scan, then the case.",
+            file=case.source.file,
+        )
+    )
+
+
+def _show_case(session: Session, arrived: Case, decoded: Decoded | None) -> None:
+    """Without `decoded`, it is on the open scan."""
+    volumes = loading.show(decoded) if decoded else []
+    if volumes:
+        stored = store.attach(volumes, arrived)
+        if arrived.task not in session.tasks:  # Another module's part of the same examination.
+            arrivals.catch_up(stored, arrived)
+            return
+    _set_task(session, arrived.task)
+    if volumes:
+        session.select(volumes[0])
+    session.catch_up()
+    arrivals.tell_if_replaced(arrived, session.case)
+    _offer_displaced_edit(session)
     session.show_measured()
 
 
-def _fits(case: Case, open_one: Case) -> bool:
-    """Whether a case was made on the scan of the open one, and needs no series that this lacks."""
-    has_its_frames = case.source.all_frames <= open_one.source.all_frames
-    return case.source.same_scan(open_one.source) and has_its_frames
+def _offer_displaced_edit(session: Session) -> None:
+    """An edit that went another way than the revision which is shown can be had by Undo."""
+    shown = session.case
+    for copy in session.opened.copies:
+        is_edit = copy.has_user_work and not copy.is_decided
+        if is_edit and not shown.rivals and not shown.lineage.includes(copy.lineage):
+            history = History(copy)
+            history.push(shown)
+            if history.can_undo:
+                session.workspace.restart_history(history)
+                arrivals.notices.append(
+                    Message("This image also has an unapproved edit, which Undo brings back.")
+                )
+            return

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -10,16 +11,20 @@ from typing import NamedTuple
 
 from obgyn.cases.case import Case
 from obgyn.cases.stored import StoredCase
-from obgyn.errors import DocumentError
-from obgyn.messages import Message
+from obgyn.errors import DocumentError, RecordError
 from obgyn.progress import Progress
+from obgyn.record.folder import examination_stem
+from obgyn.record.matching import Match, find_scan, match, scan_at
+from obgyn.record.record import Record
 from obgyn.scans.folders import scans_in, walk
 from obgyn.scans.formats import format_of
-from obgyn.scans.scan import Source
+from obgyn.scans.scan import Scan, Source
 from obgyn.study.entered import Entered
-from obgyn.tasks.loading import load_case
+from obgyn.study.examination_file import StoredExamination
+from obgyn.tasks.loading import restore
 from obgyn.tasks.registry import TASKS
-from obgyn_slicer.scene import application
+from obgyn_slicer.keeper import own_keeper
+from obgyn_slicer.scene import application, copies
 from obgyn_slicer.scene.loading import Decoded
 
 _MOST_FILES_SEARCHED = 2000
@@ -31,7 +36,7 @@ _FILE_META_BYTES = 300
 
 
 class FoundCase(NamedTuple):
-    """A case, with its scan if that is still where it was."""
+    """A case, with its scan if that has been found."""
 
     case: Case
     decoded: Decoded | None
@@ -43,7 +48,9 @@ class StoredWork:
 
     cases: list[FoundCase]
     entered: Entered = field(default_factory=Entered)
-    """What an SR says of its examination."""
+    """What an SR, or the file beside a case, says of its examination."""
+    problem: str = ""
+    """Why that file can't be read."""
 
 
 def is_stored_work(path: Path) -> bool:
@@ -59,8 +66,19 @@ def is_stored_work(path: Path) -> bool:
 def reader_of(path: Path) -> Callable[[Progress], StoredWork]:
     """What reads a case file or an SR with its scans, on any thread."""
 
+    own_keeper().wait()
+    record = own_keeper().record
+
     def read_case(progress: Progress) -> StoredWork:
-        return StoredWork([_with_scan(load_case(path), progress)])
+        stored = StoredCase.read(path)
+        found = _with_scan(restore(stored), stored.near, path.parent, record, progress)
+        beside = path.with_name(f"{examination_stem(found.case.examination_key)}.json")
+        if not beside.exists():
+            return StoredWork([found])
+        try:
+            return StoredWork([found], StoredExamination.read(beside).entered)
+        except DocumentError as error:
+            return StoredWork([found], problem=str(error))
 
     if _is_case_file(path):
         return read_case
@@ -73,7 +91,8 @@ def reader_of(path: Path) -> Callable[[Progress], StoredWork]:
     def read_report(progress: Progress) -> StoredWork:
         found = []
         for case in payload.cases:
-            found.append(_with_scan(replace(case, source=_located(case.source, files)), progress))
+            located = replace(case, source=_located(case.source, files))
+            found.append(_with_scan(located, "", path.parent, record, progress))
         return StoredWork(found, payload.entered)
 
     return read_report
@@ -83,17 +102,35 @@ def _is_case_file(path: Path) -> bool:
     return path.suffix.lower() == ".json"
 
 
-def _with_scan(case: Case, progress: Progress) -> FoundCase:
-    file = Path(case.source.file)
-    if not file.exists():
-        return FoundCase(case, None)
-    scan = TASKS[case.task].inputs.open(case.source.input())
-    if not case.source.same_scan(scan.source):
-        raise DocumentError(
-            Message("{name} is no longer the scan that this case was made on.", name=file.name)
-        )
+def _with_scan(
+    case: Case, near: str, folder: Path, record: Record, progress: Progress
+) -> FoundCase:
     case.to_json()  # So that storing it won't hold the window.
+    scan = find_scan(case, near, folder)
+    if scan is None or match(case.source, scan) is not Match.SAME:
+        scan = _by_the_record(case, record) or scan
+    if scan is None and Path(case.source.file).exists():
+        TASKS[case.task].inputs.open(case.source.input())  # If it can't be read, this says why.
+    if scan is None:
+        return FoundCase(case, None)
+    copies.read_ahead(record, scan.source)
     return FoundCase(case, Decoded.of(scan, progress))
+
+
+def _by_the_record(case: Case, record: Record) -> Scan | None:
+    """The scan, where the record last saw it."""
+    with suppress(RecordError):  # The panel says so.
+        for other in reversed(record.cases_on(case.source)):
+            is_confirmed = other.lineage.includes(case.lineage)
+            partner = other.source.partner if case.source.partner else None
+            source = replace(other.source, partner=partner)
+            scan = scan_at(
+                replace(other, task=case.task, source=source, shapes={}), Path(source.file)
+            )
+            likeness = match(case.source, scan) if scan else Match.OTHER
+            if likeness is Match.SAME or (likeness is Match.UNSURE and is_confirmed):
+                return scan
+    return None
 
 
 def _series_of(source: Source) -> list[Source]:

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 
 from obgyn.cases.case import Case
 from obgyn.errors import ObGynError
-from obgyn.exports import case_file
-from obgyn.exports.examinations import export_examination
 from obgyn.exports.registry import EXPORTERS, exporters_for
 from obgyn.exports.tables import clipboard_table
 from obgyn.messages import Message, joined
 from obgyn.progress import Progress
+from obgyn.scans.scan import Scan
 from obgyn.study.report import Report
-from obgyn.study.summary import Summary
+from obgyn.study.summary import LAPSED, Status, Summary
+from obgyn.tasks.registry import TASKS
+from obgyn_slicer.scene import copies, examinations
+from obgyn_slicer.scene.scope import Scope
 from obgyn_slicer.services.background import BackgroundWork
 from obgyn_slicer.session import Session
 
@@ -34,32 +37,25 @@ class Sharing:
 
     def export(self, folder: Path, formats: Collection[str], overwrite: bool, wait: bool) -> str:
         """Write the case, always, and the other formats. Returns the stem of the files' names."""
-        from obgyn.batch.folder import OutputFolder
+        from obgyn.batch.exporting import plan_export
 
+        self._session.catch_up()
         summary = self._summary()
-        examination = self._session.reporting.examination()
-        own_formats = {case_file.EXPORTER.name}
         for exporter in exporters_for(formats):
             self._desktop.ensure_packages(*exporter.packages(summary))
-            # A fetus's reports are those of its whole examination.
-            if not (examination and exporter.scan_report and exporter.examination_report):
-                own_formats.add(exporter.name)
+        examination = self._session.reporting.examination()
         scan_of = self._session.reporting.scans()
-        output = OutputFolder(folder, summary.task, own_formats)
-        outputs, stored = output.reserve(summary.case, overwrite)
+        plan = plan_export(folder, self._session.case, examination, formats, overwrite)
 
         def write(progress: Progress) -> list[str]:
-            problems = output.export(outputs, scan_of(summary.case), summary, stored)
-            if examination:
-                problems += export_examination(examination, folder, formats, scan_of)
-            return problems
+            return plan.run(scan_of)
 
         def done(problems: list[str]) -> None:
-            exported = Message("Exported {stem} to {folder}", stem=outputs.stem, folder=folder)
+            exported = Message("Exported {stem} to {folder}", stem=plan.stem, folder=folder)
             self.work.status = joined([exported, *problems], "\n")
 
         self.work.in_thread(Message("Exporting…"), write, done, wait)
-        return outputs.stem
+        return plan.stem
 
     def copy_table(self) -> None:
         """Put the values on the clipboard, for a spreadsheet or a report."""
@@ -108,18 +104,33 @@ class Sharing:
         if not self.destination:
             raise ObGynError(Message("Set the PACS first: {forms}.", forms=FORMS))
         destination = Destination(self.destination, self.calling_title)
-        write = self._dicom_writer(unapproved)
         self._desktop.ensure_packages("pacs")
+        write = self._dicom_writer(unapproved)
+        opened = self._session.opened
+        case = opened.history.case
+        revisions = partial(_revisions, case.task, opened.scan_for(case), opened.scope)
+        written = revisions()
+        scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
 
-        def write_and_send(progress: Progress) -> str:
-            with tempfile.TemporaryDirectory() as scratch:
-                outcomes = list(send(write(Path(scratch)), destination, unapproved))
+        def write_to_scratch(progress: Progress) -> list[Path]:
+            return write(Path(scratch.name))
+
+        def send_files(paths: list[Path], progress: Progress) -> str:
+            with scratch:
+                outcomes = list(send(paths, destination, unapproved))
             said = joined([outcome.describe() for outcome in outcomes], "\n")
             if any(outcome.status == "failed" for outcome in outcomes):
                 raise ObGynError(said)
             return said
 
-        self.work.in_thread(Message("Sending…"), write_and_send, self.work.set_status, wait)
+        def send_if_current(paths: list[Path]) -> None:
+            if revisions() != written:
+                scratch.cleanup()
+                raise ObGynError("Nothing was sent: the results have changed. Check them first.")
+            sending = partial(send_files, paths)
+            self.work.in_thread(Message("Sending…"), sending, self.work.set_status, wait)
+
+        self.work.in_thread(Message("Sending…"), write_to_scratch, send_if_current, wait)
 
     def _summary(self) -> Summary:
         """That of the open case, which is then the one that is shared."""
@@ -131,8 +142,14 @@ class Sharing:
 
     def _dicom_writer(self, unapproved: bool) -> Callable[[Path], list[Path]]:
         """What writes the report's DICOM files into a folder, on any thread."""
+        seen = self._session.settled()
+        self._session.catch_up()
+        if self._session.case.lineage != seen.lineage:
+            raise ObGynError("The record has a newer revision, which is shown. Check it first.")
         summary = self._summary()
-        if summary.case.state != "approved" and not unapproved:
+        if summary.has_lapsed and not unapproved:
+            raise ObGynError(joined([LAPSED, Message("Only approved results are sent.")]))
+        if summary.status is not Status.APPROVED and not unapproved:
             raise ObGynError("Only approved results are sent. Approve this one first.")
         examination = self._session.reporting.examination()
         if examination is None:
@@ -141,6 +158,8 @@ class Sharing:
             report = Report.of_examination(examination)
         else:
             report = Report.of_examination(examination.approved_only())
+        if not report.approved and not unapproved:
+            raise ObGynError(joined([report.review, Message("Only approved results are sent.")]))
         scan_of = self._session.reporting.scans()
 
         def write(folder: Path) -> list[Path]:
@@ -153,3 +172,13 @@ class Sharing:
             return paths
 
         return write
+
+
+def _revisions(task: str, scan: Scan, scope: Scope) -> object:
+    """What changes with any work that a report of this scan rests on, here or in the record."""
+    case = copies.find(task, scan, scope).standing
+    if case is None or not TASKS[task].is_obstetric:
+        return case and case.lineage
+    examination = examinations.around(case, scope)
+    cases = {each.lineage for each in examination.cases if not each.is_blank}
+    return cases, examination.portable

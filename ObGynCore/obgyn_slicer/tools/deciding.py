@@ -1,22 +1,60 @@
-"""Approve or reject the open case."""
+"""Approve or reject the open case, and choose between readers who disagree."""
 
 from __future__ import annotations
 
 from obgyn.errors import ObGynError
-from obgyn.messages import Message, joined
+from obgyn.record.merging import chosen
+from obgyn.study import approving
+from obgyn_slicer.scene import copies, store
 from obgyn_slicer.session import Session
 
 
 def approve(session: Session) -> None:
-    """Approve in the reader's name. Shapes that give no value can't be approved."""
-    case = session.settled().reviewed("approved")
-    readings = session.task.readings(case)
-    if case.shapes and all(each.value is None for each in readings):
-        why = readings[0].note if readings else ""
-        raise ObGynError(joined([Message("There is no value to approve."), why]))
-    session.change(session.signed(case))
+    """Approve in the reader's name, with the values that she sees and all that they rest on."""
+    case = session.settled()
+    session.require_no_dispute()
+    session.change(approving.approve(case, session.signature, session.reporting.examination()))
 
 
 def reject(session: Session) -> None:
     """Reject in the reader's name."""
     session.change(session.signed(session.settled().reviewed("rejected")))
+
+
+def count_lapsed(session: Session) -> int:
+    """The number of cases that `approve_again` would renew."""
+    examination = session.reporting.examination()
+    if examination:
+        return len(examination.lapsed)
+    return int(session.case.state == "approved" and session.summary().has_lapsed)
+
+
+def approve_again(session: Session) -> None:
+    """Renew the examination's lapsed approvals, for its present dates, answers and charts."""
+    own = session.settled()
+    if not count_lapsed(session):
+        raise ObGynError("No approval has lapsed.")
+    examination = session.reporting.examination()
+    if examination is None:
+        approve(session)
+        return
+    scope = session.opened.scope
+    for case in approving.approve_again(examination, session.signature):
+        if case.lineage.includes(own.lineage):
+            session.change(case)
+        else:
+            store.versions.of_record += 1
+            copies.keep(case, scope)
+    session.publish()
+
+
+def choose(session: Session, reader: str) -> None:
+    """End a dispute with one reader's decision. Two of one reader's are told apart by revision."""
+    dispute = session.settled()
+    if not dispute.rivals:
+        raise ObGynError("There is no disagreement on this image.")
+    for rival in dispute.rivals:
+        if rival.lineage.revision == reader:
+            session.end_dispute(rival.succeeding(*dispute.rivals))
+            return
+    session.end_dispute(chosen(dispute, reader))

@@ -24,6 +24,7 @@ def proposer_of(session: Session) -> Proposer:
 
 def check_may_propose(session: Session, overwrite: bool) -> None:
     """Refuse in blind mode, and where a proposal would replace the user's work unasked."""
+    session.require_no_dispute()
     if session.is_blind:
         raise ObGynError("In blind mode there is no proposal. Draw by hand.")
     proposer = session.task.proposer

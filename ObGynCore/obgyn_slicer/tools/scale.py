@@ -1,4 +1,4 @@
-"""Give the open case a scale."""
+"""Give the open scan a scale, which holds for every measurement on it."""
 
 from __future__ import annotations
 
@@ -6,21 +6,24 @@ from functools import partial
 
 from numpy.typing import ArrayLike
 
+from obgyn.cases.case import Case
 from obgyn.geometry.shapes import Ruler
 from obgyn.messages import Message
+from obgyn.scans.calibration import Calibration
+from obgyn_slicer.scene import picture
 from obgyn_slicer.session import Session
 
 
 def set_scale(session: Session, x_mm: float, y_mm: float | None) -> None:
     """Take a typed size of a pixel."""
     case = session.settled()
-    session.change(case.with_inputs(case.calibration.typed(x_mm, y_mm)))
+    _set(session, case, case.calibration.typed(x_mm, y_mm))
 
 
 def confirm_scale(session: Session) -> None:
     """Take the scale that the file offers."""
     case = session.settled()
-    session.change(case.with_inputs(case.calibration.confirmed()))
+    _set(session, case, case.calibration.confirmed())
 
 
 def calibrate(session: Session, length_mm: float, ends: ArrayLike | None = None) -> None:
@@ -34,4 +37,8 @@ def calibrate(session: Session, length_mm: float, ends: ArrayLike | None = None)
         session.ask_for_clicks(2, prompt, partial(calibrate, session, length_mm))
         return
     case = session.settled()
-    session.change(case.with_inputs(case.calibration.from_ruler(Ruler.of(ends), length_mm)))
+    _set(session, case, case.calibration.from_ruler(Ruler.of(ends), length_mm))
+
+
+def _set(session: Session, case: Case, calibration: Calibration) -> None:
+    session.change_picture(case.with_inputs(calibration), picture.with_scale_of)
