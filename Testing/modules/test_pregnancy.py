@@ -154,9 +154,10 @@ def test_pictures_stand_alone_until_joined_and_share_their_scale_between_measure
     assert "CRL" not in examination(panel)
     panel["join"].setCurrentIndex(1)
     assert {"FL", "CRL"} <= examination(panel).keys()
+    assert panel.logic.case.state == "approved"
     panel.choose("fetus", "B")
     assert {"B: FL", "A: CRL"} <= examination(panel).keys()
-    assert panel.logic.case.state == "approved"
+    assert panel.logic.case.state == "corrected"
 
 
 def test_the_threshold_waits_for_the_clinicians_answers(panel, image):

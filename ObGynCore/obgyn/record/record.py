@@ -129,7 +129,7 @@ class Record:
         return Found(tuple(copies), tuple(unsure))
 
     def cases_on(self, source: Source) -> list[Case]:
-        """The cases of any task and reader that may be on a scan, each with the path that it has."""
+        """The cases of any task and reader that may be on a scan, each with its stored path."""
         return self._cases("scan = ?", [source.key])
 
     def files_of(self, task: str, source: Source) -> list[Path]:
