@@ -17,6 +17,7 @@ from released.stored import (
     read_json,
     read_rows,
     review_of,
+    reviews_in,
 )
 
 CASES = EXPECTED["cases"]
@@ -30,9 +31,14 @@ REVIEWED = [
 OF_A_FETUS = [name for name, case in CASES.items() if "examination" in case]
 
 
+@pytest.fixture(params=["in place", "moved"])
+def clinic(request, tmp_path):
+    return copy_of_clinic(tmp_path, has_moved=request.param == "moved")
+
+
 @pytest.fixture
-def clinic(tmp_path):
-    return copy_of_clinic(tmp_path)
+def moved_clinic(tmp_path):
+    return copy_of_clinic(tmp_path, has_moved=True)
 
 
 @pytest.fixture
@@ -67,16 +73,82 @@ def test_a_case_gives_the_same_examination(clinic, tmp_path, name):
     assert losses(CASES[name]["examination"], examination(tmp_path / "out")) == []
 
 
-def test_a_case_is_known_by_its_scan_after_both_have_moved(clinic):
-    name = "head-hadlock-with-last-period"
-    folder = clinic / "cases" / name
-    stored = only((STORED / "cases" / name).iterdir())
-    (folder / stored.name).write_bytes(stored.read_bytes())
+@pytest.mark.parametrize("name", REVIEWED)
+def test_a_case_is_known_by_its_scan_after_both_folders_were_renamed(moved_clinic, tmp_path, name):
+    expected = CASES[name]
+    folder = (moved_clinic / "cases" / name).rename(tmp_path / "results")
+    scans = (moved_clinic / "scans").rename(tmp_path / "pictures")
 
-    status = obgyn("measure", "head", clinic / "scans" / "head-jpeg.dcm", "--out", folder)
+    status = obgyn("measure", expected["task"], scans / expected["scan"], "--out", folder)
 
     assert status == 0
-    assert losses(CASES[name]["rows"], measurements(folder)) == []
+    assert losses(expected["rows"], measurements(folder)) == []
+    assert review_of(exported_case(folder)) == expected["review"]
+
+
+def test_an_output_folder_gives_its_reports(clinic, tmp_path):
+    status = obgyn("report", clinic / "output", "--out", tmp_path / "out")
+
+    assert status == 0
+    count = len(EXPECTED["output"]["examinations"])
+    assert len(file_names(tmp_path / "out", "*.pdf")) == count
+    assert len(file_names(tmp_path / "out", "*.sr.dcm")) == count
+
+
+def test_a_default_run_leaves_an_output_folders_signed_reports(clinic):
+    folder = clinic / "output"
+
+    status = obgyn("measure", "head", clinic / "scans" / "head.dcm", "--out", folder)
+
+    assert status == 0
+    for name in ("head.sr.dcm", "head.pdf", "head.mask.png"):
+        assert (folder / name).read_bytes() == (STORED / "output" / name).read_bytes()
+    rows = measurements(folder)
+    assert len(rows) == len(measurements(STORED / "output"))
+    assert losses(EXPECTED["output"]["rows"], rows) == []
+
+
+def test_a_worklists_readers_who_disagree_are_shown_as_such(clinic):
+    folder = (clinic / "worklist").rename(clinic / "heads")
+    decisions = reviews_in(folder)
+
+    status = obgyn("measure", "head", folder, "--out", folder, "--export", "csv,case")
+
+    assert status == 0
+    statuses = {row["file"]: row["status"] for row in measurements(folder)}
+    assert statuses["head-3.dcm"] == "disputed"
+    assert statuses["head-4.dcm"] == "approved"
+    assert statuses["head-5.dcm"] == "approved"
+    assert [review for review in decisions if review not in reviews_in(folder)] == []
+
+
+def test_anonymous_women_arent_one_patient(clinic, tmp_path):
+    status = obgyn("report", clinic / "anonymous", "--out", tmp_path / "out", "--export", "csv")
+
+    assert status == 0
+    names = []
+    for path in (tmp_path / "out").glob("examination-*.csv"):
+        names += [row["name"] for row in read_rows(path)]
+    assert "CRL" in names
+    assert "HC" in names
+    assert "HC_z" not in names
+
+
+@pytest.mark.parametrize("has_its_name", [False, True])
+def test_a_case_that_knows_only_a_black_frame_is_kept_and_given_to_no_other_video(
+    clinic, capsys, has_its_name
+):
+    folder = clinic / "videos"
+    video = folder / "second.mp4"
+    if has_its_name:
+        video = video.replace(folder / "first.mp4")
+    stored = (folder / "first.head.case.json").read_bytes()
+
+    obgyn("measure", "head", video, "--out", folder, "--spacing", 0.8)
+
+    assert "approved" not in [row["status"] for row in measurements(folder)]
+    assert (folder / "first.head.case.json").read_bytes() == stored
+    assert "confirm" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -157,8 +229,8 @@ def test_the_same_work_gives_the_same_ground_truth(clinic, tmp_path, task):
 
 
 @pytest.mark.parametrize("task", EXPECTED["datasets"])
-def test_a_dataset_keeps_its_items_and_labels(clinic, task):
-    folder = clinic / "datasets" / task
+def test_a_dataset_keeps_its_items_and_labels(moved_clinic, task):
+    folder = moved_clinic / "datasets" / task
 
     status = obgyn("dataset", "convert", "coco", folder)
 
@@ -178,8 +250,8 @@ def test_a_dataset_keeps_its_items_and_labels(clinic, task):
 
 
 @pytest.mark.parametrize("task", ["head", "pelvic-floor"])
-def test_a_datasets_labels_measure_the_same(clinic, tmp_path, task):
-    folder = clinic / "datasets" / task
+def test_a_datasets_labels_measure_the_same(moved_clinic, tmp_path, task):
+    folder = moved_clinic / "datasets" / task
 
     status = obgyn("evaluate", task, folder, "--split", "all", "--out", tmp_path / "out")
 
@@ -211,12 +283,12 @@ def test_a_site_model_installs_on_another_machine(capsys):
     assert "clinic-heads" in capsys.readouterr().out
 
 
-def test_the_assists_card_is_still_read(clinic, capsys):
+def test_the_assists_card_is_still_read(moved_clinic, capsys):
     """Its networks are too large to store, so the card shows by refusing other files."""
     for name in ("encoder.onnx", "decoder.onnx"):
-        (clinic / "assist" / name).write_bytes(b"another file")
+        (moved_clinic / "assist" / name).write_bytes(b"another file")
 
-    status = obgyn("models", "install", "assist", "--from", clinic / "assist")
+    status = obgyn("models", "install", "assist", "--from", moved_clinic / "assist")
 
     assert status != 0
     assert "doesn't match the SHA-256 on its card" in capsys.readouterr().err

@@ -25,10 +25,12 @@ VALUE_TOLERANCE = 0.0015
 REVIEW_FIELDS = ("state", "reader", "decided_at")
 
 
-def copy_of_clinic(folder):
-    """A copy of the stored files, as if they had been made in `folder`."""
-    clinic = folder.resolve() / "clinic"
+def copy_of_clinic(folder, has_moved=False):
+    """A copy of the stored files, as if they had been made in `folder`, or only moved there."""
+    clinic = folder.resolve() / ("the old clinic" if has_moved else "clinic")
     shutil.copytree(STORED, clinic)
+    if has_moved:
+        return clinic
     for path in [*clinic.rglob("*.case.json"), *clinic.rglob("*.csv")]:
         path.write_bytes(path.read_bytes().replace(MADE_IN.encode(), clinic.as_posix().encode()))
     return clinic
@@ -74,6 +76,11 @@ def examination(folder):
 
 def exported_case(folder):
     return read_json(only(folder.glob("*.case.json")))
+
+
+def reviews_in(folder):
+    """The state, reader and date of each case in a folder and below."""
+    return [review_of(read_json(path)) for path in folder.rglob("*.case.json")]
 
 
 def review_of(case):
