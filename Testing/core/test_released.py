@@ -13,7 +13,6 @@ from released.stored import (
     losses,
     measurements,
     obgyn,
-    only,
     read_json,
     read_rows,
     review_of,
