@@ -97,6 +97,16 @@ def write_heads(folder, count):
     ]
 
 
+def write_clips_that_start_alike(folder):
+    """Two patients' videos of one length, each with a black first frame."""
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = []
+    for seed, name in enumerate("ab"):
+        head = small_head(seed)[0]
+        paths.append(write_video(folder / f"{name}.mp4", [head * 0, head, head], codec="mjpeg"))
+    return paths
+
+
 def write_labelled(out, task, labelled, mm=None):
     """A dataset of (picture, shapes), a patient each. The last two are held back."""
     items = [

@@ -1,6 +1,8 @@
 """Approved cases as a dataset: whose labels count, and that no patient is named."""
 
 import json
+import os
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,10 +10,18 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-from helpers import obgyn, small_head, write_dicom, write_heads, write_picture, write_video
+from helpers import (
+    obgyn,
+    small_head,
+    write_clips_that_start_alike,
+    write_dicom,
+    write_heads,
+    write_picture,
+    write_video,
+)
 from obgyn.cases.facts import Facts
 from obgyn.datasets.dataset import Dataset
-from obgyn.datasets.privacy import blanked
+from obgyn.datasets.privacy import blanked, pseudonymiser
 from obgyn.files import home
 from obgyn.geometry.shapes import Ellipse
 from obgyn.review.worklist import Worklist
@@ -30,8 +40,7 @@ def approve(case):
 def review(folder, reader="one", change=approve, task=HEAD):
     worklist = Worklist(folder, task, reader)
     for entry in worklist.entries:
-        prepared = worklist.prepare(entry)
-        worklist.save(entry, change(prepared.case), prepared.saved)
+        worklist.save(change(worklist.prepare(entry).case))
 
 
 def export(folder, out, *options):
@@ -174,3 +183,80 @@ def test_a_clip_gives_an_item_for_each_frame_with_its_orientation(tmp_path):
     np.testing.assert_allclose(
         first - 0.5, dataset.items[0].shapes[coco["categories"][0]["name"]].array, atol=1e-3
     )
+
+
+def test_the_record_decides_and_never_a_files_time(tmp_path):
+    scans = tmp_path / "scans"
+    write_heads(scans, 1)
+    review(scans, "a")
+    (path,) = scans.glob("obgyn-review/a-*/*.case.json")
+    superseded = shutil.copy(path, scans / "exported.head.case.json")
+    ellipse = Ellipse.from_axes((200, 160), 60, 50, 0)
+    review(scans, "a", lambda case: approve(case.with_shape(0, "head", ellipse)))
+    review(scans, "b")
+    os.utime(superseded, (2e9, 2e9))
+    assert export(scans, tmp_path / "both").items[0].readers == 2
+    worklist = Worklist(scans, HEAD, "b")
+    worklist.choose(worklist.dispute("scan0"), "a")
+    (item,) = export(scans, tmp_path / "chosen").items
+    assert item.readers == 1
+    assert item.shapes["head"].semi_axes((1, 1)) == pytest.approx((60, 50), abs=0.01)
+
+
+@pytest.mark.parametrize("out", ["scans", "out"])
+def test_moved_and_renamed_pictures_are_found_and_keep_their_pseudonyms(tmp_path, out):
+    project = tmp_path / "project"
+    for n in range(4):
+        write_picture(project / "scans" / f"woman{n // 2}" / "us" / f"{n}.png", small_head(n)[0])
+    obgyn("measure", "head", project / "scans", "--out", project / out)
+    review(project / out)
+    before = export(project / out, tmp_path / "before")
+    assert len({item.patient for item in before.items}) == 2
+    moved = project.rename(tmp_path / "moved")
+    (moved / "scans/woman0/us/0.png").rename(moved / "scans/woman0/us/renamed.png")
+    assert export(moved / out, tmp_path / "after").items == before.items
+
+
+def test_an_approved_scan_that_cant_be_found_is_named(tmp_path, capsys):
+    scans = write_heads(tmp_path / "scans", 2)
+    review(tmp_path / "scans")
+    write_dicom(scans[0], small_head(5)[0])
+    assert obgyn("dataset", "export", tmp_path / "scans", "--out", tmp_path / "set") == 1
+    assert "scan0.dcm can't be found" in capsys.readouterr().out
+    assert len(Dataset.open(tmp_path / "set").items) == 1
+    scans[1].unlink()
+    assert obgyn("dataset", "export", tmp_path / "scans", "--out", tmp_path / "none") == 2
+    assert "scan1.dcm can't be found" in capsys.readouterr().err
+
+
+def test_two_clips_that_start_alike_are_two_patients(tmp_path, capsys):
+    write_clips_that_start_alike(tmp_path / "scans")
+    ellipses = {"a": small_head(0)[1], "b": small_head(1)[1]}
+
+    def outline(case):
+        ellipse = ellipses[Path(case.source.file).stem]
+        return approve(case.edited(shapes={1: {"head": ellipse}}))
+
+    review(tmp_path / "scans", change=outline)
+    dataset = export(tmp_path / "scans", tmp_path / "set")
+    assert len({item.patient for item in dataset.items}) == 2
+    assert {item.readers for item in dataset.items} == {1}
+    (path,) = tmp_path.glob("scans/obgyn-review/one-*/b-*.case.json")
+    case = load_case(path)
+    replace(case, source=replace(case.source, content="")).save(path)
+    assert obgyn("dataset", "export", tmp_path / "scans", "--out", tmp_path / "unsure") == 1
+    assert "Earlier work on b.mp4 is kept" in capsys.readouterr().out
+
+
+def test_a_placeholder_groups_nobody_and_a_real_id_keeps_its_pseudonym(tmp_path):
+    for n in range(10):
+        anonymous = {"PatientID": "Anonymous", "PatientName": "Anonymous"}
+        write_dicom(tmp_path / "scans" / f"{n}.dcm", small_head(n)[0], **anonymous)
+    source = read_scan(write_dicom(tmp_path / "scans" / "real.dcm", small_head(10)[0])).source
+    review(tmp_path / "scans", change=lambda c: approve(c.with_shape(0, "head", small_head(0)[1])))
+    patients = {
+        item.id: item.patient for item in export(tmp_path / "scans", tmp_path / "set").items
+    }
+    assert len(set(patients.values())) == 11
+    pseudonym = pseudonymiser()
+    assert patients[pseudonym(f"{source.identity}/0")] == pseudonym(source.patient)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
-from helpers import obgyn, small_head, write_labelled, write_picture, write_video
+from helpers import obgyn, small_head, write_dicom, write_labelled, write_picture, write_video
 from obgyn.datasets.dataset import Dataset, Item
 from obgyn.datasets.imports import cvat
 from obgyn.datasets.splits import folds, for_stopping, with_splits
@@ -128,6 +128,23 @@ def test_masks_of_any_kind_with_a_table_of_patients(tmp_path, capsys):
         assert np.abs(ellipse.distances(item.shapes["head"].trace())).max() < 0.3
     write_picture(source / "masks" / "a.png", mask[:50])
     assert "a.png: the mask is 96 × 50, and its image 96 × 64" in refused(capsys, "masks", source)
+
+
+def test_a_placeholder_groups_no_imported_patients(tmp_path):
+    source = tmp_path / "source"
+    mask = np.zeros((64, 96), np.uint8)
+    mask[20:40, 20:60] = 255
+    for seed, name in enumerate("abcdef"):
+        identity = {
+            "PatientID": "Anonymous" if name in "abcd" else "P1",
+            "PatientName": "Anonymous",
+        }
+        write_dicom(source / "images" / f"{name}.dcm", noise(seed), **identity)
+        write_picture(source / "masks" / f"{name}.png", mask)
+    (source / "cases.csv").write_text("file,patient\nc.dcm,N/A\nd.dcm,N/A\n")
+    items = imported("masks", source, "--task", "head")
+    assert len({item.patient for item in items.values()}) == 5
+    assert items["e"].patient == items["f"].patient
 
 
 def polygon(frame, points, outside=0):

@@ -55,6 +55,7 @@ class Panel:
             logic.session.job
             or logic.review.loading
             or logic.review.proposing
+            or logic.review.checking
             or logic.learning.work.job
             or logic.sharing.work.job
         ):

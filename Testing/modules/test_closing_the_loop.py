@@ -1,12 +1,28 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import slicer
 
-from helpers import obgyn, row, small_head, write_heads, write_labelled, write_video
+from helpers import (
+    obgyn,
+    row,
+    small_head,
+    table,
+    write_clips_that_start_alike,
+    write_dicom,
+    write_heads,
+    write_labelled,
+    write_video,
+)
 from obgyn.datasets.dataset import Dataset
 from obgyn.errors import ObGynError
 from obgyn.models import library
+from obgyn.record.folder import FolderRecord
+from obgyn.review import worklist as worklist_module
+from obgyn.review.worklist import Worklist
 from obgyn.tasks.pelvic_floor.phantom import pelvic_clip
+from obgyn.tasks.registry import TASKS
 
 
 def start(open_panel, folder, name="GestationalBiometry", blind=False):
@@ -127,6 +143,162 @@ def test_a_case_that_cant_be_saved_stays_on_the_screen(open_panel, tmp_path):
     panel["caseNumber"].setValue(1)
     panel.idle()
     assert panel.results() == results
+
+
+@pytest.fixture
+def another_computer(open_panel, tmp_path_factory, monkeypatch):
+    """Only what the folder holds is there."""
+
+    def another_computer():
+        open_panel()
+        slicer.mrmlScene.Clear()
+        monkeypatch.setenv("OBGYN_HOME", str(tmp_path_factory.mktemp("home")))
+
+    return another_computer
+
+
+def write_study(folder):
+    for n in range(2):
+        identity = {"StudyInstanceUID": "1.2.3", "PatientID": "P1", "StudyDate": "20260601"}
+        write_dicom(folder / f"scan{n}.dcm", small_head(n)[0], mm=(0.3, 0.3), **identity)
+
+
+def test_dates_and_other_tasks_are_there_next_day_for_their_reader_alone(
+    open_panel, another_computer, tmp_path
+):
+    write_study(tmp_path)
+    panel = start(open_panel, tmp_path)
+    panel.logic.set_examination(lmp="2026-01-12")
+    panel.logic.session.set_task("femur")
+    panel.logic.draw("FL", [(100, 100), (210, 100)])
+    panel.logic.approve()
+    panel.logic.session.set_task("head")
+    panel.key("A")
+    panel.key("A")
+    reader = panel.logic.reader
+    another_computer()
+    panel = start(open_panel, tmp_path)
+    examination = panel.logic.examination()
+    assert examination.facts.lmp == "2026-01-12"
+    assert sorted(case.task for case in examination.cases) == ["femur", "head", "head"]
+    assert {case.reader for case in examination.cases} == {reader}
+    assert all(result.approved for result in examination.table())
+    panel.logic.set_examination(lmp="2026-01-01")
+    assert panel.text("worklistCounts").endswith(": 2 to approve again.")
+    panel.logic.set_reader("Second")
+    examination = panel.logic.examination()
+    assert examination.facts.lmp is None
+    assert not any(case.has_user_work for case in examination.cases)
+
+
+def test_a_scale_that_reaches_another_task_is_saved_there_too(open_panel, tmp_path):
+    write_heads(tmp_path, 1)
+    panel = start(open_panel, tmp_path)
+    panel.key("A")
+    panel.logic.session.set_task("femur")
+    panel.logic.draw("FL", [(100, 100), (210, 100)])
+    panel.logic.set_scale(0.25)
+    assert panel.text("worklistCounts").endswith(": 1 begun.")
+    (examination,) = FolderRecord(tmp_path).examinations()
+    assert [case.calibration.mm_per_px for case in examination.cases] == [(0.25, 0.25)] * 2
+    assert {case.reader for case in examination.cases} == {panel.logic.reader}
+
+
+def test_her_work_from_outside_the_list_joins_it_and_blind_stays_blind(open_panel, tmp_path):
+    write_study(tmp_path / "scans")
+    obgyn("measure", "head", tmp_path / "scans", "--out", tmp_path / "out")
+    panel = open_panel("GestationalBiometry")
+    panel.logic.open(tmp_path / "scans" / "scan0.dcm")
+    panel.logic.measure()
+    panel.logic.approve()
+    panel.logic.review.open(tmp_path / "out", blind=True)
+    assert panel.text("worklistCounts").endswith(": 1 waiting, 1 approved.")
+    assert panel.logic.case.shapes == {}
+    panel.logic.set_reader("Second")
+    assert panel.text("worklistCounts") == "Second: 2 waiting."
+    assert not any(case.shapes for case in panel.logic.examination().cases)
+    panel.logic.session.set_task("femur")
+    panel.logic.session.set_task("head")
+    assert panel.logic.case.shapes == {}
+
+
+def test_a_disagreement_is_named_and_then_chosen_for_every_output(open_panel, tmp_path):
+    scans = write_heads(tmp_path / "scans", 2)
+    out = tmp_path / "out"
+    obgyn("measure", "head", *scans, "--out", out)
+    panel = start(open_panel, out)
+    panel.logic.set_reader("Ann")
+    panel.drag("head", 0, (-12, 0))
+    approved = panel.logic.values()["HC"]
+    for key in "AA":
+        panel.key(key)
+    panel.logic.set_reader("Ben")
+    panel.key("X")
+    assert "disagree" not in panel.text("worklistCounts")
+    assert panel.logic.review.summary().disputed == ("scan0",)
+    panel.desktop.agrees = False
+    panel.press("compareReaders")
+    assert panel.text("readersValues") == ""
+    panel.key("A")
+    assert panel.text("worklistCounts").endswith("Readers disagree on scan0.")
+    assert panel.text("readersValues") == ""
+    panel.press("compareReaders")
+    assert f"Ann: HC {approved:.1f} mm" in panel.text("readersValues")
+    assert "Ben: rejected" in panel.text("readersValues")
+    panel.choose("chosenReader", "Ann")
+    panel.press("chooseReader")
+    assert "disagree" not in panel.text("worklistCounts")
+    panel.press("closeWorklist")
+    panel.logic.open(scans[0])
+    assert panel.logic.values()["HC"] == approved
+    obgyn("measure", "head", *scans, "--out", out)
+    assert {each["status"] for each in table(out)} == {"approved"}
+    assert float(row(out, "HC", "scan0.dcm")["value"]) == pytest.approx(approved, abs=1e-3)
+
+
+def test_a_blind_reader_decides_before_she_sees_the_others_values(open_panel, tmp_path):
+    write_heads(tmp_path, 1)
+    panel = start(open_panel, tmp_path)
+    for reader, key in (("Ann", "A"), ("Ben", "X")):
+        panel.logic.set_reader(reader)
+        panel.key(key)
+    panel.logic.set_reader("Cat")
+    panel.logic.review.set_blind(True)
+    with pytest.raises(ObGynError, match="Decide scan0 first"):
+        panel.logic.review.dispute("scan0")
+
+
+@pytest.mark.parametrize("agrees", [True, False])
+def test_work_that_may_be_of_another_clip_is_asked_about(open_panel, desktop, tmp_path, agrees):
+    write_clips_that_start_alike(tmp_path)
+    panel = open_panel("GestationalBiometry")
+    worklist = Worklist(tmp_path, TASKS["head"], panel.logic.reader)
+    case = worklist.prepare(worklist.current).case.with_shape(1, "head", small_head(0)[1])
+    worklist.save(replace(case, source=replace(case.source, content="")))
+    desktop.agrees = agrees
+    panel = start(open_panel, tmp_path)
+    assert len(desktop.questions) == 1
+    assert "a.mp4" in desktop.questions[0]
+    assert (panel.logic.case.shapes == case.shapes) is agrees
+    panel.key("N")
+    assert not panel.logic.case.has_user_work
+    assert len(desktop.questions) == 1
+
+
+def test_a_long_list_finds_renamed_scans_in_the_background(
+    open_panel, another_computer, tmp_path, monkeypatch
+):
+    scans = write_heads(tmp_path, 3)
+    panel = start(open_panel, tmp_path)
+    panel.key("A")
+    another_computer()
+    scans[0].rename(tmp_path / "z.dcm")
+    monkeypatch.setattr(worklist_module, "_SCANS_CHECKED_AT_ONCE", 0)
+    panel = start(open_panel, tmp_path)
+    assert panel.text("worklistCounts").endswith(": 2 waiting, 1 approved.")
+    assert panel.text("worklistCase") == "of 3: scan1, waiting"
+    panel.key("A")
+    assert panel.text("worklistCounts").endswith(": 1 waiting, 2 approved.")
 
 
 def test_clips_come_and_go_whole(open_panel, tmp_path):

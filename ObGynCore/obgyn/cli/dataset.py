@@ -54,17 +54,17 @@ def run(args: argparse.Namespace) -> int:
     """Export, import or convert, and print what was written."""
     actions = {"export": _export, "import": _import, "convert": _convert}
     try:
-        print(actions[args.action](args))
+        return actions[args.action](args)
     except WouldOverwrite as error:
         raise ObGynError(f"{error} Add --overwrite to go on.") from error
-    return 0
 
 
-def _export(args: argparse.Namespace) -> str:
+def _export(args: argparse.Namespace) -> int:
+    """1 if an approved case was left out because its scan wasn't found."""
     from obgyn.datasets.ground_truth import export_ground_truth
 
     with progress_bar() as progress:
-        return export_ground_truth(
+        exported = export_ground_truth(
             args.folders,
             args.out,
             args.task,
@@ -74,9 +74,11 @@ def _export(args: argparse.Namespace) -> str:
             args.overwrite,
             progress,
         )
+    print(exported.message)
+    return 0 if exported.is_whole else 1
 
 
-def _import(args: argparse.Namespace) -> str:
+def _import(args: argparse.Namespace) -> int:
     from obgyn.datasets.writing import write_dataset
 
     if not args.source.exists():
@@ -96,12 +98,14 @@ def _import(args: argparse.Namespace) -> str:
             args.overwrite,
             progress,
         )
-    return dataset.describe()
+    print(dataset.describe())
+    return 0
 
 
-def _convert(args: argparse.Namespace) -> str:
+def _convert(args: argparse.Namespace) -> int:
     from obgyn.datasets.dataset import Dataset
     from obgyn.datasets.exchange import WRITERS
 
     WRITERS[args.kind](Dataset.open(args.dataset))
-    return f"The {args.kind} files are in {args.dataset}."
+    print(f"The {args.kind} files are in {args.dataset}.")
+    return 0

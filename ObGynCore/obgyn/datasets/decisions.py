@@ -1,89 +1,126 @@
-"""What the readers decided on each scan, gathered from the folders that hold their work."""
+"""What the readers decided on each scan, by the records of the folders that hold their work."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from operator import attrgetter
+from pathlib import PureWindowsPath
 from typing import NamedTuple
 
-from obgyn.cases.readers import case_name, key_of, plain_name, reader_folders
-from obgyn.cases.stored import Listing, State
+from obgyn.cases.case import Case
+from obgyn.cases.readers import case_name, plain_name
 from obgyn.errors import DocumentError
 from obgyn.messages import Message
-from obgyn.review.entries import case_files
-from obgyn.tasks.registry import TASKS
+from obgyn.record.folder import FolderRecord
+from obgyn.record.matching import find_scan, on_scan, question_about
+from obgyn.record.merging import latest_cases
+from obgyn.review.copies import copies_in, files_by_scan, scan_of
+from obgyn.scans.scan import Source
 from obgyn.tasks.task import Task
 
-
-class Decision(NamedTuple):
-    """One reader's case of a scan. Decisions sort by their time."""
-
-    saved_at: float
-    path: Path
-    state: State
+# Why a scan is left out.
+_NOT_APPROVED = Message("not approved")
+_DISPUTED = Message("approved by one reader and rejected by another")
 
 
-@dataclass
-class ReviewedScan:
-    """A scan that someone has worked on."""
+class ReviewedScan(NamedTuple):
+    """A scan that is approved, and has been found."""
 
-    file: str
-    subfolder: str
-    """The worklist's subfolder that holds it, which stands for the patient of a plain picture."""
-    decisions: dict[str, Decision] = field(default_factory=dict)
-    """Each reader's latest."""
-
-    def cases_in(self, state: State) -> list[Path]:
-        """The files of the readers' cases that are in a state, the oldest first."""
-        return [each.path for each in sorted(self.decisions.values()) if each.state == state]
+    source: Source
+    """With the path at which it lies."""
+    approved: list[Case]
+    """Each reader's latest, the oldest first."""
 
 
-def only_task(folders: Sequence[Path]) -> str:
-    """The name of the task that the folders have cases of. None, or several, is an error."""
-    found = []
-    for name in TASKS:
-        if any(_all_case_files(folder, name) for folder in folders):
-            found.append(name)
-    if len(found) > 1:
-        raise DocumentError(
-            Message("There are cases of {tasks}. Choose one with --task.", tasks=", ".join(found))
-        )
-    if not found:
-        listed = ", ".join(map(str, folders))
-        raise DocumentError(Message("There are no cases in {folders}.", folders=listed))
-    return found[0]
-
-
-def reviewed_scans(folders: Sequence[Path], task: Task) -> list[ReviewedScan]:
+class Decisions:
     """Each scan once, whichever folders hold work on it."""
-    scans: dict[tuple[str, int, str], ReviewedScan] = {}
-    for folder in folders:
-        files_by_case_name = {}
-        for given in task.inputs.find([folder]):
-            files_by_case_name[case_name(key_of(folder, str(given.path)), task.name)] = given.path
-        for path in _all_case_files(folder, task.name):
-            if Listing.read(path).state == "proposed":
+
+    def __init__(self, records: Sequence[FolderRecord], task: Task) -> None:
+        self.scans: list[ReviewedScan] = []
+        self.left_out: Counter[str] = Counter()
+        self.problems: list[Message] = []
+        """Names each approved case whose scan can't be found."""
+        self._records = records
+        for record in records:
+            _refuse_damaged(record, task)
+        for (task_name, _), files in files_by_scan(records).items():
+            has_work = any(file.listing.state != "proposed" for file in files)
+            if task_name != task.name or not has_work:
                 continue
-            case = task.load(path)
-            # The folder may have moved since the case was saved.
-            file = files_by_case_name.get(path.name, Path(case.source.file))
-            subfolder = "" if file.parent == folder else str(file.parent)
-            scan = scans.setdefault(case.source.identity, ReviewedScan(str(file), subfolder))
-            reader = plain_name(case.reader)
-            decision = Decision(path.stat().st_mtime, path, case.state)
-            scan.decisions[reader] = max(decision, scan.decisions.get(reader, decision))
+            copies = copies_in(files, records)
+            for of_one_scan in copies.by_scan:
+                self._add(latest_cases(of_one_scan))
+            for case in latest_cases(copies.unsure):
+                self._add_unsure(case)
 
-    found = list(scans.values())
-    if len({scan.subfolder for scan in found}) == 1:
-        # A folder that holds every scan isn't one patient's.
-        for scan in found:
-            scan.subfolder = ""
-    return found
+    def _add(self, latest: Sequence[Case]) -> None:
+        approved = _approvals(latest)
+        if not approved:
+            self.left_out[_NOT_APPROVED] += 1
+            return
+        if any(case.state == "rejected" for case in latest):
+            self.left_out[_DISPUTED] += 1
+            return
+        fullest = max(approved, key=attrgetter("source.all_frames"))
+        scan = scan_of(fullest, self._records)
+        if scan:
+            self.scans.append(ReviewedScan(on_scan(fullest, scan).source, approved))
+        else:
+            self.problems.append(_not_found(fullest.source))
+
+    def _add_unsure(self, case: Case) -> None:
+        if case.state != "approved":
+            self.left_out[_NOT_APPROVED] += 1
+        elif any(find_scan(case, "", record.path) for record in self._records):
+            self.problems.append(question_about(case.source))
+        else:
+            self.problems.append(_not_found(case.source))
 
 
-def _all_case_files(folder: Path, task: str) -> list[Path]:
-    files = []
-    for each in (folder, *reader_folders(folder)):
-        files += case_files(each, task)
-    return files
+def _approvals(latest: Sequence[Case]) -> list[Case]:
+    """A reader who has approved the same twice counts once."""
+    approvals = {}
+    for case in sorted(latest, key=attrgetter("decided_at", "reader", "lineage.revision")):
+        if case.state == "approved":
+            approvals[plain_name(case.reader), case.verdict] = case
+    return list(approvals.values())
+
+
+def _not_found(source: Source) -> Message:
+    return Message(
+        "Left out: the approved scan {name} can't be found. It was {file}. Put it in the folder, "
+        "under any name.",
+        name=PureWindowsPath(source.file).name,
+        file=source.file,
+    )
+
+
+def _refuse_damaged(record: FolderRecord, task: Task) -> None:
+    """A case that can't be read may be a rejection."""
+    for path, error in record.damaged.items():
+        if path.name.endswith(case_name("", task.name)):
+            raise error
+
+
+def only_task(records: Sequence[FolderRecord]) -> str:
+    """The name of the task that the folders have cases of. None, or several, is an error.
+
+    Where several have cases, it is the only one that has an approved case, if there is one.
+    """
+    found = set()
+    approved = set()
+    for record in records:
+        for file in record.files.values():
+            found.add(file.task)
+            if file.listing.state == "approved":
+                approved.add(file.task)
+    tasks = sorted(approved or found)
+    if len(tasks) > 1:
+        raise DocumentError(
+            Message("There are cases of {tasks}. Choose one with --task.", tasks=", ".join(tasks))
+        )
+    if not tasks:
+        listed = ", ".join(str(record.path) for record in records)
+        raise DocumentError(Message("There are no cases in {folders}.", folders=listed))
+    return tasks[0]

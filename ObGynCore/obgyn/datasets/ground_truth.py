@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from operator import attrgetter
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -16,14 +15,17 @@ import numpy as np
 from obgyn.cases.case import Case, Proposal
 from obgyn.datasets.consensus import agreement, consensus
 from obgyn.datasets.dataset import Dataset, Item
-from obgyn.datasets.decisions import ReviewedScan, only_task, reviewed_scans
+from obgyn.datasets.decisions import Decisions, ReviewedScan, only_task
 from obgyn.datasets.exchange import WRITERS
+from obgyn.datasets.identities import Identities
 from obgyn.datasets.privacy import LOOK_AT_THE_IMAGES, blanked, pseudonymiser
 from obgyn.datasets.writing import Reading, write_dataset
 from obgyn.errors import DocumentError, ScaleError
 from obgyn.geometry.shapes import Drawing, Pixels
 from obgyn.messages import Message, joined
 from obgyn.progress import Progress, ignore_progress
+from obgyn.record.folder import FolderRecord
+from obgyn.record.matching import input_at
 from obgyn.scans.calibration import Scale
 from obgyn.scans.inputs import existing
 from obgyn.tasks.registry import TASKS
@@ -35,10 +37,16 @@ _SAME_SCALE_LOG_RATIO = 0.05
 _SQUARE_TOLERANCE = 1e-6
 """A pixel whose aspect is this near to 1 is square, but for rounding."""
 
-# Why a scan is left out.
-_NOT_APPROVED = Message("not approved")
-_DISPUTED = Message("approved by one reader and rejected by another")
 _READERS_DIFFER = Message("where the readers marked different things, or set different scales")
+
+
+class Exported(NamedTuple):
+    """How an export went."""
+
+    message: str
+    """What the user should be told."""
+    is_whole: bool
+    """Whether the scan of every approved case was found."""
 
 
 def export_ground_truth(
@@ -50,34 +58,31 @@ def export_ground_truth(
     identified: bool = False,
     overwrite: bool = False,
     progress: Progress = ignore_progress,
-) -> str:
-    """Write a dataset of the approved cases in folders, and return what the user should be told.
+) -> Exported:
+    """Write a dataset of the approved cases in folders.
 
     `rule` merges several readers' outlines, and is the task's own by default. `formats` are other
     programs', to write as well. Only if `identified` are file names and the whole screen kept.
     """
     folders = list(existing(folders))
-    task = TASKS[task_name or only_task(folders)]
-    exporter = _Exporter(task, rule or task.labels.consensus, identified)
-    readings = []
-    for scan in reviewed_scans(folders, task):
-        if not scan.cases_in("approved"):
-            exporter.left_out[_NOT_APPROVED] += 1
-        elif scan.cases_in("rejected"):
-            exporter.left_out[_DISPUTED] += 1
-        else:
-            readings.append(Reading(Path(scan.file).name, partial(exporter.items, scan)))
-    if not readings:
+    records = list(map(FolderRecord, folders))
+    task = TASKS[task_name or only_task(records)]
+    decisions = Decisions(records, task)
+    if not decisions.scans:
         listed = ", ".join(map(str, folders))
-        raise DocumentError(
-            Message(
-                "There is no approved {task} case in {folders}.", task=task.name, folders=listed
-            )
+        nothing = Message(
+            "There is no approved {task} case in {folders}.", task=task.name, folders=listed
         )
+        raise DocumentError(joined(decisions.problems or [nothing], "\n"))
+    identities = Identities([scan.source for scan in decisions.scans], records, task)
+    exporter = _Exporter(task, rule or task.labels.consensus, identified, identities)
+    readings = []
+    for scan in decisions.scans:
+        readings.append(Reading(Path(scan.source.file).name, partial(exporter.items, scan)))
     dataset = write_dataset(out, readings, task.name, _CREDIT, overwrite, progress)
     for name in formats:
         WRITERS[name](dataset)
-    return exporter.summary(dataset)
+    return Exported(exporter.summary(dataset, decisions), not decisions.problems)
 
 
 class _Label(NamedTuple):
@@ -94,37 +99,39 @@ class _Exporter:
     task: Task
     rule: str
     identified: bool
+    identities: Identities
     left_out: Counter[str] = field(default_factory=Counter)
     pseudonym: Callable[[str], str] = field(default_factory=pseudonymiser)
 
     def items(self, reviewed: ReviewedScan) -> Iterator[tuple[Item, Pixels]]:
         """An item for each frame of a scan on which its readers agree."""
-        cases = list(map(self.task.load, reviewed.cases_in("approved")))
-        source = max(cases, key=attrgetter("source.all_frames")).source
-        scan = self.task.inputs.open(source.input(reviewed.file))
+        source = reviewed.source
+        scan = self.task.inputs.open(input_at(source, Path(source.file)))
         if not scan.source.same_scan(source):
             raise DocumentError("It is no longer the scan that was approved.")
-        identity = source.patient or source.study_uid or reviewed.subfolder or source.digest
-        patient = self.pseudonym(identity)
+        patient = self.pseudonym(self.identities.patient(source))
         labels: dict[int, list[_Label]] = defaultdict(list)
-        for case in cases:
+        for case in reviewed.approved:
             for frame, shapes in self.task.labels.labelled(case).items():
                 labels[frame].append(_Label(case, shapes))
 
         for frame, pixels in scan.some(sorted(labels)):
-            item = self._merged([self._item(label, frame, patient) for label in labels[frame]])
+            item_id = self.pseudonym(self.identities.picture(source, frame))
+            items = [self._item(label, frame, item_id, patient) for label in labels[frame]]
+            item = self._merged(items)
             if item is None:
                 self.left_out[_READERS_DIFFER] += 1
                 continue
             if self.identified:
-                item = replace(item, source=reviewed.file)
+                item = replace(item, source=source.file)
             yield item, self._picture(pixels, labels[frame][0], frame)
 
-    def summary(self, dataset: Dataset) -> str:
+    def summary(self, dataset: Dataset, decisions: Decisions) -> str:
         """What the user should be told of the dataset that was written."""
         lines = [dataset.describe()]
-        for why, count in self.left_out.items():
+        for why, count in (decisions.left_out + self.left_out).items():
             lines.append(Message("Left out: {count} {why}.", count=count, why=why))
+        lines += decisions.problems
         shared = [item for item in dataset.items if item.readers > 1]
         if shared:
             lines.append(
@@ -142,7 +149,7 @@ class _Exporter:
             lines.append(LOOK_AT_THE_IMAGES)
         return joined(lines, "\n")
 
-    def _item(self, label: _Label, frame: int, patient: str) -> Item:
+    def _item(self, label: _Label, frame: int, item_id: str, patient: str) -> Item:
         """One reader's item, turned to the task's standard view if it has one."""
         case = label.case
         view, options = self.task.labels.standard_view(case, frame)
@@ -154,7 +161,6 @@ class _Exporter:
             size = view.size
             shapes = view.drawing(shapes)
             x, y = np.linalg.norm(view.axes * scale.pixel, axis=1).tolist()
-        item_id = self.pseudonym(f"{case.source.identity}/{frame}")
         item = Item(item_id, patient, size, shapes, options=options)
         if scale.unit == "mm":
             item = replace(item, mm_per_px=(x, y))

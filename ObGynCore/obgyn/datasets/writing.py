@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
@@ -120,7 +121,7 @@ def _save_images(draft: Dataset, readings: Sequence[Reading], progress: Progress
         try:
             for item, pixels in reading.read():
                 _save_png(pixels, draft.image(item))
-                own.append(_Saved(item, hashlib.sha256(pixels.tobytes()).digest()))
+                own.append(_Saved(item, _digest_of(item, pixels)))
         except (ObGynError, ValueError) as error:
             problems.append(problem_in(reading.name, error))
         return own
@@ -131,6 +132,14 @@ def _save_images(draft: Dataset, readings: Sequence[Reading], progress: Progress
         saved += own
     raise_problems(sorted(problems))
     return saved
+
+
+def _digest_of(item: Item, pixels: Pixels) -> bytes:
+    """Many clips start with a blank frame, which is no sign that they are one patient's."""
+    digest = hashlib.sha256(pixels.tobytes())
+    if pixels.min() == pixels.max():
+        digest.update(os.fsencode(item.patient))
+    return digest.digest()
 
 
 def _save_masks(draft: Dataset, task: Task | None) -> list[Item]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -21,7 +22,7 @@ from obgyn.record.matching import Match, find_scan, match, on_scan, scan_at
 from obgyn.record.merging import merged_entries
 from obgyn.record.record import Indexed, Record
 from obgyn.scans.folders import REVIEW_FOLDER, stem_of
-from obgyn.scans.scan import Scan
+from obgyn.scans.scan import Scan, Source
 from obgyn.study.entered import Entered
 from obgyn.study.examination import Examination
 from obgyn.study.examination_file import StoredExamination
@@ -41,6 +42,11 @@ _UNKNOWN_READER = "unknown"
 def examination_stem(key: str) -> str:
     """What the names of an examination's files start with."""
     return f"examination-{hashlib.sha256(key.encode()).hexdigest()[:_ID_DIGITS]}"
+
+
+def own_stem(source: Source) -> str:
+    """What the name of a reader's file of a scan starts with."""
+    return f"{stem_of(source.file)[:_NAME_LETTERS]}-{source.key[:_ID_DIGITS]}"
 
 
 class CaseFile(NamedTuple):
@@ -148,7 +154,13 @@ class FolderRecord:
             scan = find_scan(case, near, folder)
             if scan and match(case.source, scan) is Match.SAME:
                 return scan
-        for folder in (self.path, *also_under):
+        # A scan that has only been renamed lies in the folder that a hint leads to.
+        beside = []
+        for near, folder in dict.fromkeys(hints):
+            place = Path(os.path.normpath(folder / near)) if near else Path(case.source.file)
+            if place.is_absolute() and place.parent.is_dir():
+                beside.append(place.parent)
+        for folder in dict.fromkeys([self.path, *also_under, *beside]):
             for path in self._scans_in(folder, case.task).get(case.source.key, ()):
                 scan = scan_at(case, path)
                 if scan and match(case.source, scan) is Match.SAME:
@@ -173,22 +185,37 @@ class FolderRecord:
     def put(self, case: Case, path: Path, results: object = None) -> None:
         """Write a case to a file of this folder. Raises `WouldOverwrite`, as `put_case` does."""
         put_case(self.path, case, path, results)
+        self._index(path, case.task)
+
+    def _index(self, path: Path, task: str) -> None:
         listing = Listing.read(path)
-        self.files[path] = CaseFile(path, case.task, listing)
-        self.index.index_files([Indexed(path, case.task, listing)])
+        if listing.keys:
+            self.files[path] = CaseFile(path, task, listing)
+            self.index.index_files([Indexed(path, task, listing)])
+
+    def _is_of_another_clip(self, path: Path, case: Case) -> bool:
+        keys = self.files[path].listing.keys if path in self.files else None
+        if keys is None or not case.source.content:
+            return False
+        return keys.content not in ("", UNHASHED, case.source.content)
 
     def keep(self, case: Case) -> Path:
         """Write a case to its reader's folder, where it replaces only its own ancestor."""
         own = reader_folder(self.path, case.reader or _UNKNOWN_READER)
-        stem = f"{stem_of(case.source.file)[:_NAME_LETTERS]}-{case.source.key[:_ID_DIGITS]}"
+        stem = own_stem(case.source)
         paths = [file.path for file in self.files_of(case) if file.path.parent == own]
         paths.append(own / case_name(stem, case.task))
-        for path in paths:
+        for path in dict.fromkeys(paths):
+            if self._is_of_another_clip(path, case):
+                continue
             try:
                 self.put(case, path)
-            except (WouldOverwrite, DocumentError):
+            except WouldOverwrite:
+                self._index(path, case.task)  # Somebody may have written it since we looked.
+            except DocumentError:
                 continue
-            return path
+            else:
+                return path
         beside = own / case_name(f"{stem}-{case.lineage.revision}", case.task)
         self.put(case, beside)
         return beside

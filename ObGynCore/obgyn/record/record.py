@@ -143,6 +143,20 @@ class Record:
         names = self._column("SELECT DISTINCT task FROM cases WHERE scan = ?", [source.key])
         return [name for name in TASKS if name in names]
 
+    def scans_worked_on(self, task: str, reader: str) -> set[str]:
+        """The keys of the scans on which a reader has work."""
+        condition, values = _of_reader("task = ? AND state != 'proposed'", [task], reader)
+        return set(self._column(f"SELECT scan FROM cases WHERE {condition}", values))
+
+    def readers_of_entries(self) -> dict[str, list[str]]:
+        """The plain names of those who have entered something, by examination."""
+        query = "SELECT DISTINCT key, reader FROM examinations WHERE reader != '' ORDER BY 1, 2"
+        readers = defaultdict(list)
+        with self._database.transaction() as database:
+            for key, reader in database.execute(query):
+                readers[key].append(reader)
+        return dict(readers)
+
     def entries(self, key: str, reader: str | None = None) -> Entered:
         """What was entered for an examination, with its copies merged."""
         condition, values = _of_reader("key = ?", [key], reader)
@@ -207,7 +221,11 @@ class Record:
     def _cases(self, condition: str, values: list[str], reader: str | None = None) -> list[Case]:
         condition, values = _of_reader(condition, values, reader)
         names = self._column(f"SELECT name FROM cases WHERE {condition} ORDER BY rowid", values)
-        return list(filter(None, map(self._case, names)))
+        cases = list(filter(None, map(self._case, names)))
+        if reader is None:
+            return cases
+        # Since it was indexed, a proposal's file may have been given another reader's work.
+        return [case for case in cases if plain_name(case.reader) in ("", plain_name(reader))]
 
     def _read_case(self, name: str | bytes) -> Case | None:
         """None if another program has replaced it meanwhile."""

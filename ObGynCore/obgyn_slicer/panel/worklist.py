@@ -9,19 +9,14 @@ import qt
 from slicer.i18n import tr as _
 
 from obgyn.messages import Message, joined
+from obgyn.review.disputes import Dispute
+from obgyn.review.summary import STATUS_WORDS, WorklistSummary, counts_in_words
 from obgyn.review.worklist import Worklist
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.panel.section import Section
-from obgyn_slicer.panel.widgets import Widget, group, label, quietly, row, tooltip
+from obgyn_slicer.panel.widgets import Widget, group, label, quietly, refill, row, say, tooltip
 from obgyn_slicer.translation import translated
 
-_STATUS_WORDS = {
-    "waiting": Message("waiting"),
-    "corrected": Message("begun"),
-    "approved": Message("approved"),
-    "rejected": Message("rejected"),
-    "skipped": Message("skipped"),
-}
 _NAME_CHARACTERS = 30
 """So much of the end of a scan's name fits beside its number."""
 
@@ -60,6 +55,9 @@ class WorklistSection(Section[MeasurementLogic]):
         )
         self.blind = self.check_box("blind", _("Blind"), partial(review.set_blind, wait=False))
         close = self.button("closeWorklist", _("Close"), review.close)
+        summary = self.button(
+            "worklistSummary", _("Summary"), review.summary, _("Find where readers disagree")
+        )
         return group(
             row(self.number, self.where, stretch=1),
             row(
@@ -71,9 +69,58 @@ class WorklistSection(Section[MeasurementLogic]):
                 self._step("approveCase", _("Approve and go on"), "A", review.approve),
                 self._step("rejectCase", _("Reject and go on"), "X", review.reject),
             ),
-            row(self.counts),
+            row(self.counts, summary, stretch=0),
+            row(self._dispute_controls()),
             row(self.order, self.blind, close, stretch=0),
         )
+
+    def _dispute_controls(self) -> Widget:
+        """Other readers' values show only once they are asked for."""
+        self.summarised: WorklistSummary | None = None
+        self.compared: Dispute | None = None
+        self.disputed = self.choice("disputedScan", {}, self._stop_comparing)
+        compare = self.button("compareReaders", _("Show the readers' values"), self._compare)
+        self.opinions = label(name="readersValues")
+        self.chosen = self.choice("chosenReader", {})
+        choose = self.button("chooseReader", _("Choose this reader's"), self._choose_reader)
+        self.while_comparing = group(row(self.opinions), row(self.chosen, choose, stretch=0))
+        self.while_disputed = group(
+            row(self.disputed, compare, stretch=0), row(self.while_comparing)
+        )
+        return self.while_disputed
+
+    def _compare(self) -> None:
+        worklist = self.review.worklist
+        question = Message(
+            "You haven't finished this list, and other readers' values may sway you. Show them?"
+        )
+        if worklist and not worklist.finished and not self.desktop.confirm(question):
+            return
+        self.compared = self.review.dispute(self.disputed.currentData)
+        opinions = self.compared.opinions
+        say(self.opinions, *(opinion.describe() for opinion in opinions))
+        refill(self.chosen, {opinion.reader: opinion.reader for opinion in opinions})
+        self.refresh()
+
+    def _stop_comparing(self, _name: str) -> None:
+        self.compared = None
+        self.refresh()
+
+    def _choose_reader(self) -> None:
+        if self.compared:
+            self.review.choose(self.compared.name, self.chosen.currentData)
+
+    def _show_disputes(self) -> None:
+        summary = self.review.last_summary
+        disputed = summary.disputed if summary else ()
+        if summary is not self.summarised:
+            self.summarised = summary
+            self.compared = None
+            refill(self.disputed, {name: name for name in disputed})
+        if self.compared is None:
+            say(self.opinions)
+        self.while_disputed.visible = bool(disputed)
+        self.while_comparing.visible = self.compared is not None
 
     def _step(self, name: str, text: str, key: str, step: Callable[..., None]) -> Widget:
         """A shortcut works only while its button shows, so it leaves with the list and module."""
@@ -114,6 +161,7 @@ class WorklistSection(Section[MeasurementLogic]):
         is_sorted = worklist.bookmark.least_certain_first or self.review.proposing is not None
         quietly(self.order, checked=is_sorted)
         quietly(self.blind, checked=worklist.bookmark.blind)
+        self._show_disputes()
 
     def _position(self, worklist: Worklist) -> Message:
         entry = worklist.current
@@ -121,20 +169,17 @@ class WorklistSection(Section[MeasurementLogic]):
             "of {count}: {name}, {state}",
             count=len(worklist.entries),
             name=entry.name[-_NAME_CHARACTERS:],
-            state=Message("opening…") if self.review.loading else _STATUS_WORDS[entry.status],
+            state=Message("opening…") if self.review.loading else STATUS_WORDS[entry.status],
         )
 
     def _progress(self, worklist: Worklist) -> Message:
-        by_status = {str(status): count for status, count in worklist.counts.items()}
-        parts = []
-        for status, word in _STATUS_WORDS.items():
-            if by_status.get(status):
-                parts.append(Message("{count} {status}", count=by_status[status], status=word))
-        counts = joined(parts, ", ")
-        if worklist.finished:
+        counts = counts_in_words(worklist.counts)
+        if worklist.finished and worklist.is_checked:
             said = Message("{name} has finished: {counts}.", name=worklist.reader, counts=counts)
         else:
             said = Message("{name}: {counts}.", name=worklist.reader, counts=counts)
+        if self.review.last_summary:
+            said = joined([said, *self.review.last_summary.remarks], "\n")
         if self.review.proposing is None:
             return said
         share = self.review.proposing.share

@@ -182,10 +182,8 @@ def attach_scan(volumes: list[Node], task: Task, scan: Scan) -> None:
     attach(volumes, task.new_case(scan))
 
 
-def forget(volume: Node, task_name: str) -> None:
-    """Drop a volume's case for a task, and those of its other cases that hold no work."""
+def forget(volume: Node) -> None:
+    """Take a volume's cases out of the scene."""
     for stored in all_stored():
-        if stored.volume is not volume:
-            continue
-        if stored.task_name == task_name or not stored.read().has_user_work:
+        if stored.volume is volume:
             stored.remove()

@@ -86,7 +86,7 @@ class Learning:
         def export(progress: Progress) -> str:
             return export_ground_truth(
                 [Path(source)], folder, task_name, consensus, formats, False, overwrite, progress
-            )
+            ).message
 
         def done(report: str) -> None:
             self._desktop.remember(_dataset_setting(task_name), str(folder))

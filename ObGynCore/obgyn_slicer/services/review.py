@@ -5,18 +5,22 @@ from __future__ import annotations
 from collections.abc import Collection
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from obgyn.cases.case import Case
 from obgyn.errors import MissingPackage, ObGynError
 from obgyn.messages import Message
 from obgyn.progress import Progress
-from obgyn.review.entries import Entry
-from obgyn.review.worklist import Prepared, SavedBeside, Worklist
+from obgyn.review.disputes import Dispute
+from obgyn.review.entries import UNDECIDED, Entry, Listed, ScanId
+from obgyn.review.own_work import SavedBeside
+from obgyn.review.summary import WorklistSummary
+from obgyn.review.worklist import Prepared, Worklist
+from obgyn.study.entered import Entered
 from obgyn_slicer.jobs import Job, failure_of
-from obgyn_slicer.scene import loading, store
+from obgyn_slicer.keeper import Entries, own_keeper
+from obgyn_slicer.scene import copies, loading, store
 from obgyn_slicer.scene.loading import Decoded
 from obgyn_slicer.scene.nodes import Node, is_in_scene
 from obgyn_slicer.session import READER_SETTING, Assignment, Session
@@ -30,16 +34,13 @@ class _Ready(NamedTuple):
     decoded: Decoded
 
 
-@dataclass
-class _Shown:
+class _Shown(NamedTuple):
     """The entry that is in the scene."""
 
     entry: Entry
     volumes: list[Node]
     case: Case
-    saved: bytes
-    """What its file held when we last read or wrote it."""
-    is_unsaved: bool = False
+    """As it was when the reader came to it."""
 
 
 class Review:
@@ -49,12 +50,20 @@ class Review:
         self.worklist: Worklist | None = None
         self.proposing: Job | None = None
         """Measures every scan, so that they can be sorted."""
+        self.checking: Job | None = None
+        """Opens the scans of a long list, to see that they are those that its cases name."""
+        self.last_summary: WorklistSummary | None = None
+        """It is made when asked for and at the list's end, and goes with the next change."""
         self._session = session
+        self._unsaved_cases: dict[tuple[str, ScanId], Case] = {}
+        self._unsaved_entries: dict[str, Entered] = {}
         self._shown: _Shown | None = None
         self._awaited: Entry | None = None
+        self._ahead: dict[str, Entry] = {}
         self._preparing: dict[str, Job] = {}
         self._ready: dict[str, Future[_Ready]] = {}
-        session.case_stored.connect(self._autosave)
+        session.case_kept.connect(self._on_case_kept)
+        session.entries_kept.connect(self._on_entries_kept)
 
     @property
     def loading(self) -> bool:
@@ -77,7 +86,10 @@ class Review:
     def open(self, folder: str | Path, blind: bool | None = None, wait: bool = True) -> None:
         """Go on where this reader stopped. `blind` hides proposals; None keeps it as it was."""
         session = self._session
-        worklist = Worklist(Path(folder), session.task, session.reader)
+        self._flush()
+        keeper = own_keeper()
+        keeper.flush()
+        worklist = Worklist(Path(folder), session.task, session.reader, keeper.record)
         self.close()
         if blind is not None:
             worklist.set_blind(blind)
@@ -88,12 +100,36 @@ class Review:
         self._assign()
         session.desktop.remember(f"Worklist/{worklist.task.name}", str(worklist.folder))
         self.go_to(worklist.position, wait)
+        if worklist.is_checked:
+            self._summarise_at_the_end()
+        else:
+            self.checking = Job(session.loop, worklist.check, self._on_checked)
+
+    def _on_checked(self, future: Future[Listed]) -> None:
+        self.checking = None
+        worklist = self._list
+        try:
+            worklist.take_checked(future.result())
+            at = self._shown.entry if self._shown else self._awaited
+            self._drop_prepared()
+            if self._shown and at and at.key == worklist.current.key:
+                self._prepare_ahead()
+            else:
+                self.go_to(worklist.position, wait=False)
+            self._summarise_at_the_end()
+        except ObGynError as error:
+            self._session.failure = error
+        self._session.changed.emit()
 
     def close(self) -> None:
         """Save the case, and take it out of the scene."""
         self._leave()
         self._drop_prepared()
         self._stop_proposing()
+        if self.checking:
+            self.checking.cancel()
+        self.checking = None
+        self.last_summary = None
         self.worklist = None
         self._assign()
         self._session.changed.emit()
@@ -174,6 +210,7 @@ class Review:
                 session.set_failure(error)
 
         self._stop_proposing()
+        self._finish_checking()
         if not least_certain_first or worklist.bookmark.blind:
             reorder()
             return
@@ -197,38 +234,93 @@ class Review:
         position = self._list.following()
         if position is not None:
             self.go_to(position, wait)
+        self._summarise_at_the_end()
         self._session.changed.emit()
+
+    # Between readers
+
+    def summary(self) -> WorklistSummary:
+        """The reader's counts, and the scans on which readers disagree. It holds no values."""
+        self._flush()
+        self._finish_checking()
+        self.last_summary = self._list.summary()
+        self._session.changed.emit()
+        return self.last_summary
+
+    def dispute(self, name: str) -> Dispute:
+        """The readers' values on a scan that the summary names. A blind reader decides first."""
+        self._flush()
+        worklist = self._list
+        dispute = worklist.dispute(name)
+        scan = ScanId.of(dispute.case.source)
+        for entry in worklist.entries:
+            is_on_scan = entry.scan is not None and entry.scan.may_be(scan)
+            if worklist.bookmark.blind and is_on_scan and entry.status in UNDECIDED:
+                raise ObGynError(
+                    Message("You are reading blind. Decide {name} first.", name=entry.name)
+                )
+        return dispute
+
+    def choose(self, name: str, reader: str) -> None:
+        """End the dispute on a scan that the summary names, with one reader's decision."""
+        worklist = self._list
+        dispute = self.dispute(name)
+        choice = worklist.choose(dispute, reader)
+        if choice.case:
+            copies.take_in(choice.case)
+        if choice.entered:
+            own_keeper().keep_entries(Entries(dispute.case.examination_key, choice.entered, reader))
+        self._drop_prepared()
+        self.go_to(worklist.position)
+        self.summary()
+
+    def _finish_checking(self) -> None:
+        if self.checking:
+            self.checking.finish()
+
+    def _summarise_at_the_end(self) -> None:
+        if self._list.finished and self.checking is None:
+            self.summary()
 
     # Saving
 
+    def _on_case_kept(self, case: Case) -> None:
+        shown = self._shown
+        if shown is None:
+            return
+        if not case.has_user_work and case.lineage == shown.case.lineage:
+            return  # It is still the proposal.
+        self._unsaved_cases[case.task, ScanId.of(case.source)] = case
+        self._autosave()
+
+    def _on_entries_kept(self, key: str, entered: Entered) -> None:
+        if self._shown:
+            self._unsaved_entries[key] = entered
+            self._autosave()
+
     def _autosave(self) -> None:
-        session = self._session
-        if self._shown is None or not session.is_on_assignment:
-            return
-        case = session.reporting.completed(session.case)
-        if case == self._shown.case:
-            return
-        self._shown.case = case
-        self._shown.is_unsaved = True
+        self.last_summary = None
         try:
             self._save()
         except ObGynError as error:
-            session.set_failure(error)
+            self._session.set_failure(error)
 
     def _save(self) -> None:
-        shown = self._shown
-        if shown is None or not shown.is_unsaved:
-            return
-        try:
-            shown.saved = self._list.save(shown.entry, shown.case, shown.saved)
-        except SavedBeside:
-            shown.is_unsaved = False
-            raise
-        shown.is_unsaved = False
+        for key, entered in list(self._unsaved_entries.items()):
+            self._list.save_entries(key, entered)
+            del self._unsaved_entries[key]
+        for place, case in list(self._unsaved_cases.items()):
+            self._drop_prepared_on(case)
+            try:
+                self._list.save(case)
+            except SavedBeside:
+                del self._unsaved_cases[place]
+                raise
+            del self._unsaved_cases[place]
 
     def _flush(self) -> None:
-        """Raises while the case can't be saved, which keeps it on the screen."""
-        if self._session.is_on_assignment:
+        """Raises while the work can't be saved, which keeps it on the screen."""
+        if self._shown and self._session.volume is self._shown.volumes[0]:
             self._session.settled()
         self._save()
 
@@ -251,7 +343,7 @@ class Review:
         def done(future: Future[_Ready]) -> None:
             del self._preparing[entry.key]
             self._ready[entry.key] = future
-            if entry is self._awaited:
+            if self._awaited and self._awaited.key == entry.key:
                 self._show(entry)
 
         self._preparing[entry.key] = Job(self._session.loop, work, done)
@@ -264,9 +356,18 @@ class Review:
             if position is not None and position < len(worklist.entries):
                 entry = worklist.entries[position]
                 ahead[entry.key] = entry
+        self._ahead = ahead
         self._drop_prepared(keep=ahead)
         for entry in ahead.values():
             self._prepare(entry)
+
+    def _drop_prepared_on(self, case: Case) -> None:
+        """An entry that was prepared ahead may be of the scan that has just been worked on."""
+        outdated = set()
+        for key, entry in self._ahead.items():
+            if entry.scan and entry.scan.may_be(ScanId.of(case.source)):
+                outdated.add(key)
+        self._drop_prepared(keep={*self._preparing, *self._ready} - outdated)
 
     def _drop_prepared(self, keep: Collection[str] = ()) -> None:
         for key in self._preparing.keys() - keep:
@@ -295,13 +396,31 @@ class Review:
             session.workspace.switch(self._list.task)
         volumes = loading.show(ready.decoded)
         store.attach(volumes, prepared.case)
-        self._shown = _Shown(entry, volumes, prepared.case, prepared.saved)
+        self._shown = _Shown(entry, volumes, prepared.case)
         self._assign()
         session.select(volumes[0])
         session.show_measured()
         if prepared.message:
             session.failure = ObGynError(prepared.message)
         session.changed.emit()
+        self._ask_about_unsure(prepared)
+
+    def _ask_about_unsure(self, prepared: Prepared) -> None:
+        """With the clip in view. Work that she doesn't confirm stays as it is."""
+        for case in prepared.unsure:
+            question = Message(
+                "Your earlier work on {name} knows its clip only by the first frame, which other "
+                "clips may share. Is the clip in view the one that you worked on?",
+                name=PureWindowsPath(case.source.file).name,
+            )
+            if self._session.desktop.confirm(question):
+                try:
+                    self._list.confirm(prepared, case)
+                    self._drop_prepared()
+                    self.go_to(self._list.position)
+                except ObGynError as error:
+                    self._session.set_failure(error)
+                return
 
     def _leave(self) -> None:
         self._flush()
@@ -315,7 +434,7 @@ class Review:
             if self._session.volume is volume:
                 self._session.select(None)
             if is_in_scene(volume):
-                store.forget(volume, self._list.task.name)
+                store.forget(volume)
                 loading.unload(volume)
 
     def _assign(self) -> None:
@@ -326,5 +445,5 @@ class Review:
             return
         volume = self._shown.volumes[0] if self._shown else None
         self._session.assignment = Assignment(
-            worklist.reader, worklist.task, worklist.bookmark.blind, volume
+            worklist.reader, worklist.task, worklist.bookmark.blind, volume, worklist.record
         )

@@ -7,13 +7,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from obgyn.cases.lineage import fingerprint
 from obgyn.datasets.dataset import Item, Split
 from obgyn.datasets.writing import Reading
 from obgyn.errors import DocumentError
 from obgyn.files import safe_name
 from obgyn.geometry.shapes import Drawing, Pixels
+from obgyn.messages import Message
 from obgyn.scans.folders import scans_in, stem_of, walk
-from obgyn.scans.scan import Scan
+from obgyn.scans.patients import is_placeholder
+from obgyn.scans.scan import Scan, Source
 from obgyn.tables import has_value, number_in, path_parts, read_table
 
 _SPLITS: Mapping[str, Split] = {
@@ -42,7 +45,7 @@ def split_of(text: str) -> Split:
     """The split that another program's word stands for."""
     name = text.strip().casefold()
     if name not in _SPLITS:
-        raise DocumentError(f"the split {text} is none of train, val and test.")
+        raise DocumentError(Message("the split {text} is none of train, val and test.", text=text))
     return _SPLITS[name]
 
 
@@ -67,7 +70,11 @@ class Facts:
             file = row.get("file", "")
             if self._rows.setdefault(_key(file), row) != row:
                 raise DocumentError(
-                    f"cases.csv, line {line}: {file} already has a row with other values."
+                    Message(
+                        "cases.csv, line {line}: {file} already has a row with other values.",
+                        line=line,
+                        file=file,
+                    )
                 )
 
     def item(
@@ -87,7 +94,7 @@ class Facts:
         height, width = pixels.shape
         return Item(
             safe_name(name),
-            row.get("patient") or scan.source.patient or patient or name,
+            _patient_in(row, scan.source) or patient or name,
             (width, height),
             shapes,
             calibration.mm_per_px,
@@ -101,6 +108,16 @@ class Facts:
             if key[start:] in self._rows:
                 return self._rows[key[start:]]
         return {}
+
+
+def _patient_in(row: Mapping[str, str], source: Source) -> str:
+    """A placeholder, such as Anonymous, names nobody. Such a woman's study still stays together."""
+    named = row.get("patient", "")
+    if named.isdigit() or not is_placeholder(named):  # A table may count its patients from 0.
+        return named
+    if source.patient and not source.linked_patient:
+        return fingerprint(source.study_uid) if source.study_uid else ""
+    return source.patient
 
 
 def _key(file: str) -> tuple[str, ...]:

@@ -35,6 +35,7 @@ from obgyn.geometry.shapes import (
     Rectangle,
     Shape,
 )
+from obgyn.messages import Message
 from obgyn.scans.folders import stem_of
 from obgyn.scans.read import read_scan
 from obgyn.scans.scan import MAX_FRAME_PIXELS, MAX_FRAMES, Scan
@@ -76,7 +77,10 @@ def read(source: Path) -> Imported:
         documents = sorted(source.rglob("[!.]*.[xX][mM][lL]"))
     if not documents or source.suffix.lower() == ".zip":
         raise DocumentError(
-            f"{source} holds no XML file. Export as CVAT 1.1 with the images, and unzip it."
+            Message(
+                "{source} holds no XML file. Export as CVAT 1.1 with the images, and unzip it.",
+                source=source,
+            )
         )
     facts = Facts(top)
     files_in = cache(files_by_stem)
@@ -144,7 +148,11 @@ def _video(path: Path, clip: list[Labelled], facts: Facts) -> Iterator[tuple[Ite
     shapes = {labelled.frame or 0: labelled.shapes for labelled in clip}
     if max(shapes) >= len(scan.frames):
         raise DocumentError(
-            f"frame {max(shapes)} is labelled, and the video has {len(scan.frames)} frames."
+            Message(
+                "frame {frame} is labelled, and the video has {count} frames.",
+                frame=max(shapes),
+                count=len(scan.frames),
+            )
         )
     name = f"{path.parent.name}_{stem_of(path.name)}"
     for frame, pixels in enumerate(scan.frames):
@@ -167,12 +175,18 @@ def parse(path: Path) -> list[Labelled]:
             raise DocumentError(file_too_large(path, MAX_DOCUMENT_BYTES))
         root = ElementTree.parse(path).getroot()
         if root.tag != "annotations" or root.findtext("version", "").strip() != "1.1":
-            raise DocumentError(f"{path.name} isn't in CVAT's format 1.1.")
+            raise DocumentError(Message("{name} isn't in CVAT's format 1.1.", name=path.name))
         return [*map(_image, root.iterfind("image")), *_frames(root)]
     except KeyError as error:
-        raise DocumentError(f"{path.name} is damaged: the attribute {error} is missing.") from error
+        raise DocumentError(
+            Message(
+                "{name} is damaged: the attribute {error} is missing.", name=path.name, error=error
+            )
+        ) from error
     except (OSError, ElementTree.ParseError, ValueError, LookupError, OverflowError) as error:
-        raise DocumentError(f"{path.name} is damaged: {error}.") from error
+        raise DocumentError(
+            Message("{name} is damaged: {error}.", name=path.name, error=error)
+        ) from error
 
 
 def _image(element: Element) -> Labelled:
@@ -234,7 +248,7 @@ def _track_shapes(track: Element, step: int, stop: int) -> Iterator[tuple[int, S
             keys[int(element.attrib["frame"])] = element
     end_frame = max([*keys, stop])
     if not 0 <= min(keys, default=0) <= end_frame <= MAX_FRAMES:
-        raise DocumentError(f"A track has a frame outside 0 to {MAX_FRAMES}.")
+        raise DocumentError(Message("A track has a frame outside 0 to {limit}.", limit=MAX_FRAMES))
     for first, following in pairwise([*sorted(keys), end_frame + 1]):
         if keys[first].get("outside") == "1":
             continue
@@ -263,7 +277,7 @@ def _shapes(element: Element) -> list[Shape]:
         return [_line(element)]
     if element.tag in ("tag", "attribute"):
         return []
-    raise ValueError(f"a {element.tag} can't be imported")
+    raise ValueError(Message("a {tag} can't be imported", tag=element.tag))
 
 
 def _numbers(element: Element, *names: str) -> Floats:

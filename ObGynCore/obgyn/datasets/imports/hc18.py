@@ -14,6 +14,7 @@ from obgyn.datasets.writing import Reading
 from obgyn.errors import DocumentError
 from obgyn.geometry.contours import contours, fit_ellipse
 from obgyn.geometry.shapes import Ellipse, Pixels
+from obgyn.messages import Message
 from obgyn.scans.folders import stem_of
 from obgyn.scans.read import read_scan
 from obgyn.tables import number_in, read_table
@@ -43,7 +44,9 @@ def _training_table(source: Path) -> Path:
     for path in sorted(source.iterdir()):
         if path.suffix.lower() == ".csv" and "train" in path.name.lower():
             return path
-    raise DocumentError(f"{source} has no training_set_pixel_size_and_HC.csv.")
+    raise DocumentError(
+        Message("{source} has no training_set_pixel_size_and_HC.csv.", source=source)
+    )
 
 
 def _head(row: dict[str, str], files: dict[str, list[Path]]) -> Iterator[tuple[Item, Pixels]]:

@@ -18,6 +18,7 @@ from obgyn.datasets.writing import Reading
 from obgyn.errors import DocumentError
 from obgyn.geometry.contours import outlines
 from obgyn.geometry.shapes import Pixels, Shape
+from obgyn.messages import Message
 from obgyn.scans.folders import natural_order, stem_of, walk
 from obgyn.scans.formats import SUFFIXES
 from obgyn.scans.read import read_scan
@@ -44,7 +45,9 @@ def _folder(source: Path, *names: str) -> Path:
     for path in sorted(source.iterdir()):
         if path.is_dir() and path.name.casefold() in names:
             return path
-    raise DocumentError(f"{source} has no folder named {names[0]}.")
+    raise DocumentError(
+        Message("{source} has no folder named {name}.", source=source, name=names[0])
+    )
 
 
 def _by_name(top: Path) -> dict[str, Path]:
@@ -58,7 +61,11 @@ def _by_name(top: Path) -> dict[str, Path]:
             name = _ENDING.sub("", "/".join(parts).casefold())
             if name in found:
                 raise DocumentError(
-                    f"{found[name].name} and {path.name} have the same name. Remove one."
+                    Message(
+                        "{one} and {other} have the same name. Remove one.",
+                        one=found[name].name,
+                        other=path.name,
+                    )
                 )
             found[name] = path
     return found

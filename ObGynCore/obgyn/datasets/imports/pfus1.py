@@ -17,6 +17,7 @@ from obgyn.datasets.writing import Reading
 from obgyn.errors import DocumentError
 from obgyn.files import safe_name
 from obgyn.geometry.shapes import Outline, Pixels, Shape
+from obgyn.messages import Message
 from obgyn.scans.folders import scans_in, walk
 from obgyn.scans.read import read_scan
 
@@ -28,7 +29,10 @@ def read(source: Path) -> Imported:
     readings = _listed_in_one_file(source) or _labelled_one_by_one(source)
     if not readings:
         raise DocumentError(
-            f"{source} has neither frames with a JSON file beside each, nor a labels.json."
+            Message(
+                "{source} has neither frames with a JSON file beside each, nor a labels.json.",
+                source=source,
+            )
         )
     return Imported(readings, "pelvic-floor", CREDIT)
 
@@ -85,4 +89,6 @@ def _json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
     except (OSError, ValueError, RecursionError) as error:
-        raise DocumentError(f"{path.name} can't be read: {error}") from error
+        raise DocumentError(
+            Message("{name} can't be read: {error}", name=path.name, error=error)
+        ) from error

@@ -21,6 +21,7 @@ from obgyn.errors import DocumentError
 from obgyn.files import safe_name
 from obgyn.geometry.contours import outlines
 from obgyn.geometry.shapes import Drawing, Pixels
+from obgyn.messages import Message
 from obgyn.scans.folders import walk
 from obgyn.scans.formats import GZIP_SIGNATURE
 from obgyn.scans.scan import Scan
@@ -47,7 +48,9 @@ def read(source: Path) -> Imported:
         if images or masks:
             readings.append(Reading(folder.name, partial(_patient, folder.name, images, masks)))
     if not readings:
-        raise DocumentError(f"{source} has no folders with a _t2.nii.gz and a _seg.nii.gz.")
+        raise DocumentError(
+            Message("{source} has no folders with a _t2.nii.gz and a _seg.nii.gz.", source=source)
+        )
     return Imported(readings, _TASK, CREDIT)
 
 
@@ -70,7 +73,11 @@ def _volume(path: Path) -> Scan:
 def _patient(name: str, images: list[Path], masks: list[Path]) -> Iterator[tuple[Item, Pixels]]:
     if len(images) != 1 or len(masks) != 1:
         raise DocumentError(
-            f"it has {len(images)} T2 volumes and {len(masks)} masks, and needs one of each."
+            Message(
+                "it has {volumes} T2 volumes and {masks} masks, and needs one of each.",
+                volumes=len(images),
+                masks=len(masks),
+            )
         )
     scan = _volume(images[0])
     labels = _volume(masks[0]).voxels
@@ -81,7 +88,7 @@ def _patient(name: str, images: list[Path], masks: list[Path]) -> Iterator[tuple
         raise DocumentError("its mask is empty.")
     stance = Stance.of(Case(_TASK, scan.source, scan.calibration), 0)
     if stance.plane != SAGITTAL:
-        raise DocumentError(f"it is {stance.plane}, not sagittal.")
+        raise DocumentError(Message("it is {plane}, not sagittal.", plane=stance.plane))
 
     view = stance.whole()
     item = Item(safe_name(name), name, view.size, {}, options=UterusOptions(plane=SAGITTAL))
