@@ -8,6 +8,7 @@ from PIL import Image, ImageOps
 
 from host.application import Desktop
 from host.panel import Panel
+from obgyn_slicer.keeper import temporary_record
 
 ROOT = Path(__file__).parents[1]
 MODULES = [
@@ -63,7 +64,8 @@ def main():
     desktop = Desktop()
     draw_thumbnails()
     for name in MODULES:
-        draw_module(desktop, name)
+        with temporary_record():
+            draw_module(desktop, name)
 
 
 if __name__ == "__main__":

@@ -232,6 +232,8 @@ def print_others(desktop: Desktop, found: list[Workload], folder: Path, model: P
     rows += refusal(folder)
     largest_archive = folder / f"out{max(_ARCHIVE_SIZES)}"
     rows += speed_modules.worklist(desktop, heads, largest_archive, folder / "review")
+    clips = [workload for workload in found if workload.task == "pelvic-floor"]
+    rows += speed_modules.record(desktop, heads, clips[0])
     for workload in found:
         if workload.task != "uterus":
             continue

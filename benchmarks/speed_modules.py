@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import gc
-import shutil
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from itertools import cycle
 from pathlib import Path
@@ -18,12 +19,16 @@ from typing import Any
 import numpy as np
 import psutil
 import slicer
+from PIL import Image
 from PyQt5 import QtCore
 
 from common import MODULES, ms, seconds, table
 from host.application import Desktop
 from host.panel import Panel
+from obgyn.cases.case import Case
+from obgyn.cases.lineage import Lineage
 from obgyn.errors import Refusal
+from obgyn.record.record import Record
 from workloads import Workload
 
 _START = """
@@ -50,6 +55,20 @@ _FIRST_CASES = 20
 """These fill the caches, so what is held is counted from after them."""
 _CASES_IN_A_ROW = 200
 _WORKLIST_SCANS = 240
+_SAVED_EDITS = 30
+_NUDGE_PX = 0.1
+_RECORDED_CASES = 10_000
+_IMAGES_OF_A_VISIT = 5
+_VISITS_OF_A_PATIENT = 4
+
+
+@contextmanager
+def empty_record() -> Iterator[None]:
+    """A new record on the disk, so that no scan brings work back and the user's is left alone."""
+    from obgyn_slicer.keeper import temporary_record
+
+    with tempfile.TemporaryDirectory() as folder, temporary_record(Path(folder) / "record.sqlite"):
+        yield
 
 
 def start_up() -> list[list[str]]:
@@ -73,6 +92,7 @@ def panel_for(desktop: Desktop, workload: Workload) -> Panel:
     return panel
 
 
+@empty_record()
 def open_and_measure(desktop: Desktop, workload: Workload) -> float:
     """The median seconds from opening a scan to its proposal."""
     panel = panel_for(desktop, workload)
@@ -108,6 +128,7 @@ def step_of_a_drag(markup: Any) -> float:
     return median(times_s)
 
 
+@empty_record()
 def holds(desktop: Desktop, workload: Workload, out: Path) -> list[str]:
     """A row of `print_holds`."""
     panel = panel_for(desktop, workload)
@@ -130,6 +151,7 @@ def holds(desktop: Desktop, workload: Workload, out: Path) -> list[str]:
     return [f"`{workload.task}`, {workload.size}", *map(ms, times_s), plot]
 
 
+@empty_record()
 def after_the_box(desktop: Desktop, workload: Workload) -> list[list[str]]:
     """A row for the uterus's wait after the box, once its slices have been encoded ahead."""
     panel = panel_for(desktop, workload)
@@ -166,6 +188,7 @@ def look_and_approve(panel: Panel) -> float:
     return seconds(panel.logic.review.approve)
 
 
+@empty_record()
 def worklist(desktop: Desktop, workload: Workload, archive: Path, folder: Path) -> list[list[str]]:
     """Rows for opening a large worklist, and for going through many cases."""
     panel = panel_for(desktop, workload)
@@ -173,7 +196,9 @@ def worklist(desktop: Desktop, workload: Workload, archive: Path, folder: Path) 
     opening_s = seconds(partial(review.open, archive))
     folder.mkdir()
     for index, path in zip(range(_WORKLIST_SCANS), cycle(workload.scans)):
-        shutil.copy(path, folder / f"{index}.jpg")
+        picture = Image.open(path)
+        picture.paste(index, (0, 0, 8, 8))  # Or the copies would be one scan, with one case.
+        picture.save(folder / f"{index}.jpg", quality=100)
     review.open(folder)
     times_s = [look_and_approve(panel) for _ in range(_FIRST_CASES)]
     before = held(panel)
@@ -192,6 +217,70 @@ def worklist(desktop: Desktop, workload: Workload, archive: Path, folder: Path) 
             f"{nodes:+} nodes, {observers:+} observers, {megabytes:+} MB",
         ],
     ]
+
+
+def saving(panel: Panel, part: str) -> list[float]:
+    """The longest hold of each of many edits, from the changed case until the record has it."""
+    from obgyn_slicer.keeper import own_keeper
+
+    session = panel.logic.session
+
+    def save(case: Case) -> None:
+        session.change(case)
+        while own_keeper().is_writing:
+            slicer.app.processEvents(QtCore.QEventLoop.WaitForMoreEvents)
+
+    times_s = []
+    for _ in range(_SAVED_EDITS):
+        case = session.case
+        frame = next(frame for frame in case.shapes if part in case.drawing(frame))
+        shape = case.drawing(frame)[part]
+        edited = case.with_shape(frame, part, shape.of(shape.array + _NUDGE_PX))
+        times_s.append(longest_hold(panel, partial(save, edited)))
+    return times_s
+
+
+def fill_record(record: Record, case: Case) -> None:
+    """Add the cases of many other patients, each with several visits."""
+    for index in range(_RECORDED_CASES):
+        visit = index // _IMAGES_OF_A_VISIT
+        source = replace(
+            case.source,
+            instance_uid=f"1.{index}",
+            study_uid=f"2.{visit}",
+            patient=str(visit // _VISITS_OF_A_PATIENT),
+            is_anonymous=False,
+        )
+        record.keep(replace(case, source=source, lineage=Lineage()))
+
+
+@empty_record()
+def record(desktop: Desktop, still: Workload, clip: Workload) -> list[list[str]]:
+    """Rows for saving an edit and for finding a scan's work, in a large record."""
+    from obgyn_slicer.keeper import own_keeper
+    from obgyn_slicer.scene import copies
+    from obgyn_slicer.scene.scope import EVERYONE
+
+    rows = []
+    for workload in (still, clip):
+        panel = panel_for(desktop, workload)
+        logic = panel.logic
+        path, hint = next(iter(workload.scans.items()))
+        logic.open(path)
+        logic.measure(hint)
+        if workload is still:
+            fill_record(own_keeper().record, logic.case)
+        times_s = saving(panel, _DRAGGED[workload.task])
+        title = f"Saving an edit, {workload.size}: median hold, longest"
+        rows.append([title, f"{ms(median(times_s))} ms, {ms(max(times_s))} ms"])
+        scan = logic.session.opened.scan_for(logic.case)
+        panel.close()
+        slicer.mrmlScene.Clear()
+        if workload is still:
+            finding_s = seconds(partial(copies.find, workload.task, scan, EVERYONE))
+            title = f"Finding a scan's work among {_RECORDED_CASES:,} cases"
+            rows.append([title, f"{ms(finding_s)} ms"])
+    return rows
 
 
 def print_holds(desktop: Desktop, workloads: list[Workload], out: Path) -> None:

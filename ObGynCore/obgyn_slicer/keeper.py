@@ -182,9 +182,9 @@ def own_keeper() -> Keeper:
 
 
 @contextmanager
-def temporary_record() -> Iterator[None]:
-    """Work on an empty record, and leave the user's alone."""
-    _stand_ins.append(Keeper(None))
+def temporary_record(path: Path | None = None) -> Iterator[None]:
+    """Work on another record, or on an empty one, and leave the user's alone."""
+    _stand_ins.append(Keeper(path))
     try:
         yield
     finally:

@@ -11,7 +11,6 @@ import slicer
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleTest
 
 from obgyn_slicer.entry import class_of
-from obgyn_slicer.keeper import temporary_record
 
 _DRAG_MM = 3
 """Along each axis. Chosen by hand, to change every module's value by more than `_LEAST_CHANGE`."""
@@ -33,6 +32,8 @@ class MeasurementTest(ScriptedLoadableModuleTest):
 
     def runTest(self) -> None:
         """Measure with the real model, in an empty scene and on an empty record."""
+        from obgyn_slicer.keeper import temporary_record  # It would slow Slicer's start.
+
         slicer.mrmlScene.Clear()
         with temporary_record():
             self._measure_and_export()

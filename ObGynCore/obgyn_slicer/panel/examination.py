@@ -193,6 +193,9 @@ class ExaminationSection(Section[ExaminationLogic]):
         self._joinable = joinable(self.session) if case else {}
         for key, volume in self._joinable.items():
             titles[key] = Message("With {image}", image=volume.GetName()[:_NAME_CHARACTERS])
+        is_joined = case is not None and case.joined_to not in ("", case.source.digest)
+        if case and is_joined and not is_dicom:
+            titles.setdefault(case.joined_to, _("With images that aren't open"))
         refill(self.join, titles, examination_key(case) if case else "")
         self.join.enabled = not is_dicom
 

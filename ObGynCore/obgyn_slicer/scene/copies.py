@@ -82,18 +82,23 @@ def keep(case: Case, scope: Scope) -> None:
     scope.case_kept.emit(case)
 
 
-def take_in(case: Case) -> None:
-    """Add a copy from a file or a scene to the record. It replaces only its own ancestors."""
+def take_in(case: Case) -> Case:
+    """Add a copy from a file or a scene to the record. It replaces only its own ancestors.
+
+    Returns the record's own copy of that revision, which is without what a file adds to it.
+    """
     if is_fresh(case):
-        return
-    keeper = own_keeper()
+        return case
     known = recorded_on(case.source, case.task)
-    is_known = any(copy.lineage == case.lineage for copy in known)
+    same = [copy for copy in known if copy.lineage == case.lineage]
     is_latest = any(copy is case for copy in latest_cases([*known, case]))
-    if is_latest or (case.is_decided and not is_known):
-        keeper.keep(case)
+    if is_latest or (case.is_decided and not same):
+        own_keeper().keep(case)
         store.versions.of_record += 1
+    elif same:
+        case = replace(same[-1], source=case.source)
     _show(case)
+    return case
 
 
 def _show(case: Case) -> None:

@@ -128,8 +128,7 @@ def _show_work(session: Session, work: StoredWork) -> Node:
     covered = [] if work.entered.is_revised else [(key, work.entered)]
     cases = arrivals.sealed_together([found.case for found in placed], covered)
     examinations.take_in(key, work.entered)
-    for case in cases:
-        copies.take_in(case)
+    cases = list(map(copies.take_in, cases))
 
     shown: list[Case] = []
     # The module's own come last, so that one of them stays in view.

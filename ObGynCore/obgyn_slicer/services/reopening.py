@@ -122,11 +122,8 @@ def _by_the_record(case: Case, record: Record) -> Scan | None:
     with suppress(RecordError):  # The panel says so.
         for other in reversed(record.cases_on(case.source)):
             is_confirmed = other.lineage.includes(case.lineage)
-            partner = other.source.partner if case.source.partner else None
-            source = replace(other.source, partner=partner)
-            scan = scan_at(
-                replace(other, task=case.task, source=source, shapes={}), Path(source.file)
-            )
+            as_last_seen = other if other.task == case.task else case  # It knows a second series.
+            scan = scan_at(as_last_seen, Path(other.source.file))
             likeness = match(case.source, scan) if scan else Match.OTHER
             if likeness is Match.SAME or (likeness is Match.UNSURE and is_confirmed):
                 return scan
