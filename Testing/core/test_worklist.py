@@ -239,6 +239,26 @@ def test_a_copied_folder_of_the_last_release_lists_its_own_scans_and_each_reader
     assert shown(worklist).reader == "Reader A"
 
 
+def test_looking_for_a_scan_brings_no_others_into_the_list(tmp_path):
+    measured, other = write_heads(tmp_path / "scans", 2)
+    obgyn("measure", "head", measured, "--out", tmp_path / "out")
+    measured.rename(tmp_path / "scans" / "z.dcm")
+    elsewhere = Record(None)
+    elsewhere.keep(replace(HEAD.run(read_scan(other)).reviewed("approved"), reader="one"))
+    for _ in range(2):
+        assert statuses(Worklist(tmp_path / "out", HEAD, "one", elsewhere)) == {"z": "waiting"}
+
+
+def test_a_long_list_opens_without_opening_a_scan(tmp_path, monkeypatch):
+    write_heads(tmp_path, 3)
+    worklist = Worklist(tmp_path, HEAD, "one")
+    for index in range(3):
+        decide(worklist, index)
+    monkeypatch.setattr(worklist_module, "_SCANS_CHECKED_AT_ONCE", 2)
+    monkeypatch.setattr(HEAD.inputs, "open", None)
+    assert Worklist(tmp_path, HEAD, "one").counts == {"approved": 3}
+
+
 def test_a_scan_that_is_gone_is_named(tmp_path):
     (scan,) = write_heads(tmp_path / "scans", 1)
     obgyn("measure", "head", scan, "--out", tmp_path / "out")

@@ -96,6 +96,18 @@ class Listing(NamedTuple):
         return StoredCase.read(path).listing
 
 
+def lineage_in(path: Path) -> Lineage:
+    """A case file's lineage. It stands near the end, so a clip's shapes need not be parsed."""
+    with suppress(OSError, ValueError, IndexError, RecursionError):
+        content = path.read_bytes()
+        end = content[content.rindex(b'"revision": ') :].decode()
+        revision = _entry(end, "revision")
+        ancestors = _entry(end, "ancestors")
+        if revision and isinstance(revision, str) and isinstance(ancestors, list):
+            return Lineage(revision, tuple(map(str, ancestors)))
+    return StoredCase.read(path).lineage
+
+
 def _entry(start: str, name: str) -> Any:
     """One value of a JSON object whose end is cut off."""
     value, _ = _DECODER.raw_decode(start.split(f'"{name}": ', 1)[1])

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from obgyn.cases.case import Case
 from obgyn.cases.readers import case_name, reader_folder, reader_folders
-from obgyn.cases.stored import UNHASHED, Listing, StoredCase
+from obgyn.cases.stored import UNHASHED, Listing, StoredCase, lineage_in
 from obgyn.errors import DocumentError, ObGynError, WouldOverwrite
 from obgyn.files import names_in, replacing, write_text
 from obgyn.messages import Message
@@ -247,14 +247,15 @@ def put_case(folder: Path, case: Case, path: Path, results: object = None) -> No
     cases. Any other work there raises `WouldOverwrite`, and a damaged file `DocumentError`.
     """
     with locked(folder):
-        there = StoredCase.read(path) if path.exists() else None
-        if there and there.listing.state != "proposed":
-            if not case.lineage.includes(there.lineage):
+        state = Listing.read(path).state if path.exists() else None
+        there = lineage_in(path) if state else None
+        if there and state != "proposed":
+            if not case.lineage.includes(there):
                 raise WouldOverwrite(
                     Message("{name} holds other work on this scan.", name=path.name)
                 )
-            if there.state in ("approved", "rejected") and there.lineage != case.lineage:
-                earlier = folder / EARLIER_FOLDER / f"{there.lineage.revision}-{path.name}"
+            if state in ("approved", "rejected") and there != case.lineage:
+                earlier = folder / EARLIER_FOLDER / f"{there.revision}-{path.name}"
                 with replacing(earlier, durable=True) as draft:
                     draft.write_bytes(path.read_bytes())
         case.save(path, results)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from obgyn.cases.case import Case
 from obgyn.cases.readers import reader_folder
-from obgyn.cases.stored import StoredCase
+from obgyn.cases.stored import lineage_in
 from obgyn.errors import DocumentError, ObGynError, RecordError, WriteError
 from obgyn.messages import Message
 from obgyn.record.folder import FolderRecord
@@ -86,8 +86,12 @@ class OwnWork:
             self.save_entries(key, entered)
 
     def examination(self, key: str, *at_hand: Case) -> Examination:
-        """An examination as she sees it."""
-        return self._record.index.examination(key, self._reader, at_hand)
+        """An examination as she sees it. If one of its files is damaged, only what is at hand."""
+        index = self._record.index
+        try:
+            return index.examination(key, self._reader, at_hand)
+        except DocumentError:
+            return Examination(at_hand, index.entries(key, self._reader))
 
     def status(self, case: Case, examination: Examination | None = None) -> Status:
         """How far she is with a case. An approval counts only while it covers the results."""
@@ -127,7 +131,7 @@ class OwnWork:
         """Whether this revision, or a later one of hers, has a file."""
         for file in self._record.files_of(case):
             is_hers = is_visible_work(file.listing, self._reader)
-            if is_hers and StoredCase.read(file.path).lineage.includes(case.lineage):
+            if is_hers and lineage_in(file.path).includes(case.lineage):
                 return True
         return False
 

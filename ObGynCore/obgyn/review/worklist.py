@@ -16,7 +16,7 @@ from pathlib import Path, PureWindowsPath
 
 from obgyn.cases.case import Case
 from obgyn.cases.readers import case_name, reader_folder
-from obgyn.errors import DocumentError, ObGynError, ScanError
+from obgyn.errors import ObGynError, ScanError
 from obgyn.messages import Message
 from obgyn.progress import Progress, ignore_progress
 from obgyn.record.folder import FolderRecord, own_stem
@@ -189,19 +189,32 @@ class Worklist:
 
         It gives the list as their content shows it to be, for `take_checked`.
         """
-        self._examine_all(self._worth_opening(), progress)
+        self._examine_all(self._worth_opening(self._listed), progress)
         listed = self._list()
-        if _has_strays(listed):
-            self.record.index_proposals()
-            self._examine_all(self._where_strays_may_be(listed), progress)
-            listed = self._list()
+        if not _has_strays(listed):
+            return listed
+        self.record.index_proposals()
+        for entry in self._where_strays_may_be(listed):
+            progress(1.0)
+            if entry.file not in self._opened:
+                with suppress(ObGynError):
+                    self._opened[entry.file] = ScanId.of(self._open(entry).source)
+        listed = self._list()
+        self._examine_all(self._worth_opening(listed), progress)
         return listed
 
     def take_checked(self, listed: Listed) -> None:
-        """Go on with the list that `check` gave."""
+        """Go on with the list that `check` gave, at the scan that the reader is at."""
         self.is_checked = True
-        if listed.entries:
-            self._take(listed)
+        if not listed.entries:
+            return
+        before = self.current
+        self._take(listed)
+        if not before.is_missing or before.key != self.bookmark.key:
+            return
+        for position, entry in enumerate(self.entries):
+            if before.scan and entry.scan == before.scan:
+                self.position = position
 
     def _list(self) -> Listed:
         return list_entries(self.record, self.task, self.reader, self._scans, dict(self._opened))
@@ -219,14 +232,14 @@ class Worklist:
         is_skipped = status in UNDECIDED and self._marks.is_skipped(entry)
         entry.status = "skipped" if is_skipped else status
 
-    def _worth_opening(self) -> list[Entry]:
+    def _worth_opening(self, listed: Listed) -> list[Entry]:
         elsewhere = self._work.scans_elsewhere(self.task)
         wanted = []
         unknown = []
-        for entry in self._listed.entries:
+        for entry in listed.entries:
             if entry.is_missing or entry.damage:
                 continue
-            if entry.own or entry.status == "skipped":
+            if entry.own or self._marks.is_skipped(entry):
                 wanted.append(entry)
             elif entry.scan is None:
                 unknown.append(entry)
@@ -238,17 +251,21 @@ class Worklist:
         return wanted
 
     def _where_strays_may_be(self, listed: Listed) -> list[Entry]:
-        """The list's scans, and the others in their folders."""
+        """The list's scans, and the others in their folders. Of many, those that have no case."""
         entries = {entry.file: entry for entry in listed.entries if not entry.is_missing}
         for folder in listed.searched:
             with suppress(ScanError):
                 for path in scans_in(folder):
                     entries.setdefault(str(path), Entry(self.folder, str(path)))
+        if len(entries) > _MOST_UNKNOWN_CHECKED:
+            return [entry for entry in entries.values() if entry.stored is None]
         return list(entries.values())
 
     def _is_quick_to_check(self) -> bool:
-        entries = self._worth_opening()
+        entries = self._worth_opening(self._listed)
         if _has_strays(self._listed):
+            if len(self.entries) > _SCANS_CHECKED_AT_ONCE:
+                return False
             entries = self._where_strays_may_be(self._listed)
         if len(entries) > _SCANS_CHECKED_AT_ONCE:
             return False
@@ -257,7 +274,7 @@ class Worklist:
     def _examine_all(self, entries: Sequence[Entry], progress: Progress) -> None:
         for done, entry in enumerate(entries):
             progress(done / len(entries))
-            if entry.file not in self._opened:
+            if self._opened.get(entry.file) not in self._statuses:
                 with suppress(ObGynError):  # Its message is shown when the reader gets to it.
                     self._examine(entry)
 
@@ -388,13 +405,13 @@ class Worklist:
         """Find which approvals have lapsed, in an examination and in those linked to it."""
         if not self.task.is_obstetric:
             return
-        with suppress(DocumentError):  # A damaged case is named where it is opened.
-            first = self._work.examination(key)
-            for examination in (first, *(self._work.examination(e.key) for e in first.earlier)):
-                for case in examination.cases:
-                    if case.task == self.task.name and case.state == "approved":
-                        status = self._work.status(case, examination)
-                        self._set_status(ScanId.of(case.source), status)
+        first = self._work.examination(key)
+        others = [self._work.examination(other.key) for other in first.earlier]
+        for examination in (first, *others):
+            for case in examination.cases:
+                if case.task == self.task.name and case.state == "approved":
+                    status = self._work.status(case, examination)
+                    self._set_status(ScanId.of(case.source), status)
 
     def _set_status(self, scan: ScanId, status: Status, is_worked_on: bool = False) -> None:
         self._statuses[scan] = status

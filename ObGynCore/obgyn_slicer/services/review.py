@@ -59,7 +59,6 @@ class Review:
         self._unsaved_entries: dict[str, Entered] = {}
         self._shown: _Shown | None = None
         self._awaited: Entry | None = None
-        self._ahead: dict[str, Entry] = {}
         self._preparing: dict[str, Job] = {}
         self._ready: dict[str, Future[_Ready]] = {}
         session.case_kept.connect(self._on_case_kept)
@@ -107,12 +106,15 @@ class Review:
 
     def _on_checked(self, future: Future[Listed]) -> None:
         self.checking = None
+        failure = failure_of(future)
+        if failure:
+            self._session.set_failure(failure)
+            return
         worklist = self._list
+        worklist.take_checked(future.result())
+        self._drop_prepared()
         try:
-            worklist.take_checked(future.result())
-            at = self._shown.entry if self._shown else self._awaited
-            self._drop_prepared()
-            if self._shown and at and at.key == worklist.current.key:
+            if self._shown and self._shown.entry.key == worklist.current.key:
                 self._prepare_ahead()
             else:
                 self.go_to(worklist.position, wait=False)
@@ -310,7 +312,6 @@ class Review:
             self._list.save_entries(key, entered)
             del self._unsaved_entries[key]
         for place, case in list(self._unsaved_cases.items()):
-            self._drop_prepared_on(case)
             try:
                 self._list.save(case)
             except SavedBeside:
@@ -356,18 +357,9 @@ class Review:
             if position is not None and position < len(worklist.entries):
                 entry = worklist.entries[position]
                 ahead[entry.key] = entry
-        self._ahead = ahead
         self._drop_prepared(keep=ahead)
         for entry in ahead.values():
             self._prepare(entry)
-
-    def _drop_prepared_on(self, case: Case) -> None:
-        """An entry that was prepared ahead may be of the scan that has just been worked on."""
-        outdated = set()
-        for key, entry in self._ahead.items():
-            if entry.scan and entry.scan.may_be(ScanId.of(case.source)):
-                outdated.add(key)
-        self._drop_prepared(keep={*self._preparing, *self._ready} - outdated)
 
     def _drop_prepared(self, keep: Collection[str] = ()) -> None:
         for key in self._preparing.keys() - keep:
