@@ -96,7 +96,7 @@ class Listed(NamedTuple):
     displaced: list[CaseFile]
     """The reader's work on scans whose paths now hold others."""
     searched: list[Path]
-    """The folders in which the cases' scans were looked for."""
+    """The folders that should have held a scan and don't."""
 
 
 def is_visible_work(listing: Listing, reader: str) -> bool:
@@ -128,7 +128,7 @@ def list_entries(
     for path, error in list(record.damaged.items()):
         if path.parent == record.path and path.name.endswith(case_name("", task.name)):
             entries.append(Entry(record.path, str(path), damage=error))
-    return Listed(entries, lister.displaced, lister.places.folders())
+    return Listed(entries, lister.displaced, sorted(map(Path, lister.places.searched)))
 
 
 class _Lister:
@@ -177,7 +177,8 @@ class _Lister:
         entry = self._entry_with(scan) or self._opened_with(scan)
         if entry:
             self._give(entry, file)
-        elif self._place_of(file):
+        elif place := self._place_of(file):
+            self.places.searched.add(str(Path(place).parent))
             if is_visible_work(file.listing, self._reader):
                 self.displaced.append(file)
         elif _holder(file) != self._review:
