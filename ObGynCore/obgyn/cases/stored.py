@@ -87,8 +87,9 @@ class Listing(NamedTuple):
     @staticmethod
     def read(path: Path) -> Listing:
         """The listing of a case file, whether or not the file starts with one."""
-        with suppress(OSError, ValueError, IndexError, RecursionError), path.open("rb") as file:
-            start = file.read(_LISTING_BYTES).decode(errors="ignore")
+        with suppress(OSError, ValueError, IndexError, RecursionError):
+            with path.open("rb", buffering=0) as file:
+                start = file.read(_LISTING_BYTES).decode(errors="ignore")
             match _entry(start, "listing"):
                 case [str() as name, state, str() as reader, float() | None as certainty]:
                     if state in _STATES:

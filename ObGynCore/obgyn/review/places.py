@@ -9,7 +9,7 @@ from pathlib import Path
 from obgyn.record.matching import places_of
 
 # Paths are strings here, as a list of 10,000 can't wait for pathlib.
-# ruff: noqa: PTH110, PTH112, PTH117, PTH118, PTH119, PTH120, PTH202
+# ruff: noqa: PTH110, PTH117, PTH118, PTH202, PTH206
 
 
 class Places:
