@@ -85,7 +85,7 @@ def other_computer(monkeypatch, home):
 
 
 def black_clip(path, grey):
-    frames = [np.zeros((96, 320), np.uint8)] + [np.full((96, 320), grey, np.uint8)] * 5
+    frames = [np.zeros((160, 320), np.uint8)] + [np.full((160, 320), grey, np.uint8)] * 5
     return write_video(path, frames, codec="mjpeg")
 
 
@@ -401,7 +401,7 @@ def test_nothing_is_sent_that_has_changed_meanwhile(panel, scan, pacs):
     panel.press("send")
     assert "newer revision" in panel.text("message")
     panel.logic.sharing.send(wait=False)
-    draw(panel, "femur", 40)
+    panel.logic.draw("FL", [(100, 100), (180, 100)])
     panel.idle()
     assert "Nothing was sent" in panel.text("exportFailure")
     assert pacs.files() == []
