@@ -230,8 +230,9 @@ def test_a_case_known_by_a_black_frame_is_used_once_confirmed(panel, tmp_path, m
     assert panel.logic.case.is_blank
 
 
+@pytest.mark.parametrize("has_files", [True, False])
 def test_a_released_scenes_clips_that_start_black_are_two_examinations(
-    panel, tmp_path, monkeypatch, reopen_scene
+    panel, tmp_path, monkeypatch, reopen_scene, has_files
 ):
     from obgyn_slicer.scene import store
 
@@ -243,10 +244,14 @@ def test_a_released_scenes_clips_that_start_black_are_two_examinations(
     for stored in store.all_stored():
         stored.node.SetParameter("case", as_released(stored.read()).to_json())
         stored.node.UnsetParameter("rivals")
+    if not has_files:
+        for clip in tmp_path.glob("*.avi"):
+            clip.unlink()
     reopen_scene(meanwhile=lambda: other_computer(monkeypatch, tmp_path / "other"))
     assert examination(panel)["FL"] == "60.0 mm"
     assert panel.logic.case.approval
-    assert recorded(tmp_path / "a.avi").state == "approved"
+    if has_files:
+        assert recorded(tmp_path / "a.avi").state == "approved"
 
 
 # Disputes

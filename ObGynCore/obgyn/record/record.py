@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from obgyn.cases.case import Case
 from obgyn.cases.readers import plain_name
@@ -73,6 +74,8 @@ class Record:
         self.path = path
         self._database = Database(path)
         self._case = lru_cache(_KEPT_CASES)(self._read_case)
+        self._just_kept: WeakValueDictionary[str | bytes, Case] = WeakValueDictionary()
+        """The kept cases that are still in use. A clip's takes long to parse again."""
 
     def close(self) -> None:
         """Let go of the file. It is opened again when it is next needed."""
@@ -89,6 +92,7 @@ class Record:
                 if name in case.lineage.ancestors:
                     database.execute("DELETE FROM cases WHERE name = ?", [name])
             database.execute(_INSERT_CASE, row)
+        self._just_kept[case.lineage.revision] = case
         self._case.cache_clear()
 
     def index_files(self, files: Iterable[Indexed]) -> None:
@@ -229,6 +233,9 @@ class Record:
 
     def _read_case(self, name: str | bytes) -> Case | None:
         """None if another program has replaced it meanwhile."""
+        in_use = self._just_kept.get(name)
+        if in_use:
+            return in_use
         bodies = self._column("SELECT body FROM cases WHERE name = ?", [name])
         if bodies == [None]:
             path = Path(os.fsdecode(name))

@@ -6,13 +6,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
+
+import slicer
 
 from obgyn.cases.case import Case
 from obgyn.cases.lineage import fingerprint
 from obgyn.errors import ObGynError
 from obgyn.messages import Message
-from obgyn.record.matching import Match, match, on_scan
+from obgyn.record.matching import Match, find_scan, match, on_scan
 from obgyn.scans.scan import Scan, content_of
 from obgyn.study.approving import sealed
 from obgyn.study.entered import Entered
@@ -121,7 +123,7 @@ def _bring_up_to_date() -> None:
 
 
 def _with_content(stored: CaseNode) -> Case:
-    """The scene holds the very clip that a case was made on, so its later frames can be hashed."""
+    """The scene holds the very clip that a case was made on, which tells it from all others."""
     case = stored.read()
     source = case.source
     if not source.is_known_by_first_frame_only:
@@ -131,10 +133,16 @@ def _with_content(stored: CaseNode) -> Case:
     if not stored.has_its_pixels:
         return case
     frames = stored.frames()
-    scan = Scan(frames, replace(source, content=content_of(frames)))
+    pixels = content_of(frames)
+    # A video's own hash is of its packets, which only its file has.
+    scan = find_scan(case, "", Path(slicer.mrmlScene.GetRootDirectory()))
+    if scan is None or content_of(scan.frames) != pixels:
+        scan = Scan(frames, source)
     if match(source, scan) is Match.SAME:
         return known_by_content(case, scan)
-    return on_scan(case, scan)
+    if scan.source.content:
+        return on_scan(case, scan)
+    return replace(case, source=replace(source, content=pixels))
 
 
 def _new_key(clips: set[str]) -> str:

@@ -43,7 +43,7 @@ class Scope:
 
     def ask(self, question: Callable[[Record], list[T]]) -> list[T]:
         """The answers of Slicer's record and of the worklist's, as far as they can be read."""
-        answers = own_keeper().read(question, [])
+        answers: list[T] = own_keeper().read(question, [])
         if self.folder:
             with suppress(ObGynError):  # The worklist names its damaged files itself.
                 answers += question(self.folder.index)
