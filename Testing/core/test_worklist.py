@@ -310,6 +310,8 @@ def test_her_later_revision_counts_wherever_it_lies_and_anothers_never(tmp_path)
     later = shown(worklist).with_shape(0, "head", small_head(3)[1])
     replace(later, facts=Facts(ga_days=150)).save(tmp_path / "exported.head.case.json")
     enter(worklist, later, ga_days=150)
+    exported = worklist.record.index.entries(later.examination_key)
+    worklist.record.put_entries(later.examination_key, exported)
     elsewhere = Record(None)
     second = replace(shown(worklist, 1).reviewed("rejected"), reader="One")
     elsewhere.keep(second)
@@ -337,6 +339,17 @@ def test_another_task_is_saved_in_her_name_and_a_changed_decision_stays(tmp_path
     decide(worklist, 0, "rejected")
     (earlier,) = (tmp_path / EARLIER_FOLDER).iterdir()
     assert load_case(earlier).state == "approved"
+
+
+def test_a_proposal_that_was_prepared_ahead_is_in_no_examination(tmp_path):
+    for n in range(2):
+        identity = {"StudyInstanceUID": "1.2.3", "PatientID": "P1"}
+        write_dicom(tmp_path / f"{n}.dcm", small_head(n)[0], mm=(0.3, 0.3), **identity)
+    worklist = Worklist(tmp_path, HEAD, "one")
+    shown(worklist, 1)
+    case = approve_in(worklist, 0)
+    for record in (worklist.record, FolderRecord(tmp_path)):
+        assert len(record.index.examination(case.examination_key, "one").cases) == 1
 
 
 def test_a_lapsed_approval_counts_as_undecided(tmp_path):

@@ -72,6 +72,7 @@ class FolderRecord:
         """The files that can't be read. They are left as they are."""
         self.unsure: list[Case] = []
         """Work on clips that is known only by a first frame, and is in no examination."""
+        self._prepared_in = str(path / REVIEW_FOLDER)
         self._scans_by_key: dict[tuple[Path, str], dict[str, list[Path]]] = {}
         for place in (path, path / REVIEW_FOLDER, *reader_folders(path)):
             is_readers = place.parent.name == REVIEW_FOLDER and place != path
@@ -97,23 +98,30 @@ class FolderRecord:
             return []
         self.files[path] = CaseFile(path, task, listing)
         if listing.keys and not _may_be_a_clip(listing):
-            return [Indexed(path, task, listing)]
+            return [self._indexed(path, task, listing)]
         if is_untouched and listing.keys is None:
             return []  # Reading all of each would be slow: `index_proposals` does it when asked.
         return [self._in_full(path, task)]
+
+    def _indexed(
+        self, path: Path, task: str, listing: Listing, case: Case | None = None
+    ) -> Indexed:
+        """A worklist prepares proposals ahead. Those count only once a reader has taken one up."""
+        holder = os.path.dirname(path)  # noqa: PTH120  A list of 10,000 can't wait for pathlib.
+        return Indexed(path, task, listing, case, is_in_examination=holder != self._prepared_in)
 
     def _in_full(self, path: Path, task: str) -> Indexed:
         """Read all of a case that an earlier release wrote, to index it."""
         stored = StoredCase.read(path)
         self.files[path] = CaseFile(path, task, stored.listing)
         if not (TASKS[task].is_obstetric and stored.source.is_known_by_first_frame_only):
-            return Indexed(path, task, stored.listing)
+            return self._indexed(path, task, stored.listing)
         case = TASKS[task].restore(stored)
         scan = find_scan(case, stored.near, path.parent)
         if scan and match(case.source, scan) is Match.SAME:
             # Other pictures were joined to it by its first frame's hash.
             case = replace(on_scan(case, scan), joined_to=case.examination_key)
-            return Indexed(path, task, case.listing, case)
+            return self._indexed(path, task, case.listing, case)
         if case.has_user_work:
             self.unsure.append(case)
         return Indexed(path, task, stored.listing, is_in_examination=False)
@@ -191,7 +199,7 @@ class FolderRecord:
         listing = Listing.read(path)
         if listing.keys:
             self.files[path] = CaseFile(path, task, listing)
-            self.index.index_files([Indexed(path, task, listing)])
+            self.index.index_files([self._indexed(path, task, listing)])
 
     def _is_of_another_clip(self, path: Path, case: Case) -> bool:
         keys = self.files[path].listing.keys if path in self.files else None

@@ -163,14 +163,16 @@ class Record:
 
     def entries(self, key: str, reader: str | None = None) -> Entered:
         """What was entered for an examination, with its copies merged."""
-        condition, values = _of_reader("key = ?", [key], reader)
-        bodies = self._column(
-            f"SELECT body FROM examinations WHERE {condition} ORDER BY reader", values
-        )
+        query = "SELECT reader, body FROM examinations WHERE key = ? ORDER BY reader"
+        with self._database.transaction() as database:
+            rows = database.execute(query, [key]).fetchall()
         try:
-            return merged_entries(StoredExamination.from_json(body).entered for body in bodies)
+            copies = [(name, StoredExamination.from_json(body).entered) for name, body in rows]
         except DocumentError as error:
             raise self._damaged(error) from error
+        if reader is None:
+            return merged_entries(entered for _, entered in copies)
+        return merged_entries(_seen_by(printable(plain_name(reader)), copies))
 
     def examination(
         self,
@@ -325,6 +327,21 @@ def _of_reader(condition: str, values: list[str], reader: str | None) -> tuple[s
     if reader is None:
         return condition, values
     return f"{condition} AND reader IN (?, '')", [*values, printable(plain_name(reader))]
+
+
+def _seen_by(reader: str, copies: Sequence[tuple[str, Entered]]) -> list[Entered]:
+    """Her own entries, and those without a name, unless they are an export of another's."""
+    seen = []
+    for name, entered in copies:
+        authors = {author for author, other in copies if author and _are_related(entered, other)}
+        if name == reader or (not name and (reader in authors or not authors)):
+            seen.append(entered)
+    return seen
+
+
+def _are_related(one: Entered, other: Entered) -> bool:
+    is_in_line = one.lineage.includes(other.lineage) or other.lineage.includes(one.lineage)
+    return is_in_line and one.is_revised and other.is_revised
 
 
 def _is_followed(case: Case, others: Iterable[Case]) -> bool:

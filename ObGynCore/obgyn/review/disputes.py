@@ -44,7 +44,9 @@ class Opinion(NamedTuple):
         elif self.case:
             for reading in TASKS[self.case.task].readings(self.case):
                 if reading.value is not None:
-                    parts.append(Message("{name} {value}", name=reading.name, value=reading.text()))
+                    parts.append(
+                        Message("{name} {value}", name=reading.title, value=reading.text())
+                    )
         for name, value in self.entries.items():
             parts.append(Message("{name} {value}", name=name, value=_in_words(value)))
         return Message("{reader}: {values}", reader=self.reader, values=joined(parts, ", "))

@@ -77,7 +77,10 @@ def _frame(picture: Path, name: str, patient: str, label: Any) -> Iterator[tuple
         split = split_of(str(label.get("split", "")))
     except (KeyError, TypeError, ValueError) as error:
         raise DocumentError(
-            f'its label is not a list of {{"label", "pol"}} with 3 points or more: {error}'
+            Message(
+                'its label is not a list of {{"label", "pol"}} with 3 points or more: {error}',
+                error=error,
+            )
         ) from error
     if not shapes:
         return  # A frame that nobody outlined still shows a pelvic floor.
