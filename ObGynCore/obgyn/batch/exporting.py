@@ -2,45 +2,140 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from obgyn.batch.folder import OutputFolder
-from obgyn.batch.outputs import Outputs
+from obgyn.batch.outputs import Outputs, stem_of_case, summary_of
+from obgyn.batch.refreshing import refresh_cases, refresh_examination
+from obgyn.batch.showing import Scans, copies_of, show, standing_in
+from obgyn.batch.stems import Stems
+from obgyn.batch.table import Table
+from obgyn.batch.worked import Worked
 from obgyn.cases.case import Case
-from obgyn.exports import case_file
-from obgyn.exports.examinations import export_examination
+from obgyn.cases.readers import plain_name
+from obgyn.errors import WouldOverwrite
+from obgyn.exports import tables
+from obgyn.exports.case_file import results_of
 from obgyn.exports.exporter import ScanOf
 from obgyn.exports.registry import exporters_for
+from obgyn.exports.stamps import scan_name, slot_of
+from obgyn.messages import Message
 from obgyn.record.folder import FolderRecord
+from obgyn.record.merging import latest_cases
 from obgyn.study.examination import Examination
-from obgyn.study.summary import summarise
-from obgyn.tasks.registry import TASKS
+
+_OTHER_WORK = {
+    "approved": Message("The folder already holds other approved work on this scan."),
+    "rejected": Message("The folder already holds other rejected work on this scan."),
+}
+_OTHER_CORRECTIONS = Message("The folder already holds other corrected work on this scan.")
+
+
+@dataclass(frozen=True)
+class _Placed:
+    case: Case
+    outputs: Outputs
 
 
 @dataclass(frozen=True)
 class ExportPlan:
     """An export that has been checked, and can run on any thread."""
 
-    stem: str
-    """What the names of the open case's files start with."""
-    _output: OutputFolder
-    _outputs: Outputs
-    _case: Case
-    _stored: Case | None
+    _placed: Sequence[_Placed]
+    """The open case comes first."""
     _examination: Examination | None
     _formats: Collection[str]
 
+    @property
+    def stem(self) -> str:
+        """What the names of the open case's files start with."""
+        return self._placed[0].outputs.stem
+
+    @property
+    def case(self) -> Case:
+        """The open case as it is written: a new revision, if it overwrites other work."""
+        return self._placed[0].case
+
     def run(self, scan_of: ScanOf) -> list[str]:
         """Write the files, and return what to tell the user."""
+        record = FolderRecord(self._placed[0].outputs.folder)
+        record.index_proposals()
+        table = Table(record.path)
+        scans = Scans(record, scan_of)
+        messages = self._store(record)
+        examination = self._merged(record)
+        for placed in self._placed:
+            case = scans.located(standing_in(record, placed.case))
+            if case.rivals:
+                messages.append(_disputed(placed.outputs.stem))
+            written = show(record, placed.outputs, case, examination, scans.scan_of)
+            table.record(case.task, placed.outputs.stem, case.source.file, written.rows)
+            messages += written.messages
+
+        done = {placed.outputs.case_path for placed in self._placed}
+        if examination is None:
+            case = standing_in(record, self.case)
+            messages += refresh_cases(record, table, [case], None, scans, done)
+        else:
+            formats = self._formats
+            messages += refresh_examination(record, table, examination, done, formats, scan_of)
+            # A later examination may be dated by this one.
+            for other in record.index.examination(examination.key).earlier:
+                linked = record.index.examination(other.key)
+                messages += refresh_examination(record, table, linked, done)
+        table.write(tables.EXPORTER.name in self._formats)
+        return list(dict.fromkeys(messages + table.notices))
+
+    def _store(self, record: FolderRecord) -> list[str]:
+        """Write the cases and the entries. Work that finds other work in its place goes beside."""
         examination = self._examination
-        summary = examination.summary(self._case) if examination else summarise(self._case)
-        messages = self._output.export(self._outputs, scan_of(self._case), summary, self._stored)
         if examination:
-            FolderRecord(self._output.path).put_entries(examination.key, examination.portable)
-            messages += export_examination(examination, self._output.path, self._formats, scan_of)
+            record.put_entries(examination.key, examination.portable)
+        messages: list[str] = []
+        for placed in self._placed:
+            for case in placed.case.rivals or [placed.case]:
+                summary = summary_of(case, examination)
+                try:
+                    record.put(summary.case, placed.outputs.case_path, results_of(summary))
+                except WouldOverwrite:
+                    if _is_news(record, case):
+                        kept = record.keep(summary.case)
+                        messages.append(_kept_beside(placed.outputs, kept))
         return messages
+
+    def _merged(self, record: FolderRecord) -> Examination | None:
+        """The examination at hand, with all that the folder adds to it."""
+        examination = self._examination
+        if examination is None:
+            return None
+        at_hand = [standing_in(record, placed.case) for placed in self._placed]
+        written = {slot_of(case) for case in at_hand}
+        merged = record.index.examination(examination.key, at_hand=at_hand)
+        cases = list(merged.cases)
+        written |= {slot_of(case) for case in cases}
+        cases += [case for case in examination.cases if slot_of(case) not in written]
+        known = {other.key for other in examination.earlier}
+        earlier = [other for other in merged.earlier if other.key not in known]
+        return Examination(cases, merged.entered, [*examination.earlier, *earlier])
+
+
+def _is_news(record: FolderRecord, case: Case) -> bool:
+    """Whether a case is work that the folder holds neither as it is nor in a later revision."""
+    copies = copies_of(record, case).values()
+    return case.has_user_work and not any(copy.lineage.includes(case.lineage) for copy in copies)
+
+
+def _disputed(stem: str) -> Message:
+    return Message("The readers of {stem} disagree, so it has no values.", stem=stem)
+
+
+def _kept_beside(outputs: Outputs, kept: Path) -> Message:
+    return Message(
+        "{name} holds other work, and stays. Yours is kept as {path}.",
+        name=outputs.case_path.name,
+        path=kept.relative_to(outputs.folder),
+    )
 
 
 def plan_export(
@@ -50,11 +145,73 @@ def plan_export(
     formats: Collection[str],
     overwrite: bool = False,
 ) -> ExportPlan:
-    """Check an export. Raises `WouldOverwrite` if the case would replace other work."""
-    own_formats = {case_file.EXPORTER.name}
+    """Check an export of the open case. `examination` is None outside a pregnancy.
+
+    Raises `WouldOverwrite` if the case would replace unrelated work, or if any case would replace
+    another reader's decision.
+    """
+    folder = folder.resolve()
+    own_formats = []
     for exporter in exporters_for(formats):
+        # A fetus's reports are those of its whole examination.
         if not (examination and exporter.scan_report and exporter.examination_report):
-            own_formats.add(exporter.name)
-    output = OutputFolder(folder, TASKS[case.task], own_formats)
-    outputs, stored = output.reserve(case, overwrite)
-    return ExportPlan(outputs.stem, output, outputs, case, stored, examination, formats)
+            own_formats.append(exporter.name)
+    cases = [case]
+    for other in examination.cases if examination else ():
+        has_something = other.has_user_work or not other.is_blank
+        if has_something and slot_of(other) != slot_of(case):
+            cases.append(other)
+
+    record = FolderRecord(folder, work_only=True)
+    stems = Stems(folder, Table(folder).stored_rows(), Worked(record))
+    stem_by_scan: dict[str, str] = {}
+    placed = []
+    for each in cases:
+        copies = copies_of(record, each)
+        name = scan_name(each.source)
+        if name not in stem_by_scan:
+            stem_by_scan[name] = _stem_of_ancestor(folder, each, copies) or _claim(stems, each)
+        outputs = Outputs(folder, stem_by_scan[name], each.task, own_formats)
+        there = outputs.stored()
+        if not overwrite:
+            _check_decisions(each, list(copies.values()))
+        if each is case and there:
+            placed.append(_Placed(_in_place_of(there, case, overwrite), outputs))
+        else:
+            placed.append(_Placed(each, outputs))
+    if examination:
+        examination = examination.with_case(placed[0].case)
+    return ExportPlan(placed, examination, formats)
+
+
+def _stem_of_ancestor(folder: Path, case: Case, copies: dict[Path, Case]) -> str:
+    for path, copy in copies.items():
+        if path.parent == folder and case.lineage.includes(copy.lineage):
+            return stem_of_case(path, case.task)
+    return ""
+
+
+def _claim(stems: Stems, case: Case) -> str:
+    return stems.claim(case.source.file, lambda: case.source)
+
+
+def _check_decisions(case: Case, copies: list[Case]) -> None:
+    """A descendant replaces its ancestor wherever that lies, which its reader didn't ask for."""
+    if case.rivals:
+        return
+    for copy in latest_cases(copies):
+        is_replaced = copy.lineage.revision in case.lineage.ancestors
+        if is_replaced and copy.is_decided and plain_name(copy.reader) != plain_name(case.reader):
+            raise WouldOverwrite(_OTHER_WORK[copy.state])
+
+
+def _in_place_of(there: Case, case: Case, overwrite: bool) -> Case:
+    """The open case as it takes a file's place."""
+    if case.rivals or not there.has_user_work or case.lineage.includes(there.lineage):
+        return case
+    is_same_work = there.verdict == case.verdict and there.reader == case.reader
+    if is_same_work and there.lineage.includes(case.lineage):
+        return replace(there, source=case.source)  # An earlier export made it from this case.
+    if not overwrite:
+        raise WouldOverwrite(_OTHER_WORK.get(there.state, _OTHER_CORRECTIONS))
+    return case.succeeding(there)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -13,13 +12,17 @@ from obgyn.cases.readers import case_name
 from obgyn.cases.stored import Listing
 from obgyn.errors import DocumentError
 from obgyn.exports import case_file
-from obgyn.exports.examinations import write_report
-from obgyn.exports.exporter import CaseFile, Exporter
-from obgyn.exports.registry import EXPORTERS, exporters_for
+from obgyn.exports.exporter import ScanOf
+from obgyn.exports.ledger import Ledger
+from obgyn.exports.owning import put_among_earlier, retire_files, update_files
+from obgyn.exports.stamps import decisions_of, scan_name
 from obgyn.exports.tables import Cells, measurement_rows
-from obgyn.scans.scan import Scan
+from obgyn.exports.wanted import case_files, report_files
+from obgyn.files import relative_path
+from obgyn.record.locking import locked
+from obgyn.study.examination import Examination
 from obgyn.study.report import Report
-from obgyn.study.summary import Summary
+from obgyn.study.summary import Summary, summarise
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Task
 
@@ -29,8 +32,18 @@ class Written(NamedTuple):
 
     rows: list[Cells]
     """For measurements.csv."""
-    problems: list[str]
-    """Why a report couldn't be made."""
+    messages: list[str]
+    """Why a report couldn't be made, and which files were marked."""
+
+
+def summary_of(case: Case, examination: Examination | None) -> Summary:
+    """A case's results, within its examination if it has one."""
+    return examination.summary(case) if examination else summarise(case)
+
+
+def stem_of_case(path: Path, task: str) -> str:
+    """The stem of a case's file."""
+    return path.name.removesuffix(case_name("", task))
 
 
 @dataclass(frozen=True)
@@ -57,83 +70,54 @@ class Outputs:
         """Whether that file is among the formats."""
         return case_file.EXPORTER.name in self.formats
 
-    def _path(self, ending: str) -> Path:
-        return self.folder / f"{self.stem}{ending.format(task=self.task_name)}"
-
     def stored(self) -> Case | None:
         """The case that is there now, if any."""
         if not self.case_path.exists():
             return None
         return self.task.load(self.case_path)
 
-    def write(self, scan: Scan, summary: Summary, stored: Case | None) -> Written:
-        """Save the case if that is asked for, and write its other files."""
-        if self.saves_case:
-            case_file.write_case(summary, self.case_path)
-        return self.render(scan, summary, stored)
-
-    def render(self, scan: Scan, summary: Summary, stored: Case | None) -> Written:
-        """Write all but the case's own file. Files that show the `stored` state of it go."""
-        case = summary.case
-        if case.state == "rejected":
-            self._remove()
-            return Written(measurement_rows(summary), [])
-        if stored and replace(stored, id=case.id, source=case.source) != case:
-            self._remove(keep=self.formats)
-        exporters = exporters_for(self.formats)
-        for exporter in exporters:
-            file = exporter.case_file(summary)
-            if file:
-                file.write(summary, scan, self._path(file.ending))
-        problems = self._write_reports(exporters, scan, case)
-        return Written(measurement_rows(summary, problems), problems)
-
-    def _write_reports(self, exporters: list[Exporter], scan: Scan, case: Case) -> list[str]:
-        report = None
-        problems = []
-        for exporter in exporters:
-            file = exporter.scan_report
-            if file:
-                report = report or Report.of(case, *self._cases_beside(case))
-                path = self._path(file.ending)
-                problems.append(write_report(exporter, file, report, lambda _: scan, path))
-        return list(filter(None, problems))
-
-    def _cases_beside(self, case: Case) -> list[Case]:
-        """A report's name has no task in it, so it holds all of a fetus that this scan gave."""
-        beside = []
+    def stored_of_any_task(self) -> dict[Path, Case]:
+        """The cases under this stem, by their files."""
+        cases = {}
         for task in TASKS.values():
-            if task is self.task or not (task.is_obstetric and self.task.is_obstetric):
-                continue
-            other = replace(self, task_name=task.name).stored()
-            if other and other.source.same_scan(case.source):
-                beside.append(other)
-        return beside
+            path = self.folder / case_name(self.stem, task.name)
+            if path.exists():
+                cases[path] = task.load(path)
+        return cases
 
-    def withdraw(self) -> None:
-        """Remove an earlier run's unreviewed proposal, which would contradict a refusal."""
-        with suppress(DocumentError, OSError):
-            if self.case_path.exists() and Listing.read(self.case_path).state == "proposed":
-                self.case_path.unlink()
-                self._remove()
+    def render(
+        self,
+        summary: Summary,
+        scan_of: ScanOf,
+        beside: Sequence[Case] = (),
+        examination: Examination | None = None,
+    ) -> Written:
+        """Write all but the case's own file. `beside` are the other tasks' cases on its scan."""
+        case = summary.case
+        summaries = [summary]
+        for other in beside:
+            if self.task.is_obstetric and TASKS[other.task].is_obstetric:
+                summaries.append(summary_of(other, examination))
+        report = Report.of_images(summaries)
+        wanted = case_files(summary, self.formats, scan_of)
+        wanted += report_files(report, decisions_of(summaries), case.task, self.formats, scan_of)
+        file = case.source.file
+        owner = Ledger(self.stem, file, relative_path(file, self.folder), scan_name(case.source))
+        problems, notices = update_files(self.folder, owner, wanted)
+        return Written(measurement_rows(summary, problems), problems + notices)
 
-    def _remove(self, keep: Collection[str] = ()) -> None:
-        for exporter in EXPORTERS.values():
-            if exporter.name in keep:
-                continue
-            for file in (exporter.still, exporter.clip, exporter.scan_report):
-                if file is None:
-                    continue
-                path = self._path(file.ending)
-                with suppress(OSError):
-                    if isinstance(file, CaseFile) and file.inner_files:
-                        _remove_folder(path, file.inner_files)
-                    else:
-                        path.unlink()
-
-
-def _remove_folder(folder: Path, our_files: str) -> None:
-    """It stays if the user has put anything else in it."""
-    for path in folder.glob(our_files):
-        path.unlink()
-    folder.rmdir()
+    def withdraw(self, scan_of: ScanOf) -> list[str]:
+        """Put away an earlier run's proposal, which would contradict a refusal. Returns notices."""
+        try:
+            stored = self.stored()
+        except DocumentError:
+            return []
+        if stored is None:
+            return retire_files(self.folder, self.stem, self.task_name)
+        with locked(self.folder):
+            if not self.case_path.exists() or Listing.read(self.case_path).state != "proposed":
+                return []
+            put_among_earlier(self.folder, self.case_path)
+        beside = list(self.stored_of_any_task().values())
+        without_result = summarise(replace(stored, state="rejected"))
+        return replace(self, formats=()).render(without_result, scan_of, beside).messages

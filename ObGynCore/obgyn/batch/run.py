@@ -2,25 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Sequence
+import uuid
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeAlias
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
-from obgyn.batch.folder import OutputFolder
 from obgyn.batch.outputs import Outputs
-from obgyn.batch.work import Done, Order, Outcome, carry_out
+from obgyn.batch.refreshing import refresh_cases, refresh_examination
+from obgyn.batch.showing import Scans, beside_in, examination_of, standing_in
+from obgyn.batch.stems import Stems
+from obgyn.batch.table import Table
+from obgyn.batch.work import Done, Order, Outcome, carry_out, finish
+from obgyn.batch.worked import Worked, forget_folder, worked_in
 from obgyn.batch.workers import workers
-from obgyn.cases.readers import work_files
+from obgyn.cases.case import Case
 from obgyn.cases.stored import Listing
-from obgyn.errors import ObGynError
+from obgyn.errors import DocumentError, ObGynError, WriteError
+from obgyn.exports import tables
 from obgyn.parallel import in_order
+from obgyn.record.folder import FolderRecord
 from obgyn.scans.folders import stem_of
-from obgyn.scans.scan import Input, Source
+from obgyn.scans.scan import Input, Scan
 from obgyn.tasks.task import Task
 
 OrderFor: TypeAlias = Callable[[Input, Outputs], Order]
+
+
+class Finished(NamedTuple):
+    """What became of one input."""
+
+    source: Input
+    done: Done
 
 
 @dataclass(frozen=True)
@@ -31,72 +46,144 @@ class _Job:
     """Set from the start if there is nothing to do."""
 
 
-def run_batch(
-    folder: OutputFolder,
-    inputs: Sequence[Input],
-    order_for: OrderFor,
-    model: str,
-    scheduler: str | None = None,
-) -> Generator[Done, None, None]:
-    """What became of each input, in order.
+class Batch:
+    """One run of one task into a folder. Other processes may write there at the same time."""
 
-    `model` identifies the model, so that a run with another one measures again.
-    """
-    has_table = folder.has_table
-    complete = False
-    jobs = map(partial(_plan, folder, order_for, model), inputs)
+    def __init__(self, folder: Path, task: Task, formats: Collection[str]) -> None:
+        self.folder = folder
+        self.task = task
+        self.formats = formats
+        self.notices: list[str] = []
+        """What to tell the user of other files than the inputs' own, once the run has ended."""
+
+    def run(
+        self, inputs: Sequence[Input], order_for: OrderFor, model: str, scheduler: str | None = None
+    ) -> Generator[Finished, None, None]:
+        """What became of each input. Those that rest on somebody's work come last.
+
+        `model` identifies the model, so that a run with another one measures again.
+        """
+        table = Table(self.folder, self.task.name)
+        is_asked = tables.EXPORTER.name in self.formats
+        complete = False
+        try:
+            with workers(self.task, len(inputs), self.folder, scheduler) as (pool, ahead):
+                waiting = []
+                for job in in_order(
+                    _work, self._jobs(table, inputs, order_for, model), pool, ahead
+                ):
+                    assert job.done is not None
+                    if job.done.is_waiting:
+                        waiting.append(job)
+                    else:
+                        yield self._noted(table, job)
+                step = uuid.uuid4().hex
+                for job in in_order(partial(_finish, step), waiting, pool, ahead):
+                    yield self._noted(table, job)
+            if waiting:
+                record = worked_in(self.folder, step, work_only=False).record
+                self._refresh_others(record, table, [job.order.outputs for job in waiting])
+            table.write(is_asked)
+            complete = True
+        finally:
+            with suppress(ObGynError):  # The error that stopped the run is the one to report.
+                if not complete:
+                    table.write(is_asked)
+            self.notices += table.notices
+            table.close(complete)
+            forget_folder()
+
+    def _noted(self, table: Table, job: _Job) -> Finished:
+        assert job.done is not None
+        order = job.order
+        if job.done.rows:
+            file = str(order.source.path)
+            table.record(self.task.name, order.outputs.stem, file, job.done.rows, job.signature)
+        return Finished(order.source, job.done)
+
+    def _jobs(
+        self, table: Table, inputs: Iterable[Input], order_for: OrderFor, model: str
+    ) -> Iterator[_Job]:
+        """Names are given out here, in input order, so that they never depend on timing."""
+        step = uuid.uuid4().hex
+        worked = worked_in(self.folder, step, work_only=True)
+        self.notices += map(str, worked.record.damaged.values())
+        stems = Stems(self.folder, table.stored_rows(), worked)
+        for given in inputs:
+            file = str(given.path)
+            try:
+                stem = stems.claim(file, partial(_scan_at, self.task, given))
+            except WriteError:
+                raise
+            except ObGynError as error:
+                order = order_for(given, self._outputs(stem_of(file)))
+                yield _Job(order, done=Done.failed(Outcome.ERROR, str(error)))
+                continue
+            order = replace(order_for(given, self._outputs(stem)), run=step)
+            signature = order.signature(model)
+            status = table.earlier_status(self.task.name, stem, signature)
+            if status and _is_current(order.outputs, status, worked):
+                yield _Job(order, signature, Done(Outcome.DONE_BEFORE))
+            else:
+                yield _Job(order, signature)
+
+    def _outputs(self, stem: str) -> Outputs:
+        return Outputs(self.folder, stem, self.task.name, self.formats)
+
+    def _refresh_others(self, record: FolderRecord, table: Table, shown: list[Outputs]) -> None:
+        """The other cases on these scans, in their examinations, and in the patients' others."""
+        done = {outputs.case_path for outputs in shown}
+        keys: dict[str, None] = {}
+        for outputs in shown:
+            for case in _cases_under(record, outputs):
+                examination = examination_of(record, case)
+                if examination is None:
+                    scans = Scans(record)
+                    self.notices += refresh_cases(record, table, [case], None, scans, done)
+                    continue
+                keys[examination.key] = None
+                keys |= dict.fromkeys(other.key for other in examination.earlier)
+        for key in keys:
+            self.notices += refresh_examination(record, table, record.index.examination(key), done)
+
+
+def _cases_under(record: FolderRecord, outputs: Outputs) -> list[Case]:
+    """The cases that count on a stem's scan, of every task."""
     try:
-        with workers(folder.task, len(inputs), folder.path, scheduler) as (pool, ahead):
-            for job in in_order(_work, jobs, pool, ahead):
-                assert job.done is not None
-                if job.done.rows:
-                    file = str(job.order.source.path)
-                    folder.table.record(job.order.outputs.stem, file, job.done.rows, job.signature)
-                yield job.done
-        if has_table:
-            folder.table.write()
-        complete = True
-    finally:
-        with suppress(ObGynError):  # The error that stopped the run is the one to report.
-            if has_table and not complete:
-                folder.table.write()
-        folder.table.close(complete)
+        stored = list(outputs.stored_of_any_task().values())
+    except DocumentError:
+        return []
+    if not stored:
+        return []
+    first = stored[0]
+    return [standing_in(record, first), *beside_in(record, first)]
 
 
 def _work(job: _Job) -> _Job:
     return job if job.done else replace(job, done=carry_out(job.order))
 
 
-def _plan(folder: OutputFolder, order_for: OrderFor, model: str, given: Input) -> _Job:
-    """Names are given out here, in input order, so that they never depend on timing."""
-    file = str(given.path)
-    try:
-        stem = folder.stems.claim(file, partial(_source_of, folder.task, given))
-    except ObGynError as error:
-        order = order_for(given, folder.outputs(stem_of(file)))
-        return _Job(order, done=Done.failed(Outcome.ERROR, str(error)))
-    order = order_for(given, folder.outputs(stem))
-    signature = order.signature(model)
-    status = folder.table.earlier_status(stem, signature)
-    if status and _is_current(order, status):
-        return _Job(order, signature, Done(Outcome.DONE_BEFORE))
-    return _Job(order, signature)
+def _finish(step: str, job: _Job) -> _Job:
+    """Its rows get no signature, as they must be made again by a run that goes on from here."""
+    assert job.done is not None
+    return _Job(job.order, done=finish(replace(job.order, run=step), job.done))
 
 
-def _source_of(task: Task, given: Input) -> Source | None:
+def _scan_at(task: Task, given: Input) -> Scan | None:
     try:
-        return task.inputs.open(given).source
+        return task.inputs.open(given)
     except ObGynError:
         return None
 
 
-def _is_current(order: Order, status: str) -> bool:
+def _is_current(outputs: Outputs, status: str, worked: Worked) -> bool:
     """Whether an interrupted run's result stands: nobody has reviewed or removed it since."""
-    outputs = order.outputs
     if status == Outcome.ERROR:
         return False
-    if work_files(outputs.folder, order.readers, outputs.task_name, str(order.source.path)):
-        return False
     if outputs.case_path.exists():
-        return Listing.read(outputs.case_path).state == "proposed"
+        listing = Listing.read(outputs.case_path)
+        is_proposal = listing.state == "proposed"
+        return is_proposal and listing.keys is not None and not worked.bears_on(listing.keys)
+    if worked.scans:
+        return False  # With no case file, nothing says that the work is on other scans.
     return status == Outcome.REFUSED or not outputs.saves_case

@@ -5,23 +5,38 @@ from __future__ import annotations
 import hashlib
 import logging
 import warnings
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 
+from obgyn.batch import hinting
 from obgyn.batch.outputs import Outputs
+from obgyn.batch.showing import examination_of, show
+from obgyn.batch.worked import worked_in
 from obgyn.cases.case import Case
+from obgyn.cases.facts import Facts
 from obgyn.cases.hint import Hint
-from obgyn.errors import ObGynError, Refusal, WriteError
+from obgyn.cases.readers import case_name
+from obgyn.cases.settings import Stored
+from obgyn.errors import ObGynError, Refusal, ScanError, WouldOverwrite, WriteError
+from obgyn.exports.case_file import results_of
 from obgyn.exports.tables import Cells
-from obgyn.messages import Message, joined
-from obgyn.scans.calibration import same_scale
+from obgyn.record.folder import FolderRecord, put_case
+from obgyn.record.matching import Match, match, on_scan, question_about
+from obgyn.record.merging import standing
+from obgyn.scans.calibration import Calibration
+from obgyn.scans.folders import stem_of
 from obgyn.scans.scan import Input, Scan
 from obgyn.study.summary import summarise
-from obgyn.tasks.loading import latest_work
+from obgyn.tasks.loading import load_case
 
 log = logging.getLogger(__name__)
 _SIGNATURE_DIGITS = 16
+_NAME_LETTERS = 40
+"""So much of a scan's name starts the names of its readers' cases."""
 
 
 class Outcome(StrEnum):
@@ -29,6 +44,7 @@ class Outcome(StrEnum):
 
     MEASURED = "measured"
     KEPT = "kept as reviewed"
+    DISPUTED = "disputed"
     DONE_BEFORE = "done before"
     REFUSED = "refused"
     ERROR = "error"
@@ -45,8 +61,8 @@ class Order:
     """The pixel size that the hints give this scan."""
     default_mm: float | None = None
     """That of every scan with no scale."""
-    readers: tuple[Path, ...] = ()
-    """The folders of the readers who have reviewed the output folder."""
+    run: str = ""
+    """Names one step of a run, in which each process reads the folder once."""
 
     def signature(self, model: str) -> str:
         """Changes with the scan or the settings. Empty if the scan can't be found."""
@@ -56,7 +72,7 @@ class Order:
                 status = path.stat()
             except OSError:
                 return ""
-            files.append((status.st_size, status.st_mtime_ns))
+            files.append((str(path), status.st_size, status.st_mtime_ns))
         formats = sorted(self.outputs.formats)
         settings = self.source.partner, self.hint, self.hinted_mm, self.default_mm, formats, model
         return hashlib.sha256(repr((files, settings)).encode()).hexdigest()[:_SIGNATURE_DIGITS]
@@ -69,6 +85,10 @@ class Done:
     outcome: Outcome
     rows: list[Cells] = field(default_factory=list)
     messages: list[str] = field(default_factory=list)
+    is_waiting: bool = False
+    """Its results rest on other cases, so `finish` writes them once all hints have been applied."""
+    proposal: Case | None = None
+    """One that waits, and has no file."""
 
     @classmethod
     def failed(cls, outcome: Outcome, reason: str) -> Done:
@@ -78,57 +98,208 @@ class Done:
 
 def carry_out(order: Order) -> Done:
     """A scan's own failure becomes its row. A folder that can't be written to stops the run."""
+    return _guarded(partial(_measure, order))
+
+
+def finish(order: Order, waiting: Done) -> Done:
+    """Write the files of a scan that has waited, from all that the folder holds."""
+    done = _guarded(partial(_show, order, waiting.proposal))
+    return replace(done, messages=waiting.messages + done.messages)
+
+
+def _guarded(step: Callable[[], Done]) -> Done:
     # Their warnings quote header values, which may identify a patient.
     warnings.filterwarnings("ignore", module="pydicom|PIL|highdicom")
     try:
-        return _measure(order)
+        return step()
     except WriteError:
         raise
     except Refusal as error:
-        done = Done.failed(Outcome.REFUSED, str(error))
+        return Done.failed(Outcome.REFUSED, str(error))
     except ObGynError as error:
-        done = Done.failed(Outcome.ERROR, str(error))
+        return Done.failed(Outcome.ERROR, str(error))
     except Exception as error:
         log.exception("Measuring failed unexpectedly")
-        done = Done.failed(Outcome.ERROR, f"Measuring failed unexpectedly: {error!r}")
-    order.outputs.withdraw()
-    return done
+        return Done.failed(Outcome.ERROR, f"Measuring failed unexpectedly: {error!r}")
 
 
 def _measure(order: Order) -> Done:
     outputs = order.outputs
-    scan = _calibrated(outputs.task.inputs.open(order.source), order.hinted_mm, order.default_mm)
-    stored = outputs.stored()
-    reviewed = _reviewed(order, scan, stored)
-    if reviewed is None:
-        proposed = outputs.task.run(scan, order.hint)
-        stored = outputs.stored()  # Someone may have exported their work here meanwhile.
-        if stored and stored.has_user_work:
-            reviewed = _reviewed(order, scan, stored)
-        if reviewed is None:
-            return Done(Outcome.MEASURED, *outputs.write(scan, summarise(proposed), stored))
-    summary = summarise(reviewed.found_at(str(order.source.path)))
-    return Done(Outcome.KEPT, *outputs.render(scan, summary, stored))
+    worked = worked_in(outputs.folder, order.run, work_only=True)
+    _check_readers_files(worked.record, order)
+    try:
+        scan = outputs.task.inputs.open(order.source)
+    except ObGynError:
+        outputs.withdraw(_no_scan)
+        raise
+    copies = _copies_on(worked.record, outputs, scan)
+    questions = _questions(worked.record, outputs, scan)
+    hinted = hinting.hinted_values(order.hint, order.hinted_mm, outputs.task.is_obstetric)
+    changed = hinting.changed_hints(hinted, outputs.task_name, list(copies.values()))
+    scale = _scale(order, scan, list(copies.values()), changed)
+    own = [case for case in copies.values() if case.task == outputs.task_name]
+    has_work = any(case.has_user_work for case in hinting.latest_of_each(own))
+    if not has_work and outputs.saves_case:
+        copies_to_tell = {path: case for path, case in copies.items() if path != outputs.case_path}
+    else:
+        copies_to_tell = copies
+    _enter_dates(worked.record, own, changed)
+    has_changed = _tell(worked.record, order, copies_to_tell, scale, hinted, changed)
+    if has_work:
+        return Done(Outcome.KEPT, messages=questions, is_waiting=True)
+
+    try:
+        case = _proposal(order, scan.calibrated(scale), hinted)
+    except ObGynError as error:
+        outcome = Outcome.REFUSED if isinstance(error, Refusal) else Outcome.ERROR
+        failed = Done.failed(outcome, str(error))
+        notices = outputs.withdraw(partial(_only_scan, scan))
+        return replace(failed, messages=failed.messages + questions + notices)
+    summary = summarise(case)
+    try:
+        if outputs.saves_case:
+            put_case(outputs.folder, case, outputs.case_path, results_of(summary))
+    except WouldOverwrite:  # Someone has exported her work here meanwhile.
+        return Done(Outcome.KEPT, messages=questions, is_waiting=True)
+    assert case.listing.keys is not None
+    if has_changed or worked.bears_on(case.listing.keys):
+        proposal = None if outputs.saves_case else case
+        return Done(Outcome.MEASURED, [], questions, is_waiting=True, proposal=proposal)
+    beside = [on_scan(other, scan) for other in copies.values() if other.task != case.task]
+    rows, messages = outputs.render(summary, partial(_only_scan, scan), beside)
+    return Done(Outcome.MEASURED, rows, questions + messages)
 
 
-def _reviewed(order: Order, scan: Scan, stored: Case | None) -> Case | None:
-    """A reader's work on the scan, or else the work that was exported to the folder."""
+def _no_scan(case: Case) -> Scan:
+    raise ScanError("The scan can't be read.")
+
+
+def _only_scan(scan: Scan, case: Case) -> Scan:
+    if not case.source.same_scan(scan.source):
+        raise ScanError("The file holds another scan.")
+    return scan
+
+
+def _check_readers_files(record: FolderRecord, order: Order) -> None:
+    """A damaged case that may be of this scan is an error: a proposal would hide its loss."""
+    start = f"{stem_of(str(order.source.path))[:_NAME_LETTERS]}-"
+    ending = case_name("", order.outputs.task_name)
+    for path, error in record.damaged.items():
+        is_readers = path.parent != record.path
+        if is_readers and path.name.startswith(start) and path.name.endswith(ending):
+            raise error
+
+
+def _copies_on(record: FolderRecord, outputs: Outputs, scan: Scan) -> dict[Path, Case]:
+    """Every task's cases on a scan, as their files hold them now."""
+    cases = outputs.stored_of_any_task()
+    for task in record.index.tasks_on(scan.source):
+        for path in record.index.files_of(task, scan.source):
+            if path not in cases and path.exists():
+                cases[path] = load_case(path)
+    copies = {}
+    for path, case in cases.items():
+        if match(case.source, scan) is Match.SAME:
+            copies[path] = on_scan(case, scan)
+    return copies
+
+
+def _questions(record: FolderRecord, outputs: Outputs, scan: Scan) -> list[str]:
+    unsure = record.index.work_on(outputs.task_name, scan).unsure
+    return list(dict.fromkeys(question_about(case.source) for case in unsure))
+
+
+def _scale(order: Order, scan: Scan, copies: list[Case], changed: Stored) -> Calibration:
+    """The one scale of the scan."""
+    if hinting.SPACING not in changed:
+        task = order.outputs.task_name
+        given = hinting.given_scale(copies, task, has_default=order.default_mm is not None)
+        if given:
+            return given
+    return hinting.calibrated(scan.calibration, order.hinted_mm, order.default_mm)
+
+
+def _enter_dates(record: FolderRecord, own: list[Case], changed: Stored) -> None:
+    """A corrected date is its examination's, and overrules what was entered before."""
+    case = standing(own)
+    dates = {name: changed[name] for name in changed if name in Facts.declared()}
+    if case is None or not dates:
+        return
+    entered = record.index.entries(case.examination_key)
+    said = entered.stored().keys() | entered.disputed.keys()
+    if not case.has_user_work:
+        dates = {name: dates[name] for name in dates if name in said and name in case.hinted}
+    if entered.changed(case.fetus, **dates) is not entered:
+        record.put_entries(case.examination_key, entered.changed(case.fetus, **dates))
+
+
+def _tell(
+    record: FolderRecord,
+    order: Order,
+    copies: dict[Path, Case],
+    scale: Calibration,
+    hinted: Stored,
+    changed: Stored,
+) -> bool:
+    """Give the cases on a scan its scale and its hints. Returns whether any has changed."""
+    latest = {case.lineage.revision for case in hinting.latest_of_each(copies.values())}
+    revised: dict[str, Case] = {}
+    has_changed = False
+    for path, case in copies.items():
+        revision = case.lineage.revision
+        if case.has_user_work and revision not in latest:
+            continue
+        if revision not in revised:
+            revised[revision] = _told(record, order, case, scale, hinted, changed)
+        if revised[revision] != case:
+            has_changed = True
+            results = results_of(summarise(revised[revision]))
+            with suppress(WouldOverwrite):  # Its reader has just gone on. The next run tells her.
+                put_case(record.path, revised[revision], path, results)
+    return has_changed
+
+
+def _told(
+    record: FolderRecord,
+    order: Order,
+    case: Case,
+    scale: Calibration,
+    hinted: Stored,
+    changed: Stored,
+) -> Case:
+    if hinting.SPACING in changed or (scale.regions and not case.has_user_work):
+        case = hinting.with_scale(case, scale)
+    if case.task == order.outputs.task_name:
+        examination = None
+        if changed and case.state == "approved" and not case.approval:
+            examination = examination_of(record, case)
+        case = hinting.with_hints(case, changed, examination)
+        return replace(case, hinted={**case.hinted, **hinted})
+    if hinting.SPACING in changed:
+        return replace(case, hinted={**case.hinted, hinting.SPACING: changed[hinting.SPACING]})
+    return case
+
+
+def _proposal(order: Order, scan: Scan, hinted: Stored) -> Case:
+    case = replace(order.outputs.task.run(scan, order.hint), hinted=hinted)
+    stored = order.outputs.stored()
+    if stored and not stored.has_user_work and stored.source.same_scan(scan.source):
+        return case.succeeding(stored)
+    return case
+
+
+def _show(order: Order, proposal: Case | None) -> Done:
     outputs = order.outputs
-    readers_work = latest_work(outputs.folder, order.readers, outputs.task, scan.source)
-    if readers_work is None and stored and stored.has_user_work:
-        return stored
-    return readers_work
-
-
-def _calibrated(scan: Scan, hinted_mm: float | None, default_mm: float | None) -> Scan:
-    """A hint is about this file, and replaces its scale. `--spacing` is about many, and doesn't."""
-    own = scan.calibration
-    spacing = hinted_mm or default_mm
-    if spacing is None:
-        return scan
-    if own.mm_per_px and same_scale(own.mm_per_px, (spacing, spacing * own.aspect)):
-        return scan
-    if own.regions and (hinted_mm is None or own.protected):
-        unused = Message("The given {spacing:g} mm/px is not used.", spacing=spacing)
-        return scan.calibrated(replace(own, note=joined([own.note, unused])))
-    return scan.calibrated(own.typed(spacing))
+    record = worked_in(outputs.folder, order.run, work_only=False).record
+    scan = outputs.task.inputs.open(order.source)
+    case = record.index.work_on(outputs.task_name, scan).standing
+    if case is None or not case.has_user_work:
+        stored = outputs.stored()
+        case = proposal or (on_scan(stored, scan) if stored else None)
+    if case is None:
+        raise ObGynError("Its case was removed during the run. Run the same command again.")
+    examination = examination_of(record, case)
+    rows, messages = show(record, outputs, case, examination, partial(_only_scan, scan))
+    if case.rivals:
+        return Done(Outcome.DISPUTED, rows, [summarise(case).review, *messages])
+    return Done(Outcome.KEPT if case.has_user_work else Outcome.MEASURED, rows, messages)

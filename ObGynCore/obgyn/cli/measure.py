@@ -13,11 +13,9 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from obgyn.batch.folder import OutputFolder
 from obgyn.batch.outputs import Outputs
-from obgyn.batch.run import run_batch
-from obgyn.batch.work import Done, Order, Outcome
-from obgyn.cases.readers import reader_folders
+from obgyn.batch.run import Batch, Finished
+from obgyn.batch.work import Order, Outcome
 from obgyn.cli.common import add_task, format_list
 from obgyn.cli.hints import FileHint, read_hints
 from obgyn.cli.settings import add_settings, given_settings
@@ -87,8 +85,6 @@ def run(args: argparse.Namespace) -> int:
     task.proposer.check_ready(args.model)
     # Every worker gets the model that was chosen here, whatever its own machine has chosen.
     model = args.model.resolve() if args.model else library.in_use(task.name)
-    out = args.out.resolve()
-    readers = tuple(reader_folders(out))
 
     def order_for(source: Input, outputs: Outputs) -> Order:
         own = hints.get(source.path, FileHint())
@@ -98,12 +94,16 @@ def run(args: argparse.Namespace) -> int:
             options=own.hint.options.updated(for_all.options),
             facts=own.hint.facts.changed(**for_all.facts.stored()),
         )
-        return Order(source, outputs, hint, own.spacing_mm, args.spacing, readers)
+        return Order(source, outputs, hint, own.spacing_mm, args.spacing)
 
-    folder = OutputFolder(out, task, args.export, journalled=True)
+    batch = Batch(args.out.resolve(), task, args.export)
     model_hash = library.card_of(task.name, model).sha256
-    with closing(run_batch(folder, inputs, order_for, model_hash, args.scheduler)) as results:
-        outcomes = _follow(results, inputs)
+    try:
+        with closing(batch.run(inputs, order_for, model_hash, args.scheduler)) as results:
+            outcomes = _follow(results, inputs)
+    finally:
+        for notice in batch.notices:
+            print(notice, file=sys.stderr)
     counts = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items())
     print(f"{counts}. Results are in {args.out}", file=sys.stderr)
     return 1 if outcomes[Outcome.ERROR] else 0
@@ -125,11 +125,11 @@ def _check_formats(formats: Sequence[str], task: Task) -> None:
             raise ObGynError(f"{exporter.name} is only for the task {' or '.join(names)}.")
 
 
-def _follow(results: Iterable[Done], inputs: Sequence[Input]) -> Counter[Outcome]:
+def _follow(results: Iterable[Finished], inputs: Sequence[Input]) -> Counter[Outcome]:
     """Show the progress and each scan's messages, and count the outcomes."""
     outcomes: Counter[Outcome] = Counter()
     with_bar = tqdm(results, total=len(inputs), unit="scan", disable=None)
-    for done, source in zip(with_bar, inputs, strict=True):
+    for source, done in with_bar:
         outcomes[done.outcome] += 1
         for message in done.messages:
             tqdm.write(f"{source.path.name}: {message}", file=sys.stderr)

@@ -5,16 +5,16 @@ from __future__ import annotations
 import argparse
 import sys
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
-from obgyn.cases.case import Case
+from obgyn.batch.showing import Scans
 from obgyn.cli.common import format_list
-from obgyn.errors import DocumentError, ObGynError, ScanError, WriteError
+from obgyn.errors import ObGynError, ScanError, WriteError
 from obgyn.exports.examinations import examination_formats, export_examination
+from obgyn.record.folder import FolderRecord
+from obgyn.record.matching import question_about
 from obgyn.scans.inputs import existing
-from obgyn.scans.scan import Scan
-from obgyn.study.folders import examinations_in
-from obgyn.tasks.registry import TASKS
+from obgyn.study.examination import Examination
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,37 +34,70 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="LIST",
         help=f"default: {','.join(formats)}",
     )
-
-
-def _scan_of(case: Case) -> Scan:
-    scan = TASKS[case.task].inputs.open(case.source.input())
-    if not scan.source.same_scan(case.source):
-        raise ScanError(f"{Path(case.source.file).name} is no longer the scan that was measured.")
-    return scan
+    parser.add_argument(
+        "--scans",
+        nargs="+",
+        type=Path,
+        default=[],
+        metavar="DIR",
+        help="where to look for scans that have been moved or renamed",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     """Write each examination's files. One that fails doesn't stop the others."""
     (folder,) = existing([args.folder])
+    also_under = list(existing(args.scans))
+    record = FolderRecord(folder)
     count = 0
     failed = False
-    for examination in examinations_in(folder):
+    for examination in record.examinations():
         count += 1
+        name = PureWindowsPath(examination.cases[0].source.file).name
         try:
-            if examination.conflict:
-                raise DocumentError(examination.conflict)
-            problems = export_examination(examination, args.out, args.export, _scan_of)
+            is_whole = _export(record, examination, Scans(record, None, also_under), args, name)
         except WriteError:
             raise
         except ObGynError as error:
-            problems = [str(error)]
-            failed = True
-        for problem in problems:
-            print(f"{Path(examination.cases[0].source.file).name}: {problem}", file=sys.stderr)
-    if not count:
+            _say(f"{name}: {error}")
+            is_whole = False
+        failed = failed or not is_whole
+    left_out = [str(error) for error in record.damaged.values()]
+    left_out += [question_about(case.source) for case in record.unconfirmed()]
+    for reason in dict.fromkeys(left_out):
+        _say(reason)
+    if not count and not left_out:
         raise ObGynError(
             f"{args.folder} holds no cases of a fetus. "
             "Export the uterus and pelvic floor with `measure`."
         )
-    print(f"{count} examinations. Their reports are in {args.out}", file=sys.stderr)
-    return int(failed)
+    _say(f"{count} examinations. Their reports are in {args.out}")
+    return int(failed or bool(left_out))
+
+
+def _export(
+    record: FolderRecord,
+    examination: Examination,
+    scans: Scans,
+    args: argparse.Namespace,
+    name: str,
+) -> bool:
+    """Write what can be written. Returns whether every scan was found and nothing conflicts."""
+    faults = list(filter(None, [examination.conflict, examination.scale_conflict]))
+    for case in examination.cases:
+        try:
+            scans.scan_of(case)
+        except ScanError as error:
+            faults.append(f"{error} Give its folder with --scans.")
+        if case.rivals:
+            readers = " and ".join(rival.reader for rival in case.rivals)
+            _say(f"{name}: {readers} disagree on the {case.task}, so it has no values.")
+    located = scans.with_paths(examination)
+    told = export_examination(located, args.out, args.export, scans.scan_of, record.path)
+    for message in dict.fromkeys(faults + told):
+        _say(f"{name}: {message}")
+    return not faults
+
+
+def _say(line: str) -> None:
+    print(line, file=sys.stderr)

@@ -30,11 +30,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Send the files. The exit status is 1 if one failed, or if none was approved."""
+    from obgyn.batch.sending import Objections
     from obgyn.exports.dicom.pacs import Destination, results_in, send
 
     destination = Destination(args.to, args.calling_title, args.timeout)
     counts = Counter[str]()
-    for outcome in send(results_in(args.paths), destination, args.unapproved):
+    for outcome in send(results_in(args.paths), destination, args.unapproved, Objections().to):
         counts[outcome.status] += 1
         print(outcome.describe(), flush=True)
     totals = ", ".join(f"{count} {status}" for status, count in counts.items())

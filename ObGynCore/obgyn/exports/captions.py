@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from PIL import Image, ImageDraw, ImageFont
 
-from obgyn.study.summary import Status, Summary
+from obgyn.study.summary import LAPSED, REVIEW_WORDS, Status, Summary
 from obgyn.tasks.part import WHITE, Colour
 
 _AMBER: Colour = (255, 190, 60)
@@ -31,6 +31,11 @@ _typesetting = threading.Lock()
 def description(summary: Summary) -> str:
     """The review state, the method and the findings, for a picture's header."""
     return " ".join([summary.review, f"{summary.method}.", *summary.findings])
+
+
+def is_description(text: str) -> bool:
+    """Whether a picture's header has a review state in our words."""
+    return any(words in text for words in (*REVIEW_WORDS.values(), LAPSED))
 
 
 def font_size(width: int) -> int:

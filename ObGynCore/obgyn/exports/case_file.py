@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 from obgyn.exports.exporter import Exporter
 from obgyn.messages import Message
 from obgyn.study.summary import Summary
@@ -11,8 +9,8 @@ from obgyn.study.summary import Summary
 EXPORTER = Exporter("case", Message("Case"), is_default=True)
 
 
-def write_case(summary: Summary, path: Path) -> None:
-    """Save a case, with its results for other programs to read."""
+def results_of(summary: Summary) -> dict[str, object]:
+    """What a case's file carries for other programs to read."""
     measurements = []
     for result in summary.measurements:
         measurements.append(
@@ -26,11 +24,10 @@ def write_case(summary: Summary, path: Path) -> None:
                 "decimals": result.decimals,
             }
         )
-    results = {
+    return {
         "measurements": measurements,
         "status": summary.status,
         "review": summary.review,
         "method": summary.method,
-        "remarks": summary.remarks,
+        "remarks": list(summary.remarks),
     }
-    summary.case.save(path, results)

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Collection
-from contextlib import suppress
 from pathlib import Path
 
-from obgyn.errors import NoReport
-from obgyn.exports.exporter import Exporter, ReportFile, ScanOf
+from obgyn.exports.exporter import ScanOf
+from obgyn.exports.ledger import Ledger
+from obgyn.exports.owning import update_files
 from obgyn.exports.registry import EXPORTERS
-from obgyn.messages import Message
-from obgyn.study.examination import Examination, examination_key
+from obgyn.exports.stamps import decisions_in
+from obgyn.exports.wanted import report_files
+from obgyn.files import relative_path
+from obgyn.record.folder import examination_stem
+from obgyn.study.examination import Examination
 from obgyn.study.report import Report
-
-_ID_DIGITS = 10
 
 
 def examination_formats() -> list[str]:
@@ -22,38 +22,33 @@ def examination_formats() -> list[str]:
     return [name for name, exporter in EXPORTERS.items() if exporter.examination_report]
 
 
-def write_report(
-    exporter: Exporter, file: ReportFile, report: Report, scan_of: ScanOf, path: Path
-) -> str:
-    """Write one report, or remove its outdated file and return why there can't be a new one."""
-    try:
-        file.write(report, scan_of, path)
-    except NoReport as error:
-        with suppress(OSError):
-            path.unlink()
-        return Message("No {format}: {reason}", format=exporter.name.upper(), reason=error)
-    return ""
+def has_files(folder: Path, key: str) -> bool:
+    """Whether a folder may hold reports of an examination."""
+    stem = examination_stem(key)
+    for exporter in EXPORTERS.values():
+        file = exporter.examination_report
+        if file and (folder / f"{stem}{file.ending}").exists():
+            return True
+    return bool(Ledger.read(folder, stem).entries)
 
 
 def export_examination(
-    examination: Examination, folder: Path, formats: Collection[str], scan_of: ScanOf
+    examination: Examination,
+    folder: Path,
+    formats: Collection[str],
+    scan_of: ScanOf,
+    made_from: Path | None = None,
 ) -> list[str]:
-    """Write an examination's files, and return why any couldn't be made.
+    """Write an examination's files, and bring those in other formats up to date.
 
-    An earlier file that isn't made again is out of date, and is removed.
+    Returns why a file couldn't be made, and which were marked.
+    `made_from` is the folder of its cases, if that is another. `send` checks the files by it.
     """
-    key = examination_key(examination.cases[0])
-    stem = f"examination-{hashlib.sha256(key.encode()).hexdigest()[:_ID_DIGITS]}"
+    owner = Ledger(examination_stem(examination.key))
+    if made_from and made_from.resolve() != folder.resolve():
+        source = str(made_from.resolve())
+        owner = Ledger(owner.stem, source, relative_path(source, folder.resolve()))
     report = Report.of_examination(examination)
-    problems = []
-    for exporter in EXPORTERS.values():
-        file = exporter.examination_report
-        if file is None:
-            continue
-        path = folder / f"{stem}{file.ending}"
-        if exporter.name in formats:
-            problems.append(write_report(exporter, file, report, scan_of, path))
-        else:
-            with suppress(OSError):
-                path.unlink()
-    return list(filter(None, problems))
+    wanted = report_files(report, decisions_in(examination), "", formats, scan_of)
+    problems, notices = update_files(folder, owner, wanted)
+    return problems + notices

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from obgyn.cases.case import Case
+from obgyn.exports.stamps import Stamp
 from obgyn.scans.scan import Scan
 from obgyn.study.report import Report
 from obgyn.study.summary import Summary
@@ -28,6 +29,8 @@ class CaseFile:
     """The files of `obgyn.requirements` that it needs, beyond what Slicer bundles."""
     inner_files: str = ""
     """If it is a folder, the pattern of our own files in it."""
+    recognise: Callable[[Summary, Path], bool] | None = None
+    """Whether a file that the folder's ledger doesn't know is ours, and of this case's task."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,12 @@ class ReportFile:
     write: Callable[[Report, ScanOf, Path], None]
     """Raises `NoReport` if this format can't be made of the report, though others can."""
     packages: tuple[str, ...] = ()
+    recognise: Callable[[Path], Stamp | None] | None = None
+    """What a file says that the folder's ledger doesn't know. None if it isn't ours."""
+    can_be_signed: bool = True
+    """False for a table, which states each row's approval and always shows today's."""
+    names_predecessor: bool = False
+    """Whether `write` is to find a copy of the report that it follows at its path."""
 
 
 def _every_task(task: Task) -> bool:

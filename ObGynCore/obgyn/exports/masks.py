@@ -9,7 +9,7 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from obgyn.cases.case import Case
-from obgyn.exports.captions import description
+from obgyn.exports.captions import description, is_description
 from obgyn.exports.exporter import CaseFile, Exporter
 from obgyn.files import replacing
 from obgyn.geometry.raster import fill
@@ -57,9 +57,25 @@ def _write_clip(summary: Summary, scan: Scan, folder: Path) -> None:
     list(in_order(write, range(summary.case.source.frames)))
 
 
+def _is_still(summary: Summary, path: Path) -> bool:
+    """Its name has no task in it. The method tells, and whether the task has any area."""
+    with Image.open(path) as picture:
+        text = str(picture.info.get("Description", ""))
+        has_area = picture.getbbox() is not None
+    proposal = summary.case.proposal
+    method = proposal.method.name if proposal else summary.method
+    can_have_area = any(part.mask_label for part in summary.task.parts)
+    return is_description(text) and method in text and has_area == can_have_area
+
+
+def _is_clip(summary: Summary, folder: Path) -> bool:
+    with Image.open(folder / "frame_00000.png") as picture:
+        return is_description(str(picture.info.get("Description", "")))
+
+
 EXPORTER = Exporter(
     "mask",
     Message("Mask"),
-    still=CaseFile(".mask.png", _write_still),
-    clip=CaseFile(".masks", _write_clip, inner_files="frame_*.png"),
+    still=CaseFile(".mask.png", _write_still, recognise=_is_still),
+    clip=CaseFile(".masks", _write_clip, inner_files="frame_*.png", recognise=_is_clip),
 )

@@ -102,10 +102,21 @@ def _write_in_corner(picture: Image.Image, text: str) -> None:
     ImageDraw.Draw(picture).text(top_right, text, "white", captions.font(size), anchor="ra")
 
 
+def _is_still(summary: Summary, path: Path) -> bool:
+    with Image.open(path) as picture:
+        return captions.is_description(picture.info.get("comment", b"").decode(errors="ignore"))
+
+
+def _is_clip(summary: Summary, path: Path) -> bool:
+    """Only its codec and its writer tell, besides the task in its name."""
+    content = path.read_bytes()
+    return b"mp4v" in content and b"Lavf" in content
+
+
 EXPORTER = Exporter(
     "overlay",
     Message("Overlay"),
-    still=CaseFile(".{task}.overlay.jpg", _write_still),
-    clip=CaseFile(".{task}.overlay.mp4", _write_clip, packages=("proposing",)),
+    still=CaseFile(".{task}.overlay.jpg", _write_still, recognise=_is_still),
+    clip=CaseFile(".{task}.overlay.mp4", _write_clip, packages=("proposing",), recognise=_is_clip),
     is_default=True,
 )

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from obgyn.exports.exporter import CaseFile, Exporter, ReportFile, ScanOf
+from obgyn.exports.stamps import Stamp
 from obgyn.messages import Message, joined
 from obgyn.scans.scan import Scan
 from obgyn.study.report import Report
@@ -138,10 +139,26 @@ def _source_row(summary: Summary) -> Cells:
     return {"fetus": case.fetus, "name": "source", "status": summary.status.value, "note": note}
 
 
+def _starts_with(path: Path, columns: Sequence[str]) -> bool:
+    header = ",".join(columns).encode()
+    with path.open("rb") as file:
+        return file.read(len(header)) == header
+
+
+def _is_frames(summary: Summary, path: Path) -> bool:
+    return _starts_with(path, ("frame", "time_s", "status", "key_frame", "phase"))
+
+
+def _recognise_examination(path: Path) -> Stamp | None:
+    return Stamp() if _starts_with(path, _EXAMINATION_COLUMNS) else None
+
+
 EXPORTER = Exporter(
     "csv",
     Message("Table"),
-    clip=CaseFile(".{task}.frames.csv", _write_frames),
-    examination_report=ReportFile(".csv", _write_examination),
+    clip=CaseFile(".{task}.frames.csv", _write_frames, recognise=_is_frames),
+    examination_report=ReportFile(
+        ".csv", _write_examination, recognise=_recognise_examination, can_be_signed=False
+    ),
     is_default=True,
 )

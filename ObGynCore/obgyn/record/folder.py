@@ -146,6 +146,15 @@ class FolderRecord:
         self.index_proposals()
         return self.index.examinations()
 
+    def unconfirmed(self) -> list[Case]:
+        """The unsure cases that nobody has confirmed on a clip, or has gone on from."""
+        unconfirmed = []
+        for case in self.unsure:
+            copies = [StoredCase.read(file.path) for file in self.files_of(case)]
+            if not any(case.lineage.revision in copy.ancestors for copy in copies):
+                unconfirmed.append(case)
+        return unconfirmed
+
     # Finding scans
 
     def files_of(self, case: Case) -> list[CaseFile]:

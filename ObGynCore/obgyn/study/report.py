@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from obgyn.cases.case import FETUSES, Case
@@ -40,7 +40,15 @@ class Report:
 
         `within` is the examination by whose dates and charts they are interpreted.
         """
-        summaries = tuple(map(within.summary if within else summarise, _reportable(cases)))
+        summarised = within.summary if within else summarise
+        return cls.of_images(list(map(summarised, _reportable(cases))))
+
+    @classmethod
+    def of_images(cls, images: Sequence[Summary]) -> Report:
+        """The same, from cases that have been summarised."""
+        by_case = {id(summary.case): summary for summary in images}
+        counting = _reportable(summary.case for summary in images)
+        summaries = tuple(by_case[id(case)] for case in counting)
         rows = []
         for summary in summaries:
             for result in summary.measurements:

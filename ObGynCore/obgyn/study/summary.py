@@ -34,7 +34,7 @@ class Status(StrEnum):
     """Readers have decided differently, and nobody has chosen between them."""
 
 
-_REVIEW_WORDS = {
+REVIEW_WORDS = {
     Status.PROPOSED: Message("Not reviewed: an automatic proposal."),
     Status.NEEDS_REVIEW: Message("Not reviewed: an automatic proposal that needs a close look."),
     Status.CORRECTED: Message("Not approved: edited by hand."),
@@ -82,7 +82,7 @@ class Summary:
     @property
     def review(self) -> Message:
         """The review state as a sentence."""
-        return LAPSED if self.has_lapsed else _REVIEW_WORDS[self.status]
+        return LAPSED if self.has_lapsed else REVIEW_WORDS[self.status]
 
     @property
     def method(self) -> Message:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
@@ -15,6 +15,8 @@ from urllib.parse import unquote, urlsplit
 from pydicom import Dataset, dcmread, uid
 
 from obgyn.errors import ObGynError
+from obgyn.exports.dicom.stamping import is_approved
+from obgyn.exports.ledger import mark_of
 from obgyn.messages import Message, joined
 from obgyn.scans.read import reading
 
@@ -89,13 +91,16 @@ def results_in(paths: Iterable[Path]) -> list[Path]:
     """The files that are named, and the SR and SEG files in the folders that are.
 
     Subfolders are left alone: a report of a whole examination would repeat those of its images.
+    So are the drafts and the superseded and outdated files in a folder.
     """
     found = []
     for path in paths:
         if not path.exists():
             raise ObGynError(Message("{path} doesn't exist.", path=path))
         if path.is_dir():
-            found += sorted(each for each in path.glob("[!.]*") if each.name.endswith(ENDINGS))
+            for each in sorted(path.glob("[!.]*")):
+                if each.name.endswith(ENDINGS) and not mark_of(each.name):
+                    found.append(each)
         else:
             found.append(path)
     if not found:
@@ -104,11 +109,15 @@ def results_in(paths: Iterable[Path]) -> list[Path]:
 
 
 def send(
-    paths: Sequence[Path], destination: Destination, unapproved: bool = False
+    paths: Sequence[Path],
+    destination: Destination,
+    unapproved: bool = False,
+    objection: Callable[[Path], str] | None = None,
 ) -> Iterator[Outcome]:
     """Send each file, and yield its outcome. Only approved results go, unless `unapproved`.
 
     A report's UID follows from its content, so sending it again makes no duplicate.
+    `objection` says why a file is no longer fit to be sent, if it isn't.
     """
     sender: _DimseSender | _WebSender
     if destination.address.lower().startswith("dicom"):
@@ -122,10 +131,15 @@ def send(
             except ObGynError as error:
                 yield Outcome(path, "failed", str(error))
                 continue
-            if unapproved or _is_approved(dataset):
-                yield sender.store(path, dataset)
+            reason = ""
+            if not (unapproved or is_approved(dataset)):
+                reason = Message("It isn't approved.")
+            elif objection:
+                reason = objection(path)
+            if reason:
+                yield Outcome(path, "not sent", reason)
             else:
-                yield Outcome(path, "not sent", Message("It isn't approved."))
+                yield sender.store(path, dataset)
     finally:
         sender.close()
 
@@ -137,15 +151,10 @@ def _read_result(path: Path) -> Dataset:
         is_result = dataset.get("Modality") in ("SR", "SEG")
         is_whole = "ContentSequence" in dataset or "PixelData" in dataset
         # pydicom parses a value on first use, so damage to these must show here.
-        _is_approved(dataset)
+        is_approved(dataset)
     if not (is_ours and is_result and is_whole):
         raise ObGynError("It isn't a whole SR or SEG of ObGynBiometry's.")
     return dataset
-
-
-def _is_approved(dataset: Dataset) -> bool:
-    is_verified_report = dataset.get("VerificationFlag") == "VERIFIED"
-    return is_verified_report or dataset.get("ContentLabel") == "APPROVED"
 
 
 class _DimseSender:

@@ -24,8 +24,8 @@ from obgyn.study.entered import Entered
 from obgyn.study.examination_file import StoredExamination
 from obgyn.tasks.loading import restore
 
-_GROUP = 0x0099
-_CREATOR = "ObGynBiometry"
+GROUP = 0x0099
+CREATOR = "ObGynBiometry"
 _ELEMENT = 0x01
 _KIND = "report"
 _FORMAT_VERSION = 1
@@ -79,21 +79,21 @@ class Payload:
         packed = zlib.compress(self._text(), 1)
         if len(packed) % 2:
             packed += b"\0"  # DICOM's values have an even length.
-        dataset.private_block(_GROUP, _CREATOR, create=True).add_new(_ELEMENT, "OB", packed)
+        dataset.private_block(GROUP, CREATOR, create=True).add_new(_ELEMENT, "OB", packed)
 
     @staticmethod
     def read(path: Path) -> Payload:
         """From one of our SRs. Its cases have no paths."""
         with reading(path):
             dataset = dcmread(path)
-            if _CREATOR not in dataset.private_creators(_GROUP):
+            if CREATOR not in dataset.private_creators(GROUP):
                 raise DocumentError(
                     Message(
                         "{file} isn't an SR of ObGynBiometry's, or has lost its private elements.",
                         file=path.name,
                     )
                 )
-            packed = dataset.private_block(_GROUP, _CREATOR)[_ELEMENT].value
+            packed = dataset.private_block(GROUP, CREATOR)[_ELEMENT].value
             text = zlib.decompressobj().decompress(packed, documents.MAX_DOCUMENT_BYTES)
         stored = documents.loads(text, _StoredPayload, _KIND, _FORMAT_VERSION)
         if any(case.source.study_uid != dataset.get("StudyInstanceUID") for case in stored.cases):

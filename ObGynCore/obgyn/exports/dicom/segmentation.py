@@ -22,7 +22,9 @@ from obgyn.exports.dicom import codes
 from obgyn.exports.dicom.files import MAKER, SEG_SERIES_NUMBER, person_name, save
 from obgyn.exports.dicom.payload import Payload
 from obgyn.exports.dicom.sources import Instance, instances_of
+from obgyn.exports.dicom.stamping import put_stamp
 from obgyn.exports.masks import mask
+from obgyn.exports.stamps import Stamp
 from obgyn.messages import Message
 from obgyn.tasks.registry import TASKS
 
@@ -33,14 +35,16 @@ _PLANES_ON_A_BYTE = 8
 _ANATOMICAL_STRUCTURE = Code("91723000", "SCT", "Anatomical Structure")
 
 
-def write_seg(case: Case, path: Path) -> None:
+def write_seg(case: Case, path: Path, stamp: Stamp) -> None:
     """Write a case's outlines, in its source's study."""
     if not TASKS[case.task].has_segmentation:
         raise NoReport("This measurement has no outlines for a SEG.")
+    if not case.shapes:
+        raise NoReport("There are no outlines.")
     every_instance = instances_of(case)
     instances = {frame: every_instance[frame] for frame in _frames_of(case)}
     try:
-        made = _single_frame_seg(case, instances)
+        made = _single_frame_seg(case, instances, stamp.is_signed)
     except (ValueError, AttributeError) as error:
         message = Message(
             "The scan's DICOM header has a value that no SEG may carry: {error}", error=error
@@ -50,6 +54,7 @@ def write_seg(case: Case, path: Path) -> None:
     _put_in_frames(made, case, instances)
     _index_by_time(made)
     _refer_to_images(made, instances)
+    put_stamp(stamp, made)
     save(made, path)
 
 
@@ -93,13 +98,12 @@ def _segments(case: Case) -> list[seg.SegmentDescription]:
     return segments
 
 
-def _single_frame_seg(case: Case, instances: Mapping[int, Instance]) -> Dataset:
+def _single_frame_seg(case: Case, instances: Mapping[int, Instance], approved: bool) -> Dataset:
     """A SEG with all the right headers, and one frame of no meaning."""
     source = deepcopy(next(iter(instances.values())).header)
     source.SOPClassUID = UltrasoundImageStorage
     source.pop("NumberOfFrames", None)
     source.pop("FrameOfReferenceUID", None)  # A hand-held probe's frames have no fixed place.
-    approved = case.state == "approved"
     width, height = case.source.size
     return seg.Segmentation(
         [source],

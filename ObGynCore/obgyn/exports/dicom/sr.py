@@ -19,6 +19,8 @@ from obgyn.exports.dicom.general import general_content
 from obgyn.exports.dicom.items import Evidence
 from obgyn.exports.dicom.obstetric import obstetric_content
 from obgyn.exports.dicom.payload import Payload
+from obgyn.exports.dicom.stamping import put_stamp
+from obgyn.exports.stamps import Stamp
 from obgyn.messages import Message
 from obgyn.study.report import Report
 from obgyn.tasks.subject import PREGNANCY
@@ -47,6 +49,7 @@ def write_sr(report: Report, path: Path) -> None:
     if report.approved:
         _name_every_reader(document, report)
     payload.put_into(document)
+    put_stamp(Stamp.of(report), document)
     save(document, path)
 
 

@@ -8,12 +8,12 @@ from obgyn.exports.exporter import ScanOf
 from obgyn.exports.pdf import content, figures
 from obgyn.exports.pdf.content import Patient
 from obgyn.exports.pdf.page import Pages
+from obgyn.exports.pdf.stamping import GREEN, keywords_of
 from obgyn.files import replacing
 from obgyn.study.report import Report
 from obgyn.tasks.part import Colour
 
 _AMBER: Colour = (255, 225, 160)
-_GREEN: Colour = (214, 238, 214)
 _LONGEST_RUNNING_LINE = 200
 _PARTICULARS_IN_RUNNING_LINE = 2
 _SIGNATURE_LINE = f"Name {'_' * 30}    Signed {'_' * 30}    Date {'_' * 14}"
@@ -45,12 +45,13 @@ def _running_line(report: Report, patient: Patient) -> str:
 
 def _head(pages: Pages, report: Report, patient: Patient) -> None:
     pages.set_title(report.subject.title)
+    pages.set_keywords(keywords_of(report))
     pages.say(report.subject.title, 16, bold=True)
     pages.say(patient.name, 12)
     particulars = [f"{name}: {value}" for name, value in patient.particulars.items() if value]
     pages.say("     ".join(particulars))
     pages.ln(1)
-    pages.banner(report.review, _GREEN if report.approved else _AMBER, bold=True)
+    pages.banner(report.review, GREEN if report.approved else _AMBER, bold=True)
 
 
 def _values(pages: Pages, report: Report) -> None:

@@ -1,0 +1,120 @@
+"""What a hints file changes. A changed hint applies to all; an old one undoes nobody's setting."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from obgyn.cases.case import Case
+from obgyn.cases.facts import Facts
+from obgyn.cases.hint import Hint
+from obgyn.cases.settings import Scalar, Stored
+from obgyn.messages import Message, joined
+from obgyn.record.merging import latest_cases, standing
+from obgyn.record.record import by_case
+from obgyn.scans.calibration import Calibration, same_scale
+from obgyn.study.approving import sealed
+from obgyn.study.examination import Examination
+
+SPACING = "spacing_mm"
+_REMEMBERED = ("lmp", "scan_date", "ga_days", "crl_mm")
+_GIVEN_BY_A_PERSON = ("typed", "ruler", "confirmed")
+
+
+def hinted_values(hint: Hint, spacing_mm: float | None, is_obstetric: bool) -> dict[str, Scalar]:
+    """The hints that bear on a case's numbers, whatever its shapes are."""
+    given = hint.options.stored()
+    if is_obstetric:
+        given |= hint.facts.stored()
+    values = {name: given[name] for name in _REMEMBERED if name in given}
+    if spacing_mm is not None:
+        values[SPACING] = spacing_mm
+    return values
+
+
+def latest_of_each(copies: Iterable[Case]) -> list[Case]:
+    """Of the copies of several tasks' cases, those that no other has replaced."""
+    latest = []
+    for own in by_case(copies):
+        latest += latest_cases(own)
+    return latest
+
+
+def changed_hints(hinted: Stored, task: str, copies: Sequence[Case]) -> dict[str, Scalar]:
+    """The hints that no case on the scan has been told. The scale is that of all its tasks."""
+    changed = {}
+    for name, value in hinted.items():
+        concerned = [case for case in copies if name == SPACING or case.task == task]
+        told = [case for case in latest_of_each(concerned) if name in case.hinted]
+        # A proposal may have been told in a run that was killed before it reached the work.
+        told = [case for case in told if case.has_user_work] or told
+        if told:
+            is_new = any(case.hinted[name] != value for case in told)
+        else:
+            is_new = not any(_has_value(case, name, value) for case in concerned)
+        if is_new:
+            changed[name] = value
+    return changed
+
+
+def _has_value(case: Case, name: str, value: Scalar) -> bool:
+    if case.hinted.get(name) == value:
+        return True
+    if name == SPACING:
+        return _has_spacing(case.calibration, float(value))
+    return (case.facts.stored() | case.options.own().stored()).get(name) == value
+
+
+def _has_spacing(calibration: Calibration, spacing_mm: float) -> bool:
+    own = calibration.mm_per_px
+    return own is not None and same_scale(own, (spacing_mm, spacing_mm * calibration.aspect))
+
+
+def calibrated(own: Calibration, hinted_mm: float | None, default_mm: float | None) -> Calibration:
+    """A hint is about this file, and replaces its scale. `--spacing` is about many, and doesn't."""
+    spacing = hinted_mm or default_mm
+    if spacing is None or _has_spacing(own, spacing):
+        return own
+    if own.regions and (hinted_mm is None or own.protected):
+        unused = Message("The given {spacing:g} mm/px is not used.", spacing=spacing)
+        return replace(own, note=joined([own.note, unused]))
+    return own.typed(spacing)
+
+
+def given_scale(copies: Sequence[Case], task: str, has_default: bool) -> Calibration | None:
+    """The scale that a reader gave the scan, or that it was given when measured for another task.
+
+    One that only an earlier `--spacing` gave yields to today's.
+    """
+    counting = filter(None, map(standing, by_case(copies)))
+    scaled = [case for case in counting if case.calibration.origin in _GIVEN_BY_A_PERSON]
+    for case in scaled:
+        if case.has_user_work and not case.rivals:
+            return case.calibration
+    for case in scaled:
+        if case.task != task and not case.rivals and (SPACING in case.hinted or not has_default):
+            return case.calibration
+    return None
+
+
+def with_scale(case: Case, calibration: Calibration) -> Case:
+    """A case at its scan's scale. If that is another, an approval is taken back."""
+    own = case.calibration
+    if own.regions == calibration.regions or own.protected:
+        return case
+    if own.mm_per_px and calibration.mm_per_px and same_scale(own.mm_per_px, calibration.mm_per_px):
+        return case
+    return case.with_inputs(calibration)
+
+
+def with_hints(case: Case, changed: Stored, examination: Examination | None) -> Case:
+    """A case with other dates or another CRL, as a new revision if any differs."""
+    dates = {name: changed[name] for name in changed if name in Facts.declared()}
+    options = {name: changed[name] for name in changed if name in case.options.declared()}
+    facts = case.facts.changed(**dates)
+    if facts != case.facts:
+        case = sealed(case, examination).revised(facts=facts)
+    own = case.options.own()
+    if own.changed(**options) != own:
+        case = case.with_inputs(options=own.changed(**options))
+    return case

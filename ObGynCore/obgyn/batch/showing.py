@@ -1,0 +1,182 @@
+"""Show cases as a folder's record has them: each within its examination, in all of its files."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+
+from obgyn.batch.outputs import Outputs, Written, stem_of_case, summary_of
+from obgyn.cases.case import Case
+from obgyn.errors import ScanError, WouldOverwrite
+from obgyn.exports.case_file import results_of
+from obgyn.exports.exporter import ScanOf
+from obgyn.exports.ledger import Ledger
+from obgyn.exports.stamps import scan_name
+from obgyn.messages import Message
+from obgyn.record.folder import FolderRecord, put_case
+from obgyn.record.matching import Match, match, on_scan, scan_at
+from obgyn.record.merging import standing
+from obgyn.scans.scan import Scan
+from obgyn.study.examination import Examination
+from obgyn.study.summary import Summary
+from obgyn.tasks.loading import load_case
+from obgyn.tasks.registry import TASKS
+
+
+def copies_of(record: FolderRecord, case: Case) -> dict[Path, Case]:
+    """A case's copies in a folder, by their files. Those that may be another clip's are not."""
+    unsure = {other.lineage.revision for other in record.unsure}
+    copies = {}
+    for file in record.files_of(case):
+        if not file.path.exists():
+            continue
+        copy = load_case(file.path)
+        is_sure = copy.lineage.revision not in unsure or case.lineage.includes(copy.lineage)
+        if is_sure and copy.source.same_scan(case.source):
+            copies[file.path] = copy
+    return copies
+
+
+def standing_in(record: FolderRecord, case: Case) -> Case:
+    """The case that counts, of this one and its copies in a folder."""
+    found = standing([*(case.rivals or [case]), *copies_of(record, case).values()])
+    assert found is not None
+    return found
+
+
+def beside_in(record: FolderRecord, case: Case) -> list[Case]:
+    """The cases that count for the other tasks on a case's scan."""
+    others = []
+    for task in record.index.tasks_on(case.source):
+        if task == case.task:
+            continue
+        other = standing(copies_of(record, replace(case, task=task)).values())
+        if other:
+            others.append(replace(other, source=case.source))
+    return others
+
+
+def examination_of(record: FolderRecord, case: Case) -> Examination | None:
+    """A case's examination, with all that the folder knows of it and of the patient's others."""
+    if not TASKS[case.task].is_obstetric:
+        return None
+    return record.index.examination(case.examination_key, at_hand=[case])
+
+
+def stems_of(record: FolderRecord, case: Case) -> list[str]:
+    """The stems under which a folder shows a case."""
+    paths = [path for path in copies_of(record, case) if path.parent == record.path]
+    return [stem_of_case(path, case.task) for path in paths]
+
+
+class Scans:
+    """Finds cases' scans, and keeps them. Make one for each examination."""
+
+    def __init__(
+        self, record: FolderRecord, at_hand: ScanOf | None = None, also_under: Sequence[Path] = ()
+    ) -> None:
+        self._record = record
+        self._at_hand = at_hand
+        self._also_under = also_under
+        self._found: dict[str, Scan | None] = {}
+
+    def scan_of(self, case: Case) -> Scan:
+        """A case's scan. Raises `ScanError` if it isn't found."""
+        if self._at_hand:
+            with suppress(ScanError):
+                return self._at_hand(case)
+        name = scan_name(case.source)
+        if name not in self._found:
+            self._found[name] = self._by_ledger(case) or self._record.scan_of(
+                case, self._also_under
+            )
+        scan = self._found[name]
+        if scan is None:
+            raise ScanError(
+                Message(
+                    "The scan {name} isn't found. It was at {path}.",
+                    name=PureWindowsPath(case.source.file).name,
+                    path=case.source.file,
+                )
+            )
+        return scan
+
+    def _by_ledger(self, case: Case) -> Scan | None:
+        """Where the last run read it."""
+        folder = self._record.path
+        for stem in stems_of(self._record, case):
+            for path in Ledger.read(folder, stem).places(folder):
+                scan = scan_at(case, path)
+                if scan and match(case.source, scan) is Match.SAME:
+                    return scan
+        return None
+
+    def located(self, case: Case) -> Case:
+        """A case with its scan's present path, if that is found."""
+        try:
+            moved = on_scan(case, self.scan_of(case))
+        except ScanError:
+            return case
+        if moved.examination_key != case.examination_key:
+            moved = replace(moved, joined_to=case.examination_key)
+        return moved
+
+    def with_paths(self, examination: Examination) -> Examination:
+        """An examination whose cases have their scans' present paths."""
+        return replace(examination, cases=list(map(self.located, examination.cases)))
+
+
+def show(
+    record: FolderRecord,
+    outputs: Outputs,
+    case: Case,
+    examination: Examination | None,
+    scan_of: ScanOf,
+) -> Written:
+    """Bring all of a case's files under one stem up to date."""
+    summary = summary_of(case, examination)
+    _refresh_case_file(outputs, summary)
+    return outputs.render(summary, scan_of, beside_in(record, case), examination)
+
+
+def _refresh_case_file(outputs: Outputs, summary: Summary) -> None:
+    """Give it today's results for other programs, and a proposal today's path. Neither is work."""
+    stored = outputs.stored()
+    if stored is None:
+        return
+    written = json.loads(outputs.case_path.read_bytes())
+    results = written.get("results")
+    refreshed = stored
+    if stored.lineage == summary.case.lineage and results and written.get("revision"):
+        results = results_of(summary)
+    if not stored.has_user_work and stored.source.same_scan(summary.case.source):
+        refreshed = stored.found_at(summary.case.source.file)
+    if refreshed != stored or results != written.get("results"):
+        with suppress(WouldOverwrite):  # Somebody has just exported her work.
+            put_case(outputs.folder, refreshed, outputs.case_path, results)
+
+
+def shown_again(
+    record: FolderRecord,
+    case: Case,
+    examination: Examination | None,
+    scans: Scans,
+    done: Collection[Path],
+) -> Iterator[tuple[Outputs, str, Written]]:
+    """Bring a case up to date under each of its stems, but for those whose files are `done`.
+
+    Yields each stem's outputs, the file that its rows name, and what was written.
+    """
+    stems = stems_of(record, case)
+    for stem in stems:
+        outputs = Outputs(record.path, stem, case.task, ())
+        if outputs.case_path in done:
+            continue
+        own = scans.located(case)
+        if len(stems) > 1:  # Each stands for one of several files that hold the same scan.
+            file = Ledger.read(record.path, stem).file
+            own = own.found_at(file or record.files[outputs.case_path].listing.file)
+        yield outputs, own.source.file, show(record, outputs, own, examination, scans.scan_of)
