@@ -48,6 +48,7 @@ def test_a_folder_with_every_kind_of_file(scans, out):
         ("error", True),
     ]
     written = {
+        ".obgyn",
         "measurements.csv",
         *(f"{stem}.head.{kind}" for stem in "ab" for kind in ("case.json", "overlay.jpg")),
     }
@@ -105,7 +106,11 @@ def test_a_scan_that_is_now_refused_loses_its_old_proposal(scans, out):
     obgyn("measure", "head", scans / "b.png", "--out", out, "--export", "csv,case,overlay,mask")
     write_picture(scans / "b.png", np.zeros((200, 200), np.uint8))
     obgyn("measure", "head", scans / "b.png", "--out", out)
-    assert [path.name for path in out.iterdir()] == ["measurements.csv"]
+    assert sorted(path.name for path in out.glob("b.*")) == [
+        "b.outdated-1.head.overlay.jpg",
+        "b.outdated-1.mask.png",
+    ]
+    assert len(list(out.glob("obgyn-earlier/*b.head.case.json"))) == 1
     assert table(out)[0]["status"] == "refused"
 
 

@@ -9,7 +9,8 @@ import pytest
 from clinic import children, everything, quantity
 from helpers import obgyn, table, write_dicom, write_heads
 from measured import biometry, results, shape_of
-from obgyn.batch.folder import OutputFolder
+from obgyn.batch.exporting import plan_export
+from obgyn.batch.outputs import Outputs
 from obgyn.errors import WouldOverwrite
 from obgyn.exports.examinations import export_examination
 from obgyn.review.worklist import Worklist
@@ -120,22 +121,22 @@ def test_a_scan_that_cant_be_read_again_keeps_the_work_on_it(scan, case_path, st
 @pytest.mark.parametrize("state", ["corrected", "approved", "rejected"])
 def test_only_a_proposal_is_withdrawn_from_an_output_folder(case_path, state):
     proposal = load_case(case_path)
-    outputs, _ = OutputFolder(case_path.parent, HEAD).reserve(proposal)
+    outputs = Outputs(case_path.parent, case_path.name.split(".")[0], "head", ["case"])
     replace(corrected(proposal), state=state).save(case_path)
-    outputs.withdraw()
+    outputs.withdraw(scan_of)
     assert load_case(case_path).state == state
     proposal.save(case_path)
-    outputs.withdraw()
+    outputs.withdraw(scan_of)
     assert not case_path.exists()
 
 
 def test_a_case_that_is_a_proposal_again_doesnt_overwrite_its_exported_work(case_path):
     work = approved(corrected(load_case(case_path)))
     work.save(case_path)
-    outputs, _ = OutputFolder(case_path.parent, HEAD).reserve(corrected(work))
-    assert outputs.case_path == case_path
+    plan = plan_export(case_path.parent, corrected(work), None, ["case"])
+    assert case_path.name == f"{plan.stem}.head.case.json"
     with pytest.raises(WouldOverwrite, match="approved work"):
-        OutputFolder(case_path.parent, HEAD).reserve(work.with_proposal(work.proposal))
+        plan_export(case_path.parent, work.with_proposal(work.proposal), None, ["case"])
 
 
 def test_exported_work_opens_only_for_the_reader_who_did_it(case_path):

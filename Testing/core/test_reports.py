@@ -385,7 +385,8 @@ def test_a_report_of_an_earlier_state_never_stays_behind(tmp_path):
     scan = write_dicom(tmp_path / "a.dcm", small_head(0)[0], mm=(0.3, 0.3))
     obgyn("measure", "head", scan, "--out", tmp_path / "out", "--export", "case,sr,pdf,mask")
     obgyn("measure", "head", scan, "--out", tmp_path / "out", "--export", "case")
-    assert len(list((tmp_path / "out").iterdir())) == 4
+    before = {path.name: path.read_bytes() for path in (tmp_path / "out").glob("a.*")}
+    assert len(before) == 4
     (tmp_path / "hints.csv").write_text("file,spacing_mm\na.dcm,0.28\n")
     obgyn(
         "measure",
@@ -398,4 +399,8 @@ def test_a_report_of_an_earlier_state_never_stays_behind(tmp_path):
         "--hints",
         tmp_path / "hints.csv",
     )
-    assert [path.name for path in (tmp_path / "out").iterdir()] == ["a.head.case.json"]
+    after = {path.name: path.read_bytes() for path in (tmp_path / "out").glob("a.*")}
+    assert after.keys() == before.keys()
+    for name, content in after.items():
+        assert content != before[name]
+    assert "0.28 mm/px" in pdf_text(tmp_path / "out" / "a.pdf")

@@ -207,7 +207,8 @@ def _check_decisions(case: Case, copies: list[Case]) -> None:
 
 def _in_place_of(there: Case, case: Case, overwrite: bool) -> Case:
     """The open case as it takes a file's place."""
-    if case.rivals or not there.has_user_work or case.lineage.includes(there.lineage):
+    is_later_work = case.has_user_work and case.lineage.includes(there.lineage)
+    if case.rivals or not there.has_user_work or is_later_work:
         return case
     is_same_work = there.verdict == case.verdict and there.reader == case.reader
     if is_same_work and there.lineage.includes(case.lineage):

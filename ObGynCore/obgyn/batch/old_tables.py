@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 
 from obgyn.batch.outputs import stem_of_case, summary_of
-from obgyn.batch.showing import examination_of, standing_in
+from obgyn.batch.showing import examination_of, standing_in, unsure_row
 from obgyn.errors import DocumentError
 from obgyn.exports.tables import DECIMALS, MEASUREMENT_COLUMNS, Cells, measurement_rows
 from obgyn.files import printable
@@ -60,6 +60,9 @@ def rebuilt_rows(table: Path) -> Iterator[Cells]:
         stem = stem_of_case(file.path, file.task)
         known |= {(file.task, stem), (file.task, printable(file.listing.file))}
         scan = {"file": file.listing.file, "task": file.task, "output": stem}
+        if any(case.lineage == unsure.lineage for unsure in record.unsure):
+            yield unsure_row(case) | scan
+            continue
         for row in measurement_rows(summary_of(case, examination_of(record, case))):
             yield row | scan
     for row in _rows_in(table):

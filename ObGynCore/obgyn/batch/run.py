@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
-from obgyn.batch.outputs import Outputs
+from obgyn.batch.outputs import Outputs, stem_of_case
 from obgyn.batch.refreshing import refresh_cases, refresh_examination
-from obgyn.batch.showing import Scans, beside_in, examination_of, standing_in
+from obgyn.batch.showing import Scans, beside_in, examination_of, standing_in, unsure_row
 from obgyn.batch.stems import Stems
 from obgyn.batch.table import Table
 from obgyn.batch.work import Done, Order, Outcome, carry_out, finish
@@ -26,6 +26,7 @@ from obgyn.parallel import in_order
 from obgyn.record.folder import FolderRecord
 from obgyn.scans.folders import stem_of
 from obgyn.scans.scan import Input, Scan
+from obgyn.tasks.loading import load_case
 from obgyn.tasks.task import Task
 
 OrderFor: TypeAlias = Callable[[Input, Outputs], Order]
@@ -69,9 +70,8 @@ class Batch:
         try:
             with workers(self.task, len(inputs), self.folder, scheduler) as (pool, ahead):
                 waiting = []
-                for job in in_order(
-                    _work, self._jobs(table, inputs, order_for, model), pool, ahead
-                ):
+                jobs = self._jobs(table, inputs, order_for, model)
+                for job in in_order(_work, jobs, pool, ahead):
                     assert job.done is not None
                     if job.done.is_waiting:
                         waiting.append(job)
@@ -109,6 +109,7 @@ class Batch:
         worked = worked_in(self.folder, step, work_only=True)
         self.notices += map(str, worked.record.damaged.values())
         stems = Stems(self.folder, table.stored_rows(), worked)
+        self._note_unsure(table, worked.record)
         for given in inputs:
             file = str(given.path)
             try:
@@ -126,6 +127,14 @@ class Batch:
                 yield _Job(order, signature, Done(Outcome.DONE_BEFORE))
             else:
                 yield _Job(order, signature)
+
+    def _note_unsure(self, table: Table, record: FolderRecord) -> None:
+        """Their files may hold other clips by now, so their old rows mustn't stand."""
+        for case in record.unconfirmed():
+            for path in record.index.files_of(case.task, case.source):
+                if path.parent == self.folder and load_case(path).lineage == case.lineage:
+                    stem = stem_of_case(path, case.task)
+                    table.record(case.task, stem, case.source.file, [unsure_row(case)])
 
     def _outputs(self, stem: str) -> Outputs:
         return Outputs(self.folder, stem, self.task.name, self.formats)

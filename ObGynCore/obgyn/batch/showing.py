@@ -15,13 +15,14 @@ from obgyn.exports.case_file import results_of
 from obgyn.exports.exporter import ScanOf
 from obgyn.exports.ledger import Ledger
 from obgyn.exports.stamps import scan_name
+from obgyn.exports.tables import Cells
 from obgyn.messages import Message
 from obgyn.record.folder import FolderRecord, put_case
-from obgyn.record.matching import Match, match, on_scan, scan_at
+from obgyn.record.matching import Match, match, on_scan, question_about, scan_at
 from obgyn.record.merging import standing
 from obgyn.scans.scan import Scan
 from obgyn.study.examination import Examination
-from obgyn.study.summary import Summary
+from obgyn.study.summary import Status, Summary
 from obgyn.tasks.loading import load_case
 from obgyn.tasks.registry import TASKS
 
@@ -70,6 +71,12 @@ def stems_of(record: FolderRecord, case: Case) -> list[str]:
     """The stems under which a folder shows a case."""
     paths = [path for path in copies_of(record, case) if path.parent == record.path]
     return [stem_of_case(path, case.task) for path in paths]
+
+
+def unsure_row(case: Case) -> Cells:
+    """In place of the values of a case that may be another clip's."""
+    note = question_about(case.source)
+    return {"status": Status.NEEDS_REVIEW.value, "note": note, "reader": case.reader}
 
 
 class Scans:

@@ -80,7 +80,7 @@ def report_files(
                 _owner(file, task),
                 stamp if file.can_be_signed else replace(stamp, is_signed=False),
                 write,
-                partial(recognise_report, file),
+                partial(_recognise_as, report, file),
                 exporter.name in formats,
                 today,
                 names_predecessor=file.names_predecessor,
@@ -94,6 +94,15 @@ def _owner(file: ReportFile, task: str) -> str:
     if not task or (TASKS[task].is_obstetric and "{task}" not in file.ending):
         return ""
     return task
+
+
+def _recognise_as(report: Report, file: ReportFile, path: Path) -> Stamp | None:
+    """A scan's signed report of release 0.2 says what its cases do on their own."""
+    stamp = recognise_report(file, path)
+    if stamp is None or stamp.says or not stamp.is_signed or report.examination:
+        return stamp
+    alone = Stamp.of(Report.of(*report.cases))
+    return alone if alone.is_signed and alone.decisions == stamp.decisions else stamp
 
 
 def recognise_report(file: ReportFile, path: Path) -> Stamp | None:
