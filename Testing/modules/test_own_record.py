@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import slicer
+from PyQt5 import QtWidgets
 
 from helpers import table, write_dicom, write_picture, write_video
 from obgyn.cases.lineage import Lineage
@@ -299,7 +300,37 @@ def test_a_reader_is_chosen_by_name(panel, disputed):
     assert panel.number("FL") == 56
 
 
+@pytest.mark.parametrize("name", ["NuchalTranslucency", "PelvicFloorVideo", "UterusKeypoints"])
+def test_every_module_shows_a_dispute_and_ends_it(open_panel, name):
+    panel = open_panel(name)
+    slicer.selfTests[name]()
+    case = panel.logic.case
+    rejected = replace(case.reviewed("rejected"), reader="Bea", lineage=Lineage().next())
+    with closing(Record(own_record_path())) as record:
+        record.keep(case)
+        record.keep(rejected)
+    next_day()
+    panel.desktop.agrees = False
+    panel.logic.open_sample()
+    assert "Bea rejected" in panel.text("alerts")
+    for button in panel.frame.findChildren(QtWidgets.QPushButton):
+        is_left_alone = button.objectName() in ("choose", "sample")
+        if button.isVisible() and button.isEnabled() and not is_left_alone:
+            panel.press(button.objectName())
+            panel.logic.cancel()
+    assert len(panel.logic.case.rivals) == 2
+    panel.logic.choose(case.reader)
+    assert panel.text("state") == "Approved."
+    assert panel.logic.case.source.all_frames == case.source.all_frames
+
+
 # Examinations
+
+
+def test_leaving_an_empty_date_field_enters_nothing(panel, scan):
+    panel.logic.open(scan())
+    panel["lmp"].editingFinished.emit()
+    assert not panel.logic.examination().entered.is_revised
 
 
 def test_yesterdays_images_and_dates_count_and_are_exported(panel, scan, tmp_path):

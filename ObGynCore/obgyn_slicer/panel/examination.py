@@ -112,8 +112,10 @@ class ExaminationSection(Section[ExaminationLogic]):
         self.logic.set_examination(**{name: value})
 
     def _set_given(self, name: str, value: str | float) -> None:
-        """An empty field, or 0, takes the fact away."""
-        self._set(name, value or None)
+        """An empty field, or 0, takes the fact away. Only leaving a field enters nothing."""
+        given = value or None
+        if given != self.logic.examination().facts.stored().get(name):
+            self._set(name, given)
 
     def _set_answer(self, name: str, answer: str) -> None:
         self._set(name, _ANSWERS[answer])

@@ -130,6 +130,7 @@ def _show_work(session: Session, work: StoredWork) -> Node:
     examinations.take_in(key, work.entered)
     cases = list(map(copies.take_in, cases))
 
+    open_volume = session.volume
     shown: list[Case] = []
     # The module's own come last, so that one of them stays in view.
     pairs = sorted(zip(placed, cases, strict=True), key=lambda pair: pair[1].task in session.tasks)
@@ -138,6 +139,8 @@ def _show_work(session: Session, work: StoredWork) -> Node:
             continue
         shown.append(case)
         arrived = standing(other for other in cases if _is_same_case(case, other)) or case
+        if found.decoded is None:
+            session.select(open_volume)
         _show_case(session, arrived, found.decoded)
     for case in missing:
         arrivals.notices.append(str(_not_found(case)))
