@@ -191,6 +191,40 @@ def test_dates_and_other_tasks_are_there_next_day_for_their_reader_alone(
     assert not any(case.has_user_work for case in examination.cases)
 
 
+@pytest.mark.parametrize("by_export", [False, True])
+def test_writing_the_folders_outputs_shows_a_second_reader_nothing_of_the_first(
+    open_panel, tmp_path, by_export
+):
+    write_study(tmp_path / "scans")
+    (tmp_path / "hints.csv").write_text("file,lmp\nscan0.dcm,2026-01-05\nscan1.dcm,2026-01-05\n")
+    out = tmp_path / "out"
+    measure = [
+        "measure",
+        "head",
+        tmp_path / "scans",
+        "--out",
+        out,
+        "--hints",
+        tmp_path / "hints.csv",
+    ]
+    obgyn(*measure)
+    panel = start(open_panel, out)
+    proposed = panel.logic.values()
+    panel.logic.set_examination(lmp="2026-01-12")
+    panel.drag("head", 0, (-12, 0))
+    panel.logic.approve()
+    if by_export:
+        panel.logic.export(out)
+    else:
+        obgyn(*measure)
+    panel.logic.set_reader("Second")
+    assert panel.text("worklistCounts") == "Second: 2 waiting."
+    assert panel.logic.examination().facts.lmp == "2026-01-05"
+    assert panel.logic.values() == proposed
+    panel.key("N")
+    assert panel.logic.examination().facts.lmp == "2026-01-05"
+
+
 def test_a_scale_that_reaches_another_task_is_saved_there_too(open_panel, tmp_path):
     write_heads(tmp_path, 1)
     panel = start(open_panel, tmp_path)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import os
 import unicodedata
-from collections.abc import Sequence
 from pathlib import Path
 
 from obgyn.errors import ObGynError
@@ -49,10 +48,3 @@ def key_of(folder: Path, file: str) -> str:
 def case_name(stem: str, task: str) -> str:
     """The name of a case's file."""
     return f"{stem}.{task}.case.json"
-
-
-def work_files(folder: Path, readers: Sequence[Path], task: str, file: str) -> list[Path]:
-    """The readers' cases of a scan, the latest first. `folder` is resolved."""
-    name = case_name(key_of(folder, file), task)
-    paths = [reader / name for reader in readers if (reader / name).exists()]
-    return sorted(paths, key=os.path.getmtime, reverse=True)
