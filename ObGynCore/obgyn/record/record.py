@@ -12,6 +12,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from obgyn.cases.case import Case
+from obgyn.cases.facts import Facts
 from obgyn.cases.readers import plain_name
 from obgyn.cases.stored import Listing
 from obgyn.errors import DocumentError, RecordError
@@ -174,6 +175,21 @@ class Record:
             return merged_entries(entered for _, entered in copies)
         return merged_entries(_seen_by(printable(plain_name(reader)), copies))
 
+    def with_given_facts(self, case: Case) -> Case:
+        """A case with what the hints said, in place of its copy of what somebody has entered."""
+        facts = case.facts.stored()
+        hinted = Facts.from_stored(case.hinted).stored()
+        if facts == hinted:
+            return case
+        entered = self.entries(case.examination_key)
+        for name, value in entered.stored().items():
+            # A proposal of release 0.2 holds its hints only as its facts.
+            if case.has_user_work or facts.get(name) == value:
+                facts.pop(name, None)
+        for name in entered.disputed:
+            facts.pop(name, None)
+        return replace(case, facts=Facts.from_stored(facts | hinted))
+
     def examination(
         self,
         key: str,
@@ -231,7 +247,13 @@ class Record:
         if reader is None:
             return cases
         # Since it was indexed, a proposal's file may have been given another reader's work.
-        return [case for case in cases if plain_name(case.reader) in ("", plain_name(reader))]
+        seen = []
+        for case in cases:
+            if plain_name(case.reader) == plain_name(reader):
+                seen.append(case)
+            elif not case.reader:
+                seen.append(case if case.has_user_work else self.with_given_facts(case))
+        return seen
 
     def _read_case(self, name: str | bytes) -> Case | None:
         """None if another program has replaced it meanwhile."""

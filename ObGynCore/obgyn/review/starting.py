@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 
 from obgyn.cases.case import Case, Proposal
-from obgyn.cases.facts import Facts
 from obgyn.cases.readers import case_name
 from obgyn.cases.stored import new_id
 from obgyn.errors import Cancelled, DocumentError, ObGynError, Refusal, WouldOverwrite
@@ -58,28 +57,21 @@ class Start:
         if stored is None:
             return case
         options = stored.options
-        facts = stored.facts
         if stored.has_user_work:
             options = self._task.options.from_stored(stored.hinted)
-            facts = self._not_entered(stored)
         elif stored.proposal:
             options = options.without(stored.proposal.options)
+        if not stored.has_user_work:
+            case = case.succeeding(stored)
         return replace(
             case,
             calibration=stored.calibration,
             options=options,
-            facts=facts,
+            facts=self._record.index.with_given_facts(stored).facts,
             fetus=stored.fetus,
             joined_to=stored.joined_to,
             hinted=stored.hinted,
         )
-
-    def _not_entered(self, stored: Case) -> Facts:
-        """A case's facts, with what the hints said in place of those that a reader entered."""
-        entered = self._record.index.entries(stored.examination_key)
-        theirs = {*entered.stored(), *entered.disputed}
-        facts = {name: value for name, value in stored.facts.stored().items() if name not in theirs}
-        return Facts.from_stored(facts | Facts.from_stored(stored.hinted).stored())
 
     def proposed(self, progress: Progress) -> tuple[Case, str]:
         """The case with a proposal, or else a blank one and the reason."""
