@@ -35,6 +35,14 @@ def sizes(folder):
     ]
 
 
+def write_namesakes(folder, numbers):
+    """Pictures that differ in one pixel, each `a.png` in a folder of its own."""
+    frame = small_head(0)[0][::2, ::2].copy()
+    for number in numbers:
+        frame[0, 0] = number
+        write_picture(folder / str(number) / "a.png", frame)
+
+
 def test_dicomdir_media_with_things_that_are_no_scans(tmp_path):
     media, files = tmp_path / "CD", FileSet()
     for path in write_heads(tmp_path / "scans", 3):
@@ -62,13 +70,8 @@ def test_dicomdir_media_with_things_that_are_no_scans(tmp_path):
 
 
 def test_a_killed_run_resumes_on_all_cores_and_leaves_reviewed_work(tmp_path):
-    first, out = (
-        write_picture(tmp_path / "in" / "0" / "a.png", small_head(0)[0][::2, ::2]),
-        tmp_path / "out",
-    )
-    for n in range(1, 220):
-        (tmp_path / "in" / str(n)).mkdir()
-        shutil.copy(first, tmp_path / "in" / str(n))
+    out = tmp_path / "out"
+    write_namesakes(tmp_path / "in", range(220))
     call = ("measure", "head", tmp_path / "in", "--out", out, "--export", "csv,case")
     process = command(*call)
     while process.poll() is None and len(list(out.glob("a*.json"))) < 40:
@@ -90,7 +93,21 @@ def test_a_killed_run_resumes_on_all_cores_and_leaves_reviewed_work(tmp_path):
         map(str, range(220))
     )
     assert row(out, "HC", f"{os.sep}1{os.sep}a.png")["status"] == "approved"
-    assert list(out.glob(".*journal")) == []
+    assert list(out.glob(".obgyn/*journal")) == []
+
+
+def test_two_runs_at_once_share_a_folder_and_its_table(tmp_path):
+    out = tmp_path / "out"
+    write_namesakes(tmp_path / "one", range(20))
+    write_namesakes(tmp_path / "other", range(20, 40))
+    runs = [command("measure", "head", tmp_path / name, "--out", out) for name in ("one", "other")]
+    for run in runs:
+        run.communicate()
+        assert run.returncode == 0
+    assert len(sizes(out)) == 40
+    for file, stem, _ in sizes(out):
+        assert load_case(out / f"{stem}.head.case.json").source.file == file
+    assert list(out.glob("measurements.changed*")) == []
 
 
 def test_a_dask_cluster_gives_the_same_results(tmp_path, monkeypatch, capsys):
@@ -139,9 +156,7 @@ def test_a_full_disk_stops_the_run_and_leaves_no_half_file(tmp_path, formats):
     assert process.returncode == 2
     assert "Can't write" in said
     assert "Traceback" not in said
-    left = [
-        path for path in out.iterdir() if path.name not in (".head.journal", "measurements.csv")
-    ]
+    left = [path for path in out.iterdir() if path.name not in (".obgyn", "measurements.csv")]
     assert all(path.name.endswith(".case.json") and load_case(path) for path in left)
 
 

@@ -43,7 +43,7 @@ def export(folder, cases, format_name):
     """The examination's one file in a format."""
     out = folder / "out"
     assert not export_examination(Examination(cases), out, [format_name], scan_of)
-    (path,) = out.iterdir()
+    (path,) = out.glob("examination-*")
     return path
 
 

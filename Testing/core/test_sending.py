@@ -159,3 +159,15 @@ def test_a_pacs_that_is_switched_off(results, capsys):
     status, lines = sent(capsys, results, "--to", f"dicom://PACS@127.0.0.1:{free_port()}")
     assert status == 1
     assert ["can't be reached" in line for line in lines] == [True, True, False]
+
+
+def test_a_report_of_an_earlier_revision_isnt_sent(results, pacs, capsys):
+    path = results / "scan0.head.case.json"
+    load_case(path).reviewed("rejected").save(path)
+    _, lines = sent(capsys, results, "--to", pacs.dimse, "--unapproved")
+    assert lines[0].startswith("scan0.sr.dcm: not sent. Its cases have changed")
+    assert len(pacs.files()) == 2
+    obgyn("measure", "head", results.parent / "scans", "--out", results)
+    status, lines = sent(capsys, results / "scan0.outdated-1.sr.dcm", "--to", pacs.dimse)
+    assert status == 1
+    assert lines == ["scan0.outdated-1.sr.dcm: not sent. It is marked as outdated."]

@@ -95,7 +95,7 @@ class ExportPlan:
         messages: list[str] = []
         for placed in self._placed:
             for case in placed.case.rivals or [placed.case]:
-                summary = summary_of(case, examination)
+                summary = summary_of(_with_hints_of(placed.outputs.stored(), case), examination)
                 try:
                     record.put(summary.case, placed.outputs.case_path, results_of(summary))
                 except WouldOverwrite:
@@ -118,6 +118,13 @@ class ExportPlan:
         known = {other.key for other in examination.earlier}
         earlier = [other for other in merged.earlier if other.key not in known]
         return Examination(cases, merged.entered, [*examination.earlier, *earlier])
+
+
+def _with_hints_of(there: Case | None, case: Case) -> Case:
+    """The folder's hints stay known, so that the same ones never undo the reader's settings."""
+    if there is None or not there.source.same_scan(case.source):
+        return case
+    return replace(case, hinted={**case.hinted, **there.hinted})
 
 
 def _is_news(record: FolderRecord, case: Case) -> bool:

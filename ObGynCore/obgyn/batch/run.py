@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -68,21 +68,15 @@ class Batch:
         is_asked = tables.EXPORTER.name in self.formats
         complete = False
         try:
-            with workers(self.task, len(inputs), self.folder, scheduler) as (pool, ahead):
-                waiting = []
-                jobs = self._jobs(table, inputs, order_for, model)
-                for job in in_order(_work, jobs, pool, ahead):
-                    assert job.done is not None
-                    if job.done.is_waiting:
-                        waiting.append(job)
-                    else:
-                        yield self._noted(table, job)
-                step = uuid.uuid4().hex
-                for job in in_order(partial(_finish, step), waiting, pool, ahead):
-                    yield self._noted(table, job)
-            if waiting:
-                record = worked_in(self.folder, step, work_only=False).record
-                self._refresh_others(record, table, [job.order.outputs for job in waiting])
+            touched = []
+            with closing(self._done_jobs(table, inputs, order_for, model, scheduler)) as jobs:
+                for job in jobs:
+                    finished = self._noted(table, job)
+                    if finished.done.touches_others:
+                        touched.append(job.order.outputs)
+                    yield finished
+            if touched:
+                self._refresh_others(table, touched)
             table.write(is_asked)
             complete = True
         finally:
@@ -92,6 +86,25 @@ class Batch:
             self.notices += table.notices
             table.close(complete)
             forget_folder()
+
+    def _done_jobs(
+        self,
+        table: Table,
+        inputs: Sequence[Input],
+        order_for: OrderFor,
+        model: str,
+        scheduler: str | None,
+    ) -> Generator[_Job, None, None]:
+        """In two steps: a hint of the last input may change the results of the first."""
+        waiting = []
+        with workers(self.task, len(inputs), self.folder, scheduler) as (pool, ahead):
+            for job in in_order(_work, self._jobs(table, inputs, order_for, model), pool, ahead):
+                assert job.done is not None
+                if job.done.is_waiting:
+                    waiting.append(job)
+                else:
+                    yield job
+            yield from in_order(partial(_finish, uuid.uuid4().hex), waiting, pool, ahead)
 
     def _noted(self, table: Table, job: _Job) -> Finished:
         assert job.done is not None
@@ -139,8 +152,9 @@ class Batch:
     def _outputs(self, stem: str) -> Outputs:
         return Outputs(self.folder, stem, self.task.name, self.formats)
 
-    def _refresh_others(self, record: FolderRecord, table: Table, shown: list[Outputs]) -> None:
+    def _refresh_others(self, table: Table, shown: list[Outputs]) -> None:
         """The other cases on these scans, in their examinations, and in the patients' others."""
+        record = worked_in(self.folder, uuid.uuid4().hex, work_only=False).record
         done = {outputs.case_path for outputs in shown}
         keys: dict[str, None] = {}
         for outputs in shown:

@@ -145,25 +145,39 @@ def show(
 ) -> Written:
     """Bring all of a case's files under one stem up to date."""
     summary = summary_of(case, examination)
-    _refresh_case_file(outputs, summary)
+    _refresh_case_file(outputs, case, summary)
     return outputs.render(summary, scan_of, beside_in(record, case), examination)
 
 
-def _refresh_case_file(outputs: Outputs, summary: Summary) -> None:
-    """Give it today's results for other programs, and a proposal today's path. Neither is work."""
+def _refresh_case_file(outputs: Outputs, case: Case, summary: Summary) -> None:
+    """Work takes the place of its ancestor. A proposal stays, for the next reader to start from."""
     stored = outputs.stored()
+    with suppress(WouldOverwrite):  # Somebody has just exported her work.
+        if _is_behind(outputs, stored, case):
+            put_case(outputs.folder, case, outputs.case_path, results_of(summary))
+        elif stored:
+            _refresh_copy(outputs, stored, summary)
+
+
+def _is_behind(outputs: Outputs, stored: Case | None, case: Case) -> bool:
+    if case.rivals or not case.has_user_work:
+        return False
     if stored is None:
-        return
+        return outputs.saves_case
+    return stored.has_user_work and stored.lineage.revision in case.lineage.ancestors
+
+
+def _refresh_copy(outputs: Outputs, stored: Case, summary: Summary) -> None:
+    """Give it today's results for other programs, and a proposal today's path. Neither is work."""
     written = json.loads(outputs.case_path.read_bytes())
     results = written.get("results")
-    refreshed = stored
     if stored.lineage == summary.case.lineage and results and written.get("revision"):
         results = results_of(summary)
+    refreshed = stored
     if not stored.has_user_work and stored.source.same_scan(summary.case.source):
         refreshed = stored.found_at(summary.case.source.file)
     if refreshed != stored or results != written.get("results"):
-        with suppress(WouldOverwrite):  # Somebody has just exported her work.
-            put_case(outputs.folder, refreshed, outputs.case_path, results)
+        put_case(outputs.folder, refreshed, outputs.case_path, results)
 
 
 def shown_again(

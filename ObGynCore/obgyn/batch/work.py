@@ -89,6 +89,8 @@ class Done:
     """Its results rest on other cases, so `finish` writes them once all hints have been applied."""
     proposal: Case | None = None
     """One that waits, and has no file."""
+    touches_others: bool = False
+    """Whether other cases' files may be outdated by what was done."""
 
     @classmethod
     def failed(cls, outcome: Outcome, reason: str) -> Done:
@@ -104,7 +106,7 @@ def carry_out(order: Order) -> Done:
 def finish(order: Order, waiting: Done) -> Done:
     """Write the files of a scan that has waited, from all that the folder holds."""
     done = _guarded(partial(_show, order, waiting.proposal))
-    return replace(done, messages=waiting.messages + done.messages)
+    return replace(done, messages=waiting.messages + done.messages, touches_others=True)
 
 
 def _guarded(step: Callable[[], Done]) -> Done:
@@ -154,7 +156,9 @@ def _measure(order: Order) -> Done:
         outcome = Outcome.REFUSED if isinstance(error, Refusal) else Outcome.ERROR
         failed = Done.failed(outcome, str(error))
         notices = outputs.withdraw(partial(_only_scan, scan))
-        return replace(failed, messages=failed.messages + questions + notices)
+        return replace(
+            failed, messages=failed.messages + questions + notices, touches_others=has_changed
+        )
     summary = summarise(case)
     try:
         if outputs.saves_case:
@@ -267,9 +271,11 @@ def _told(
     hinted: Stored,
     changed: Stored,
 ) -> Case:
-    if hinting.SPACING in changed or (scale.regions and not case.has_user_work):
+    is_own = case.task == order.outputs.task_name
+    is_others_proposal = not is_own and not case.has_user_work
+    if hinting.SPACING in changed or (is_others_proposal and scale.regions):
         case = hinting.with_scale(case, scale)
-    if case.task == order.outputs.task_name:
+    if is_own:
         examination = None
         if changed and case.state == "approved" and not case.approval:
             examination = examination_of(record, case)

@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from obgyn.cases.stored import Keys
+from obgyn.exports.examinations import has_files
 from obgyn.files import printable
 from obgyn.record.folder import FolderRecord
 from obgyn.study.entered import Entered
@@ -35,10 +36,10 @@ class Worked:
                 self._patients.add(keys.patient)
 
     def bears_on(self, keys: Keys) -> bool:
-        """Whether any work or entry may change what is said of a case."""
+        """Whether work or an entry may change what is said of a case, or a report rests on it."""
         if keys.scan in self.scans or keys.examination in self._examinations:
             return True
-        if keys.patient in self._patients:
+        if keys.patient in self._patients or has_files(self.record.path, keys.examination):
             return True
         return self.record.index.entries(keys.examination) != Entered()
 

@@ -131,7 +131,9 @@ class Case:
         if self.state == "rejected":
             return fingerprint(self.state)
         options = self.options.own().stored()
-        scales = [(region.mm_per_px, region.frame) for region in self.calibration.regions]
+        scales = []
+        for region in self.calibration.regions:
+            scales.append((tuple(map(float, region.mm_per_px)), region.frame))
         shapes = shapes_fingerprint(self.shapes)
         return fingerprint(self.state, shapes, scales, sorted(options.items()), self.fetus)
 

@@ -11,7 +11,7 @@ from obgyn.exports.exporter import CaseFile, Exporter, ReportFile, ScanOf
 from obgyn.exports.stamps import Stamp
 from obgyn.messages import Message, joined
 from obgyn.scans.scan import Scan
-from obgyn.study.report import Report
+from obgyn.study.report import Report, place_in_report
 from obgyn.study.summary import Summary
 from obgyn.tables import pasteable, write_table
 
@@ -126,7 +126,7 @@ def _write_examination(report: Report, scan_of: ScanOf, path: Path) -> None:
             }
         )
     # Also the images that don't count, so that a reader sees why.
-    for case in report.examination.cases:
+    for case in sorted(report.examination.cases, key=place_in_report):
         if case.shapes or case.rivals:
             rows.append(_source_row(report.examination.summary(case)))
     write_table(path, _EXAMINATION_COLUMNS, rows)

@@ -78,7 +78,10 @@ class _Shape:
 
         A clip's case is stored after each edit, which leaves most of its thousands of shapes alone.
         """
-        return json.dumps({field.name: getattr(self, field.name) for field in fields(self)})
+        stored = {field.name: getattr(self, field.name) for field in fields(self)}
+        # Whole numbers are written as they are read back, so that a copy has the same text.
+        stored["points"] = np.array(self.points, float).tolist()
+        return json.dumps(stored)
 
     def trace(self) -> Floats:
         """Points along the line that is drawn. A closed shape doesn't repeat its first."""

@@ -154,7 +154,12 @@ class Examination:
     @cached_property
     def earlier_crls(self) -> tuple[EarlierCrl, ...]:
         """The approved CRLs of the linked examinations, and the copies of those not at hand."""
-        not_carried = self.entered.unlinked | {other.key for other in self.earlier}
+        not_carried = set(self.entered.unlinked)
+        for other in self.earlier:
+            # Its untouched proposals say nothing against an approval that was made elsewhere.
+            has_work = any(case.has_user_work for case in other.cases)
+            if has_work or self.key in other.entered.unlinked:
+                not_carried.add(other.key)
         crls = [crl for crl in self.entered.carried if crl.examination not in not_carried]
         for other in self.linked:
             crls += other.approved_crls()

@@ -187,8 +187,9 @@ def _reportable(cases: Iterable[Case]) -> list[Case]:
         picture = case.task, case.source.key, case.source.content, case.first_frame, case.fetus
         if picture not in kept or case.state == "approved" or kept[picture].state != "approved":
             kept[picture] = case
-    return sorted(kept.values(), key=_place_in_report)
+    return sorted(kept.values(), key=place_in_report)
 
 
-def _place_in_report(case: Case) -> tuple[str, int, object]:
+def place_in_report(case: Case) -> tuple[str, int, object]:
+    """A sorting key, by which cases stand in the same order wherever they were read from."""
     return case.fetus, list(TASKS).index(case.task), case.source.identity
