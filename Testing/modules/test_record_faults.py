@@ -135,6 +135,18 @@ def test_a_renamed_scan_keeps_its_approved_correction(renamed):
     assert_approved(row(renamed / "out", "HC"), 151.8, "Ann")
 
 
+def test_a_moved_scan_doesnt_take_the_name_of_its_examinations_signed_report(slicer, scans, out):
+    logic = slicer.start("Ann")
+    logic.open(write_scan(scans / "head.dcm", 0))
+    approve(logic, "head", 151.8)
+    logic.export(out, REPORTS)
+    pictures = scans.rename(scans.with_name("pictures"))
+
+    assert obgyn("measure", "head", pictures, "--out", out) == 0
+
+    assert row(out, "HC")["output"] == "head"
+
+
 def test_a_renamed_project_gives_its_ground_truth(renamed, tmp_path):
     assert obgyn("dataset", "export", renamed / "out", "--out", tmp_path / "truth") == 0
 
@@ -670,17 +682,20 @@ def test_an_unapproved_image_next_day_leaves_the_signed_reports(
 
 
 def test_reporting_on_an_export_gives_the_same_report(signed, out):
-    rows = examination_rows(out)
+    first = only(examination_tables(out))
+    due_date = examination_rows(out)["EDD"]["value"]
 
     assert obgyn("report", out, "--out", out) == 0
 
-    assert examination_rows(out) == rows
+    again = only(examination_tables(out))
+    assert len(again) == len(first)
+    assert [each for each in first if each not in again] == []
     assert set(structured_reports(out)) == {signed}
     for path in out.rglob("*.pdf"):
         text = pdf_text(path)
         assert "175.0 mm" in text
         assert "32.0 mm" in text
-        assert rows["EDD"]["value"] in text
+        assert due_date in text
 
 
 def test_a_later_signed_report_supersedes_the_earlier_and_both_stay(slicer, signed, scans, out):

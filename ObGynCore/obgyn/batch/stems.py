@@ -21,6 +21,7 @@ from obgyn.exports.stamps import Stamp, key_in, scan_in, scan_name
 from obgyn.exports.tables import Cells
 from obgyn.exports.wanted import recognise_report, scan_reports
 from obgyn.files import names_in, printable, relative_path
+from obgyn.record.folder import is_examination_stem
 from obgyn.record.locking import locked
 from obgyn.record.matching import Match, match
 from obgyn.scans.folders import stem_of
@@ -156,6 +157,8 @@ class Stems:
         """By their scans' keys, the stems that follow a scan to another path."""
         by_key: dict[str, list[_Holder]] = defaultdict(list)
         for stem in self._taken.keys() - self._claimed:
+            if is_examination_stem(stem):
+                continue
             try:
                 holder = self._holder(stem)
             except DocumentError:

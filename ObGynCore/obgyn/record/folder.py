@@ -49,6 +49,11 @@ def own_stem(source: Source) -> str:
     return f"{stem_of(source.file)[:_NAME_LETTERS]}-{source.key[:_ID_DIGITS]}"
 
 
+def is_examination_stem(stem: str) -> bool:
+    """Whether a stem is an examination's, and not a scan's."""
+    return _EXAMINATION_FILE.fullmatch(f"{stem}.json") is not None
+
+
 class CaseFile(NamedTuple):
     """One copy of a case in the folder."""
 
