@@ -1,7 +1,4 @@
-"""A practice for the record's tests: readers who start Slicer, small scans, and their exports.
-
-Nothing here knows more of the package than its user docs say.
-"""
+"""A practice for the record's tests: readers who start Slicer, small scans, and their exports."""
 
 import json
 from dataclasses import dataclass
@@ -15,6 +12,7 @@ from pydicom.uid import generate_uid
 from clinic import everything, name_of, quantity
 from helpers import table, write_dicom
 from obgyn.tasks.head.phantom import head_phantom
+from obgyn_slicer.keeper import own_keeper
 
 MM_PER_PX = 0.5
 STUDY_DAY = "20260601"
@@ -53,6 +51,9 @@ class Slicer:
         slicer.mrmlScene.Clear()
         slicer.app.processEvents()
         self._desktop.reset_user()
+        # The record stays open until another is asked for.
+        self._monkeypatch.setenv("OBGYN_HOME", str(self._homes / "nobody"))
+        own_keeper()
 
     def save_scene(self, path):
         assert slicer.mrmlScene.WriteToMRB(str(path))

@@ -78,9 +78,9 @@ def logic_for(open_panel):
 def export(tmp_path):
     """Exports the case in view to a new folder, unless one is given."""
 
-    def export(logic, folder=None):
+    def export(logic, folder=None, overwrite=False):
         folder = folder or Path(tempfile.mkdtemp(dir=tmp_path))
-        return Exported(folder, logic.export(folder, ["csv"]), logic.task.name)
+        return Exported(folder, logic.export(folder, ["csv"], overwrite), logic.task.name)
 
     return export
 
@@ -136,8 +136,10 @@ def test_an_approval_outlasts_a_further_edit_and_export(moved_clinic, logic_for,
     logic.set_reader("Reader C")
     logic.open(case_file(moved_clinic, name))
     nudge(logic)
+    with pytest.raises(ObGynError, match="other approved work"):
+        export(logic, folder)
 
-    exported = export(logic, folder)
+    exported = export(logic, folder, overwrite=True)
 
     assert exported.case["reader"] == "Reader C"
     assert "approved" not in [row["status"] for row in exported.rows]
@@ -237,7 +239,7 @@ def test_the_first_releases_approval_outlasts_an_edit_and_export(desktop, logic_
     approval = review_of(exported.case)
 
     nudge(logic)
-    export(logic, exported.folder)
+    export(logic, exported.folder, overwrite=True)
 
     assert exported.case["state"] == "corrected"
     assert approval in reviews_in(exported.folder)
@@ -286,14 +288,14 @@ def test_an_edit_in_a_scene_leaves_its_other_approvals(desktop, logic_for, expor
     logic = logic_for("head")
     select(logic, first)
     folder = export(logic).folder
-    assert obgyn("report", folder, "--out", folder / "again", "--export", "csv") == 0
+    assert obgyn("report", folder, "--out", folder / "again", "--scans", STORED / "scans") == 0
     assert losses(first["examination"], examination(folder / "again")) == []
 
     nudge(logic)
     reopen_scene()
 
     select(logic, first)
-    assert export(logic, folder).case["state"] == "corrected"
+    assert export(logic, folder, overwrite=True).case["state"] == "corrected"
     assert len(reviews_in(folder)) == 7
     for expected in others:
         logic = logic_for(expected["task"])
