@@ -151,7 +151,7 @@ def _measure(order: Order) -> Done:
         return Done(Outcome.KEPT, messages=questions, is_waiting=True)
 
     try:
-        case = _proposal(order, scan.calibrated(scale), hinted)
+        case = replace(outputs.task.run(scan.calibrated(scale), order.hint), hinted=hinted)
     except ObGynError as error:
         outcome = Outcome.REFUSED if isinstance(error, Refusal) else Outcome.ERROR
         failed = Done.failed(outcome, str(error))
@@ -159,6 +159,9 @@ def _measure(order: Order) -> Done:
         return replace(
             failed, messages=failed.messages + questions + notices, touches_others=has_changed
         )
+    stored = copies.get(outputs.case_path)
+    if stored and not stored.has_user_work:
+        case = case.succeeding(stored)
     summary = summarise(case)
     try:
         if outputs.saves_case:
@@ -286,14 +289,6 @@ def _told(
     return case
 
 
-def _proposal(order: Order, scan: Scan, hinted: Stored) -> Case:
-    case = replace(order.outputs.task.run(scan, order.hint), hinted=hinted)
-    stored = order.outputs.stored()
-    if stored and not stored.has_user_work and stored.source.same_scan(scan.source):
-        return case.succeeding(stored)
-    return case
-
-
 def _show(order: Order, proposal: Case | None) -> Done:
     outputs = order.outputs
     record = worked_in(outputs.folder, order.run, work_only=False).record
@@ -301,7 +296,9 @@ def _show(order: Order, proposal: Case | None) -> Done:
     case = record.index.work_on(outputs.task_name, scan).standing
     if case is None or not case.has_user_work:
         stored = outputs.stored()
-        case = proposal or (on_scan(stored, scan) if stored else None)
+        if stored and not stored.has_user_work and stored.source.same_scan(scan.source):
+            case = on_scan(stored, scan)  # Of several files with one scan, each has its own.
+        case = proposal or case
     if case is None:
         raise ObGynError("Its case was removed during the run. Run the same command again.")
     examination = examination_of(record, case)

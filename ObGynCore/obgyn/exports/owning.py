@@ -60,10 +60,12 @@ def update_files(folder: Path, owner: Ledger, wanted: Sequence[Wanted]) -> Told:
     scratch = []
     before = _Stem(folder, Ledger.read(folder, owner.stem))
     try:
-        is_touched = replace(before.ledger, entries=()) != owner
+        present = []
         for index, file in enumerate(wanted):
             held = before.find(file)
-            is_touched = is_touched or bool(held.main or held.draft or file.is_asked)
+            if not (held.main or held.draft or file.is_asked):
+                continue
+            present.append(index)
             if not _needs_writing(held, file):
                 continue
             path = folder / OWN_FOLDER / f"{uuid.uuid4().hex}{file.ending}"
@@ -73,12 +75,12 @@ def update_files(folder: Path, owner: Ledger, wanted: Sequence[Wanted]) -> Told:
                 made[index] = path
             elif file.is_asked:
                 problems.append(problem)
-        if not is_touched:
+        if not present and replace(before.ledger, entries=()) == owner:
             return Told(problems, [])
         with locked(folder):
             stem = _Stem(folder, Ledger.read(folder, owner.stem))
-            for index, file in enumerate(wanted):
-                stem.place(file, made.get(index))
+            for index in present:
+                stem.place(wanted[index], made.get(index))
             return Told(problems, stem.commit(owner))
     finally:
         for path in scratch:

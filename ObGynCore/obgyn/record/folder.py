@@ -269,9 +269,9 @@ def put_case(folder: Path, case: Case, path: Path, results: object = None) -> No
     cases. Any other work there raises `WouldOverwrite`, and a damaged file `DocumentError`.
     """
     with locked(folder):
-        state = Listing.read(path).state if path.exists() else None
-        there = lineage_in(path) if state else None
-        if there and state != "proposed":
+        state = Listing.read(path).state if path.exists() else "proposed"
+        if state != "proposed":
+            there = lineage_in(path)
             if not case.lineage.includes(there):
                 raise WouldOverwrite(
                     Message("{name} holds other work on this scan.", name=path.name)
