@@ -131,7 +131,8 @@ def test_a_rejected_case_exports_no_value(measured, tmp_path):
     assert [(each["status"], each["value"]) for each in table(tmp_path / "out")] == [
         ("rejected", "")
     ]
-    assert not list((tmp_path / "out").glob("*.png"))
+    (mask,) = (tmp_path / "out").glob("*.png")
+    assert ".outdated-" in mask.name
 
 
 def test_a_batch_result_is_corrected_and_another_case_cannot_overwrite_it_unasked(
