@@ -853,6 +853,22 @@ def test_a_case_approved_in_the_first_release_is_approved_in_a_worklist(slicer, 
     assert_shows_approved(logic, "HC", 400 * 0.16 * np.pi)
 
 
+def test_a_case_exported_from_another_copy_of_a_folders_scan_is_listed_once(
+    slicer, scan, scans, tmp_path
+):
+    logic = slicer.start("Ann")
+    logic.open(shutil.copy(scan, tmp_path / "copy.dcm"))
+    approve(logic, "head", 151.8)
+    logic.export(scans)
+    logic = slicer.start("Ann", "another")
+
+    logic.review.open(scans)
+    logic.review.summary()
+
+    assert [entry.file for entry in logic.review.worklist.entries] == [str(scan)]
+    assert_shows_approved(logic, "HC", 151.8)
+
+
 def test_a_femur_approved_during_a_head_worklist_is_written_to_its_folder(
     slicer, scan, scans, tmp_path
 ):

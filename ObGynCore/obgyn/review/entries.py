@@ -150,6 +150,8 @@ class _Lister:
             self._opened_by_scan.setdefault(scan.key, []).append(file)
         for given in scans:
             self._entry_at(str(given.path)).partner = given.partner
+        self._own_scans = {key: list(entries) for key, entries in self._by_scan.items()}
+        """Of the scans that lie in the folder, those that have been opened."""
         self.places = Places(set(self.by_file))
 
     def place(self, file: CaseFile) -> bool:
@@ -165,8 +167,10 @@ class _Lister:
         if scan and place in self._opened and not scan.may_be(self._opened[place]):
             return False
         # A second copy of a listed scan, outside the folder, isn't listed again.
-        if place not in self.by_file and holder != self._top and self._entry_with(scan):
-            return False
+        if place not in self.by_file:
+            listed = self._own_scans if holder == self._top else self._by_scan
+            if _entry_among(listed, scan):
+                return False
         if place in self.by_file or holder != self._review:
             self._give(self._entry_at(place), file)
         return True
@@ -174,7 +178,7 @@ class _Lister:
     def place_by_content(self, file: CaseFile) -> None:
         """Give a case to a scan with its content, or else list its scan as missing."""
         scan = ScanId.listed(file.listing)
-        entry = self._entry_with(scan) or self._opened_with(scan)
+        entry = _entry_among(self._by_scan, scan) or self._opened_with(scan)
         if entry:
             self._give(entry, file)
         elif place := self._place_of(file):
@@ -206,14 +210,6 @@ class _Lister:
         entry.is_missing = True
         return entry
 
-    def _entry_with(self, scan: ScanId | None) -> Entry | None:
-        if scan is None:
-            return None
-        for entry in self._by_scan.get(scan.key, ()):
-            if entry.scan and entry.scan.may_be(scan):
-                return entry
-        return None
-
     def _opened_with(self, scan: ScanId | None) -> Entry | None:
         if scan is None:
             return None
@@ -233,6 +229,15 @@ class _Lister:
             entry.own.append(file)
         if entry.stored is None and _holder(file) in (self._top, self._review):
             entry.stored = file
+
+
+def _entry_among(by_scan: Mapping[str, Sequence[Entry]], scan: ScanId | None) -> Entry | None:
+    if scan is None:
+        return None
+    for entry in by_scan.get(scan.key, ()):
+        if entry.scan and entry.scan.may_be(scan):
+            return entry
+    return None
 
 
 def _holder(file: CaseFile) -> str:
