@@ -147,6 +147,29 @@ def test_a_moved_scan_doesnt_take_the_name_of_its_examinations_signed_report(sli
     assert row(out, "HC")["output"] == "head"
 
 
+def test_a_scan_that_moved_while_it_was_open_gives_its_reports(slicer, measured, scan, project):
+    logic = slicer.start("Ann")
+    logic.open(scan)
+    approve(logic, "head", 151.8)
+    renamed = project.rename(project.with_name("renamed"))
+
+    logic.export(renamed / "out", REPORTS)
+
+    assert only(structured_reports(renamed / "out")).is_verified
+    assert "151.8 mm" in pdf_text(only((renamed / "out").glob("*.pdf")))
+
+
+def test_work_on_a_projects_copy_takes_the_row_of_its_proposal(slicer, measured, project, out):
+    copy = shutil.copytree(project, project.with_name("copy"))
+    logic = slicer.start("Ann")
+    logic.open(copy / "scans" / "a.dcm")
+    approve(logic, "head", 151.8)
+
+    logic.export(out)
+
+    assert_approved(row(out, "HC"), 151.8)
+
+
 def test_a_renamed_project_gives_its_ground_truth(renamed, tmp_path):
     assert obgyn("dataset", "export", renamed / "out", "--out", tmp_path / "truth") == 0
 

@@ -170,7 +170,7 @@ def plan_export(
             cases.append(other)
 
     record = FolderRecord(folder, work_only=True)
-    stems = Stems(folder, Table(folder).stored_rows(), Worked(record))
+    stems = Stems(folder, Table(folder).stored_rows(), Worked(record), shares_with_copies=True)
     stem_by_scan: dict[str, str] = {}
     placed = []
     for each in cases:

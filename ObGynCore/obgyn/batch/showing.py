@@ -92,15 +92,19 @@ class Scans:
 
     def scan_of(self, case: Case) -> Scan:
         """A case's scan. Raises `ScanError` if it isn't found."""
+        at_hand = None
         if self._at_hand:
             with suppress(ScanError):
-                return self._at_hand(case)
+                at_hand = self._at_hand(case)
+        # Reports take their patient from the file, which may have moved since it was opened.
+        if at_hand and Path(at_hand.source.file).exists():
+            return at_hand
         name = scan_name(case.source)
         if name not in self._found:
             self._found[name] = self._by_ledger(case) or self._record.scan_of(
                 case, self._also_under
             )
-        scan = self._found[name]
+        scan = self._found[name] or at_hand
         if scan is None:
             raise ScanError(
                 Message(

@@ -72,7 +72,11 @@ def _is_same(stored: Source, scan: Scan | Source) -> bool:
 class Stems:
     """Gives each scan the stem that it had, or else a free one. Letter case doesn't count."""
 
-    def __init__(self, folder: Path, rows: Iterable[Cells], worked: Worked) -> None:
+    def __init__(
+        self, folder: Path, rows: Iterable[Cells], worked: Worked, shares_with_copies: bool = False
+    ) -> None:
+        """With `shares_with_copies`, a copy of a scan gets its stem even if that has no work."""
+        self._shares_with_copies = shares_with_copies
         self._folder = folder
         self._worked = worked
         self._taken: dict[str, str] = {stem: stem for stem in stems_with_ledgers(folder)}
@@ -165,7 +169,7 @@ class Stems:
                 continue
             names = {stem_of(place).casefold() for place in holder.places}
             was_renamed = names.isdisjoint({stem, _NUMBER.sub("", stem)})
-            if holder.has_work or was_renamed or holder.has_left:
+            if self._shares_with_copies or holder.has_work or was_renamed or holder.has_left:
                 for key in holder.keys:
                     by_key[key].append(holder)
         for holders in by_key.values():
