@@ -228,6 +228,17 @@ def test_a_damaged_readers_case_is_an_error_and_no_proposal_hides_it(measured):
     assert obgyn("report", measured.out, "--out", measured.path / "reports") == 1
 
 
+def test_a_scan_that_can_be_read_again_loses_its_error(measured):
+    approved = measured.decide()
+    content = (measured.scans / "a.dcm").read_bytes()
+    (measured.scans / "a.dcm").write_bytes(content[:200])
+    assert measured.measure() == 1
+    (measured.scans / "a.dcm").write_bytes(content)
+    assert measured.measure() == 0
+    assert {each["status"] for each in table(measured.out)} == {"approved"}
+    assert value(measured) == size_of(approved)
+
+
 def test_a_date_entered_in_a_worklist_reaches_every_row_and_report(project, visit):
     before = value(project, "FL_z")
     later = visit.entered.changed("A", ga_days=150)
@@ -532,6 +543,17 @@ def test_only_the_current_approved_revision_may_be_sent(project, visit, tmp_path
         record.keep(approve(drawn("femur", project.scan("again", 4)), "A", visit))
     for path in files:
         assert "changed since" in Objections().to(path)
+
+
+def test_a_report_that_is_approved_again_may_be_sent(measured):
+    approved = measured.decide()
+    measured.measure("--export", "sr")
+    record = FolderRecord(measured.out)
+    seen = Entered().changed("A", transvaginal=True, embryo=True, heartbeat=True)
+    record.put_entries(approved.examination_key, seen)
+    record.keep(approve(approved, "A", record.index.examination(approved.examination_key)))
+    measured.measure()
+    assert Objections().to(measured.out / "a.sr.dcm") == ""
 
 
 def test_a_report_whose_cases_are_gone_cant_be_checked(project, visit):

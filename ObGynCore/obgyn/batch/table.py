@@ -19,7 +19,7 @@ from obgyn.cases.stored import Listing
 from obgyn.errors import DocumentError
 from obgyn.exports.ledger import marked_names
 from obgyn.exports.tables import MEASUREMENT_COLUMNS, Cells
-from obgyn.files import names_in, replacing, writing
+from obgyn.files import names_in, printable, replacing, writing
 from obgyn.messages import Message
 from obgyn.record.folder import EARLIER_FOLDER
 from obgyn.record.locking import OWN_FOLDER, locked
@@ -39,6 +39,10 @@ def _key(task: str, stem: str) -> str:
     return f"{task} {stem.strip()}"  # A table's reader strips its cells.
 
 
+def _file_key(row: Cells) -> int:
+    return hash((row["task"], printable(row["file"])))
+
+
 class Table:
     """New rows go to a journal, and `write` merges them with those of other processes.
 
@@ -56,6 +60,7 @@ class Table:
         self._journal: IO[bytes] = io.BytesIO()
         self._offsets: dict[str, int] = {}
         """Where the latest line of each task and stem begins in the journal."""
+        self._files: set[int] = set()
         with locked(folder), writing(self.path):
             if not self._own.exists():
                 self._start_own_rows()
@@ -100,6 +105,7 @@ class Table:
         self._journal.write(b"\n" + json.dumps(entry._asdict()).encode())
         self._journal.flush()
         self._offsets[key] = end + 1
+        self._files.add(_file_key(entry.rows[0]))
 
     def _entry(self, key: str) -> _Entry:
         self._journal.seek(self._offsets[key])
@@ -138,7 +144,9 @@ class Table:
                     outrun.add(key)
                 else:
                     yield from entry.rows
-            if key not in self._offsets or key in outrun:
+            # A file that couldn't be read got a stem of its own, and has been read since.
+            is_mended = row["status"] == "error" and _file_key(row) in self._files
+            if key in outrun or not (key in self._offsets or is_mended):
                 yield row
         for key in waiting:
             yield from self._entry(key).rows

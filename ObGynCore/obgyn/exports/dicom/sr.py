@@ -35,7 +35,8 @@ def write_sr(report: Report, path: Path) -> None:
     evidence = Evidence(report)
     payload = Payload(report.cases, report.entered)
     said = [(result.name, result.value, result.note, result.finding) for result in report.results]
-    uid = payload.uid(said, report.review)
+    stamp = Stamp.of(report)
+    uid = payload.uid(said, report.review, stamp.says)
     earlier = _earlier(path, report.cases[0].source.study_uid)
     if earlier and earlier.SOPInstanceUID == uid:
         return
@@ -49,7 +50,7 @@ def write_sr(report: Report, path: Path) -> None:
     if report.approved:
         _name_every_reader(document, report)
     payload.put_into(document)
-    put_stamp(Stamp.of(report), document)
+    put_stamp(stamp, document)
     save(document, path)
 
 
