@@ -452,6 +452,20 @@ def test_readers_who_disagree_are_counted_in_the_worklists_summary(slicer, open_
     assert_shows_approved(panel.logic, "HC", 151.8)
 
 
+def test_readers_who_disagree_on_the_twin_have_one_row_that_says_so(slicer, measured, scans, out):
+    approve_in_worklist(slicer, "Ann", out, 151.8)
+    logic = slicer.start("Ben")
+    logic.review.open(out)
+    logic.set_fetus("B")
+    approve(logic, "head", 160)
+    slicer.quit()
+
+    obgyn("measure", "head", scans, "--out", out)
+
+    note = row(out, "HC")["note"]
+    assert "Ann approved 151.8 mm for fetus A; Ben approved 160.0 mm for fetus B" in note
+
+
 @pytest.mark.parametrize("is_edited", [False, True])
 def test_an_export_doesnt_replace_an_approval_that_its_reader_never_saw(
     slicer, measured, scans, out, tmp_path, is_edited
