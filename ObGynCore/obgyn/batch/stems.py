@@ -114,7 +114,7 @@ class Stems:
             self._numbers[name.casefold()] += 1
             number = self._numbers[name.casefold()]
             stem = name if number == 1 else f"{name}-{number}"
-            if self._is_free(stem, read_once) and self._take(stem, file, claimed_by=""):
+            if self._is_free(stem, read_once) and self._take_free(stem, file):
                 return stem
 
     def _earlier(self, name: str, file: str, read_scan: ReadScan) -> Iterable[_Holder]:
@@ -246,6 +246,16 @@ class Stems:
             return False
         source = scan.source if isinstance(scan, Scan) else scan
         return set(_scans_in(signed)) == {scan_name(source)}
+
+    def _take_free(self, stem: str, file: str) -> bool:
+        """Of several processes, the one that creates its ledger gets it."""
+        if stem.casefold() in self._claimed:
+            return False
+        is_created = Ledger(stem, file, relative_path(file, self._folder)).create(self._folder)
+        if not is_created and Ledger.read(self._folder, stem).file != file:
+            return False
+        self._claimed.add(stem.casefold())
+        return True
 
     def _take(self, stem: str, file: str, claimed_by: str) -> bool:
         """Put the file in the stem's ledger, unless another process has put another there."""

@@ -14,7 +14,7 @@ from pathlib import Path
 from obgyn import documents
 from obgyn.errors import DocumentError
 from obgyn.exports.stamps import Stamp
-from obgyn.files import names_in, write_text
+from obgyn.files import names_in, write_text, writing
 from obgyn.record.locking import OWN_FOLDER
 
 _LEDGERS = "stems"
@@ -101,6 +101,18 @@ class Ledger:
     def write(self, folder: Path) -> None:
         """Call this only while the folder is locked."""
         write_text(_path(folder, self.stem), documents.dumps(self, _KIND, _FORMAT_VERSION))
+
+    def create(self, folder: Path) -> bool:
+        """Write it unless there is one, which needs no lock. Returns whether it was written."""
+        path = _path(folder, self.stem)
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                with path.open("x", encoding="utf-8") as file:
+                    file.write(documents.dumps(self, _KIND, _FORMAT_VERSION))
+            except FileExistsError:
+                return False
+        return True
 
     def places(self, folder: Path) -> list[Path]:
         """Where its `file` may lie today, the likeliest first."""
