@@ -44,6 +44,9 @@ def _kept(value: object) -> object:
     return value
 
 
+_NOTHING = Message("")
+
+
 def as_message(text: str) -> Message:
     """A sentence that may have been read from a file, so that it is translated as a value too."""
     if isinstance(text, Message):
@@ -54,6 +57,8 @@ def as_message(text: str) -> Message:
 def joined(parts: Iterable[str], separator: str = " ") -> Message:
     """Several messages as one, each of which is still translated. Empty ones are left out."""
     said = [as_message(part) for part in parts if part]
+    if len(said) < 2:
+        return said[0] if said else _NOTHING
     values = {f"part{index}": part for index, part in enumerate(said)}
     template = separator.join(f"{{{name}}}" for name in values)
     return Message(template, **values)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import Field, dataclass, fields
+from functools import cache
 from typing import Any, Self, TypeAlias
 
 from obgyn.errors import DocumentError
@@ -38,12 +39,16 @@ def accepting(values: type | Collection[str], help: str = "") -> dict[str, Accep
     return {"accepts": Accepts(values, help)}
 
 
+_fields_of: Callable[[type], tuple[Field[Any], ...]] = cache(fields)
+"""A batch asks for them many times a scan."""
+
+
 @dataclass(frozen=True)
 class Settings:
     """A subclass declares each setting as a field with a default, and with `accepting`."""
 
     def __post_init__(self) -> None:
-        for field in fields(self):
+        for field in _fields_of(type(self)):
             value = getattr(self, field.name)
             if value is not field.default and not field.metadata["accepts"].allows(value):
                 message = Message("{name} can't be {value}.", name=field.name, value=value)
@@ -52,13 +57,13 @@ class Settings:
     @classmethod
     def declared(cls) -> dict[str, Accepts]:
         """What each setting accepts, by its name."""
-        return {field.name: field.metadata["accepts"] for field in fields(cls)}
+        return {field.name: field.metadata["accepts"] for field in _fields_of(cls)}
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> Self:
         """The settings among stored values. Other names are ignored, and None is the default."""
         own = {}
-        for field in fields(cls):
+        for field in _fields_of(cls):
             if stored.get(field.name) is not None:
                 own[field.name] = stored[field.name]
         return cls(**own)
@@ -66,7 +71,7 @@ class Settings:
     def stored(self) -> dict[str, Scalar]:
         """The settings that aren't at their default."""
         changed = {}
-        for field in fields(self):
+        for field in _fields_of(type(self)):
             value = getattr(self, field.name)
             if value != field.default:
                 changed[field.name] = value

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 import threading
 import unicodedata
@@ -54,21 +55,31 @@ def caption(summary: Summary, width: int) -> Image.Image:
     size = font_size(width)
     lines = _value_lines(summary, int(width / size * _DIGITS_PER_FONT_SIZE))
     for text, colour in _paragraphs(summary):
-        for line in textwrap.wrap(text, int(width / size * _LETTERS_PER_FONT_SIZE)):
-            lines.append((line, colour))
+        for line in _wrapped(text, int(width / size * _LETTERS_PER_FONT_SIZE)):
+            lines.append(([line], colour))
     pitch = round(size * _LINE_PITCH)
     strip = Image.new("RGB", (width, pitch * len(lines) + size))
-    for number, (line, colour) in enumerate(lines):
-        strip.paste(colour, (size // 2, size // 2 + number * pitch), _typeset(line, size))
+    for number, (pieces, colour) in enumerate(lines):
+        left = size // 2
+        for piece in pieces:
+            letters = _typeset(piece, size)
+            strip.paste(colour, (left, size // 2 + number * pitch), letters)
+            left += letters.width
     return strip
 
 
-def _value_lines(summary: Summary, columns: int) -> list[tuple[str, Colour]]:
+@lru_cache(maxsize=256)
+def _wrapped(text: str, columns: int) -> tuple[str, ...]:
+    return tuple(textwrap.wrap(text, columns))
+
+
+def _value_lines(summary: Summary, columns: int) -> list[tuple[list[str], Colour]]:
+    """Each line in pieces that recur from scan to scan: words, and single digits."""
     shown = [result for result in summary.measurements if result.value is not None]
     # Underscores keep each value on one line with its name.
     values = [f"{result.name} {result.text()}".replace(" ", "_") for result in shown[:_MOST_VALUES]]
     lines = textwrap.wrap("   ".join(values), columns)
-    return [(line.replace("_", " "), WHITE) for line in lines]
+    return [(re.findall(r"\d|\D+", line.replace("_", " ")), WHITE) for line in lines]
 
 
 def _paragraphs(summary: Summary) -> list[tuple[str, Colour]]:
@@ -84,12 +95,12 @@ def _paragraphs(summary: Summary) -> list[tuple[str, Colour]]:
     return paragraphs + [(remark, _GREY) for remark in dict.fromkeys(remarks)]
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=512)
 def _typeset(line: str, size: int) -> Image.Image:
-    """Most lines repeat from scan to scan, and setting type costs more than all else."""
+    """Most text repeats from scan to scan, and setting type costs more than all else."""
     unaccented = unicodedata.normalize("NFKD", line.translate(_IN_ASCII))
     line = unaccented.encode("ascii", "ignore").decode()
     with _typesetting:
-        picture = Image.new("L", (size * len(line) + 1, round(size * _LINE_PITCH)))
+        picture = Image.new("L", (round(font(size).getlength(line)), round(size * _LINE_PITCH)))
         ImageDraw.Draw(picture).text((0, 0), line, 255, font(size))
     return picture

@@ -79,5 +79,6 @@ def _echo_hull(frame: Pixels, step: int, keep_banners: bool) -> Floats:
         return np.empty((0, 2))
     is_large = areas >= _SMALLEST_PATCH_SHARE * areas.max()
     large_patches = is_large.astype(np.uint8)[np.asarray(labels)]
-    hull = cv2.convexHull(cv2.findNonZero(large_patches))
+    borders, _ = cv2.findContours(large_patches, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    hull = cv2.convexHull(np.vstack(borders))
     return np.asarray(hull, float).reshape(-1, 2)
