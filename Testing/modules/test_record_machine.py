@@ -269,8 +269,9 @@ class Practice(RuleBasedStateMachine):
             if "Open the scan, then the case" not in str(error):
                 raise
             self.counts["(scans that had to be opened first)"] += 1
-            for scan in STUDY_OF:
-                self.logic.open(project.scans / scan)
+            for uid, scan in self.scans_by_uid.items():
+                if uid in str(error) or scan in str(error):
+                    self.logic.open(project.scans / scan)
             self.logic.open(path)
 
     def files_to_open(self, route, project, scan):
