@@ -490,6 +490,31 @@ def test_an_export_doesnt_replace_an_approval_that_its_reader_never_saw(
     assert_approved(row(out, "HC"), 151.8, "Ann")
 
 
+@pytest.mark.parametrize("is_in_worklist", [False, True])
+def test_an_edit_takes_back_an_approval_that_was_exported_over_anothers(
+    slicer, measured, scan, scans, out, is_in_worklist
+):
+    logic = slicer.start("Ann")
+    logic.open(scan)
+    approve(logic, "head", 151.8)
+    logic.export(out)
+    logic = slicer.start("Ben")
+    if is_in_worklist:
+        logic.review.open(out)
+    else:
+        logic.open(scan)
+    approve(logic, "head", 160)
+    logic.export(out, overwrite=True)
+
+    draw(logic, "head", 170)
+
+    if not is_in_worklist:
+        logic.export(out)
+    assert obgyn("measure", "head", scans, "--out", out) == 0
+    assert row(out, "HC")["status"] == "corrected"
+    assert float(row(out, "HC")["value"]) == pytest.approx(170, abs=0.002)
+
+
 # An approval covers its inputs
 
 

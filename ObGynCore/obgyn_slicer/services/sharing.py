@@ -46,6 +46,7 @@ class Sharing:
         examination = self._session.reporting.examination()
         scan_of = self._session.reporting.scans()
         plan = plan_export(folder, self._session.case, examination, formats, overwrite)
+        self._go_on_from(plan.case)
 
         def write(progress: Progress) -> list[str]:
             return plan.run(scan_of)
@@ -56,6 +57,16 @@ class Sharing:
 
         self.work.in_thread(Message("Exporting…"), write, done, wait)
         return plan.stem
+
+    def _go_on_from(self, exported: Case) -> None:
+        """Overwriting makes a revision, and a later edit must take back that one's approval."""
+        opened = self._session.opened
+        if exported.lineage == opened.history.case.lineage:
+            return
+        opened.history.case = exported
+        copies.keep(exported, opened.scope)
+        self.shared = exported
+        self._session.publish()
 
     def copy_table(self) -> None:
         """Put the values on the clipboard, for a spreadsheet or a report."""
