@@ -17,6 +17,8 @@ from obgyn.study.approving import sealed
 from obgyn.study.examination import Examination
 
 SPACING = "spacing_mm"
+DEFAULT_SPACING = "default_spacing_mm"
+"""That of `--spacing`. A proposal keeps it among its hints, for a second reader to start from."""
 _REMEMBERED = ("lmp", "scan_date", "ga_days", "crl_mm")
 _GIVEN_BY_A_PERSON = ("typed", "ruler", "confirmed")
 
@@ -79,6 +81,13 @@ def calibrated(own: Calibration, hinted_mm: float | None, default_mm: float | No
         unused = Message("The given {spacing:g} mm/px is not used.", spacing=spacing)
         return replace(own, note=joined([own.note, unused]))
     return own.typed(spacing)
+
+
+def hinted_scale(own: Calibration, hinted: Stored) -> Calibration:
+    """A scan's scale by what a batch run was told, whatever a reader has set since."""
+    hinted_mm = float(hinted[SPACING]) if SPACING in hinted else None
+    default_mm = float(hinted[DEFAULT_SPACING]) if DEFAULT_SPACING in hinted else None
+    return calibrated(own, hinted_mm, default_mm)
 
 
 def given_scale(copies: Sequence[Case], task: str, has_default: bool) -> Calibration | None:

@@ -150,6 +150,8 @@ def _measure(order: Order) -> Done:
     if has_work:
         return Done(Outcome.KEPT, messages=questions, is_waiting=True)
 
+    if order.default_mm is not None:
+        hinted[hinting.DEFAULT_SPACING] = order.default_mm
     try:
         case = replace(outputs.task.run(scan.calibrated(scale), order.hint), hinted=hinted)
     except ObGynError as error:

@@ -91,7 +91,8 @@ def _export(
             faults.append(f"{error} Give its folder with --scans.")
         if case.rivals:
             readers = " and ".join(rival.reader for rival in case.rivals)
-            _say(f"{name}: {readers} disagree on the {case.task}, so it has no values.")
+            scan = PureWindowsPath(case.source.file).name
+            _say(f"{scan}: {readers} disagree on the {case.task}, so it has no values.")
     located = scans.with_paths(examination)
     told = export_examination(located, args.out, args.export, scans.scan_of, record.path)
     for message in dict.fromkeys(faults + told):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from obgyn.batch.hinting import hinted_scale
 from obgyn.cases.case import Case, Proposal
 from obgyn.cases.readers import case_name
 from obgyn.cases.stored import new_id
@@ -63,12 +64,16 @@ class Start:
             options = options.without(stored.proposal.options)
         if not stored.has_user_work:
             case = case.succeeding(stored)
+        if not stored.reader:
+            case = replace(case, calibration=stored.calibration, fetus=stored.fetus)
+        elif stored.lineage.ancestors:
+            case = replace(case, calibration=hinted_scale(case.calibration, stored.hinted))
+        else:  # Release 0.2 didn't keep a given scale apart from a reader's.
+            case = replace(case, calibration=stored.calibration)
         return replace(
             case,
-            calibration=stored.calibration,
             options=options,
             facts=self._record.index.with_given_facts(stored).facts,
-            fetus=stored.fetus,
             joined_to=stored.joined_to,
             hinted=stored.hinted,
         )

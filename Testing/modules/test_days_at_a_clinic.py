@@ -1,0 +1,102 @@
+"""A second reader, and a third who chooses, come to a folder that the first has exported to."""
+
+import pytest
+
+from helpers import obgyn, write_picture
+from practice import MM_PER_PX, Slicer, draw, head_picture, write_scan
+
+
+@pytest.fixture
+def slicer(desktop, monkeypatch, tmp_path):
+    application = Slicer(desktop, monkeypatch, tmp_path / "homes")
+    yield application
+    application.quit()
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def scan(tmp_path):
+    return write_scan(tmp_path / "scans" / "head.dcm", 0)
+
+
+@pytest.fixture
+def picture(tmp_path):
+    return write_picture(tmp_path / "scans" / "head.png", head_picture(0))
+
+
+def approve(logic, task, mm):
+    draw(logic, task, mm)
+    logic.approve()
+
+
+def list_of_ben(slicer, folder):
+    logic = slicer.start("Ben")
+    logic.review.open(folder)
+    return logic
+
+
+@pytest.mark.parametrize("is_approved", [True, False])
+def test_a_second_reader_starts_without_the_firsts_scale_and_fetus(slicer, scan, out, is_approved):
+    logic = slicer.start("Ann")
+    logic.open(scan)
+    logic.measure()
+    logic.set_scale(0.6)
+    logic.set_fetus("B")
+    if is_approved:
+        logic.approve()
+    logic.export(out)
+
+    case = list_of_ben(slicer, out).case
+
+    assert case.calibration.mm_per_px == (MM_PER_PX, MM_PER_PX)
+    assert case.fetus == "A"
+
+
+def test_a_picture_that_only_the_first_reader_scaled_has_no_scale(slicer, picture, out):
+    logic = slicer.start("Ann")
+    logic.open(picture)
+    logic.set_scale(0.6)
+    approve(logic, "head", 150)
+    logic.export(out)
+
+    assert list_of_ben(slicer, out).case.calibration.mm_per_px is None
+
+
+@pytest.mark.parametrize("option", ["--spacing", "--hints"])
+def test_a_second_reader_starts_with_the_scale_that_the_run_was_given(slicer, picture, out, option):
+    hints = picture.with_name("hints.csv")
+    hints.write_text(f"file,spacing_mm\nhead.png,{MM_PER_PX}\n")
+    given = {"--spacing": MM_PER_PX, "--hints": hints}[option]
+    assert obgyn("measure", "head", picture, "--out", out, option, given) == 0
+    logic = slicer.start("Ann")
+    logic.open(out / "head.head.case.json")
+    logic.set_scale(0.6)
+    logic.approve()
+    logic.export(out)
+
+    assert list_of_ben(slicer, out).case.calibration.mm_per_px == (MM_PER_PX, MM_PER_PX)
+
+
+@pytest.fixture
+def disputed(slicer, scan, out):
+    """The file of Ann's head. Ben has approved another in his list."""
+    logic = slicer.start("Ann")
+    logic.open(write_scan(scan.with_name("abdomen.dcm"), 1))
+    approve(logic, "abdomen", 140)
+    logic.open(scan)
+    approve(logic, "head", 150)
+    logic.export(out)
+    approve(list_of_ben(slicer, out), "head", 160)
+    slicer.quit()
+    return out / "head.head.case.json"
+
+
+@pytest.mark.usefixtures("disputed")
+def test_report_names_the_scan_that_readers_disagree_on(out, tmp_path, capsys):
+    obgyn("report", out, "--out", tmp_path / "reports", "--export", "csv")
+
+    assert "head.dcm: Ann and Ben disagree on the head" in capsys.readouterr().err
