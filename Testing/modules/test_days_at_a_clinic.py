@@ -2,7 +2,7 @@
 
 import pytest
 
-from helpers import obgyn, write_picture
+from helpers import obgyn, row, write_picture
 from practice import MM_PER_PX, Slicer, draw, head_picture, write_scan
 
 
@@ -100,3 +100,36 @@ def test_report_names_the_scan_that_readers_disagree_on(out, tmp_path, capsys):
     obgyn("report", out, "--out", tmp_path / "reports", "--export", "csv")
 
     assert "head.dcm: Ann and Ben disagree on the head" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("computer", ["Ann", "Cy"])
+def test_a_case_file_that_a_worklist_disputes_doesnt_open_as_approved(slicer, disputed, computer):
+    logic = slicer.start("Cy", computer)
+
+    logic.open(disputed)
+
+    assert logic.summary().status == "disputed"
+    assert [rival.reader for rival in logic.case.rivals] == ["Ann", "Ben"]
+
+
+def test_a_choice_on_an_opened_case_file_reaches_its_folder(slicer, disputed, out):
+    logic = slicer.start("Cy")
+    logic.open(disputed)
+
+    logic.choose("Ben")
+    logic.export(out, overwrite=True)
+
+    assert row(out, "HC")["status"] == "approved"
+    assert float(row(out, "HC")["value"]) == pytest.approx(160, abs=0.002)
+
+
+def test_a_case_file_opens_as_the_decision_that_was_chosen_in_a_worklist(slicer, disputed, out):
+    logic = slicer.start("Cy")
+    logic.review.open(out)
+    logic.review.choose("head", "Ben")
+    logic = slicer.start("Ann")
+
+    logic.open(disputed)
+
+    assert logic.case.reader == "Ben"
+    assert logic.values()["HC"] == pytest.approx(160, abs=0.002)

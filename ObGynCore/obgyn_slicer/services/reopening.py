@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from obgyn.cases.case import Case
+from obgyn.cases.readers import reader_folders
 from obgyn.cases.stored import StoredCase
 from obgyn.errors import DocumentError, RecordError
 from obgyn.progress import Progress
-from obgyn.record.folder import examination_stem
+from obgyn.record.folder import FolderRecord, examination_stem
 from obgyn.record.matching import Match, find_scan, match, scan_at
+from obgyn.record.merging import standing
 from obgyn.record.record import Record
 from obgyn.scans.folders import scans_in, walk
 from obgyn.scans.formats import format_of
@@ -51,6 +53,8 @@ class StoredWork:
     """What an SR, or the file beside a case, says of its examination."""
     problem: str = ""
     """Why that file can't be read."""
+    decided_since: Sequence[Case] = ()
+    """The decisions in its folder's worklists that dispute or replace a case file's."""
 
 
 def is_stored_work(path: Path) -> bool:
@@ -73,12 +77,13 @@ def reader_of(path: Path) -> Callable[[Progress], StoredWork]:
         stored = StoredCase.read(path)
         found = _with_scan(restore(stored), stored.near, path.parent, record, progress)
         beside = path.with_name(f"{examination_stem(found.case.examination_key)}.json")
-        if not beside.exists():
-            return StoredWork([found])
+        work = StoredWork([found])
         try:
-            return StoredWork([found], StoredExamination.read(beside).entered)
+            if beside.exists():
+                work = replace(work, entered=StoredExamination.read(beside).entered)
+            return replace(work, decided_since=_decided_since(found, path.parent))
         except DocumentError as error:
-            return StoredWork([found], problem=str(error))
+            return replace(work, problem=str(error))
 
     if _is_case_file(path):
         return read_case
@@ -100,6 +105,18 @@ def reader_of(path: Path) -> Callable[[Progress], StoredWork]:
 
 def _is_case_file(path: Path) -> bool:
     return path.suffix.lower() == ".json"
+
+
+def _decided_since(found: FoundCase, folder: Path) -> Sequence[Case]:
+    """A file's decision mustn't pass for the last word where its folder's readers have another."""
+    case, decoded = found
+    if decoded is None or not case.is_decided or not reader_folders(folder):
+        return ()
+    index = FolderRecord(folder, work_only=True).index
+    counts = standing(index.work_on(case.task, decoded.scan).copies)
+    if counts is None or case.lineage.revision not in counts.lineage.ancestors:
+        return ()
+    return [each for each in copies.decisions_in([counts]) if each.lineage != case.lineage]
 
 
 def _with_scan(
