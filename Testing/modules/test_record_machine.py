@@ -298,12 +298,16 @@ class Practice(RuleBasedStateMachine):
     def check_screen(self):
         """The scan has brought its work back, as it last was."""
         works = self.homes[self.computer]
+        replaced = self.ledger.replaced_in(works)
         if self.worklist:
             works = {work for work in self.worklist.works if work.reader == self.reader}
+            # Where another reader has gone on from her edit, her list shows her last decision.
+            others = self.ledger.replaced_in(self.worklist.works - works)
+            replaced = self.ledger.replaced_in(works) - others
         for shown in self.shown_for_each_task():
             decisions = {work for work in shown.works if work.is_decided}
             assert all(map(self.ledger.has, decisions)), "nobody decided that"
-            assert not decisions & self.ledger.replaced_in(works), "it has been replaced"
+            assert not decisions & replaced, "it has been replaced"
             verdicts = {work.verdict for work in decisions}
             for standing in self.ledger.must_stand(works, shown.slot):
                 assert standing.verdict in verdicts, f"{standing} is gone from {shown}"
