@@ -133,3 +133,41 @@ def test_a_case_file_opens_as_the_decision_that_was_chosen_in_a_worklist(slicer,
 
     assert logic.case.reader == "Ben"
     assert logic.values()["HC"] == pytest.approx(160, abs=0.002)
+
+
+def test_a_case_file_opens_with_the_date_that_a_worklist_has_corrected(slicer, scan, out):
+    logic = slicer.start("Ann")
+    logic.open(scan)
+    logic.set_examination(lmp="2026-01-12")
+    approve(logic, "head", 170)
+    logic.export(out)
+    list_of_ben(slicer, out).set_examination(lmp="2025-12-29")
+    logic = slicer.start("Cy")
+
+    logic.open(out / "head.head.case.json")
+
+    assert logic.summary().has_lapsed
+
+
+def test_the_panel_names_each_value_that_readers_disagree_on(disputed, open_panel):
+    panel = open_panel("GestationalBiometry")
+
+    panel.logic.open(disputed)
+
+    assert "HC: Readers disagree: Ann approved 150.0 mm" in panel.text("alerts")
+    assert "BPD: Readers disagree" in panel.text("alerts")
+
+
+def test_a_worklist_shows_that_readers_disagree_on_the_twin(slicer, scan, out):
+    logic = slicer.start("Ann")
+    logic.open(scan)
+    logic.set_fetus("B")
+    approve(logic, "head", 150)
+    logic.export(out)
+    logic = list_of_ben(slicer, out)
+    approve(logic, "head", 150)
+
+    ann, ben = logic.review.dispute("head").opinions
+
+    assert "fetus B" in ann.describe()
+    assert "fetus B" not in ben.describe()

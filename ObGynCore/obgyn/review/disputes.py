@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
-from obgyn.cases.case import Case
+from obgyn.cases.case import FETUSES, Case
 from obgyn.cases.readers import plain_name
 from obgyn.cases.settings import Scalar
 from obgyn.errors import DocumentError, ObGynError
@@ -42,6 +42,8 @@ class Opinion(NamedTuple):
         if self.case and self.case.state == "rejected":
             parts.append(Message("rejected"))
         elif self.case:
+            if self.case.fetus != FETUSES[0]:
+                parts.append(Message("fetus {fetus}", fetus=self.case.fetus))
             for reading in TASKS[self.case.task].readings(self.case):
                 if reading.value is not None:
                     parts.append(

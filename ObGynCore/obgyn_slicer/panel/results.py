@@ -45,7 +45,9 @@ class ResultsSection(Section[MeasurementLogic]):
             note = result.note
             title = result.title
             rows.append(TableRow([title, result.text()], note))
-            if _cannot_be_relied_on(result):
+            if summary.case.rivals:
+                warnings.append(Message("{title}: {note}", title=title, note=note))
+            elif _cannot_be_relied_on(result):
                 warnings.append(note)
             elif result.role is Role.AGE:
                 charts.append(Message("{title}: {note}", title=title, note=note))

@@ -129,7 +129,7 @@ def _show_work(session: Session, work: StoredWork) -> Node:
     cases = arrivals.sealed_together([found.case for found in placed], covered)
     examinations.take_in(key, work.entered)
     cases = list(map(copies.take_in, cases))
-    for case in work.decided_since:
+    for case in work.other_decisions:
         copies.take_in(case)
 
     open_volume = session.volume

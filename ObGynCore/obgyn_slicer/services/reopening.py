@@ -16,7 +16,7 @@ from obgyn.errors import DocumentError, RecordError
 from obgyn.progress import Progress
 from obgyn.record.folder import FolderRecord, examination_stem
 from obgyn.record.matching import Match, find_scan, match, scan_at
-from obgyn.record.merging import standing
+from obgyn.record.merging import latest_cases
 from obgyn.record.record import Record
 from obgyn.scans.folders import scans_in, walk
 from obgyn.scans.formats import format_of
@@ -53,8 +53,8 @@ class StoredWork:
     """What an SR, or the file beside a case, says of its examination."""
     problem: str = ""
     """Why that file can't be read."""
-    decided_since: Sequence[Case] = ()
-    """The decisions in its folder's worklists that dispute or replace a case file's."""
+    other_decisions: Sequence[Case] = ()
+    """Those on a case file's scan, in its folder's worklists."""
 
 
 def is_stored_work(path: Path) -> bool:
@@ -81,7 +81,7 @@ def reader_of(path: Path) -> Callable[[Progress], StoredWork]:
         try:
             if beside.exists():
                 work = replace(work, entered=StoredExamination.read(beside).entered)
-            return replace(work, decided_since=_decided_since(found, path.parent))
+            return _with_worklists(work, path.parent)
         except DocumentError as error:
             return replace(work, problem=str(error))
 
@@ -107,16 +107,17 @@ def _is_case_file(path: Path) -> bool:
     return path.suffix.lower() == ".json"
 
 
-def _decided_since(found: FoundCase, folder: Path) -> Sequence[Case]:
+def _with_worklists(work: StoredWork, folder: Path) -> StoredWork:
     """A file's decision mustn't pass for the last word where its folder's readers have another."""
-    case, decoded = found
+    ((case, decoded),) = work.cases
     if decoded is None or not case.is_decided or not reader_folders(folder):
-        return ()
+        return work
     index = FolderRecord(folder, work_only=True).index
-    counts = standing(index.work_on(case.task, decoded.scan).copies)
-    if counts is None or case.lineage.revision not in counts.lineage.ancestors:
-        return ()
-    return [each for each in copies.decisions_in([counts]) if each.lineage != case.lineage]
+    others = []
+    for copy in latest_cases(index.work_on(case.task, decoded.scan).copies):
+        if copy.is_decided and copy.lineage != case.lineage:
+            others.append(copy)
+    return replace(work, entered=index.entries(case.examination_key), other_decisions=others)
 
 
 def _with_scan(
