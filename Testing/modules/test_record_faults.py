@@ -584,6 +584,23 @@ def test_a_changed_input_is_approved_in_the_name_of_whoever_approves_again(
     assert only(structured_reports(tmp_path / "later")).verifiers == ("Ben",)
 
 
+def test_a_lapsed_centile_isnt_approved_with_another_image(slicer, scan, scans, out):
+    logic = slicer.start("Ann")
+    logic.open(scan)
+    approve(logic, "femur", 32)
+    logic.open(write_scan(scans / "head.dcm", 1))
+    approve_dated_head(logic)
+    logic.open(write_scan(scans / "crl.dcm", 2, day="20260401"))
+    approve(logic, "crl", 45)  # It agrees with the last period, which still dates the head.
+    logic.open(scan)
+    logic.set_task("femur")
+
+    logic.export(out)
+
+    assert examination_rows(out)["HC_centile"]["status"] == "approved"
+    assert examination_rows(out)["FL_centile"]["status"] == "not approved"
+
+
 @pytest.mark.parametrize("is_in_worklist", [False, True])
 def test_a_typed_last_period_overrules_the_hints_in_every_table(
     slicer, scan, out, tmp_path, is_in_worklist

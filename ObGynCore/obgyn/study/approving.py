@@ -50,6 +50,11 @@ def sealed(case: Case, examination: Examination | None = None) -> Case:
     entered = replace(examination.entered, lineage=Lineage())
     examination = replace(examination.with_case(case), entered=entered)
     approval = approval_of(examination.summary(case), examination.context(case.fetus))
-    table = tuple(ApprovedValue.of(row.result) for row in examination.computed_rows)
-    approval = replace(approval, table=table, table_basis=examination.table_basis)
+    examination = examination.with_case(replace(case, approval=approval))
+    table = []
+    # A row that another image's lapsed approval leaves unapproved isn't approved with this one.
+    for computed, shown in zip(examination.computed_rows, examination.rows, strict=True):
+        if shown.result.approved:
+            table.append(ApprovedValue.of(computed.result))
+    approval = replace(approval, table=tuple(table), table_basis=examination.table_basis)
     return replace(case, approval=approval)
