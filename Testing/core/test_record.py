@@ -183,6 +183,19 @@ def test_an_answer_takes_back_the_approval_of_the_value_that_it_makes_a_finding(
     assert len(changed.lapsed) == 1
 
 
+def test_another_crl_takes_back_the_approval_of_the_nts_centile():
+    crl = measured("CRL", 70, "corrected")
+    visit = approved_visit([crl, measured("NT", 2.4, "corrected")], Entered())
+    shorter = crl.with_shape(0, "CRL", Ruler(((100, 100), (150, 100))))
+    visit = visit.with_case(approve(shorter, "B", visit))
+    assert by_name(visit)["NT_centile"].findings
+    assert not by_name(visit)["NT_centile"].approved
+    assert by_name(visit)["NT"].approved
+    assert not Report.of_examination(visit).approved
+    (renewed,) = approve_again(visit, "B")
+    assert Report.of_examination(visit.with_case(renewed)).review == "Approved by B."
+
+
 def test_a_change_that_alters_no_result_takes_nothing_back():
     visit = approved_visit(biometry(), LMP)
     for entered in (LMP.changed("A", sac_rule="30-day"), LMP.changed("A", lmp="3.11.2025")):

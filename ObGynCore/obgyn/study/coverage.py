@@ -14,19 +14,20 @@ from obgyn.cases.approval import (
 )
 from obgyn.cases.case import Case
 from obgyn.study.repeats import Row
+from obgyn.study.summary import has_same_inputs
 
 
 def covered(
     rows: Sequence[Row], cases: Sequence[Case], bases: Mapping[str, str], table_basis: str
 ) -> tuple[Row, ...]:
-    """The rows as their approvals leave them. `bases` holds each fetus's basis of today."""
+    """The rows as the completed cases' approvals leave them. `bases` are today's, by fetus."""
     seen: list[ApprovedValue] = []
     has_changed = False
     for case in cases:
         if case.approval is None:
             continue
         seen += case.approval.values
-        if case.approval.basis != bases[case.fetus]:
+        if not has_same_inputs(case, case.approval, bases[case.fetus]):
             has_changed = True
             seen += case.approval.table
     if has_changed:

@@ -19,7 +19,7 @@ from obgyn.results.result import Result
 from obgyn.study import coverage, dating, weight
 from obgyn.study.entered import EarlierCrl, Entered
 from obgyn.study.repeats import Gathered, Row, gather
-from obgyn.study.summary import Summary, approval_of, summarise
+from obgyn.study.summary import Summary, approval_of, has_same_inputs, summarise
 from obgyn.tasks.context import Context
 from obgyn.tasks.registry import TASKS
 
@@ -192,7 +192,7 @@ class Examination:
     @cached_property
     def rows(self) -> tuple[Row, ...]:
         """Those rows, each approved only as far as the approvals cover it."""
-        cases = [self._with_approval(case) for case in self.gathered.cases]
+        cases = [self.completed(case) for case in self.gathered.cases]
         bases = {fetus: self.context(fetus).basis for fetus in {case.fetus for case in cases}}
         return coverage.covered(self.computed_rows, cases, bases, self.table_basis)
 
@@ -208,12 +208,15 @@ class Examination:
 
     @cached_property
     def lapsed(self) -> list[Case]:
-        """The approved cases whose dates, answers or charts have changed, if any result has too."""
+        """The approved cases whose inputs have changed, if any result has too."""
         outdated = []
         for case in self.gathered.cases:
-            approval = self._with_approval(case).approval
-            is_outdated = approval and approval.basis != self.context(case.fetus).basis
-            if is_outdated or (approval and self.summary(case).has_lapsed):
+            completed = self.completed(case)
+            if completed.approval is None:
+                continue
+            basis = self.context(case.fetus).basis
+            is_current = has_same_inputs(completed, completed.approval, basis)
+            if not is_current or self.summary(case).has_lapsed:
                 outdated.append(case)
         is_covered = all(row.result.approved for row in self.rows)
         if is_covered and not any(self.summary(case).has_lapsed for case in outdated):

@@ -97,7 +97,10 @@ class Report:
     @property
     def names_fetuses(self) -> bool:
         """Whether it must say whose each value is."""
-        return any(fetus != FETUSES[0] for fetus in self.fetuses)
+        letters = set(self.fetuses)
+        for case in self.cases:
+            letters.update(rival.fetus for rival in case.rivals)
+        return bool(letters - {FETUSES[0]})
 
     def rows_of(self, fetus: str) -> list[Row]:
         """One fetus's part."""

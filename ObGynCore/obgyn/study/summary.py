@@ -42,7 +42,7 @@ REVIEW_WORDS = {
     Status.REJECTED: Message("Rejected: no values are reported."),
     Status.DISPUTED: Message("Not approved: its readers disagree, and somebody must choose."),
 }
-LAPSED = Message("Not approved: dates, answers or charts have changed since it was approved.")
+LAPSED = Message("Not approved: dates, answers, charts or the CRL have changed since its approval.")
 
 
 @dataclass(frozen=True)
@@ -118,6 +118,11 @@ def approval_of(summary: Summary, context: Context) -> Approval:
     return Approval(values, context.basis, _options_fingerprint(summary.case))
 
 
+def has_same_inputs(case: Case, approval: Approval, basis: str) -> bool:
+    """Whether a completed case has the dates, answers and borrowed values of its approval."""
+    return approval.basis == basis and approval.options == _options_fingerprint(case)
+
+
 def _options_fingerprint(case: Case) -> str:
     """Changes with what a case borrows from other images."""
     return fingerprint(sorted(case.options.stored().items()))
@@ -127,10 +132,8 @@ def _as_approved(
     results: list[Result], case: Case, approval: Approval, context: Context
 ) -> list[Result]:
     """On the same inputs the approved values stand. On others, only the unchanged are approved."""
-    if approval.basis != context.basis:
+    if not has_same_inputs(case, approval, context.basis):
         return [replace(each, approved=is_covered(each, approval.values)) for each in results]
-    if approval.options != _options_fingerprint(case):
-        return results  # What it borrows has an approval of its own.
     standing = [with_approved_value(result, approval.values) for result in results]
     return [with_approved_finding(result, approval.values) for result in standing]
 

@@ -55,7 +55,8 @@ def _head(pages: Pages, report: Report, patient: Patient) -> None:
 
 
 def _values(pages: Pages, report: Report) -> None:
-    partly_approved = not report.approved and any(result.approved for result in report.results)
+    approvals = {result.approved for result in report.results if result.value is not None}
+    partly_approved = len(approvals) > 1
     for fetus in report.fetuses:
         pages.heading(f"Fetus {fetus}" if report.names_fetuses else "Measurements")
         results = [row.result for row in report.rows_of(fetus)]
