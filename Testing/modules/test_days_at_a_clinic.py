@@ -171,3 +171,116 @@ def test_a_worklist_shows_that_readers_disagree_on_the_twin(slicer, scan, out):
 
     assert "fetus B" in ann.describe()
     assert "fetus B" not in ben.describe()
+
+
+@pytest.fixture
+def unaware(slicer, scan, out):
+    """Ann, with her approved head. Ben has approved another in the folder's list."""
+    assert obgyn("measure", "head", scan, "--out", out) == 0
+    approve(list_of_ben(slicer, out), "head", 160)
+    logic = slicer.start("Ann")
+    logic.open(scan)
+    approve(logic, "head", 150)
+    return logic
+
+
+def test_an_export_brings_back_the_decision_that_disputes_it(slicer, unaware, scan, out):
+    unaware.export(out)
+
+    assert unaware.summary().status == "disputed"
+    assert unaware.sharing.shared is unaware.case
+    logic = slicer.start("Ann")
+    logic.open(scan)
+    assert logic.summary().status == "disputed"
+
+
+def test_an_edit_made_during_an_export_isnt_lost_to_the_folders_decision(unaware, out):
+    unaware.export(out, wait=False)
+    job = unaware.sharing.work.job
+    draw(unaware, "head", 170)
+    job.finish()
+
+    assert unaware.case.reader == "Ben"
+    unaware.undo()
+    assert unaware.values()["HC"] == pytest.approx(170, abs=0.002)
+
+
+def test_an_export_from_a_worklist_brings_back_nobody_elses_decision(slicer, disputed, out):
+    logic = slicer.start("Cy")
+    logic.review.open(out)
+    approve(logic, "head", 170)
+
+    logic.export(out, overwrite=True)
+
+    assert logic.summary().status == "approved"
+    assert logic.case.reader == "Cy"
+
+
+def test_an_export_after_overwriting_doesnt_ask_again(slicer, scan, out):
+    for reader, mm in [("Ann", 150), ("Ben", 160)]:
+        logic = slicer.start(reader)
+        logic.open(scan)
+        approve(logic, "head", mm)
+        logic.export(out, overwrite=True)
+
+    logic.export(out)
+
+    assert logic.summary().status == "approved"
+    assert float(row(out, "HC")["value"]) == pytest.approx(160, abs=0.002)
+
+
+@pytest.fixture
+def signed(slicer, scan, out):
+    """Ann, who has exported her approved head with its date, as an SR."""
+    logic = slicer.start("Ann")
+    logic.open(scan)
+    logic.set_examination(lmp="2026-01-12")
+    approve(logic, "head", 170)
+    logic.export(out, ["csv", "sr"])
+    return logic
+
+
+@pytest.mark.usefixtures("signed")
+def test_an_export_brings_back_the_date_that_a_worklist_has_corrected(slicer, scan, out):
+    list_of_ben(slicer, out).set_examination(lmp="2025-12-29")
+    logic = slicer.start("Ann")
+    logic.open(scan)
+
+    logic.export(out)
+
+    assert logic.summary().has_lapsed
+
+
+def test_an_outdated_sr_opens_with_its_folders_later_date(slicer, signed, out):
+    signed.set_examination(lmp="2025-12-29")
+    signed.export(out)
+    logic = slicer.start("Cy")
+
+    logic.open(*out.glob("*.outdated-1.sr.dcm"))
+
+    assert logic.summary().has_lapsed
+
+
+def test_an_outdated_sr_opens_as_its_folders_later_revision(slicer, signed, out):
+    draw(signed, "head", 160)
+    signed.export(out)
+    logic = slicer.start("Cy")
+
+    logic.open(*out.glob("*.outdated-1.sr.dcm"))
+
+    assert logic.summary().status == "corrected"
+    assert logic.values()["HC"] == pytest.approx(160, abs=0.002)
+
+
+@pytest.mark.usefixtures("disputed")
+def test_report_brings_its_folders_table_up_to_a_choice(slicer, out):
+    assert obgyn("report", out, "--out", out, "--export", "csv") == 0
+    assert row(out, "HC")["status"] == "disputed"
+    logic = slicer.start("Cy")
+    logic.review.open(out)
+    logic.review.choose("head", "Ben")
+
+    assert obgyn("report", out, "--out", out, "--export", "csv") == 0
+
+    assert row(out, "HC")["status"] == "approved"
+    assert float(row(out, "HC")["value"]) == pytest.approx(160, abs=0.002)

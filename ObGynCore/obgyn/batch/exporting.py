@@ -57,6 +57,11 @@ class ExportPlan:
         """The open case as it is written: a new revision, if it overwrites other work."""
         return self._placed[0].case
 
+    @property
+    def cases(self) -> list[Case]:
+        """That case, and then the others of its examination."""
+        return [placed.case for placed in self._placed]
+
     def run(self, scan_of: ScanOf) -> list[str]:
         """Write the files, and return what to tell the user."""
         record = FolderRecord(self._placed[0].outputs.folder)

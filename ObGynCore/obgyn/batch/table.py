@@ -53,7 +53,7 @@ class Table:
         self.folder = folder
         self.path = folder / "measurements.csv"
         self.notices: list[str] = []
-        self._own = folder / OWN_FOLDER / "rows.csv"
+        self._own = _own_rows(folder)
         self._last_written = folder / OWN_FOLDER / "table.csv"
         """The table as we left it, by which a change of the user's shows."""
         self._journal_path: Path | None = None
@@ -201,6 +201,15 @@ class Table:
             self._journal.close()
             if complete and self._journal_path:
                 self._journal_path.unlink()
+
+
+def has_table(folder: Path) -> bool:
+    """Whether we keep rows for a folder."""
+    return _own_rows(folder).exists()
+
+
+def _own_rows(folder: Path) -> Path:
+    return folder / OWN_FOLDER / "rows.csv"
 
 
 def is_worked_on(row: Cells) -> bool:

@@ -7,7 +7,9 @@ import sys
 from functools import partial
 from pathlib import Path, PureWindowsPath
 
+from obgyn.batch.refreshing import refresh_cases
 from obgyn.batch.showing import Scans
+from obgyn.batch.table import Table, has_table
 from obgyn.cli.common import format_list
 from obgyn.errors import ObGynError, ScanError, WriteError
 from obgyn.exports.examinations import examination_formats, export_examination
@@ -49,19 +51,30 @@ def run(args: argparse.Namespace) -> int:
     (folder,) = existing([args.folder])
     also_under = list(existing(args.scans))
     record = FolderRecord(folder)
+    is_in_place = args.out.resolve() == folder.resolve()
+    table = Table(folder) if is_in_place and has_table(folder) else None
     count = 0
     failed = False
     for examination in record.examinations():
         count += 1
         name = PureWindowsPath(examination.cases[0].source.file).name
+        scans = Scans(record, None, also_under)
         try:
-            is_whole = _export(record, examination, Scans(record, None, also_under), args, name)
+            if table:
+                told = refresh_cases(record, table, examination.cases, examination, scans, ())
+                for message in dict.fromkeys(told):
+                    _say(f"{name}: {message}")
+            is_whole = _export(record, examination, scans, args, name)
         except WriteError:
             raise
         except ObGynError as error:
             _say(f"{name}: {error}")
             is_whole = False
         failed = failed or not is_whole
+    if table:
+        table.write(is_asked=False)
+        for notice in table.notices:
+            _say(notice)
     left_out = [str(error) for error in record.damaged.values()]
     left_out += [question_about(case.source) for case in record.unconfirmed()]
     for reason in dict.fromkeys(left_out):

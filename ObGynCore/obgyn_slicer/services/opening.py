@@ -127,10 +127,9 @@ def _show_work(session: Session, work: StoredWork) -> Node:
     # Entries that were made later are not what an earlier release's approval covered.
     covered = [] if work.entered.is_revised else [(key, work.entered)]
     cases = arrivals.sealed_together([found.case for found in placed], covered)
+    work.of_folder.take_in()  # First, as its earlier examinations' values are the newer.
     examinations.take_in(key, work.entered)
     cases = list(map(copies.take_in, cases))
-    for case in work.other_decisions:
-        copies.take_in(case)
 
     open_volume = session.volume
     shown: list[Case] = []
@@ -226,11 +225,11 @@ def _show_case(session: Session, arrived: Case, decoded: Decoded | None) -> None
         session.select(volumes[0])
     session.catch_up()
     arrivals.tell_if_replaced(arrived, session.case)
-    _offer_displaced_edit(session)
+    offer_displaced_edit(session)
     session.show_measured()
 
 
-def _offer_displaced_edit(session: Session) -> None:
+def offer_displaced_edit(session: Session) -> None:
     """An edit that went another way than the revision which is shown can be had by Undo."""
     shown = session.case
     for copy in session.opened.copies:

@@ -14,9 +14,8 @@ from obgyn.cases.readers import reader_folders
 from obgyn.cases.stored import StoredCase
 from obgyn.errors import DocumentError, RecordError
 from obgyn.progress import Progress
-from obgyn.record.folder import FolderRecord, examination_stem
-from obgyn.record.matching import Match, find_scan, match, scan_at
-from obgyn.record.merging import latest_cases
+from obgyn.record.folder import examination_stem
+from obgyn.record.matching import Match, find_scan, match, on_scan, scan_at
 from obgyn.record.record import Record
 from obgyn.scans.folders import scans_in, walk
 from obgyn.scans.formats import format_of
@@ -28,6 +27,7 @@ from obgyn.tasks.registry import TASKS
 from obgyn_slicer.keeper import own_keeper
 from obgyn_slicer.scene import application, copies
 from obgyn_slicer.scene.loading import Decoded
+from obgyn_slicer.services.folder_work import FolderWork
 
 _MOST_FILES_SEARCHED = 2000
 """For an SR's images, beside it. Chosen by hand, so that a huge folder doesn't hold the window."""
@@ -53,8 +53,8 @@ class StoredWork:
     """What an SR, or the file beside a case, says of its examination."""
     problem: str = ""
     """Why that file can't be read."""
-    other_decisions: Sequence[Case] = ()
-    """Those on a case file's scan, in its folder's worklists."""
+    of_folder: FolderWork = field(default_factory=FolderWork)
+    """What the folder that it lies in adds to it."""
 
 
 def is_stored_work(path: Path) -> bool:
@@ -81,9 +81,11 @@ def reader_of(path: Path) -> Callable[[Progress], StoredWork]:
         try:
             if beside.exists():
                 work = replace(work, entered=StoredExamination.read(beside).entered)
-            return _with_worklists(work, path.parent)
         except DocumentError as error:
-            return replace(work, problem=str(error))
+            work = replace(work, problem=str(error))
+        if found.decoded and found.case.is_decided and reader_folders(path.parent):
+            return _with_folder(work, path.parent)
+        return work
 
     if _is_case_file(path):
         return read_case
@@ -98,7 +100,7 @@ def reader_of(path: Path) -> Callable[[Progress], StoredWork]:
         for case in payload.cases:
             located = replace(case, source=_located(case.source, files))
             found.append(_with_scan(located, "", path.parent, record, progress))
-        return StoredWork(found, payload.entered)
+        return _with_folder(StoredWork(found, payload.entered), path.parent)
 
     return read_report
 
@@ -107,17 +109,14 @@ def _is_case_file(path: Path) -> bool:
     return path.suffix.lower() == ".json"
 
 
-def _with_worklists(work: StoredWork, folder: Path) -> StoredWork:
-    """A file's decision mustn't pass for the last word where its folder's readers have another."""
-    ((case, decoded),) = work.cases
-    if decoded is None or not case.is_decided or not reader_folders(folder):
-        return work
-    index = FolderRecord(folder, work_only=True).index
-    others = []
-    for copy in latest_cases(index.work_on(case.task, decoded.scan).copies):
-        if copy.is_decided and copy.lineage != case.lineage:
-            others.append(copy)
-    return replace(work, entered=index.entries(case.examination_key), other_decisions=others)
+def _with_folder(work: StoredWork, folder: Path) -> StoredWork:
+    cases = []
+    for case, decoded in work.cases:
+        cases.append(on_scan(case, decoded.scan) if decoded else case)
+    try:
+        return replace(work, of_folder=FolderWork.read(folder, cases))
+    except DocumentError as error:
+        return replace(work, problem=str(error))
 
 
 def _with_scan(

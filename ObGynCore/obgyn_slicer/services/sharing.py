@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from obgyn.cases.case import Case
 from obgyn.errors import ObGynError
@@ -17,12 +18,19 @@ from obgyn.scans.scan import Scan
 from obgyn.study.report import Report
 from obgyn.study.summary import LAPSED, Status, Summary
 from obgyn.tasks.registry import TASKS
-from obgyn_slicer.scene import copies, examinations
-from obgyn_slicer.scene.scope import Scope
+from obgyn_slicer.scene import arrivals, copies, examinations
+from obgyn_slicer.scene.scope import EVERYONE, Scope
 from obgyn_slicer.services.background import BackgroundWork
+from obgyn_slicer.services.folder_work import FolderWork
+from obgyn_slicer.services.opening import offer_displaced_edit
 from obgyn_slicer.session import Session
 
 _CALLING_TITLE = "OBGYN"
+
+
+class _Exported(NamedTuple):
+    problems: list[str]
+    of_folder: FolderWork
 
 
 class Sharing:
@@ -47,13 +55,18 @@ class Sharing:
         scan_of = self._session.reporting.scans()
         plan = plan_export(folder, self._session.case, examination, formats, overwrite)
         self._go_on_from(plan.case)
+        is_in_worklist = self._session.opened.scope is not EVERYONE
 
-        def write(progress: Progress) -> list[str]:
-            return plan.run(scan_of)
+        def write(progress: Progress) -> _Exported:
+            problems = plan.run(scan_of)
+            if is_in_worklist:  # Its reader sees only her own work.
+                return _Exported(problems, FolderWork())
+            return _Exported(problems, FolderWork.read(folder, plan.cases))
 
-        def done(problems: list[str]) -> None:
-            exported = Message("Exported {stem} to {folder}", stem=plan.stem, folder=folder)
-            self.work.status = joined([exported, *problems], "\n")
+        def done(exported: _Exported) -> None:
+            said = Message("Exported {stem} to {folder}", stem=plan.stem, folder=folder)
+            self.work.status = joined([said, *exported.problems], "\n")
+            self._take_in(exported.of_folder)
 
         self.work.in_thread(Message("Exporting…"), write, done, wait)
         return plan.stem
@@ -67,6 +80,26 @@ class Sharing:
         copies.keep(exported, opened.scope)
         self.shared = exported
         self._session.publish()
+
+    def _take_in(self, work: FolderWork) -> None:
+        """Merge what the folder knew. The user may have edited or left the image meanwhile."""
+        session = self._session
+        if session.workspace.opened is None:
+            work.take_in()
+            return
+        if work.cases:
+            session.settled()
+        before = session.opened.history.case
+        work.take_in()
+        if work.cases:
+            session.catch_up()
+        shown = session.opened.history.case
+        if shown.lineage != before.lineage:
+            arrivals.tell_if_replaced(before, shown)
+            offer_displaced_edit(session)
+            if self.shared is before:
+                self.shared = session.case
+        session.publish()
 
     def copy_table(self) -> None:
         """Put the values on the clipboard, for a spreadsheet or a report."""

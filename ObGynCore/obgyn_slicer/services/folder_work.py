@@ -1,0 +1,50 @@
+"""What a folder knows of cases that are opened from it, or exported to it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from obgyn.cases.case import Case
+from obgyn.record.folder import FolderRecord
+from obgyn.record.merging import latest_cases
+from obgyn.study.entered import Entered
+from obgyn_slicer.scene import copies, examinations
+
+
+@dataclass(frozen=True)
+class FolderWork:
+    """An approval mustn't pass for the last word where its folder has another."""
+
+    cases: Sequence[Case] = ()
+    """Other decisions, and later revisions."""
+    entries: Mapping[str, Entered] = field(default_factory=dict)
+    """By their examination's key."""
+
+    @classmethod
+    def read(cls, folder: Path, cases: Sequence[Case]) -> FolderWork:
+        """On any thread, find what a folder and its worklists add to a report's cases."""
+        from obgyn.batch.showing import copies_of, examination_of
+
+        record = FolderRecord(folder, work_only=True)
+        others = []
+        for case in copies.decisions_in(cases):
+            for copy in latest_cases(copies_of(record, case).values()):
+                is_later_work = copy.has_user_work and copy.lineage.includes(case.lineage)
+                if (copy.is_decided or is_later_work) and not case.lineage.includes(copy.lineage):
+                    others.append(copy.found_at(case.source.file))
+        examination = examination_of(record, cases[0])
+        if examination is None:
+            return cls(others)
+        return cls(others, {examination.key: examination.portable})
+
+    def take_in(self) -> None:
+        """Merge it into the record, and into the scene as far as that holds its images."""
+        in_scene = {stored.read().examination_key for stored in examinations.obstetric_cases()}
+        for key, entered in self.entries.items():
+            examinations.take_in(key, entered)
+            if key in in_scene:
+                examinations.put_in_scene(key, entered)
+        for case in self.cases:
+            copies.take_in(case)
