@@ -684,6 +684,22 @@ def test_a_scale_set_on_the_femur_holds_for_the_head_of_that_picture(
     assert logic.summary().status != "approved"
 
 
+def test_two_readers_scales_for_one_picture_are_named_in_the_table(slicer, measured, out):
+    approve_in_worklist(slicer, "Ann", out, 150)
+    logic = slicer.start("Ben")
+    logic.review.open(out)
+    logic.set_task("femur")
+    logic.set_scale(1.2 * MM_PER_PX)
+    approve(logic, "femur", 30)
+    slicer.quit()
+
+    obgyn("report", out, "--out", out, "--export", "csv,sr")
+
+    assert not only(structured_reports(out)).is_verified
+    assert examination_rows(out)["source"]["status"] == "needs-review"
+    assert "two different scales" in examination_rows(out)["source"]["note"]
+
+
 @pytest.mark.parametrize("is_approved", [False, True])
 def test_a_corrected_spacing_hint_holds_for_an_edited_case(
     slicer, scans, out, tmp_path, is_approved

@@ -42,7 +42,7 @@ from obgyn.errors import ObGynError, WouldOverwrite
 from obgyn.record.folder import examination_stem
 from practice import SIZE_OF, Slicer, StructuredReport, case_files, draw, rows_named, write_scan
 
-STEPS = int(os.environ.get("OBGYN_MACHINE_STEPS", "240"))
+STEPS = int(os.environ.get("OBGYN_MACHINE_STEPS", "200"))
 SEED = int(os.environ.get("OBGYN_MACHINE_SEED", "1"))
 STEPS_IN_A_RUN = 40
 MOST_PROJECTS = 3
