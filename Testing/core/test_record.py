@@ -241,7 +241,10 @@ def test_an_approved_value_survives_its_file():
 
 def test_one_picture_with_two_scales_is_not_approved():
     cases = [measured("HC", 280, picture="x"), measured("FL", 56, picture="x", scale=0.9)]
-    assert "two different scales" in Report.of_examination(Examination(cases)).review
+    report = Report.of_examination(Examination(cases))
+    assert "two different scales" in report.review
+    assert not any(result.approved for result in report.results)
+    assert {summary.status for summary in report.summaries} == {Status.NEEDS_REVIEW}
 
 
 def test_an_examinations_file_gives_the_same_report_without_the_earlier_visit():

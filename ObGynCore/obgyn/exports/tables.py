@@ -12,7 +12,7 @@ from obgyn.exports.stamps import Stamp
 from obgyn.messages import Message, joined
 from obgyn.scans.scan import Scan
 from obgyn.study.report import Report, place_in_report
-from obgyn.study.summary import Status, Summary
+from obgyn.study.summary import Summary
 from obgyn.tables import pasteable, write_table
 
 Cells: TypeAlias = dict[str, str]
@@ -129,19 +129,15 @@ def _write_examination(report: Report, scan_of: ScanOf, path: Path) -> None:
     for case in sorted(report.examination.cases, key=place_in_report):
         if case.shapes or case.rivals:
             summary = report.examination.summary(case)
-            rows.append(_source_row(summary, report.examination.scale_conflict))
+            rows.append(_source_row(summary))
     write_table(path, _EXAMINATION_COLUMNS, rows)
 
 
-def _source_row(summary: Summary, scale_conflict: str) -> Cells:
+def _source_row(summary: Summary) -> Cells:
     case = summary.case
     where = f"{case.task} on {case.source.file}. {summary.method}."
-    note = " ".join([where, case.calibration.describe(), *summary.remarks])
-    status = summary.status
-    if scale_conflict and status is Status.APPROVED:
-        status = Status.NEEDS_REVIEW
-        note = f"{note} {scale_conflict}"
-    return {"fetus": case.fetus, "name": "source", "status": status.value, "note": note}
+    note = joined([where, case.calibration.describe(), *summary.remarks, summary.conflict])
+    return {"fetus": case.fetus, "name": "source", "status": summary.status.value, "note": note}
 
 
 def _starts_with(path: Path, columns: Sequence[str]) -> bool:

@@ -194,7 +194,10 @@ class Examination:
         """Those rows, each approved only as far as the approvals cover it."""
         cases = [self.completed(case) for case in self.gathered.cases]
         bases = {fetus: self.context(fetus).basis for fetus in {case.fetus for case in cases}}
-        return coverage.covered(self.computed_rows, cases, bases, self.table_basis)
+        rows = coverage.covered(self.computed_rows, cases, bases, self.table_basis)
+        if not self.scale_conflict:
+            return rows
+        return tuple(replace(row, result=replace(row.result, approved=False)) for row in rows)
 
     @cached_property
     def table_basis(self) -> str:
@@ -229,7 +232,7 @@ class Examination:
             return case
         return replace(case, approval=approval_of(summarise(case), Context.of(case)))
 
-    @property
+    @cached_property
     def scale_conflict(self) -> str:
         """Says so if two of its cases measure one picture by different scales."""
         scales: dict[str, object] = {}
@@ -279,7 +282,8 @@ class Examination:
     def summary(self, case: Case) -> Summary:
         """One of its images, by its dates and charts. The summary holds the completed case."""
         context = self._context_of_image(case.fetus)
-        return summarise(self._completed(case, context), context)
+        summary = summarise(self._completed(case, context), context)
+        return replace(summary, conflict=self.scale_conflict)
 
     def completed(self, case: Case) -> Case:
         """A case as it is written to a file, where it may have no examination to ask.

@@ -133,7 +133,7 @@ class Report:
         waiting = [summary for summary in self.summaries if summary.status is not Status.APPROVED]
         if self.approved:
             return f"Approved by {', '.join(self.readers)}."
-        if all(summary.has_lapsed for summary in waiting):
+        if all(summary.case.state == "approved" for summary in waiting):
             return self._conflict or LAPSED
         if any(summary.status is Status.DISPUTED for summary in waiting):
             return "Not approved: its readers disagree, and somebody must choose."

@@ -14,7 +14,7 @@ from obgyn.cases.approval import (
 )
 from obgyn.cases.case import Case
 from obgyn.cases.lineage import fingerprint
-from obgyn.messages import Message
+from obgyn.messages import Message, as_message
 from obgyn.results.result import Result
 from obgyn.tasks.context import Context
 from obgyn.tasks.registry import TASKS
@@ -55,6 +55,8 @@ class Summary:
     """Reasons to look closely. They go once somebody has."""
     checks: tuple[str, ...]
     """All else that must be read with every value."""
+    conflict: str = ""
+    """What in its examination keeps an approval from counting."""
 
     @property
     def task(self) -> Task:
@@ -72,7 +74,7 @@ class Summary:
         """The review state."""
         if self.case.rivals:
             return Status.DISPUTED
-        if self.has_lapsed:
+        if self.has_lapsed or (self.conflict and self.case.state == "approved"):
             return Status.NEEDS_REVIEW
         is_doubted = self.doubts or any(result.is_doubted for result in self.measurements)
         if self.case.state == "proposed" and is_doubted:
@@ -82,6 +84,8 @@ class Summary:
     @property
     def review(self) -> Message:
         """The review state as a sentence."""
+        if self.conflict and self.case.state == "approved":
+            return as_message(self.conflict)
         return LAPSED if self.has_lapsed else REVIEW_WORDS[self.status]
 
     @property
