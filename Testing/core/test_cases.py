@@ -169,3 +169,16 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
         fill_the_disk()
     assert load_case(path) == CASE
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_case_knows_its_own_file_and_no_other(tmp_path):
+    path = tmp_path / "case.json"
+    assert not CASE.is_saved_in(path)
+    CASE.save(path, {"status": "proposed"})
+    assert CASE.is_saved_in(path)
+    assert CASE.is_saved_in(path, {"status": "proposed"})
+    assert not CASE.is_saved_in(path, {"status": "approved"})
+    assert not replace(CASE, shapes={}).is_saved_in(path)
+    assert not CASE.found_at("elsewhere.png").is_saved_in(path)
+    path.write_bytes(path.read_bytes().replace(b"Look.", b"Fine."))
+    assert not CASE.is_saved_in(path)

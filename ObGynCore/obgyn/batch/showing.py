@@ -34,7 +34,7 @@ def copies_of(record: FolderRecord, case: Case) -> dict[Path, Case]:
     for file in record.files_of(case):
         if not file.path.exists():
             continue
-        copy = load_case(file.path)
+        copy = case if case.is_saved_in(file.path) else load_case(file.path)
         is_sure = copy.lineage.revision not in unsure or case.lineage.includes(copy.lineage)
         if is_sure and copy.source.same_scan(case.source):
             copies[file.path] = copy
@@ -155,6 +155,8 @@ def show(
 
 def _refresh_case_file(outputs: Outputs, case: Case, summary: Summary) -> None:
     """Work takes the place of its ancestor. A proposal stays, for the next reader to start from."""
+    if summary.case.is_saved_in(outputs.case_path, results_of(summary)):
+        return
     stored = outputs.stored()
     with suppress(WouldOverwrite):  # Somebody has just exported her work.
         if _is_behind(outputs, stored, case):

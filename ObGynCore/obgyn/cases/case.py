@@ -287,5 +287,11 @@ class Case:
 
     def save(self, path: Path, results: object = None) -> None:
         """Write its file. A user's work also survives a power cut."""
-        stored = replace(self.stored(), near=relative_path(self.source.file, path.parent))
-        write_text(path, stored.to_json(results), durable=self.has_user_work)
+        write_text(path, self._stored_at(path).to_json(results), durable=self.has_user_work)
+
+    def is_saved_in(self, path: Path, results: object = None) -> bool:
+        """Whether a file holds just this case, and these `results` if any are given."""
+        return not self.rivals and self._stored_at(path).is_in(path, results)
+
+    def _stored_at(self, path: Path) -> StoredCase:
+        return replace(self.stored(), near=relative_path(self.source.file, path.parent))

@@ -205,6 +205,18 @@ class StoredCase:
             self, "case", FORMAT_VERSION, listing=listing, keys=keys, results=results
         )
 
+    def is_in(self, path: Path, results: object = None) -> bool:
+        """Whether a file holds just this, and these `results` if any are given.
+
+        It compares text, as parsing a clip's case holds up every thread for seconds.
+        """
+        text = self.to_json(results)
+        if results is None:
+            text = text.partition('"results": null')[2]
+        with suppress(OSError):
+            return path.read_bytes().endswith(text.encode())
+        return False
+
     @staticmethod
     def from_json(text: str | bytes) -> StoredCase:
         """Read a file's text, or raise `DocumentError`."""
