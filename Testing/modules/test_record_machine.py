@@ -6,6 +6,7 @@ OBGYN_MACHINE_STEPS sets the number of steps, and OBGYN_MACHINE_SEED which ones 
 import copy
 import hashlib
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -885,10 +886,23 @@ class Practice(RuleBasedStateMachine):
         stem = self.stems[study]
         if "pdf" in formats and any(row["value"] for row in rows if row["name"] != "GA_known"):
             assert (project.out / f"{stem}.pdf").exists()
+        if any("two different scales" in row["note"] for row in rows):
+            self.check_two_scales(rows)
+            return
         for task in study.tasks:
             sizes = [row for row in rows if row["name"] == SIZE_OF[task] and row["value"]]
             approved = {row["fetus"]: number(row) for row in sizes if row["status"] == "approved"}
             self.check_sizes(project, study, task, approved)
+
+    def check_two_scales(self, rows):
+        """Two readers have each set a picture's scale, so none of its examination is approved."""
+        assert all(row["status"] != "approved" for row in rows)
+        scales = defaultdict(set)
+        for row in rows:
+            if row["name"] == "source":
+                picture, scale = re.search(r"(\w+\.dcm)\. .*?([\d.]+) mm/px", row["note"]).groups()
+                scales[picture].add(scale)
+        assert any(len(own) > 1 for own in scales.values()), scales
 
     def check_sizes(self, project, study, task, approved):
         standing = []
