@@ -560,3 +560,18 @@ def test_a_report_whose_cases_are_gone_cant_be_checked(project, visit):
     obgyn("report", project.out, "--out", project.path / "reports")
     shutil.rmtree(project.out)
     assert "can't be checked" in Objections().to(next(project.path.glob("reports/*.dcm")))
+
+
+def test_each_copy_of_a_scan_keeps_its_own_rows_when_one_has_a_second_task(tmp_path):
+    project = Project(tmp_path)
+    first = project.scan("a")
+    second = Path(shutil.copy(first, project.scans / "b.dcm"))
+    project.measure()
+    project.export(drawn("femur", second))
+    project.export(approve(project.case("a"), "A", Examination([project.case("a")])))
+
+    rows = table(project.out)
+    files = {(each["output"], Path(each["file"]).name) for each in rows}
+    assert files == {("a", "a.dcm"), ("b", "b.dcm")}
+    sizes = [(each["output"], each["name"]) for each in rows if each["name"] in ("HC", "FL")]
+    assert sorted(sizes) == [("a", "HC"), ("b", "FL"), ("b", "HC")]

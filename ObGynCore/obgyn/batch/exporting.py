@@ -8,7 +8,7 @@ from pathlib import Path
 
 from obgyn.batch.outputs import Outputs, stem_of_case, summary_of
 from obgyn.batch.refreshing import refresh_cases, refresh_examination
-from obgyn.batch.showing import Scans, copies_of, show, standing_in
+from obgyn.batch.showing import Scans, copies_of, show, standing_in, under_stem
 from obgyn.batch.stems import Stems
 from obgyn.batch.table import Table
 from obgyn.batch.worked import Worked
@@ -72,6 +72,7 @@ class ExportPlan:
         examination = self._merged(record)
         for placed in self._placed:
             case = scans.located(standing_in(record, placed.case))
+            case = under_stem(record, placed.outputs, case)
             if case.rivals:
                 messages.append(_disputed(placed.outputs.stem))
             written = show(record, placed.outputs, case, examination, scans.scan_of)

@@ -73,6 +73,22 @@ def stems_of(record: FolderRecord, case: Case) -> list[str]:
     return [stem_of_case(path, case.task) for path in paths]
 
 
+def under_stem(record: FolderRecord, outputs: Outputs, case: Case) -> Case:
+    """Where several files hold one scan, each of their stems goes on naming its own file."""
+    stems = set(stems_of(record, case))
+    if outputs.stem not in stems:
+        return case
+    for task in record.index.tasks_on(case.source):
+        if task != case.task:
+            stems.update(stems_of(record, replace(case, task=task)))
+    if len(stems) == 1:
+        return case
+    ledger = Ledger.read(record.path, outputs.stem)
+    present = [str(place) for place in ledger.places(record.path) if place.exists()]
+    file = present[0] if present else ledger.file
+    return case.found_at(file or record.files[outputs.case_path].listing.file)
+
+
 def unsure_row(case: Case) -> Cells:
     """In place of the values of a case that may be another clip's."""
     note = question_about(case.source)
@@ -197,13 +213,9 @@ def shown_again(
 
     Yields each stem's outputs, the file that its rows name, and what was written.
     """
-    stems = stems_of(record, case)
-    for stem in stems:
+    for stem in stems_of(record, case):
         outputs = Outputs(record.path, stem, case.task, ())
         if outputs.case_path in done:
             continue
-        own = scans.located(case)
-        if len(stems) > 1:  # Each stands for one of several files that hold the same scan.
-            file = Ledger.read(record.path, stem).file
-            own = own.found_at(file or record.files[outputs.case_path].listing.file)
+        own = under_stem(record, outputs, scans.located(case))
         yield outputs, own.source.file, show(record, outputs, own, examination, scans.scan_of)
