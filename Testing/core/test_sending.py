@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pydicom
 import pytest
 from pynetdicom import AE, StoragePresentationContexts, evt
+from pynetdicom.acse import ACSE
 
 from clinic import free_port
 from helpers import obgyn, write_dicom, write_heads
@@ -171,3 +172,17 @@ def test_a_report_of_an_earlier_revision_isnt_sent(results, pacs, capsys):
     status, lines = sent(capsys, results / "scan0.outdated-1.sr.dcm", "--to", pacs.dimse)
     assert status == 1
     assert lines == ["scan0.outdated-1.sr.dcm: not sent. It is marked as outdated."]
+
+
+def test_a_refusal_is_named_even_if_the_pacs_hangs_up_at_once(results, pacs, capsys, monkeypatch):
+    request = ACSE.send_request
+
+    def request_and_wait_for_the_end(acse):
+        request(acse)
+        while acse.dul.is_alive() and acse.dul.peek_next_pdu() is None:
+            time.sleep(0.01)
+        time.sleep(0.1)
+
+    monkeypatch.setattr(ACSE, "send_request", request_and_wait_for_the_end)
+    _, lines = sent(capsys, results, "--to", pacs.dimse.replace("PACS", "OTHER"))
+    assert "Called AE title not recognised" in lines[1]

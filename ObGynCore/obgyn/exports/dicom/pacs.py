@@ -204,16 +204,28 @@ class _DimseSender:
 
     def _connect(self) -> str:
         """Open an association. Return why that failed, or nothing."""
+        from pynetdicom.events import EVT_PDU_RECV
+        from pynetdicom.pdu import A_ASSOCIATE_RJ
+
+        # pynetdicom overlooks a refusal if the PACS hangs up right after it.
+        answers = []
+        handlers: list[Any] = [(EVT_PDU_RECV, lambda event: answers.append(event.pdu))]
         host = self._address.hostname or ""
         port = self._address.port or 0
         title = unquote(self._address.username or "")
         where = f"{host}:{port}"
         try:
-            self._association = self._entity.associate(host, port, ae_title=title)
+            self._association = self._entity.associate(
+                host, port, ae_title=title, evt_handlers=handlers
+            )
         except (OSError, UnicodeError) as error:
             return Message("{where} can't be reached: {error}.", where=where, error=error)
-        if self._association.is_rejected:
-            reason = getattr(self._association.acceptor.primitive, "reason_str", "")
+        self._association.unbind(*handlers[0])
+        if answers and isinstance(answers[0], A_ASSOCIATE_RJ):
+            try:
+                reason = answers[0].reason_str
+            except ValueError:
+                reason = Message("unknown")
             return Message("{where} refused the connection: {reason}.", where=where, reason=reason)
         if self._association.is_established:
             return ""
