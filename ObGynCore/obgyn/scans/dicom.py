@@ -71,6 +71,7 @@ def identity_of(header: Dataset) -> dict[str, Any]:
     return {
         "modality": _text(header, "Modality"),
         "study_date": _text(header, "StudyDate"),
+        "last_period": _text(header, "LastMenstrualDate"),
         "instance_uid": _text(header, "SOPInstanceUID"),
         "study_uid": _text(header, "StudyInstanceUID"),
         "series_uid": _text(header, "SeriesInstanceUID"),

@@ -216,6 +216,8 @@ class Source:
     """A hash of pixels from all through a clip or a volume. Cases of release 0.2 have none."""
     is_anonymous: bool | None = None
     """Whether the patient's ID is a placeholder. Cases of release 0.2 don't say."""
+    last_period: str = ""
+    """DICOM's LastMenstrualDate, as it is written. Cases of release 0.2 have none."""
 
     def __post_init__(self) -> None:
         check_size(*self.size, self.frames)
