@@ -13,11 +13,12 @@ from pydicom import Dataset, dcmread
 from pydicom.pixels import apply_color_lut, get_decoder, iter_pixels
 from pydicom.uid import UID, EnhancedUSVolumeStorage, ExplicitVRBigEndian, ImplicitVRLittleEndian
 
-from obgyn.errors import MissingPackage, ScanError
+from obgyn.errors import ScanError
 from obgyn.geometry.shapes import Pixels
 from obgyn.messages import Message
 from obgyn.scans.dicom_scale import calibration_of, frame_times_s
 from obgyn.scans.formats import KRETZ_VOLUME, vendor_volume_refusal
+from obgyn.scans.jpeg import plugin_for
 from obgyn.scans.patients import is_placeholder, patient_hash
 from obgyn.scans.scan import Frames, Scan, check_size, cut_short, to_grey
 
@@ -89,8 +90,8 @@ def _text(header: Dataset, keyword: str) -> str:
 def _frames(path: Path, header: Dataset) -> Frames:
     """The frames that can be decoded, which are fewer than announced in a file that is cut off."""
     expected = frame_count(header)
-    syntax = header.file_meta.get("TransferSyntaxUID") or ImplicitVRLittleEndian
-    _check_decodable(syntax)
+    syntax = _transfer_syntax(header)
+    plugin = decoding_plugin(header)
     grey = _grey_converter(header)
     source: Path | Dataset = path
     if header.preamble is None or syntax.is_deflated:
@@ -99,9 +100,8 @@ def _frames(path: Path, header: Dataset) -> Frames:
         source.file_meta.TransferSyntaxUID = syntax
 
     def read_from(start: int) -> Iterator[Pixels]:
-        if start == 0:
-            return map(grey, iter_pixels(source))
-        return map(grey, iter_pixels(source, indices=range(start, expected)))
+        indices = range(start, expected) if start else None
+        return map(grey, iter_pixels(source, indices=indices, decoding_plugin=plugin))
 
     frames = Frames(expected, read_from)
 
@@ -118,11 +118,17 @@ def _frames(path: Path, header: Dataset) -> Frames:
     return frames
 
 
-def _check_decodable(syntax: UID) -> None:
+def _transfer_syntax(header: Dataset) -> UID:
+    return UID(header.file_meta.get("TransferSyntaxUID") or ImplicitVRLittleEndian)
+
+
+def decoding_plugin(header: Dataset) -> str:
+    """The plugin that pydicom is to decode a file with. Raises `ScanError` if there is none."""
+    syntax = _transfer_syntax(header)
     if syntax.is_transfer_syntax and syntax.is_deflated:
-        return  # Once inflated, its pixels are plain.
+        return ""  # Once inflated, its pixels are plain.
     try:
-        decoder = get_decoder(syntax)
+        get_decoder(syntax)
     except NotImplementedError as error:
         raise ScanError(
             Message(
@@ -130,10 +136,7 @@ def _check_decodable(syntax: UID) -> None:
                 name=syntax.name,
             )
         ) from error
-    if not decoder.is_available:
-        raise MissingPackage(
-            Message("Its encoding, {name}, needs the package python-gdcm.", name=syntax.name)
-        )
+    return plugin_for(syntax)
 
 
 def _grey_converter(header: Dataset) -> Callable[[NDArray[Any]], Pixels]:

@@ -17,7 +17,7 @@ from obgyn.errors import GapInSeries, ObGynError, ScanError
 from obgyn.geometry.placement import Placement
 from obgyn.geometry.shapes import Floats
 from obgyn.messages import Message
-from obgyn.scans.dicom import frame_count, identity_of, read_header
+from obgyn.scans.dicom import decoding_plugin, frame_count, identity_of, read_header
 from obgyn.scans.folders import scans_in
 from obgyn.scans.formats import format_of
 from obgyn.scans.read import reading
@@ -77,7 +77,8 @@ class Slice:
         """The slice's pixels, rescaled as its header says."""
         slope = self.value("PixelValueTransformationSequence", "RescaleSlope")
         intercept = self.value("PixelValueTransformationSequence", "RescaleIntercept")
-        pixels = pixel_array(self.path, index=self.frame)
+        plugin = decoding_plugin(self.header)
+        pixels = pixel_array(self.path, index=self.frame, decoding_plugin=plugin)
         if pixels.ndim == 3:
             pixels = pixels.mean(axis=2)
         return pixels * float(slope or 1) + float(intercept or 0)
