@@ -34,6 +34,10 @@ class Display:
         """The frames that stand for the phases of a manoeuvre."""
         return {}
 
+    def times_s(self, case: Case) -> tuple[float, ...] | None:
+        """Each frame's time, if it is known."""
+        return case.source.times_s
+
     def on_frame(self, case: Case, frame: int) -> list[Result]:
         """For a task on the whole clip, the values that each frame has."""
         return []
