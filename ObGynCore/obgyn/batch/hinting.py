@@ -12,7 +12,7 @@ from obgyn.cases.settings import Scalar, Stored
 from obgyn.messages import Message, joined
 from obgyn.record.merging import latest_cases, standing
 from obgyn.record.record import by_case
-from obgyn.scans.calibration import Calibration, same_scale
+from obgyn.scans.calibration import GIVEN_BY_A_PERSON, Calibration, same_scale
 from obgyn.study.approving import sealed
 from obgyn.study.examination import Examination
 
@@ -20,7 +20,6 @@ SPACING = "spacing_mm"
 DEFAULT_SPACING = "default_spacing_mm"
 """That of `--spacing`. A proposal keeps it among its hints, for a second reader to start from."""
 _REMEMBERED = ("lmp", "scan_date", "ga_days", "crl_mm")
-_GIVEN_BY_A_PERSON = ("typed", "ruler", "confirmed")
 
 
 def hinted_values(hint: Hint, spacing_mm: float | None, is_obstetric: bool) -> dict[str, Scalar]:
@@ -96,7 +95,7 @@ def given_scale(copies: Sequence[Case], task: str, has_default: bool) -> Calibra
     One that only an earlier `--spacing` gave yields to today's.
     """
     counting = filter(None, map(standing, by_case(copies)))
-    scaled = [case for case in counting if case.calibration.origin in _GIVEN_BY_A_PERSON]
+    scaled = [case for case in counting if case.calibration.origin in GIVEN_BY_A_PERSON]
     for case in scaled:
         if case.has_user_work and not case.rivals:
             return case.calibration

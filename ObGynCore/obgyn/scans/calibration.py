@@ -24,10 +24,15 @@ _SHORTEST_RULER_PX = 20
 _LEAST_SHARE_INSIDE = 0.7
 """How much of a shape must lie in a region. More than one end of a ruler; chosen by hand."""
 _MOST_SCALES_LISTED = 3
+_CHECK_LENGTHS_MM = (100, 50, 20, 10, 5)
+"""Lengths that a depth ruler's ticks can be counted to."""
+_CHECK_START = (0.04, 0.2)
+"""Where a line to check a scale by starts, in shares of the picture: beside a usual ruler."""
 
 Origin = Literal[
-    "none", "regions", "pixel-spacing", "header", "export", "typed", "ruler", "confirmed"
+    "none", "regions", "pixel-spacing", "header", "export", "typed", "ruler", "confirmed", "carried"
 ]
+GIVEN_BY_A_PERSON: tuple[Origin, ...] = ("typed", "ruler", "confirmed", "carried")
 _ORIGINS: dict[Origin, Message] = {
     "regions": Message("the scanner's ultrasound region"),
     "pixel-spacing": Message("DICOM PixelSpacing"),
@@ -36,6 +41,7 @@ _ORIGINS: dict[Origin, Message] = {
     "typed": Message("a typed value"),
     "ruler": Message("two clicks on the depth ruler"),
     "confirmed": Message("the file's header, confirmed by the user"),
+    "carried": Message("another picture, checked by the user against this one's ruler"),
 }
 _NO_SCALE = Message("No scale is known, so lengths are in pixels.")
 _OUTSIDE = Message("The shape is outside the calibrated region, so lengths are in pixels.")
@@ -111,6 +117,14 @@ class Pane(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Marks:
+    """Two places on a picture, and how far apart they are."""
+
+    ends: tuple[XY, XY]
+    length_mm: float
+
+
+@dataclass(frozen=True)
 class Calibration:
     """All that is known of a scan's scale. With no region, there is none."""
 
@@ -123,6 +137,8 @@ class Calibration:
     protected: bool = False
     """The scanner forbids overriding its scale (DICOM PS3.3 C.8.5.5)."""
     note: str = ""
+    marks: Marks | None = None
+    """Those that the user took the scale from, or checked it by."""
 
     def __post_init__(self) -> None:
         low, high = _ASPECT_RANGE
@@ -211,7 +227,8 @@ class Calibration:
         if y_mm is None:
             y_mm = x_mm * self.aspect
         region = Region((x_mm, y_mm))
-        return replace(self, origin=origin, regions=(region,), aspect=y_mm / x_mm, note="")
+        aspect = y_mm / x_mm
+        return replace(self, origin=origin, regions=(region,), aspect=aspect, note="", marks=None)
 
     def from_ruler(self, ruler: Ruler, length_mm: float) -> Calibration:
         """The scale at which a ruler has a known length."""
@@ -221,7 +238,17 @@ class Calibration:
                 "The two clicks are too close for an exact scale. Pick marks that are further "
                 "apart."
             )
-        return self.typed(length_mm / length_px, origin="ruler")
+        first, second = ruler.points
+        scaled = self.typed(length_mm / length_px, origin="ruler")
+        return replace(scaled, marks=Marks((first, second), float(length_mm)))
+
+    def carried_from(self, other: Calibration, size: tuple[int, int]) -> Calibration:
+        """Another picture's scale, with marks by which to check it on this one, of that size."""
+        mm_per_px = other.mm_per_px
+        if mm_per_px is None:
+            raise ScaleError("That picture has no single scale to carry over.")
+        marks = other.marks or _marks_to_check(mm_per_px, size)
+        return replace(self.typed(*mm_per_px, origin="carried"), marks=marks)
 
     def confirmed(self) -> Calibration:
         """The spacing that the file offers, taken as the scale."""
@@ -250,6 +277,15 @@ def untrusted(mm_per_px: XY, why: str) -> Calibration:
     if mm_per_px == SQUARE or not plausible(mm_per_px):
         return Calibration(note=why)
     return Calibration(aspect=mm_per_px[1] / mm_per_px[0], offered=mm_per_px, note=why)
+
+
+def _marks_to_check(mm_per_px: XY, size: tuple[int, int]) -> Marks:
+    """An upright line of the longest round length that fits."""
+    column, top = np.multiply(_CHECK_START, size).tolist()
+    room_mm = (size[1] - top) * mm_per_px[1]
+    fitting = [length_mm for length_mm in _CHECK_LENGTHS_MM if length_mm < room_mm]
+    length_mm = max(fitting, default=room_mm)
+    return Marks(((column, top), (column, top + length_mm / mm_per_px[1])), float(length_mm))
 
 
 def _share_a_scale(regions: Sequence[Region]) -> bool:
