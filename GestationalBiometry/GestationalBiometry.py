@@ -14,8 +14,8 @@ _CORE = Path(__file__).parents[1] / "ObGynCore"
 if _CORE.is_dir():
     sys.path.append(str(_CORE))
 
+from obgyn_slicer import self_test  # CTest would run its base class too, if that were imported.
 from obgyn_slicer.entry import MeasurementWidget, describe, offering_logic
-from obgyn_slicer.self_test import MeasurementTest
 
 __getattr__ = offering_logic("GestationalBiometry")
 
@@ -43,7 +43,7 @@ class GestationalBiometryWidget(MeasurementWidget):
     """Slicer finds this class by its name."""
 
 
-class GestationalBiometryTest(MeasurementTest):
+class GestationalBiometryTest(self_test.MeasurementTest):
     """The self-test, on a simulated scan."""
 
     measurement = "HC"
