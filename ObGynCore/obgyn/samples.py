@@ -5,7 +5,7 @@ Slicer lists them at its start, so numpy and the tasks are imported only when on
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -27,11 +27,16 @@ class Sample:
 
     name: str
     task: str
-    truth: str
-    """What it should measure, in words for the command line."""
+    truth_mm: Mapping[str, float]
+    """What it should measure, by the names of the results."""
     mm_per_px: XY
     frames: Callable[[XY], list[Pixels]]
     """Draws its frames, given the size of a pixel."""
+    frame_time_ms: float = 40
+
+    def describe(self) -> str:
+        """What it should measure, in words for the command line."""
+        return ", ".join(f"{name} {value:g} mm" for name, value in self.truth_mm.items())
 
     def write(self, folder: Path) -> Path:
         """Write it into a folder as a DICOM file, and return the file."""
@@ -39,8 +44,9 @@ class Sample:
 
         frames = [with_screen(frame, self.mm_per_px) for frame in self.frames(self.mm_per_px)]
         path = folder / f"{self.name}.dcm"
+        dataset = ultrasound_dataset(frames, self.mm_per_px, self.frame_time_ms)
         with replacing(path) as draft:
-            ultrasound_dataset(frames, self.mm_per_px).save_as(draft, enforce_file_format=True)
+            dataset.save_as(draft, enforce_file_format=True)
         return path
 
 
@@ -78,12 +84,19 @@ def _sac(mm_per_px: XY) -> list[Pixels]:
     return [sac_phantom(mm_per_px=mm_per_px)]
 
 
-def _pelvic_floor(mm_per_px: XY) -> list[Pixels]:
-    """Drawn in pixels. Its truth is an angle, which holds at any scale."""
+def _valsalva(mm_per_px: XY) -> list[Pixels]:
+    """Drawn in pixels, so its truth follows from its scale."""
     from obgyn.tasks.pelvic_floor.phantom import pelvic_clip
 
     frames, _ = pelvic_clip()
     return frames
+
+
+def _cystocele(mm_per_px: XY) -> list[Pixels]:
+    """Drawn in pixels, so its truth follows from its scale."""
+    from obgyn.tasks.pelvic_floor.cystocele_phantom import cystocele_clip
+
+    return [frame.pixels for frame in cystocele_clip()]
 
 
 def _uterus(mm_per_px: XY) -> list[Pixels]:
@@ -100,49 +113,57 @@ SAMPLES = (
     Sample(
         name="simulated-head",
         task="head",
-        truth="HC 192.3 mm, BPD 54 mm, OFD 68 mm",
+        truth_mm={"HC": 192.3, "BPD": 54, "OFD": 68},
         mm_per_px=(0.16, 0.16),
         frames=partial(_head, bpd_mm=54, ofd_mm=68, tilt_deg=12),
     ),
     Sample(
         name="simulated-large-head",
         task="head",
-        truth="HC 280.6 mm, BPD 80 mm, OFD 98 mm",
+        truth_mm={"HC": 280.3, "BPD": 80, "OFD": 98},
         mm_per_px=(0.22, 0.22),
         frames=partial(_head, bpd_mm=80, ofd_mm=98, tilt_deg=-8),
     ),
     Sample(
         name="simulated-sac",
         task="sac",
-        truth="diameters 26 and 16 mm",
+        truth_mm={"sac_long": 26, "sac_short": 16},
         mm_per_px=(0.14, 0.14),
         frames=_sac,
     ),
     Sample(
         name="simulated-nt",
         task="nuchal",
-        truth="NT 1.8 mm",
+        truth_mm={"NT": 1.8},
         mm_per_px=(0.075, 0.075),
         frames=partial(_nuchal, nt_mm=1.8),
     ),
     Sample(
         name="simulated-raised-nt",
         task="nuchal",
-        truth="NT 4.2 mm",
+        truth_mm={"NT": 4.2},
         mm_per_px=(0.075, 0.075),
         frames=partial(_nuchal, nt_mm=4.2),
     ),
     Sample(
         name="simulated-valsalva",
         task="pelvic-floor",
-        truth="urethral rotation 22 degrees",
+        truth_mm={"bladder_neck_descent": 7.9},
         mm_per_px=(0.25, 0.25),
-        frames=_pelvic_floor,
+        frames=_valsalva,
+    ),
+    Sample(
+        name="simulated-cystocele",
+        task="pelvic-floor",
+        truth_mm={"bladder_neck_descent": 29, "bladder_height_valsalva": -15.4},
+        mm_per_px=(0.25, 0.25),
+        frames=_cystocele,
+        frame_time_ms=200,
     ),
     MrSample(
         name="simulated-uterus",
         task="uterus",
-        truth="78 mm along its axis, 38 mm thick, 50 mm wide",
+        truth_mm={"length_3pt": 78, "thickness": 38, "width": 50},
         mm_per_px=(1.0, 1.0),
         frames=_uterus,
     ),

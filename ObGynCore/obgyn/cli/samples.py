@@ -18,5 +18,5 @@ def run(args: argparse.Namespace) -> int:
     from obgyn.samples import SAMPLES
 
     for sample in SAMPLES:
-        print(f"{sample.write(args.out / sample.task)}: {sample.truth}")
+        print(f"{sample.write(args.out / sample.task)}: {sample.describe()}")
     return 0

@@ -56,9 +56,13 @@ def speckled(
     rng: Generator, echo: Floats, grain_px: XY = (2.2, 0.9), contrast: float = 0.5
 ) -> Floats:
     """Add the speckle of random scatterers, seen through a beam that is wider than it is long."""
+    return scattered(echo, rng.standard_normal((2, *echo.shape)), grain_px, contrast)
+
+
+def scattered(echo: Floats, scatterers: Floats, grain_px: XY, contrast: float) -> Floats:
+    """Add the speckle of given scatterers: their real and imaginary parts, each like `echo`."""
     grain_across, grain_down = grain_px
-    real = gaussian_filter(rng.standard_normal(echo.shape), (grain_down, grain_across))
-    imaginary = gaussian_filter(rng.standard_normal(echo.shape), (grain_down, grain_across))
+    real, imaginary = gaussian_filter(scatterers, (0, grain_down, grain_across))
     amplitude = np.hypot(real, imaginary)
     speckle = (amplitude / amplitude.mean()) ** contrast
     return np.asarray(gaussian_filter(echo * speckle, _BEAM_BLUR_PX))

@@ -8,6 +8,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.random import Generator
 from scipy.interpolate import splev, splprep
 from scipy.ndimage import distance_transform_edt, gaussian_filter, map_coordinates
 
@@ -15,6 +16,8 @@ from obgyn.geometry.raster import fill
 from obgyn.geometry.shapes import XY, Floats, Pixels
 from obgyn.phantoms.ultrasound import blotches, bump, grid_mm, in_fan, speckled, step
 
+GRAIN_PX = (1.8, 1.0)
+SPECKLE_CONTRAST = 0.35
 _POINTS_PER_OUTLINE = 48
 _TURN_AT_RADII = (0, 1, 1, 0.25)
 """The share of a manoeuvre's angle by which tissue turns, at each of its four radii."""
@@ -82,6 +85,12 @@ def pelvic_anatomy(
 ) -> tuple[Floats, dict[str, Floats]]:
     """Speckled tissue with no fan, and each organ's outline in pixels."""
     rng = np.random.default_rng(seed)
+    echo, outlines = pelvic_echo(rng, size)
+    return speckled(rng, echo, GRAIN_PX, SPECKLE_CONTRAST), outlines
+
+
+def pelvic_echo(rng: Generator, size: tuple[int, int]) -> tuple[Floats, dict[str, Floats]]:
+    """The strength of the echoes at rest, from 0 to about 1, and each organ's outline in pixels."""
     width, height = size
     shape = (height, width)
     depth = np.linspace(0, 1, height)[:, None]
@@ -100,7 +109,7 @@ def pelvic_anatomy(
         organ_echo = _with_bright_layers(name, organ_echo, distance_transform_edt(mask), depth)
         share = gaussian_filter(mask.astype(float), organ.edge_blur_px)
         echo = echo * (1 - share) + organ_echo * share
-    return speckled(rng, echo, (1.8, 1.0), 0.35), outlines
+    return echo, outlines
 
 
 def _spline(knots: list[XY], size: tuple[int, int]) -> Floats:
