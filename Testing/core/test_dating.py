@@ -99,9 +99,9 @@ def test_a_crl_dates_up_to_84_mm_and_then_gives_way_to_biometry():
     assert "From HC" in results([measured("CRL", 85), measured("HC", 105)])["GA_combined"].note
 
 
-def test_a_small_crl_is_dated_by_robinson_and_fleming():
-    assert results([measured("CRL", 14.9)])["GA_CRL"].equation.name == "Robinson-Fleming"
-    assert results([measured("CRL", 15.1)])["GA_CRL"].equation.name == "INTERGROWTH-21st"
+def test_a_small_crl_is_dated_by_hadlock():
+    assert results([measured("CRL", 29.9)])["GA_CRL"].equation.name == "Hadlock 1992"
+    assert results([measured("CRL", 30.1)])["GA_CRL"].equation.name == "INTERGROWTH-21st"
 
 
 def test_the_combined_age_follows_the_chosen_chart():

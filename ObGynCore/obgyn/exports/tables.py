@@ -43,10 +43,12 @@ def rounded(value: float) -> float:
     return round(value, DECIMALS) + 0.0
 
 
-def cell(value: float | date | None) -> str:
+def cell(value: float | date | str | None) -> str:
     """A value as a table holds it."""
     if value is None:
         return ""
+    if isinstance(value, str):
+        return value
     if isinstance(value, date):
         return value.isoformat()
     return f"{rounded(value):.{DECIMALS}f}"
@@ -88,7 +90,7 @@ def clipboard_table(summary: Summary) -> str:
 def _write_frames(summary: Summary, scan: Scan, path: Path) -> None:
     case = summary.case
     display = summary.task.display
-    times_s = case.source.times_s
+    times_s = display.times_s(case)
     phases = display.phases(case)
     rows = []
     for frame in range(case.source.frames):

@@ -17,7 +17,7 @@ _1984 = "Hadlock 1984"
 _CONVERTED = Message("BPD converted to outer-to-inner (Wong 2018)")
 _AGES_1984 = Range(AN_AGE, 14, 42, WEEKS, Message("Hadlock's 1984 charts"))
 _AGES_1991 = Range(AN_AGE, 10, 40, WEEKS, Message("Hadlock's 1991 weight chart"))
-_CRLS_1992 = Range(A_CRL, 5, 84, MM, Message("Hadlock's 1992 chart"))
+_CRLS_1992 = Range(A_CRL, 2, 84, MM, Message("Hadlock's 1992 chart"))
 _AGE_CODES = {
     Biometry.BPD: "11902-4",
     Biometry.HC: "11932-1",
@@ -133,7 +133,8 @@ def _dated(size: Biometry, mm: float) -> Age:
     return late_age(age_from(size, outer_to_inner(mm)), equation, note)
 
 
-def _dated_by_crl(crl_mm: float) -> Age:
+def dated_by_crl(crl_mm: float) -> Age:
+    """That age with its source. The other references use it for small embryos."""
     equation = Equation("Hadlock 1992", loinc("11910-7", "CRL, Hadlock 1992"))
     return Age(age_from_crl(crl_mm), equation, f"{equation.name}.")
 
@@ -163,7 +164,7 @@ _WEIGHT_TABLE = Equation(Message("Hadlock 1991 table"), dcm("128041", "FWP by GA
 REFERENCE = Reference(
     "hadlock",
     "Hadlock",
-    ages={Biometry.CRL: _dated_by_crl} | {size: partial(_dated, size) for size in _AGE_CODES},
+    ages={Biometry.CRL: dated_by_crl} | {size: partial(_dated, size) for size in _AGE_CODES},
     sizes={size: _size_chart(size) for size in _SIZE_CODES},
     weights={WeightFormula.HADLOCK_HC_AC_FL: SizeChart(_WEIGHT_TABLE, WeightForAge)},
     combined_age=_combined_age,

@@ -7,7 +7,7 @@ from math import exp, log, sqrt
 from statistics import NormalDist
 
 from obgyn.messages import Message
-from obgyn.references import robinson
+from obgyn.references import hadlock
 from obgyn.references.ranges import A_CRL, AN_AGE, DAYS, MM, WEEKS, Range
 from obgyn.references.reference import Age, Reference, SizeChart, Sizes, WeightFormula, late_age
 from obgyn.results.quantity import Biometry
@@ -17,6 +17,8 @@ NAME = "INTERGROWTH-21st"
 _EQUATION = Equation(NAME)
 _DATING_CHART = Message("the INTERGROWTH-21st dating chart")
 _DATED_CRLS = Range(A_CRL, 15, 95, MM, _DATING_CHART)
+_MEETS_HADLOCK_AT_CRL_MM = 30
+"""Here the two charts give the same age within 0.02 days, so a smaller CRL goes by Hadlock's."""
 _DATED_HCS = Range(Message("An HC"), 80, 380, MM, _DATING_CHART)
 _DATED_FLS = Range(Message("An FL"), 8, 85, MM, _DATING_CHART)
 _DATED_AGES = Range(AN_AGE, 14, 40, WEEKS, _DATING_CHART)
@@ -139,8 +141,8 @@ class WeightForAge:
 
 
 def _dated_by_crl(crl_mm: float) -> Age:
-    if crl_mm < _DATED_CRLS.low:
-        return robinson.age_from_crl(crl_mm)
+    if crl_mm < _MEETS_HADLOCK_AT_CRL_MM:
+        return hadlock.dated_by_crl(crl_mm)
     return Age(age_from_crl(crl_mm).mean, _EQUATION, f"{NAME}.")
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from statistics import NormalDist
 from typing import Protocol, TypeAlias
 
 from obgyn.messages import Message, joined
@@ -65,6 +66,15 @@ class SizeChart:
     def citation(self) -> Message:
         """The chart's name, with its conversion."""
         return joined([self.equation.name, self.conversion], ", ")
+
+    def z_score(self, value: float, age_days: float) -> float:
+        """Of a value as we measure it. May raise `OutOfRange`."""
+        return self.at_weeks(age_days / 7).zscore(self.convert(value))
+
+
+def centile_of(z_score: float) -> float:
+    """From 0 to 100."""
+    return 100 * NormalDist().cdf(z_score)
 
 
 class WeightFormula(Enum):

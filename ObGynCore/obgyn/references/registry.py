@@ -8,6 +8,7 @@ from obgyn.references.reference import Reference
 _DECLARATIONS = (
     "obgyn.references.intergrowth:REFERENCE",
     "obgyn.references.hadlock:REFERENCE",
+    "obgyn.references.robinson:REFERENCE",
 )
 
 REFERENCES: dict[str, Reference] = {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 
@@ -15,6 +16,8 @@ class Note:
     text: str
     is_doubt: bool = False
     """Whether the value is probably wrong, so that a proposal needs review."""
+    is_question: bool = False
+    """Whether it asks the clinician for something, without which there is no value."""
 
 
 @dataclass(frozen=True)
@@ -50,10 +53,20 @@ class Phase(StrEnum):
 
 
 class Side(Enum):
-    """The side of a limit on which a finding lies. The limit itself belongs to it."""
+    """The side of a limit on which a finding lies."""
 
     AT_LEAST = auto()
     AT_MOST = auto()
+    ABOVE = auto()
+    BELOW = auto()
+
+
+_COMPARISONS = {
+    Side.AT_LEAST: operator.ge,
+    Side.AT_MOST: operator.le,
+    Side.ABOVE: operator.gt,
+    Side.BELOW: operator.lt,
+}
 
 
 @dataclass(frozen=True)
@@ -67,11 +80,18 @@ class CutOff:
     """The only phase in which it holds."""
     decimals: int | None = None
     """If given, the value is rounded before it is compared."""
+    age_days: tuple[int, int] | None = None
+    """The first and the last day of gestation on which it holds, if not on all."""
+
+    def holds_at(self, age_days: float | None) -> bool:
+        """Whether it applies at an age, which may be unknown."""
+        if self.age_days is None:
+            return True
+        first, last = self.age_days
+        return age_days is not None and first <= round(age_days) <= last
 
     def is_passed_by(self, value: float) -> bool:
         """Whether a value lies on the side of the finding."""
         if self.decimals is not None:
             value = round(value, self.decimals)
-        if self.side is Side.AT_LEAST:
-            return value >= self.limit
-        return value <= self.limit
+        return bool(_COMPARISONS[self.side](value, self.limit))

@@ -26,11 +26,15 @@ class Biometry(StrEnum):
 class Section(Enum):
     """Where a quantity stands in an obstetric report (DICOM TID 5000)."""
 
+    DATES = auto()
+    """The pregnancy's, and so the same for every fetus. They head the report."""
     SUMMARY = auto()
     RATIOS = auto()
     BIOMETRY = auto()
     LONG_BONES = auto()
     EARLY_GESTATION = auto()
+    AMNIOTIC_SAC = auto()
+    PELVIS = auto()
 
 
 class Repeats(Enum):
@@ -58,6 +62,8 @@ class Quantity:
     plausible: tuple[float, float] | None = None
     """Wider than any patient. A value outside points to a wrong scale."""
     cut_off: CutOff | None = None
+    cut_offs: tuple[CutOff, ...] = ()
+    """Those that an examination applies to its one value. They may depend on the age."""
     biometry: Biometry | None = None
     """With this, the reference charts give it an age and a centile."""
     code: Code | None = None
@@ -67,3 +73,9 @@ class Quantity:
     repeats: Repeats = Repeats.MEAN
     is_secondary: bool = False
     """Whether it only describes a shape that was drawn for another quantity."""
+    is_detail: bool = False
+    """Whether a table folds it away, unless it has a finding. A secondary one is folded too."""
+    change_of: Quantity | None = None
+    """If it is the change of another from rest to Valsalva, a table has it in that one's row."""
+    row_title: str = ""
+    """The title of that shared row, which names both."""

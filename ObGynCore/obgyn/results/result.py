@@ -11,7 +11,7 @@ from obgyn.messages import Message, joined
 from obgyn.results.codes import Code
 from obgyn.results.findings import Finding, Note, Phase
 from obgyn.results.quantity import Quantity
-from obgyn.results.units import Unit, weeks_and_days
+from obgyn.results.units import Unit, count_of_days, weeks_and_days
 
 
 class Role(Enum):
@@ -28,6 +28,9 @@ class Role(Enum):
     UPPER_LIMIT = auto()
     DELTA = auto()
     MULTIPLE = auto()
+    LOW = auto()
+    HIGH = auto()
+    """With `LOW`, the range in which the true value of an estimate probably lies."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,11 @@ _WORDINGS = {
     Role.UPPER_LIMIT: _Wording("{of}_95th", Message("{of} 95th centile", of="")),
     Role.DELTA: _Wording("{of}_delta", Message("{of} delta", of="")),
     Role.MULTIPLE: _Wording("{of}_MoM", Message("{of} MoM", of=""), 2),
+    Role.LOW: _Wording("{of}_low", Message("{of} range, from", of="")),
+    Role.HIGH: _Wording("{of}_high", Message("{of} range, to", of="")),
 }
+_CENTILES_SHOWN = (0.1, 99.9)
+"""No fetus is on the centile 0 or 100."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +85,8 @@ class Result:
     """A value, or with `value` None, a note that says why there is none."""
 
     quantity: Quantity
-    value: float | date | None
+    value: float | date | str | None
+    """A string is one of a few choices."""
     unit: Unit
     role: Role = Role.VALUE
     notes: tuple[Note, ...] = ()
@@ -94,6 +102,8 @@ class Result:
     """Whether it is of the second of two fetuses on one image."""
     is_rough: bool = False
     """Whether it is too uncertain to be compared with a cut-off."""
+    is_typed: bool = False
+    """Whether a person typed it, so that it was read from no image."""
     approved: bool = False
     """Whether every case that it rests on is."""
     given: Result | None = None
@@ -175,8 +185,8 @@ class Result:
 
     @property
     def number(self) -> float | None:
-        """The value, unless it is a date."""
-        return None if isinstance(self.value, date) else self.value
+        """The value, unless it is a date or a choice."""
+        return None if isinstance(self.value, date | str) else self.value
 
     @property
     def mm(self) -> float | None:
@@ -204,11 +214,26 @@ class Result:
             return "–"
         if isinstance(self.value, date):
             return self.value.isoformat()
+        if isinstance(self.value, str):
+            return self.value
         if self.unit is Unit.AGE:
             return weeks_and_days(self.value)
-        if decimals is None:
-            decimals = self.decimals
-        digits = f"{self.value:.{decimals}f}"
+        if self.unit is Unit.DAYS:
+            return count_of_days(self.value)
+        digits = self.digits(decimals)
         if self.unit is Unit.RATIO:
             return digits
         return f"{digits} {self.unit}"
+
+    def digits(self, decimals: int | None = None) -> str:
+        """A number without its unit. What rounds to zero has no sign."""
+        assert self.number is not None
+        if decimals is None:
+            decimals = self.decimals
+        shown = round(self.number, decimals)
+        lowest, highest = _CENTILES_SHOWN
+        if self.role is Role.CENTILE and shown < lowest:
+            return f"<{lowest}"
+        if self.role is Role.CENTILE and shown > highest:
+            return f">{highest}"
+        return f"{self.number:z.{decimals}f}"

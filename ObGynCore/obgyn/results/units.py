@@ -27,6 +27,9 @@ class Unit(StrEnum):
     """Days of gestation, which are shown as weeks and days."""
     DAYS = "days"
     DATE = "date"
+    PER_MINUTE = "/min"
+    CHOICE = "choice"
+    """Of a value that is one of a few words, such as the presentation."""
 
     @property
     def is_pixels(self) -> bool:
@@ -42,6 +45,14 @@ class Unit(StrEnum):
     def squared(self) -> Unit:
         """The unit of an area whose sides are in this one."""
         return {Unit.MM: Unit.MM2, Unit.PX: Unit.PX2}[self]
+
+
+def count_of_days(days: float) -> Message:
+    """A whole number of days, such as 1 day or -3 days."""
+    count = round(days)
+    if abs(count) == 1:
+        return Message("{count} day", count=count)
+    return Message("{count} days", count=count)
 
 
 def weeks_and_days(age_days: float) -> Message:

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from obgyn.cases.case import FETUSES, Case
 from obgyn.errors import NoReport
 from obgyn.results.chart import Chart
+from obgyn.results.quantity import Section
 from obgyn.results.result import Result
 from obgyn.study import growth_charts
 from obgyn.study.entered import Entered
 from obgyn.study.examination import Examination
-from obgyn.study.repeats import Reading, Row
+from obgyn.study.lines import Line, lines_of, rows_of_image
+from obgyn.study.repeats import Row
 from obgyn.study.summary import LAPSED, Status, Summary, summarise
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.subject import PREGNANCY, Subject
@@ -51,9 +54,7 @@ class Report:
         summaries = tuple(by_case[id(case)] for case in counting)
         rows = []
         for summary in summaries:
-            for result in summary.measurements:
-                readings = (Reading(summary.case, result),) if result.places else ()
-                rows.append(Row(result, readings))
+            rows += rows_of_image(summary)
         return cls(summaries, tuple(rows))
 
     @classmethod
@@ -106,6 +107,25 @@ class Report:
         """One fetus's part."""
         return [row for row in self.rows if row.result.fetus == fetus]
 
+    @cached_property
+    def lines(self) -> tuple[Line, ...]:
+        """The table as people read it, fetus by fetus. The pregnancy's dates stand apart."""
+        rows = [row for row in self.rows if row.result.quantity.section is not Section.DATES]
+        return tuple(lines_of(rows))
+
+    def lines_of(self, fetus: str) -> list[Line]:
+        """One fetus's part of those."""
+        return [line for line in self.lines if line.fetus == fetus]
+
+    @property
+    def dates(self) -> list[Result]:
+        """The pregnancy's age and due date, once for all fetuses. Their notes name the source."""
+        dates: dict[object, Result] = {}
+        for result in self.results:
+            if result.quantity.section is Section.DATES:
+                dates.setdefault((result.quantity, result.value), result)
+        return list(dates.values())
+
     @property
     def approved(self) -> bool:
         """Whether every image and every row is, and nothing is in conflict."""
@@ -155,6 +175,15 @@ class Report:
         texts: list[str] = []
         for row in self.rows_of(fetus):
             texts += (finding.text for finding in row.result.findings)
+        return list(dict.fromkeys(texts))
+
+    def questions(self, fetus: str) -> list[str]:
+        """What the clinician must settle before one fetus's values can be relied on."""
+        texts = []
+        for row in self.rows_of(fetus):
+            for note in row.result.notes:
+                if note.is_question or note.is_doubt:
+                    texts.append(note.text)
         return list(dict.fromkeys(texts))
 
     def notes(self, fetus: str) -> list[str]:

@@ -8,30 +8,40 @@ from statistics import fmean
 
 from obgyn.errors import OutOfRange
 from obgyn.messages import Message
-from obgyn.references import hadlock, intergrowth
+from obgyn.references import growth_limits, hadlock, intergrowth
 from obgyn.references.reference import SizeChart, Sizes, WeightFormula
 from obgyn.results.codes import loinc
+from obgyn.results.findings import CutOff, Finding, Side
 from obgyn.results.quantity import Biometry, Quantity
-from obgyn.results.result import Equation, Result
+from obgyn.results.result import Equation, Result, Role
 from obgyn.results.units import Unit
 from obgyn.tasks import growth
 from obgyn.tasks.context import Context
 from obgyn.tasks.lengths import notes
+
+_MACROSOMIA = Finding(
+    Message("EFW of 4000 g or more, the lower of the two usual cut-offs for macrosomia"),
+    Message("ACOG 216, not checked against the primary text"),
+)
 
 EFW = Quantity(
     "EFW",
     Message("EFW"),
     Unit.GRAM,
     decimals=0,
+    cut_offs=(CutOff(Side.AT_LEAST, 4000, _MACROSOMIA, decimals=0),),
     code=loinc("11727-5", "Estimated Weight"),
     centile_code=loinc("11767-1", "EFW percentile rank"),
 )
 
-_INPUTS = (Biometry.HC, Biometry.AC, Biometry.FL)
+INPUTS = (Biometry.HC, Biometry.AC, Biometry.FL)
 _WEIGHED_FROM_WEEKS = 14
 """Where the charts of these sizes begin."""
 _WITHOUT_FEMUR_FROM_WEEKS = 22
 """Where the chart of the formula without FL begins."""
+_ERROR_SHARE = 0.15
+"""Twice the random error of Hadlock's weight, which was 7.0 and 7.7% in two series of births."""
+_RANGE = Message("The estimate ±15%, which holds about 95% of true weights.")
 
 _EQUATIONS = {
     WeightFormula.HADLOCK_HC_AC_FL: Equation(
@@ -60,12 +70,12 @@ class Weight:
 def estimate(context: Context) -> Weight | None:
     """The weight of a fetus that has an AC, and an HC or an FL."""
     biometry = context.biometry()
-    sizes = {size: biometry[size] for size in _INPUTS if size in biometry}
+    sizes = {size: biometry[size] for size in INPUTS if size in biometry}
     if Biometry.AC not in sizes or len(sizes) < 2:
         return None
     approved = all(size.approved for size in sizes.values())
     try:
-        formula, grams = _weigh(_plausible_mm(sizes))
+        formula, grams = weigh(_plausible_mm(sizes))
     except OutOfRange as error:
         reason = Message("There is no weight. {reason}", reason=error)
         return Weight(replace(Result.missing(EFW, reason), approved=approved))
@@ -81,13 +91,24 @@ def estimate(context: Context) -> Weight | None:
 
 
 def results(context: Context) -> list[Result]:
-    """The weight and, given an age from another source, its centile."""
+    """The weight, its range and, given an age from another source, its centile."""
     weight = estimate(context)
     if weight is None:
         return []
-    if weight.chart is None or context.dating is None:
-        return [weight.result]
-    return [weight.result, *growth.ranking(weight.result, weight.chart, context.dating)]
+    found = [weight.result, *_range(weight.result)]
+    if weight.chart and context.dating:
+        found += growth.ranking(weight.result, weight.chart, context, growth_limits.OF_WEIGHT)
+    return found
+
+
+def _range(weight: Result) -> list[Result]:
+    if weight.number is None:
+        return []
+    error_g = _ERROR_SHARE * weight.number
+    return [
+        weight.derived(Role.LOW, weight.number - error_g, Unit.GRAM, _RANGE),
+        weight.derived(Role.HIGH, weight.number + error_g, Unit.GRAM, _RANGE),
+    ]
 
 
 def _plausible_mm(sizes: Mapping[Biometry, Result]) -> Sizes:
@@ -99,7 +120,11 @@ def _plausible_mm(sizes: Mapping[Biometry, Result]) -> Sizes:
     return {size: result.mm for size, result in sizes.items() if result.mm is not None}
 
 
-def _weigh(sizes: Sizes) -> tuple[WeightFormula, float]:
+def weigh(sizes: Sizes) -> tuple[WeightFormula, float]:
+    """The formula that some sizes allow, and the weight in grams. May raise `OutOfRange`."""
+    sizes = {size: sizes[size] for size in INPUTS if size in sizes}
+    if Biometry.AC not in sizes or len(sizes) < 2:
+        raise OutOfRange("A weight needs AC, and HC or FL.")
     weeks = fmean(hadlock.size_in_weeks(size, mm) for size, mm in sizes.items())
     if weeks < _WEIGHED_FROM_WEEKS:
         raise OutOfRange("The formulas don't hold for a fetus that measures under 14 weeks.")

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from statistics import NormalDist
-
 from obgyn.errors import OutOfRange
 from obgyn.messages import Message
+from obgyn.references import growth_limits
 from obgyn.references.choice import Charts
-from obgyn.references.dates import Dating
-from obgyn.references.reference import SizeChart
+from obgyn.references.growth_limits import Limits
+from obgyn.references.reference import SizeChart, centile_of
 from obgyn.results.quantity import Biometry
-from obgyn.results.result import Equation, Result, Role
+from obgyn.results.result import Result, Role
 from obgyn.results.units import Unit, weeks_and_days
 from obgyn.tasks.context import Context
 
@@ -22,10 +21,8 @@ def interpret(size: Result, context: Context) -> list[Result]:
         return [size]
     results = [size, *age(size, biometry, context.charts)]
     chart = context.charts.size_chart(biometry)
-    if chart and context.dating:
-        results += ranking(size, chart, context.dating)
-    elif chart and context.wrong_dates:
-        results.append(size.underived(Role.CENTILE, context.wrong_dates))
+    if chart:
+        results += ranking(size, chart, context, growth_limits.OF_SIZES.get(biometry))
     return results
 
 
@@ -41,23 +38,30 @@ def age(size: Result, biometry: Biometry, charts: Charts) -> list[Result]:
     return [size.derived(Role.AGE, found.days, Unit.AGE, found.note, found.equation)]
 
 
-def ranking(size: Result, chart: SizeChart, dating: Dating) -> list[Result]:
-    """The z-score and centile of a size or a weight, or why there is no centile."""
+def ranking(
+    size: Result, chart: SizeChart, context: Context, limits: Limits | None = None
+) -> list[Result]:
+    """The z-score and centile of a size or a weight, with any finding, or why there are none."""
     assert size.number is not None
+    dating = context.dating
+    if context.seen and context.seen.is_size_only:
+        return []
+    if dating is None:
+        return [size.underived(Role.CENTILE, context.wrong_dates)] if context.wrong_dates else []
     try:
-        distribution = chart.at_weeks(dating.days / 7)
+        z_score = chart.z_score(size.number, dating.days)
     except OutOfRange as error:
         return [size.underived(Role.CENTILE, str(error))]
-    z = distribution.zscore(chart.convert(size.number))
     note = Message(
         "{chart}, at {age} by {source}.",
         chart=chart.citation,
         age=weeks_and_days(dating.days),
         source=dating.describe(),
     )
-    # A chart's standard code is that of its centiles.
-    uncoded = Equation(chart.equation.name)
-    return [
-        size.derived(Role.Z_SCORE, z, Unit.SD, note, uncoded),
-        size.derived(Role.CENTILE, 100 * NormalDist().cdf(z), Unit.PERCENT, note, chart.equation),
+    ranks = [
+        size.derived(Role.Z_SCORE, z_score, Unit.SD, note, chart.equation),
+        size.derived(Role.CENTILE, centile_of(z_score), Unit.PERCENT, note, chart.equation),
     ]
+    if limits is None:
+        return ranks
+    return [limits.applied(rank, chart.equation.name) for rank in ranks]

@@ -50,6 +50,7 @@ UNITS = {
     Unit.PERCENT: Code("%", "UCUM", "percent"),
     Unit.AGE: Code("d", "UCUM", "days"),
     Unit.DAYS: Code("d", "UCUM", "days"),
+    Unit.PER_MINUTE: Code("{H.B.}/min", "UCUM", "beats per minute"),
     Unit.GRAM: Code("g", "UCUM", "gram"),
     Unit.SD: Code("{SD}", "UCUM", "standard deviations"),
     Unit.MOM: Code("{MoM}", "UCUM", "multiples of the median"),
@@ -66,9 +67,21 @@ def concept(result: Result) -> Code:
     if result.unit.is_pixels:
         name = result.name_in(Role.VALUE)
         return _private(f"{name}_px", f"{name.replace('_', ' ')}, in pixels")
-    standard = {Role.VALUE: result.quantity.code, Role.CENTILE: result.quantity.centile_code}
+    standard = {
+        Role.VALUE: result.quantity.code,
+        Role.CENTILE: result.quantity.centile_code,
+        Role.Z_SCORE: declared.dcm("125013", "Growth Z-score"),
+    }
     code = standard.get(result.role)
     return coded(code) if code else private(result.name_in(result.role))
+
+
+def method(result: Result) -> Code | None:
+    """How a size is measured, where its standard code leaves that open."""
+    quantity = result.quantity
+    if result.role is not Role.VALUE or not (quantity.code and quantity.definition):
+        return None
+    return _private(f"{quantity.name} method", quantity.definition.removesuffix("."))
 
 
 def equation(result: Result) -> Code | None:

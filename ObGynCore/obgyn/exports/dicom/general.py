@@ -31,5 +31,6 @@ def general_content(report: Report, evidence: Evidence) -> Dataset:
         measurements=measurements or None,
     )
     group[0].ContentSequence.extend(items.findings_and_notes(report, case.fetus))
+    group[0].ContentSequence.extend(evidence.phase_frames(case))
     group[0].ContentSequence.extend(items.remarks(report))
     return sr.MeasurementReport(items.observers(report), coded(subject.procedure), [group])[0]

@@ -66,7 +66,9 @@ def number(result: Result, concept: Code | None = None, **more: Any) -> sr.Measu
     """A NUM item, with the equation that gave it. `more` is passed on to highdicom."""
     assert result.number is not None
     concept = concept or codes.concept(result)
-    made = sr.Measurement(concept, rounded(result.number), codes.UNITS[result.unit], **more)
+    unit = codes.UNITS[result.unit]
+    value = rounded(result.number)
+    made = sr.Measurement(concept, value, unit, method=codes.method(result), **more)
     equation = codes.equation(result)
     if equation:
         content = [
@@ -77,6 +79,12 @@ def number(result: Result, concept: Code | None = None, **more: Any) -> sr.Measu
         ]
         made[0].ContentSequence = sr.ContentSequence(content)
     return made
+
+
+def infer_from(item: Dataset, source: Dataset) -> None:
+    """Put one item under another, as what that was inferred from."""
+    source.RelationshipType = "INFERRED FROM"
+    item.ContentSequence = sr.ContentSequence([*item.get("ContentSequence", ()), source])
 
 
 class Evidence:
@@ -103,6 +111,16 @@ class Evidence:
             algorithm_id=_algorithm(case),
             referenced_coordinates=coordinates or None,
         )
+
+    def phase_frames(self, case: Case) -> list[Dataset]:
+        """Which frame shows each phase, by the numbers that the image references have."""
+        comments: list[Dataset] = []
+        for frame, phase in TASKS[case.task].display.phases(case).items():
+            frame_number = self._refer_to(case, frame).frame_number
+            if frame_number:
+                comment = f"{phase.caption} is frame {frame_number}, counted from 1."
+                comments.append(text(codes.COMMENT, comment))
+        return comments
 
     def _refer_to(self, case: Case, frame: int) -> Instance:
         if case.source not in self._instances:

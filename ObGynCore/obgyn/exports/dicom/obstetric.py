@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -24,6 +26,8 @@ class _Template(NamedTuple):
     identifier: str
     has_groups: bool = False
     """Whether each quantity stands in a biometry group, with its age and centile."""
+    site: Code | None = None
+    is_fetal: bool = True
 
 
 _TEMPLATES = {
@@ -32,6 +36,10 @@ _TEMPLATES = {
     Section.BIOMETRY: _Template(codes.dcm("125002", "Fetal Biometry"), "5005", True),
     Section.LONG_BONES: _Template(codes.dcm("125003", "Fetal Long Bones"), "5006", True),
     Section.EARLY_GESTATION: _Template(codes.dcm("125009", "Early Gestation"), "5011", True),
+    Section.AMNIOTIC_SAC: _Template(
+        codes.dcm("121070", "Findings"), "5010", site=Code("70847004", "SCT", "Amniotic Sac")
+    ),
+    Section.PELVIS: _Template(codes.dcm("125011", "Pelvis and Uterus"), "5015", is_fetal=False),
 }
 _GROUPED_ROLES = {
     Role.VALUE: None,
@@ -43,6 +51,7 @@ _DERIVATIONS = {
     Repeats.MEAN: Code("373098007", "SCT", "Mean"),
     Repeats.LARGEST: Code("56851009", "SCT", "Maximum"),
 }
+_FINDING_SITE = Code("363698007", "SCT", "Finding Site")
 _FETUS_ID = Code("11951-1", "LN", "Fetus ID")
 
 
@@ -51,12 +60,9 @@ def obstetric_content(report: Report, evidence: Evidence) -> Dataset:
     sections: dict[Section, list[Dataset]] = {section: [] for section in _TEMPLATES}
     for fetus in report.fetuses:
         for section, content in _content_by_section(report, fetus, evidence).items():
-            if report.names_fetuses:
-                content.insert(0, items.text(_FETUS_ID, fetus, "HAS OBS CONTEXT"))
-            template = _TEMPLATES[section]
-            sections[section] += container(template.title, content, template.identifier)
+            sections[section] += _section(_TEMPLATES[section], content, report, fetus)
 
-    summary = [*items.remarks(report), *sections.pop(Section.SUMMARY)]
+    summary = [*_dates(report), *items.remarks(report), *sections.pop(Section.SUMMARY)]
     tree: list[Any] = [
         *sr.LanguageOfContentItemAndDescendants(sr.CodedConcept("en", "RFC5646", "English")),
         *items.observers(report),
@@ -71,21 +77,47 @@ def obstetric_content(report: Report, evidence: Evidence) -> Dataset:
     return root
 
 
+def _dates(report: Report) -> list[Dataset]:
+    """They are the pregnancy's, so they stand once, before any fetus."""
+    dates = {}
+    for result in report.results:
+        if isinstance(result.value, date):
+            item = sr.DateContentItem(codes.concept(result), result.value, "CONTAINS")
+            dates[result.quantity, result.value] = item
+    return list(dates.values())
+
+
+def _section(
+    template: _Template, content: list[Dataset], report: Report, fetus: str
+) -> list[Dataset]:
+    opening: list[Dataset] = []
+    if template.site:
+        opening.append(sr.CodeContentItem(_FINDING_SITE, template.site, "HAS CONCEPT MOD"))
+    if report.names_fetuses and template.is_fetal:
+        opening.append(items.text(_FETUS_ID, fetus, "HAS OBS CONTEXT"))
+    return container(template.title, [*opening, *content], template.identifier)
+
+
 def _content_by_section(
     report: Report, fetus: str, evidence: Evidence
 ) -> dict[Section, list[Dataset]]:
     """Only the sections that have something in them."""
     content: dict[Section, list[Dataset]] = defaultdict(list)
     groups: dict[Quantity, list[Dataset]] = defaultdict(list)
-    for row in report.rows_of(fetus):
+    rows = report.rows_of(fetus)
+    for row in rows:
         result = row.result
-        if result.value is None:
-            continue  # Its note says why.
+        if result.value is None or isinstance(result.value, date) or result.role is Role.Z_SCORE:
+            continue  # It stands in a note, among the dates, or under its centile.
         section = _section_of(result)
         if _TEMPLATES[section].has_groups:
-            groups[result.quantity] += _items(row, evidence, _GROUPED_ROLES[result.role])
+            made = _items(row, evidence, _GROUPED_ROLES[result.role])
+            groups[result.quantity] += made
         else:
-            content[section] += _items(row, evidence)
+            made = _items(row, evidence)
+            content[section] += made
+        if result.role is Role.CENTILE:
+            _add_z_score(made[0], result.quantity, rows)
     for quantity, group in groups.items():
         content[quantity.section] += container(codes.dcm("125005", "Biometry Group"), group, "5008")
     said = items.findings_and_notes(report, fetus)
@@ -94,18 +126,27 @@ def _content_by_section(
     return content
 
 
+def _add_z_score(centile: Dataset, quantity: Quantity, rows: Sequence[Row]) -> None:
+    """A biometry group has room for one rank, so the z-score stands under the centile."""
+    for row in rows:
+        if row.result.quantity is quantity and row.result.role is Role.Z_SCORE:
+            z_score = replace(row.result, equation=None)  # The centile names their chart.
+            items.infer_from(centile, items.number(z_score)[0])
+
+
 def _section_of(result: Result) -> Section:
-    """What has no place in its quantity's section stands in the summary."""
-    if result.unit.is_pixels or result.role not in _GROUPED_ROLES:
+    """What has no place in its quantity's section stands in the fetus's summary."""
+    section = result.quantity.section
+    if result.unit.is_pixels or result.role not in _GROUPED_ROLES or section is Section.DATES:
         return Section.SUMMARY
-    return result.quantity.section
+    return section
 
 
 def _items(row: Row, evidence: Evidence, concept: Code | None = None) -> list[Dataset]:
     """Each image's value, then their mean or largest if there are several."""
     result = row.result
-    if isinstance(result.value, date):
-        return [sr.DateContentItem(codes.concept(result), result.value, "CONTAINS")]
+    if isinstance(result.value, str):
+        return [items.text(codes.concept(result), result.value)]
     if not row.readings:
         return [items.number(result, concept)[0]]
     numbers = [evidence.number(reading)[0] for reading in row.readings]

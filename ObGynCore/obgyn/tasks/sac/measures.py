@@ -26,7 +26,7 @@ _CHECKED_POINTS = 120
 
 MSD = Quantity(
     "MSD",
-    Message("MSD"),
+    Message("MSD of two diameters"),
     definition=Message("Mean of two diameters."),
     shapes=(FIRST.long, FIRST.short, FIRST.outline),
     plausible=PLAUSIBLE_MM,

@@ -6,6 +6,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from obgyn.messages import Message
+from obgyn.references.viability import CONTRADICTION, Seen
 from obgyn.results.quantity import Biometry, Quantity
 from obgyn.results.result import Result
 from obgyn.results.units import Unit
@@ -13,18 +14,21 @@ from obgyn.tasks import growth
 from obgyn.tasks.context import Context
 from obgyn.tasks.lengths import notes
 from obgyn.tasks.one_shape import ruler_task
-from obgyn.tasks.sac.measures import LONG, PLAUSIBLE_MM, SHORT
+from obgyn.tasks.sac.measures import LONG, MSD, PLAUSIBLE_MM, SHORT
 
 THIRD = Quantity(
     "sac_third", Message("Sac third"), shapes=(Message("third diameter"),), plausible=PLAUSIBLE_MM
 )
 MSD_3 = Quantity(
-    "MSD_3", Message("MSD of three diameters"), definition=Message("Mean of three diameters.")
+    "MSD_3",
+    Message("MSD of three diameters"),
+    definition=Message("Mean of three diameters."),
+    code=MSD.code,
+    section=MSD.section,
 )
 _SAME_IMAGE = Message("The third diameter must come from another image, at right angles.")
 _UNANSWERED = Message(
-    "To compare it with 25 mm, confirm a transvaginal scan "
-    "and say whether there is an embryo and a heartbeat."
+    "To compare it with 25 mm, confirm a transvaginal scan and say whether there is an embryo."
 )
 
 
@@ -39,10 +43,13 @@ def _mean_of_three(context: Context) -> list[Result]:
 
     msd_mm = fmean(diameter.mm for diameter in diameters if diameter.mm is not None)
     msd = Result(MSD_3, msd_mm, Unit.MM, notes=notes(MSD_3.definition), approved=approved)
-    if context.seen:
-        has_crl = Biometry.CRL in context.biometry()
-        msd = msd.with_finding(context.seen.sac_finding(msd_mm, has_crl))
-    else:
+    seen = context.seen or Seen(transvaginal=None)
+    has_crl = Biometry.CRL in context.biometry()
+    msd = msd.with_finding(seen.sac_finding(msd_mm, has_crl))
+    if seen.is_contradicted(has_crl):
+        msd = msd.with_finding(CONTRADICTION)
+    has_embryo = seen.embryo or seen.heartbeat or has_crl
+    if not has_embryo and (seen.embryo is None or not seen.transvaginal):
         msd = replace(msd, notes=notes(MSD_3.definition, _UNANSWERED))
     return [msd, *growth.age(msd, Biometry.MSD, context.charts)]
 
