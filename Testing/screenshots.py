@@ -3,7 +3,6 @@
 import sys
 from pathlib import Path
 
-import slicer
 from PIL import Image, ImageOps
 
 from host.application import Desktop
@@ -44,8 +43,7 @@ def icon_of(session):
 
 
 def draw_module(desktop, name):
-    slicer.mrmlScene.Clear()
-    desktop.view.reset()
+    desktop.restart()
     panel = Panel(desktop, name)
     panel.logic.set_reader("radiologist")
     panel.press("sample")

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.metadata
+import logging
 import shutil
 import sys
 import tempfile
@@ -12,48 +13,15 @@ from types import SimpleNamespace
 
 import pydicom
 import slicer
+import vtk
 from packaging.requirements import Requirement
 from PyQt5 import QtCore, QtGui, QtWidgets
 
-from host import pythonqt, widgets
+from host import pythonqt, scripted, widgets
 from host.core import add_module, start_core
-from host.slice_view import SliceView
-
-
-class ScriptedLoadableModule:
-    def __init__(self, parent):
-        self.parent, self.moduleName = parent, type(self).__name__
-        slicer.selfTests[self.moduleName] = self.runTest
-
-    def runTest(self):
-        getattr(sys.modules[self.__module__], f"{self.moduleName}Test")().runTest()
-
-
-class ScriptedLoadableModuleWidget:
-    def __init__(self, parent):
-        self.parent, self.layout = parent, parent.layout()
-        self.moduleName = type(self).__name__.removesuffix("Widget")
-
-    def setup(self):
-        pass
-
-
-class ScriptedLoadableModuleLogic:
-    def __init__(self):
-        self.moduleName = type(self).__name__.removesuffix("Logic")
-
-    def getParameterNode(self):
-        node = slicer.mrmlScene.GetSingletonNode(self.moduleName, "vtkMRMLScriptedModuleNode")
-        if node is None:
-            node = slicer.vtkMRMLScriptedModuleNode()
-            node.SetSingletonTag(self.moduleName)
-            node = slicer.mrmlScene.AddNode(node)
-        return node
-
-
-class ScriptedLoadableModuleTest(unittest.TestCase):
-    def delayDisplay(self, message):
-        print(message)
+from host.file_dialog import file_dialog_class
+from host.layout import Layout
+from host.window import MainWindow
 
 
 class Desktop:
@@ -67,22 +35,91 @@ class Desktop:
         QtCore.QSettings.setPath(
             QtCore.QSettings.NativeFormat, QtCore.QSettings.UserScope, self.folder.name
         )
-        self.startup, self.samples = [], {}
+        self.startup = []
+        """What waits for `startupCompleted()`, which only `start` sends."""
+        self._is_starting = False
+        self.samples = {}
         self.reset_user()
         self.logic = start_core(self.folder.name)
         self._stand_in()
-        self.view, self.second_view = SliceView(self.logic), None
+        self.layout = Layout(self.logic)
+        self.views = self.layout.views
+        self.view = self.views["Red"]
+        self.window = MainWindow(self.views.values())
+        self._in_data_tree = set()
+        slicer.mrmlScene.AddObserver(slicer.mrmlScene.NodeAddedEvent, self._on_node_added)
+        self.restart()
 
     def reset_user(self):
+        """Forget the user's settings and answers."""
         QtCore.QSettings().clear()
-        self.agrees, self.chosen_path = True, ""
-        self.questions, self.install_offers, self.dicom_files = [], [], {}
+        self.agrees = True
+        self.chosen_path = ""
+        self.is_testing = False
+        """Whether Slicer was started by CTest."""
+        self.under_dialog = lambda: None
+        """Called while a dialog is open, in its event loop."""
+        self.questions = []
+        self.file_dialogs = []
+        self.notices = []
+        self.install_offers = []
+        self.uninstalls = []
+        self.dicom_files = {}
+
+    def quit(self):
+        """Tear every module down."""
+        for name in list(self.window.frames):
+            self.window.unload(name)
+
+    def restart(self):
+        """Quit, and start with an empty scene in four-up. Settings and files stay."""
+        self.quit()
+        slicer.mrmlScene.Clear()
+        self.layout.reset()
+        self.window.reset()
+        logging.getLogger().setLevel(logging.DEBUG)
+
+    def start(self, *names):
+        """Load modules as Slicer starts. One that `register` loads has missed the start's end."""
+        self.startup.clear()
+        self._is_starting = True  # There is no window yet.
+        for name in names:
+            self.register(name)
+        self._is_starting = False
+        while self.startup:
+            self.startup.pop(0)()
+
+    def set_developer_mode(self):
+        """As after an install by drag and drop. Panels made from now on have Reload and Test."""
+        QtCore.QSettings().setValue(scripted.DEVELOPER_MODE, True)
+
+    def ctest_cases(self, name):
+        """The tests that CTest finds in a module."""
+        self.register(name)
+        cases = []
+        for suite in unittest.TestLoader().loadTestsFromName(name):
+            cases.extend(suite)
+        return cases
+
+    def data_tree(self):
+        """The nodes that the Data module lists, where the user can delete them."""
+        nodes = slicer.util.getNodesByClass("vtkMRMLStorableNode")
+        return [node for node in nodes if node.GetID() in self._in_data_tree]
+
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def _on_node_added(self, scene, event, node):
+        if node.GetHideFromEditors():
+            self._in_data_tree.discard(node.GetID())
+        else:
+            self._in_data_tree.add(node.GetID())
 
     def _stand_in(self):
         slicer.app = SimpleNamespace(
             applicationLogic=lambda: self.logic,
             processEvents=self.qt.processEvents,
-            layoutManager=lambda: SimpleNamespace(setLayout=self._set_layout),
+            layoutManager=lambda: self.layout.manager(),
+            topLevelWidgets=lambda: () if self._is_starting else (pythonqt.wrap(self.window),),
+            testingEnabled=lambda: self.is_testing,
             temporaryPath=self.folder.name,
             connect=lambda signal, slot: {"startupCompleted()": self.startup}[signal].append(slot),
         )
@@ -93,9 +130,9 @@ class Desktop:
         slicer.modules.sequences.showSequenceBrowser = lambda browser: None
         slicer.qMRMLNodeComboBox = pythonqt.wrapper_class(widgets.qMRMLNodeComboBox)
         slicer.util.confirmOkCancelDisplay = self._confirm
-        pythonqt.QFileDialog = SimpleNamespace(
-            getOpenFileName=self._choose, getExistingDirectory=self._choose
-        )
+        slicer.util.infoDisplay = self._inform
+        slicer.util.pip_uninstall = lambda requirements: self.uninstalls.append(requirements)
+        pythonqt.QFileDialog = file_dialog_class(self._choose)
         sys.modules["qt"] = pythonqt
         indexer = SimpleNamespace(addFile=self._index, waitForImportFinished=lambda: None)
         add_module(
@@ -109,35 +146,43 @@ class Desktop:
             "SampleData",
             SampleDataLogic=SimpleNamespace(registerCustomSampleDataSource=self._register_sample),
         )
-        bases = (
-            ScriptedLoadableModule,
-            ScriptedLoadableModuleWidget,
-            ScriptedLoadableModuleLogic,
-            ScriptedLoadableModuleTest,
-        )
-        add_module("slicer.ScriptedLoadableModule", **{base.__name__: base for base in bases})
-
-    def _set_layout(self, layout):
-        """Like Slicer, make a view when a layout first needs it."""
-        assert layout == slicer.vtkMRMLLayoutNode.SlicerLayoutSideBySideView
-        self.second_view = self.second_view or SliceView(self.logic, "Yellow")
+        bases = {base.__name__: base for base in scripted.BASES}
+        add_module("slicer.ScriptedLoadableModule", **bases)
 
     def _index(self, database, path, copy):
         uid = pydicom.dcmread(path).SOPInstanceUID
         self.dicom_files[uid] = shutil.copy(path, f"{self.folder.name}/{uid}") if copy else path
 
+    def _run_dialog(self):
+        """A dialog has an event loop of its own, so timers fire while it is open."""
+        self.qt.processEvents()
+        self.under_dialog()
+        self.qt.processEvents()
+
     def _confirm(self, text, windowTitle=None):
+        logging.info(text)
+        if self.is_testing:
+            return True
         self.questions.append(text)
+        self._run_dialog()
         return self.agrees
 
-    def _choose(self, parent, caption, start):
-        return str(
-            self.chosen_path.pop(0) if isinstance(self.chosen_path, list) else self.chosen_path
-        )
+    def _inform(self, text, windowTitle=None):
+        logging.info(text)
+        self.notices.append(text)
+        self._run_dialog()
+
+    def _choose(self, dialog):
+        self.file_dialogs.append(dialog)
+        self._run_dialog()
+        if isinstance(self.chosen_path, list):
+            return str(self.chosen_path.pop(0))
+        return str(self.chosen_path)
 
     def _pip_ensure(self, requirements, constraints=None, requester=None):
         """The user always declines: a test installs nothing."""
         self.install_offers.append((requirements, constraints.read_text().split()))
+        self._run_dialog()
         raise RuntimeError("User declined package installation")
 
     def _register_sample(

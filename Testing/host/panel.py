@@ -1,4 +1,4 @@
-"""A module's panel beside the slice view, used as a person would use it."""
+"""A module's panel beside the views, used as a person would use it."""
 
 import time
 
@@ -7,45 +7,126 @@ import slicer
 from PIL import Image
 from PyQt5 import QtCore, QtGui, QtTest, QtWidgets
 
-from host import pythonqt, widgets
+from host import widgets
 
 
 class Panel:
+    """Making one switches to the module, which is built the first time and then stays alive."""
+
     def __init__(self, desktop, name):
-        self.desktop, self.view = desktop, desktop.view
-        self.frame = QtWidgets.QWidget()
-        QtWidgets.QVBoxLayout(self.frame)
-        self.widget = getattr(desktop.register(name), f"{name}Widget")(pythonqt.wrap(self.frame))
-        self.widget.setup()
-        self.logic = self.widget.logic
-        self.frame.resize(400, self.view.size[1])
-        self.frame.show()
-        self.widget.enter()
+        self.desktop = desktop
+        self.name = name
+        self.view = desktop.view
+        if name not in desktop.window.frames:
+            desktop.register(name)
+        desktop.window.select_module(name)
+        self.frame = desktop.window.frames[name]
+
+    @property
+    def widget(self):
+        return self.frame.scripted
+
+    @property
+    def logic(self):
+        return self.widget.logic
 
     def close(self):
-        self.widget.cleanup()
-        for selector in self.frame.findChildren(widgets.qMRMLNodeComboBox):
-            selector.setMRMLScene(None)
-        self.frame.close()
+        """Tear this module down, and leave the scene as it is."""
+        self.desktop.window.unload(self.name)
 
     def __getitem__(self, name):
-        found = self.frame.findChild(QtWidgets.QWidget, name)
-        assert found is not None, f"the panel has no {name}"
-        return found
+        """The widget or action of this name. Reload leaves the old ones behind, hidden."""
+        found = self.frame.findChildren((QtWidgets.QWidget, QtWidgets.QAction), name)
+        for menu in self._menus():
+            found += [action for action in menu.actions() if action.objectName() == name]
+        assert found, f"the panel has no {name}"
+        return found[-1]
 
-    def press(self, name, wait=True):
-        for section in self.frame.findChildren(QtWidgets.QGroupBox):
-            if section.isAncestorOf(self[name]):
+    def _menus(self):
+        """Each menu, with the button that opens it."""
+        menus = {}
+        for button in self.frame.findChildren((QtWidgets.QToolButton, QtWidgets.QPushButton)):
+            waiting = [button.menu()]
+            while waiting:
+                menu = waiting.pop()
+                if menu is not None:
+                    menus[menu] = button
+                    waiting += [action.menu() for action in menu.actions()]
+        return menus
+
+    def reveal(self, control):
+        """Bring a widget's tab to the front, open its sections, and scroll to it."""
+        for tabs in self.frame.findChildren(QtWidgets.QTabWidget):
+            for index in range(tabs.count()):
+                if tabs.widget(index).isAncestorOf(control):
+                    assert tabs.isTabEnabled(index), f"{tabs.tabText(index)} is disabled"
+                    assert tabs.isTabVisible(index), f"{tabs.tabText(index)} is hidden"
+                    tabs.setCurrentIndex(index)
+        for section in self.frame.findChildren(widgets.ctkCollapsibleButton):
+            if section.isAncestorOf(control):
                 section.collapsed = False
         slicer.app.processEvents()
-        button = self[name]
-        assert button.isEnabled(), f"{name} is disabled"
-        assert button.isVisible(), f"{name} is hidden"
-        QtTest.QTest.mouseClick(
-            button, QtCore.Qt.LeftButton, pos=QtCore.QPoint(8, button.height() // 2)
-        )
+        self.desktop.window.scroll_area.ensureWidgetVisible(control, 0, 0)
+
+    def is_on_screen(self, name):
+        """Whether all of a widget shows, without scrolling or a change of tab."""
+        slicer.app.processEvents()
+        control = self[name]
+        viewport = self.desktop.window.scroll_area.viewport()
+        box = QtCore.QRect(control.mapTo(viewport, QtCore.QPoint()), control.size())
+        return control.isVisible() and viewport.rect().contains(box)
+
+    def _reach(self, control):
+        self.reveal(control)
+        assert control.isEnabled(), f"{control.objectName()} is disabled"
+        assert control.isVisible(), f"{control.objectName()} is hidden"
+
+    def _click_on(self, control):
+        self._reach(control)
+        place = QtCore.QPoint(8, control.height() // 2)
+        QtTest.QTest.mouseClick(control, QtCore.Qt.LeftButton, pos=place)
+
+    def press(self, name, wait=True):
+        """Click a widget, or pick an action from its button's menu."""
+        control = self[name]
+        if isinstance(control, QtWidgets.QAction):
+            self._pick(control)
+        else:
+            self._click_on(control)
         if wait:
             self.idle()
+
+    def _pick(self, action):
+        menus = self._menus()
+        holding = [menu for menu in menus if action in menu.actions()]
+        assert holding, f"{action.objectName()} is in no button's menu"
+        self._reach(menus[holding[0]])
+        holding[0].aboutToShow.emit()
+        assert action.isEnabled(), f"{action.objectName()} is disabled"
+        assert action.isVisible(), f"{action.objectName()} is hidden"
+        action.trigger()
+
+    def press_row(self, name, row, column=0):
+        """Click an item of a list or a table."""
+        items = self[name]
+        self._reach(items)
+        index = items.model().index(row, column)
+        assert index.isValid(), f"{name} has no row {row}"
+        items.scrollTo(index)
+        place = items.visualRect(index).center()
+        QtTest.QTest.mouseClick(items.viewport(), QtCore.Qt.LeftButton, pos=place)
+        self.idle()
+
+    def type(self, name, text, enter=True):
+        """Click into a field, and type over what it holds."""
+        self._click_on(self[name])
+        self[name].selectAll()
+        self._send_key("Del")
+        for character in text:
+            QtTest.QTest.keyClicks(self._focused(), character)
+        if enter:
+            self._send_key("Return")
+        self.idle()
 
     def idle(self):
         deadline = time.monotonic() + 120
@@ -62,16 +143,29 @@ class Panel:
             assert time.monotonic() < deadline, "the background work never ended"
             slicer.app.processEvents(QtCore.QEventLoop.WaitForMoreEvents)
 
-    def key(self, letter):
-        self.frame.activateWindow()
+    def key(self, keys):
+        """Press a key, such as `A`, `Left` or `Ctrl+Z`. It goes to whatever has the focus."""
         slicer.app.processEvents()
-        QtTest.QTest.keyClick(self.frame, letter)
+        self._send_key(keys)
         self.idle()
 
+    def _focused(self):
+        return QtWidgets.QApplication.focusWidget() or self.desktop.window
+
+    def _send_key(self, keys):
+        combination = QtGui.QKeySequence(keys)[0]
+        modifiers = combination & int(QtCore.Qt.KeyboardModifierMask)
+        key = QtCore.Qt.Key(combination - modifiers)
+        QtTest.QTest.keyClick(self._focused(), key, QtCore.Qt.KeyboardModifiers(modifiers))
+
     def choose(self, name, data, wait=True):
-        index = self[name].findData(data)
-        assert index >= 0
-        self[name].setCurrentIndex(index)
+        """Pick the item of a combo box that holds this value."""
+        box = self[name]
+        self.reveal(box)
+        index = box.findData(data)
+        assert index >= 0, f"{name} doesn't offer {data}"
+        box.setCurrentIndex(index)
+        box.activated.emit(index)
         if wait:
             self.idle()
 
@@ -104,25 +198,26 @@ class Panel:
         self.view.drag(start, start + self.world(by) - self.world((0, 0)), **options)
         self.idle()
 
-    def screenshot(self):
+    def screenshot(self, height=None):
+        """The panel beside the views. Its scroll area is so high, or else shows all of it."""
+        window = self.desktop.window
+        before = window.scroll_area.height()
         slicer.app.processEvents()
-        self.frame.resize(400, max(self.view.size[1], self.frame.heightForWidth(400)))
+        views = self.desktop.layout.picture()
+        width = window.scroll_area.width()
+        needed = max(self.frame.heightForWidth(width), self.frame.minimumSizeHint().height())
+        window.set_panel_height(height or max(views.height, needed))
         slicer.app.processEvents()
-        image = self.frame.grab().toImage().convertToFormat(QtGui.QImage.Format_RGB888)
-        size = image.width(), image.height()
-        panel = Image.frombytes(
-            "RGB",
-            size,
-            image.bits().asstring(image.byteCount()),
-            "raw",
-            "RGB",
-            image.bytesPerLine(),
-        )
-        both = Image.new("RGB", (panel.width + self.view.size[0], panel.height))
+        panel = _picture_of(window.scroll_area)
+        window.set_panel_height(before)
+        both = Image.new("RGB", (panel.width + views.width, max(panel.height, views.height)))
         both.paste(panel)
-        picture, (width, height) = self.view.picture(), self.view.size
-        if self.logic.session.workspace.partner_volume:
-            pair = (picture, self.desktop.second_view.picture())
-            picture = np.hstack([each[:, width // 4 : 3 * width // 4] for each in pair])
-        both.paste(Image.fromarray(picture), (panel.width, (panel.height - height) // 2))
+        both.paste(views, (panel.width, (both.height - views.height) // 2))
         return both
+
+
+def _picture_of(widget):
+    image = widget.grab().toImage().convertToFormat(QtGui.QImage.Format_RGB888)
+    pixels = image.bits().asstring(image.byteCount())
+    size = image.width(), image.height()
+    return Image.frombytes("RGB", size, pixels, "raw", "RGB", image.bytesPerLine())

@@ -9,20 +9,20 @@ _MANAGERS = ("Crosshair", "Markups")
 
 
 class SliceView:
-    def __init__(self, application, name="Red", size=(800, 640)):
-        self.size = size
+    def __init__(self, application, name, orientation):
+        self.size = (0, 0)
+        self.on_press = lambda view: None
         renderer = vtk.vtkRenderer()
         renderer.GetActiveCamera().ParallelProjectionOn()
         self._window = vtk.vtkRenderWindow()
         self._window.SetOffScreenRendering(True)
         self._window.SetMultiSamples(0)
-        self._window.SetSize(*size)
         self._window.SetNumberOfLayers(2)
         self._window.AddRenderer(renderer)
-        self._interactor = vtk.vtkGenericRenderWindowInteractor()
-        self._interactor.SetRenderWindow(self._window)
-        self._interactor.SetInteractorStyle(vtk.vtkInteractorStyleUser())
-        self._interactor.Initialize()
+        self.interactor = vtk.vtkGenericRenderWindowInteractor()
+        self.interactor.SetRenderWindow(self._window)
+        self.interactor.SetInteractorStyle(vtk.vtkInteractorStyleUser())
+        self.interactor.Initialize()
 
         self._image = vtk.vtkActor2D()
         self._image.SetMapper(vtk.vtkImageMapper())
@@ -34,12 +34,8 @@ class SliceView:
         self.logic = slicer.vtkMRMLSliceLogic()
         self.logic.SetMRMLApplicationLogic(application)
         self.logic.SetMRMLScene(slicer.mrmlScene)
-        # A scene that was loaded earlier may have left a node for this view.
-        self.node = slicer.mrmlScene.GetSingletonNode(name, "vtkMRMLSliceNode")
-        if self.node:
-            self.logic.SetSliceNode(self.node)
-        else:
-            self.node = self.logic.AddSliceNode(name)
+        self.node = self.logic.AddSliceNode(name)
+        self.node.SetDefaultOrientation(orientation)
         application.GetSliceLogics().AddItem(self.logic)
 
         factory = slicer.vtkMRMLSliceViewDisplayableManagerFactory.GetInstance()
@@ -53,12 +49,12 @@ class SliceView:
         self._style = slicer.vtkMRMLSliceViewInteractorStyle()
         self._style.SetSliceLogic(self.logic)
         self._style.SetDisplayableManagers(self._managers)
-        self._style.SetInteractor(self._interactor)
-        self.reset()
+        self._style.SetInteractor(self.interactor)
 
-    def reset(self):
-        self.node.SetOrientation("Axial")
-        self.logic.ResizeSliceNode(*self.size)
+    def resize(self, width, height):
+        self.size = width, height
+        self._window.SetSize(width, height)
+        self.logic.ResizeSliceNode(width, height)
 
     def render(self):
         source = self.logic.GetImageDataConnection()
@@ -78,12 +74,23 @@ class SliceView:
             .copy()
         )
 
+    def key(self, name, control=False, shift=False):
+        """Press a key, by VTK's name for it, with the mouse where it was."""
+        code = name if len(name) == 1 else "\0"
+        self.interactor.SetKeyEventInformation(control, shift, code, 1, name)
+        for event in ("KeyPress", "Char", "KeyRelease"):
+            self.interactor.InvokeEvent(f"{event}Event")
+
     def mouse(self, event, ras):
+        """Send a mouse event where a place shows, or would if it lay on the view's slice."""
+        assert self.node.IsViewVisibleInLayout(), f"{self.node.GetName()} isn't in the layout"
+        if event.endswith("Press"):
+            self.on_press(self)
         x, y, *_ = np.linalg.solve(
             slicer.util.arrayFromVTKMatrix(self.node.GetXYToRAS()), [*ras, 1]
         )
-        self._interactor.SetEventInformation(round(x), round(y), 0, 0)
-        self._interactor.InvokeEvent(f"{event}Event")
+        self.interactor.SetEventInformation(round(x), round(y), 0, 0)
+        self.interactor.InvokeEvent(f"{event}Event")
 
     def click(self, ras, button="Left"):
         self.render()

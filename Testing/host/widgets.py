@@ -1,6 +1,10 @@
 """Stand-ins for the two Slicer widgets in use. They have only members that the real ones have."""
 
+import vtk
 from PyQt5 import QtCore, QtWidgets
+
+_COLLAPSED_PX = 39
+"""With a layout's spacing, a collapsed section takes 45."""
 
 
 def _stored(kind, name, default):
@@ -18,7 +22,8 @@ class ctkCollapsibleButton(QtWidgets.QGroupBox):
     def _update(self):
         self.setTitle(f"{'▸' if self.collapsed else '▾'} {self.text}")
         self.setFlat(True)
-        self.setMaximumHeight(22 if self.collapsed else QtWidgets.QWIDGETSIZE_MAX)
+        self.setMinimumHeight(_COLLAPSED_PX if self.collapsed else 0)
+        self.setMaximumHeight(_COLLAPSED_PX if self.collapsed else QtWidgets.QWIDGETSIZE_MAX)
         for child in self.findChildren(QtWidgets.QWidget, options=QtCore.Qt.FindDirectChildrenOnly):
             child.setHidden(self.collapsed)
 
@@ -46,6 +51,7 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
         layout = QtWidgets.QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self._box)
+        self._box.setSizeAdjustPolicy(self._box.AdjustToMinimumContentsLengthWithIcon)
 
     def activate(self, node):
         """The user's choice, for tests. The real widget has no such method."""
@@ -58,9 +64,29 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
         self._scene = scene
         self._tags = []
         if scene:
-            for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent):
-                self._tags.append(scene.AddObserver(event, lambda *_: self._update()))
+            self._tags = [
+                scene.AddObserver(scene.NodeAddedEvent, self._on_added),
+                scene.AddObserver(scene.NodeAboutToBeRemovedEvent, self._on_removing),
+                scene.AddObserver(scene.EndBatchProcessEvent, lambda *_: self._update()),
+            ]
         self._update()
+
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def _on_added(self, scene, event, node):
+        if self._listed(node):
+            self._update()
+
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def _on_removing(self, scene, event, node):
+        """Like any combo box, it goes to a neighbour, and says so even while it is hidden."""
+        if node not in self._nodes:
+            return
+        row = self._nodes.index(node)
+        del self._nodes[row]
+        self._box.removeItem(row)
+        if node is self._current:
+            neighbours = self._nodes[: row + 1] or [None]
+            self.setCurrentNode(neighbours[-1])
 
     def _listed(self, node):
         exact = node.GetClassName() in self.nodeTypes

@@ -1,3 +1,4 @@
+import logging
 import sys
 
 import pytest
@@ -15,33 +16,30 @@ def application():
 
 @pytest.fixture
 def desktop(application, monkeypatch):
-    """An empty scene. The test fails on any exception that Qt or VTK swallowed."""
-    slicer.mrmlScene.Clear()
-    application.view.reset()
+    """Slicer, just started. The test fails on any exception that Qt or VTK swallowed."""
+    application.restart()
     application.reset_user()
     pythonqt.slot_errors.clear()
     monkeypatch.setattr(
         sys, "excepthook", lambda kind, error, trace: pythonqt.slot_errors.append(error)
     )
     yield application
+    application.quit()
+    logging.getLogger().setLevel(logging.WARNING)
     slicer.app.processEvents()
     assert not pythonqt.slot_errors
 
 
 @pytest.fixture
 def open_panel(desktop):
-    """Opens a module's panel, after closing the one that is open."""
-    panels = []
+    """Switches to a module, or with no name to one of Slicer's. Those opened before stay alive."""
 
     def open_panel(name=None):
-        if panels:
-            panels.pop().close()
         if name:
-            panels.append(Panel(desktop, name))
-            return panels[0]
+            return Panel(desktop, name)
+        return desktop.window.select_module(None)
 
-    yield open_panel
-    open_panel()
+    return open_panel
 
 
 @pytest.fixture

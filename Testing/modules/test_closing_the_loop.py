@@ -89,6 +89,7 @@ def test_the_keyboard_autosave_and_resuming_after_a_crash(open_panel, tmp_path):
     panel.drag("head", 0, (-12, 0))
     results = panel.results()
     saved = {path: path.read_bytes() for path in tmp_path.rglob("*scan3*.case.json")}
+    panel.desktop.quit()
     panel = open_panel("GestationalBiometry")
     assert all(path.read_bytes() == content for path, content in saved.items())
     panel.press("resume")
@@ -146,12 +147,11 @@ def test_a_case_that_cant_be_saved_stays_on_the_screen(open_panel, tmp_path):
 
 
 @pytest.fixture
-def another_computer(open_panel, tmp_path_factory, monkeypatch):
+def another_computer(desktop, tmp_path_factory, monkeypatch):
     """Only what the folder holds is there."""
 
     def another_computer():
-        open_panel()
-        slicer.mrmlScene.Clear()
+        desktop.restart()
         monkeypatch.setenv("OBGYN_HOME", str(tmp_path_factory.mktemp("home")))
 
     return another_computer

@@ -74,12 +74,11 @@ def test_self_test_and_a_panel_that_fits(open_panel, name):
     assert panel.text("state") == "Approved."
     for section in panel.frame.findChildren(QtWidgets.QGroupBox):
         section.collapsed = False
-    assert panel.screenshot().width == 400 + panel.view.size[0]
+    assert panel.screenshot().width == 400 + 800
 
 
 def test_sample_data_is_registered_and_loads(desktop):
-    desktop.register("ObGynCore")
-    desktop.startup.pop()()
+    desktop.start("ObGynCore")
     assert all(Path(sample.thumbnail).is_file() for sample in desktop.samples.values())
     assert desktop.samples["simulated-head"].load().GetSpacing() == pytest.approx((0.16, 0.16, 1))
 
@@ -99,9 +98,7 @@ from host.panel import Panel
 desktop = Desktop()
 import slicer.packaging
 slicer.packaging.pip_check = lambda requirement: False
-for name in ("ObGynCore", *sys.argv[3:]):
-    desktop.register(name)
-desktop.startup.pop()()
+desktop.start("ObGynCore", *sys.argv[3:])
 assert len([name for name in sys.modules if "obgyn" in name]) < 15, "Slicer's start is slowed"
 import obgyn.errors
 assert obgyn.__file__.startswith(sys.argv[1])

@@ -115,7 +115,7 @@ def test_a_clips_settled_edit_is_in_the_record_after_closing(open_panel):
     panel.press("measure")
     panel.drag("bladder", 0, (6, 6))
     case = panel.logic.case
-    open_panel()
+    panel.desktop.quit()
     with closing(Record(own_record_path())) as record:
         (kept,) = record.cases_on(case.source)
     assert kept.lineage == case.lineage

@@ -175,7 +175,7 @@ def test_a_reopened_clip_still_follows_its_browser(panel, open_panel, reopen_sce
     correct_bladder(panel, 4)
     case = panel.logic.case
     if not module_open:
-        open_panel()
+        panel.desktop.quit()
     reopen_scene()
     panel = panel if module_open else open_panel("PelvicFloorVideo")
     panel["frame"].setValue(9)

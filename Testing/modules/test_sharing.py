@@ -33,6 +33,7 @@ def export(panel, folder, *formats):
 def test_panel_clipboard_csv_sr_and_pdf_agree_and_the_button_remembers(panel, open_panel, tmp_path):
     out = tmp_path / "out"
     export(panel, out, "sr", "pdf")
+    panel.desktop.quit()
     panel = open_panel("GestationalBiometry")
     panel.drag("head", 1, (7, 0))
     panel.press("approve")
@@ -64,7 +65,7 @@ def test_an_sr_reopens_as_the_same_editable_examination(panel, open_panel, tmp_p
     panel.desktop.dicom_files |= {
         pydicom.dcmread(path).SOPInstanceUID: str(path) for path in (tmp_path / "scans").iterdir()
     }
-    slicer.mrmlScene.Clear()
+    panel.desktop.restart()
     panel = open_panel("GestationalBiometry")
     panel.logic.open(stored)
     assert panel.logic.case == head

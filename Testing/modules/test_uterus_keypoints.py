@@ -24,7 +24,7 @@ def click_the_points(panel):
         panel.view.click(point * RAS)
         panel.idle()
     for point in PELVIS.rulers["width"] if logic.axial else ():
-        desktop.second_view.click(point * RAS)
+        desktop.views["Yellow"].click(point * RAS)
         panel.idle()
 
 
@@ -59,7 +59,7 @@ def test_guided_clicks_dragging_undo_and_the_sentence(panel):
             "width"
         ].GetNthControlPointPositionWorld(1)
     )
-    panel.desktop.second_view.drag(end, end - (5, 0, 0))
+    panel.desktop.views["Yellow"].drag(end, end - (5, 0, 0))
     assert sizes(panel)["width"] == pytest.approx(before["width"] + 5, abs=0.6)
     panel.press("undo")
     panel.press("undo")

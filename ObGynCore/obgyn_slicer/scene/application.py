@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import slicer
 
 from obgyn_slicer.scene.nodes import Node
@@ -18,6 +20,15 @@ def file_for_instance(uid: str) -> str:
 def show_sequence_toolbar(browser: Node) -> None:
     """Let Slicer's toolbar play this clip."""
     slicer.modules.sequences.showSequenceBrowser(browser)
+
+
+def interactor_of(view: Node) -> Any:
+    """What takes the mouse in a slice view, or None if the view has no window."""
+    manager = slicer.app.layoutManager()
+    if not manager:
+        return None
+    widget = manager.sliceWidget(view.GetLayoutName())
+    return widget.sliceView().interactor() if widget else None
 
 
 def use_side_by_side_layout() -> None:
