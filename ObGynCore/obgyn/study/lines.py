@@ -64,7 +64,7 @@ class Line:
         high = self._own(Role.HIGH)
         if low is None or high is None:
             return ""
-        return Message("{low} to {high}", low=low.digits(), high=high.text())
+        return Message("{low} to {high}", low=low.text(), high=high.text())
 
     @property
     def rest(self) -> Result | None:

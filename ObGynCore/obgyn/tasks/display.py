@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from obgyn.cases.case import Case
+from obgyn.cases.case import Case, Proposal
 from obgyn.geometry.views import View
 from obgyn.results.chart import Chart
 from obgyn.results.findings import Phase
@@ -45,6 +45,10 @@ class Display:
     def charts(self, case: Case) -> list[Chart]:
         """Curves that explain the result."""
         return []
+
+    def stored_checks(self, proposal: Proposal) -> list[str]:
+        """Which of the remarks that came with a proposal are shown."""
+        return list(proposal.checks)
 
     def checks(self, case: Case) -> list[str]:
         """What must be said of the picture, given its current scale and shapes."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from obgyn.errors import DocumentError, Refusal
 from obgyn.geometry.shapes import Shape, Shapes
 from obgyn.messages import Message
 from obgyn.progress import Progress, ignore_progress
+from obgyn.results.chart import Chart
 from obgyn.results.quantity import Quantity
 from obgyn.results.result import Result, Role
 from obgyn.scans.scan import Scan
@@ -57,6 +58,10 @@ class Task:
     """Gives a value back, followed by what it means, such as its centile."""
     derive: Callable[[Context], list[Result]] | None = None
     """What follows from several images of an examination."""
+    reference_charts: Mapping[str, Callable[[Mapping[str, Context]], Chart]] = field(
+        default_factory=dict
+    )
+    """By a quantity's name, what plots all fetuses' values on a chart that doesn't go by age."""
     borrow: Callable[[Case, Context], Case] | None = None
     """Copies into a case what it takes from other images, so that its file stands alone."""
 

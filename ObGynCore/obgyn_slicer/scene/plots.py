@@ -5,21 +5,9 @@ from __future__ import annotations
 import numpy as np
 import slicer
 
-from obgyn.geometry.shapes import Floats
-from obgyn.results.chart import Chart
+from obgyn.results.chart import Chart, Trace
 from obgyn_slicer.scene.nodes import Node, is_in_scene
 from obgyn_slicer.translation import translated
-
-_COLOURS = (
-    (0.0, 0.45, 0.7),
-    (0.9, 0.6, 0.0),
-    (0.0, 0.6, 0.5),
-    (0.8, 0.4, 0.7),
-    (0.8, 0.35, 0.0),
-    (0.35, 0.7, 0.9),
-)
-_FEWEST_FOR_A_LINE = 3
-"""A curve of fewer points is a single measurement or two, and gets markers."""
 
 
 class _Curve:
@@ -29,21 +17,21 @@ class _Curve:
         self.table = _add_unsaved("vtkMRMLTableNode")
         self.series = _add_unsaved("vtkMRMLPlotSeriesNode")
 
-    def update(self, name: str, x: Floats, y: Floats, colour: tuple[float, ...]) -> None:
-        known = np.isfinite(y)
-        points = np.column_stack([x[known], y[known]])
-        slicer.util.updateTableFromArray(self.table, points, ["x", "y"])
+    def update(self, trace: Trace) -> None:
+        known = trace.points[np.isfinite(trace.points[:, 1])]
+        slicer.util.updateTableFromArray(self.table, known, ["x", "y"])
         series = self.series
-        series.SetName(translated(name))
+        series.SetName(translated(trace.name))
         series.SetAndObserveTableNodeID(self.table.GetID())
         series.SetXColumnName("x")
         series.SetYColumnName("y")
         series.SetPlotType(series.PlotTypeScatter)
-        if len(points) < _FEWEST_FOR_A_LINE:
+        if trace.has_markers:
             series.SetMarkerStyle(series.MarkerStyleCircle)
         else:
             series.SetMarkerStyle(series.MarkerStyleNone)
-        series.SetColor(*colour)
+        series.SetLineStyle(series.LineStyleDash if trace.is_dashed else series.LineStyleSolid)
+        series.SetColor(*(level / 255 for level in trace.colour))
 
 
 class Plot:
@@ -63,11 +51,11 @@ class Plot:
         node.SetXAxisTitle(translated(chart.x_label))
         node.SetYAxisTitle(translated(chart.y_label))
         node.RemoveAllPlotSeriesNodeIDs()
-        for index, (name, values) in enumerate(chart.curves.items()):
+        for index, trace in enumerate(chart.traces()):
             if index == len(self._curves):
                 self._curves.append(_Curve())
             curve = self._curves[index]
-            curve.update(name, chart.x, values, _COLOURS[index % len(_COLOURS)])
+            curve.update(trace)
             node.AddAndObservePlotSeriesNodeID(curve.series.GetID())
 
     def show(self) -> None:

@@ -15,14 +15,14 @@ from obgyn.results.result import Equation
 EQUATION = Equation("Wright 2008")
 SOURCE = Message("Wright 2008, not checked against the primary text")
 
-_CRLS = Range(A_CRL, 45, 84, MM, Message("the NT chart"))
+CRLS = Range(A_CRL, 45, 84, MM, Message("the NT chart"))
 _SEARCHED_MM = (0.1, 10.0)
 _PRECISION_MM = 1e-5
 
 
 def centile(nt_mm: float, crl_mm: float) -> float:
     """An NT's centile, from 0 to 100."""
-    _CRLS.require(crl_mm)
+    CRLS.require(crl_mm)
     growing = NormalDist(-0.8951 + 0.02940 * crl_mm - 0.0001812 * crl_mm**2, 0.07900)
     constant = NormalDist(0.3019, 0.1945)
     constant_share = 1 / (1 + math.exp(0.3319 + 0.03790 * crl_mm))

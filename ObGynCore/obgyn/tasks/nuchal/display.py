@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from obgyn.cases.case import Case
+from obgyn.cases.case import Case, Proposal
 from obgyn.errors import OutOfRange
 from obgyn.geometry.shapes import Floats
 from obgyn.messages import Message
@@ -14,6 +14,7 @@ from obgyn.results.chart import Chart
 from obgyn.tasks.display import Display
 from obgyn.tasks.nuchal import measures
 from obgyn.tasks.nuchal.parts import CALIPERS, borders_of
+from obgyn.tasks.nuchal.plane_checks import without_landmarks_seen
 from obgyn.tasks.nuchal.ranking import upper_limit_mm
 
 _COARSEST_PIXEL_MM = 0.1
@@ -24,6 +25,10 @@ _LIMIT = Message("95th centile")
 
 class NuchalDisplay(Display):
     """One frame, with the curve of the band's thickness."""
+
+    def stored_checks(self, proposal: Proposal) -> list[str]:
+        """No landmark is ever said to have been seen."""
+        return without_landmarks_seen(proposal.checks)
 
     def checks(self, case: Case) -> list[str]:
         """Whether the picture is magnified enough."""

@@ -7,7 +7,7 @@ from obgyn.messages import Message
 from obgyn.results.result import Result
 from obgyn.tasks.context import Context
 from obgyn.tasks.labels import Labels
-from obgyn.tasks.nuchal import measures, ranking
+from obgyn.tasks.nuchal import measures, plotted, ranking
 from obgyn.tasks.nuchal.display import NuchalDisplay
 from obgyn.tasks.nuchal.editor import NuchalEditor
 from obgyn.tasks.nuchal.parts import PARTS, NuchalOptions, band_between, borders_of
@@ -44,6 +44,7 @@ TASK = Task(
     display=NuchalDisplay(),
     options=NuchalOptions,
     interpret=_interpret,
+    reference_charts={measures.NT.name: plotted.against_crl},
     borrow=ranking.borrow_crl,
     has_own_module=True,
 )
