@@ -66,9 +66,9 @@ def file_too_large(path: Path, limit_bytes: int) -> Message:
 
 
 def write_text(path: Path, text: str, durable: bool = False) -> None:
-    """Write a UTF-8 file, whole or not at all."""
+    """Write a UTF-8 file, whole or not at all, with the same bytes on every system."""
     with replacing(path, durable) as draft:
-        draft.write_text(text, encoding="utf-8")
+        draft.write_bytes(text.encode())
 
 
 @contextmanager

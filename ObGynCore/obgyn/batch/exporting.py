@@ -8,12 +8,21 @@ from pathlib import Path
 
 from obgyn.batch.outputs import Outputs, stem_of_case, summary_of
 from obgyn.batch.refreshing import refresh_cases, refresh_examination
-from obgyn.batch.showing import Scans, copies_of, show, standing_in, under_stem
+from obgyn.batch.showing import (
+    Scans,
+    copies_of,
+    present_files,
+    show,
+    standing_in,
+    stems_of,
+    under_stem,
+)
 from obgyn.batch.stems import Stems
 from obgyn.batch.table import Table
 from obgyn.batch.worked import Worked
 from obgyn.cases.case import Case
 from obgyn.cases.readers import plain_name
+from obgyn.cases.stored import lineage_in
 from obgyn.errors import WouldOverwrite
 from obgyn.exports import tables
 from obgyn.exports.case_file import results_of
@@ -21,7 +30,7 @@ from obgyn.exports.exporter import ScanOf
 from obgyn.exports.registry import exporters_for
 from obgyn.exports.stamps import scan_name, slot_of
 from obgyn.messages import Message
-from obgyn.record.folder import FolderRecord
+from obgyn.record.folder import CaseFile, FolderRecord
 from obgyn.record.merging import latest_cases
 from obgyn.study.examination import Examination
 
@@ -101,7 +110,7 @@ class ExportPlan:
         messages: list[str] = []
         for placed in self._placed:
             for case in placed.case.rivals or [placed.case]:
-                summary = summary_of(_with_hints_of(placed.outputs.stored(), case), examination)
+                summary = summary_of(_with_hints_of(placed.outputs, case), examination)
                 try:
                     record.put(summary.case, placed.outputs.case_path, results_of(summary))
                 except WouldOverwrite:
@@ -126,8 +135,9 @@ class ExportPlan:
         return Examination(cases, merged.entered, [*examination.earlier, *earlier])
 
 
-def _with_hints_of(there: Case | None, case: Case) -> Case:
+def _with_hints_of(outputs: Outputs, case: Case) -> Case:
     """The folder's hints stay known, so that the same ones never undo the reader's settings."""
+    there = outputs.stored() if outputs.may_have_hints() else None
     if there is None or not there.source.same_scan(case.source):
         return case
     return replace(case, hinted={**case.hinted, **there.hinted})
@@ -180,8 +190,12 @@ def plan_export(
     stem_by_scan: dict[str, str] = {}
     placed = []
     for each in cases:
-        copies = copies_of(record, each)
         name = scan_name(each.source)
+        own_stem = _stem_to_go_on_in(record, each)
+        if own_stem and stem_by_scan.setdefault(name, own_stem) == own_stem:
+            placed.append(_Placed(each, Outputs(folder, own_stem, each.task, own_formats)))
+            continue
+        copies = copies_of(record, each)
         if name not in stem_by_scan:
             stem_by_scan[name] = _stem_of_ancestor(folder, each, copies) or _claim(stems, each)
         outputs = Outputs(folder, stem_by_scan[name], each.task, own_formats)
@@ -195,6 +209,25 @@ def plan_export(
     if examination:
         examination = examination.with_case(placed[0].case)
     return ExportPlan(placed, examination, formats)
+
+
+def _stem_to_go_on_in(record: FolderRecord, case: Case) -> str:
+    """A case's stem, if the folder holds only proposals and its reader's earlier revisions.
+
+    Nothing is then to be asked, and no file to be parsed, which for a clip takes seconds.
+    """
+    if case.rivals or not all(_gives_way(file, case) for file in present_files(record, case)):
+        return ""
+    return next(iter(stems_of(record, case)), "")
+
+
+def _gives_way(file: CaseFile, case: Case) -> bool:
+    listing = file.listing
+    is_earlier = case.lineage.includes(lineage_in(file.path))
+    if listing.state == "proposed":
+        return is_earlier or listing.file == case.source.file
+    is_own = listing.state == "corrected" or plain_name(listing.reader) == plain_name(case.reader)
+    return is_earlier and is_own and case.has_user_work
 
 
 def _stem_of_ancestor(folder: Path, case: Case, copies: dict[Path, Case]) -> str:

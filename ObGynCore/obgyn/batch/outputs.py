@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -75,6 +76,12 @@ class Outputs:
         if not self.case_path.exists():
             return None
         return self.task.load(self.case_path)
+
+    def may_have_hints(self) -> bool:
+        """False only if the case that is there has surely none. It parses nothing."""
+        with suppress(OSError):
+            return b'"hinted": {}' not in self.case_path.read_bytes()
+        return True
 
     def stored_of_any_task(self) -> dict[Path, Case]:
         """The cases under this stem, by their files."""

@@ -10,6 +10,7 @@ from pathlib import Path, PureWindowsPath
 
 from obgyn.batch.outputs import Outputs, Written, stem_of_case, summary_of
 from obgyn.cases.case import Case
+from obgyn.cases.stored import lineage_in
 from obgyn.errors import ScanError, WouldOverwrite
 from obgyn.exports.case_file import results_of
 from obgyn.exports.exporter import ScanOf
@@ -17,7 +18,7 @@ from obgyn.exports.ledger import Ledger
 from obgyn.exports.stamps import scan_name
 from obgyn.exports.tables import Cells
 from obgyn.messages import Message
-from obgyn.record.folder import FolderRecord, put_case
+from obgyn.record.folder import CaseFile, FolderRecord, put_case
 from obgyn.record.matching import Match, match, on_scan, question_about, scan_at
 from obgyn.record.merging import standing
 from obgyn.scans.scan import Scan
@@ -29,16 +30,38 @@ from obgyn.tasks.registry import TASKS
 
 def copies_of(record: FolderRecord, case: Case) -> dict[Path, Case]:
     """A case's copies in a folder, by their files. Those that may be another clip's are not."""
-    unsure = {other.lineage.revision for other in record.unsure}
     copies = {}
-    for file in record.files_of(case):
-        if not file.path.exists():
-            continue
-        copy = case if case.is_saved_in(file.path) else load_case(file.path)
-        is_sure = copy.lineage.revision not in unsure or case.lineage.includes(copy.lineage)
-        if is_sure and copy.source.same_scan(case.source):
+    for file in present_files(record, case):
+        copy = _copy_in(record, file, case)
+        if copy:
             copies[file.path] = copy
     return copies
+
+
+def present_files(record: FolderRecord, case: Case) -> list[CaseFile]:
+    """The files that may hold copies of a case, and are still there."""
+    return [file for file in record.files_of(case) if file.path.exists()]
+
+
+def _copy_in(record: FolderRecord, file: CaseFile, case: Case) -> Case | None:
+    # Encoding a clip's case is slow, and parsing one is slower still.
+    is_same = lineage_in(file.path) == case.lineage and case.is_saved_in(file.path)
+    copy = case if is_same else load_case(file.path)
+    unsure = {other.lineage.revision for other in record.unsure}
+    is_sure = copy.lineage.revision not in unsure or case.lineage.includes(copy.lineage)
+    if is_sure and copy.source.same_scan(case.source):
+        return copy
+    return None
+
+
+def _holds_a_copy(record: FolderRecord, file: CaseFile, case: Case) -> bool:
+    """The listing tells, unless it lacks the scan's content, or a second series counts too."""
+    keys = file.listing.keys
+    if keys and not record.unsure and not case.source.partner:
+        is_same_scan = keys.scan == case.source.key and keys.content == case.source.content
+        if is_same_scan:
+            return True
+    return _copy_in(record, file, case) is not None
 
 
 def standing_in(record: FolderRecord, case: Case) -> Case:
@@ -69,8 +92,11 @@ def examination_of(record: FolderRecord, case: Case) -> Examination | None:
 
 def stems_of(record: FolderRecord, case: Case) -> list[str]:
     """The stems under which a folder shows a case."""
-    paths = [path for path in copies_of(record, case) if path.parent == record.path]
-    return [stem_of_case(path, case.task) for path in paths]
+    stems = []
+    for file in present_files(record, case):
+        if file.path.parent == record.path and _holds_a_copy(record, file, case):
+            stems.append(stem_of_case(file.path, case.task))
+    return stems
 
 
 def under_stem(record: FolderRecord, outputs: Outputs, case: Case) -> Case:
