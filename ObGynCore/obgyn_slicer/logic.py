@@ -169,6 +169,23 @@ class MeasurementLogic(ScriptedLoadableModuleLogic, metaclass=_OnePerModule):
         """Move one handle of a part."""
         drawing.drag(self.session, name, handle, to)
 
+    def pull(self, name: str, handle: int, to: XY) -> None:
+        """Move one point of an outline, and its neighbours softly with it."""
+        drawing.pull(self.session, name, handle, to)
+
+    def select_shape(self, name: str | None, handle: int | None = None) -> None:
+        """Select a part of the frame in view, perhaps with one of its handles, or nothing."""
+        drawing.select_shape(self.session, name, handle)
+
+    @property
+    def can_nudge(self) -> bool:
+        """Whether a handle is selected that may be moved."""
+        return drawing.can_nudge(self.session)
+
+    def nudge(self, dx: float, dy: float) -> None:
+        """Move the selected handle right and down on the screen, by so many pixels of the scan."""
+        drawing.nudge(self.session, dx, dy)
+
     def set_visible(self, names: Collection[str], visible: bool) -> None:
         """Show or hide parts."""
         drawing.set_visible(self.session, names, visible)

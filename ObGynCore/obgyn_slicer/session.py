@@ -29,9 +29,11 @@ from obgyn_slicer.jobs import Job, failure_of
 from obgyn_slicer.protocols import Desktop, EventLoop
 from obgyn_slicer.scene import arrivals, copies, examinations, picture
 from obgyn_slicer.scene.clicks import Clicks
+from obgyn_slicer.scene.gestures import Gestures
 from obgyn_slicer.scene.live_plot import LivePlot
 from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.scene.open_case import OpenCase, Pane
+from obgyn_slicer.scene.overlay import Overlay
 from obgyn_slicer.scene.reporting import Reporting
 from obgyn_slicer.scene.scope import Scope, worklist_scopes
 from obgyn_slicer.scene.workspace import Drag, Workspace
@@ -97,6 +99,8 @@ class Session:
         self.desktop = desktop
         self.loop = loop
         self.reporting = Reporting(workspace)
+        self.overlay = Overlay(workspace, self.summary, loop)
+        self.gestures = Gestures(self.overlay)
         self.plot = LivePlot()
         self.job: Job | None = None
         self.clicks: Clicks | None = None
@@ -124,6 +128,7 @@ class Session:
         self._told_entries: tuple[str, str, Entered] | None = None
         self._unsettled: list[_Unsettled] = []
         self._measuring: Job | None = None
+        self._last_run: tuple[History, object] | None = None
         workspace.dragged.connect(self._on_dragged)
         workspace.image_closing.connect(self._on_image_closing)
         workspace.image_opened.connect(self._store_examination)
@@ -284,15 +289,23 @@ class Session:
         self._finish_settling()
         return self.case
 
-    def change(self, case: Case) -> None:
-        """Replace the case, as one step of undo, and keep it."""
+    def change(self, case: Case, run: object = None) -> None:
+        """Replace the case, as one step of undo, and keep it.
+
+        Changes with an equal `run` share a step, while nothing comes between them.
+        """
         self.require_no_dispute()
         history = self.opened.history
         before = history.case
         if case != before and not case.lineage.includes(before.lineage):
             case = case.succeeding(before)
-        history.push(case)
+        if run is not None and self._last_run == (history, run):
+            history.amend(case)
+        else:
+            history.push(case)
         self._publish_change(before)
+        if history.case is not before:
+            self._last_run = history, run
 
     def change_picture(self, case: Case, like: Callable[[Case, Case], Case]) -> None:
         """`change`, for what all cases on a scan share. `like(case, other)` gives it to another."""
@@ -322,14 +335,14 @@ class Session:
         self.opened.merge()
         self.refresh()
 
-    def edit(self, case: Case, frame: int, *names: str) -> None:
+    def edit(self, case: Case, frame: int, *names: str, run: object = None) -> None:
         """Take the user's change to the named shapes, and work out its consequences meanwhile."""
         self.require_no_dispute()
         for name in names:
             edit = _Unsettled(frame, name)
             if self.editor.needs_settling(case, name) and edit not in self._unsettled:
                 self._unsettled.append(edit)
-        self.change(case)
+        self.change(case, run)
         if self._unsettled:
             self._settle(self.opened.history.case)
 
@@ -391,6 +404,7 @@ class Session:
         self.failure = None
         case = self.opened.history.case
         if case is not before:
+            self._last_run = None
             arrivals.notices.clear()
             self._keep()
             # Also after undo and redo, so that a picture never has two scales or two fetuses.

@@ -170,6 +170,7 @@ def test_one_patients_shapes_and_numbers_never_show_on_anothers_image(measured, 
 def test_a_case_survives_saving_even_when_its_file_is_gone(
     measured, open_panel, reopen_scene, tmp_path, module_open
 ):
+    count = len(markups())
     measured.drag("head", 2, (0, 40))
     measured.press("approve")
     case, results, panel = measured.logic.case, measured.results(), measured
@@ -182,7 +183,7 @@ def test_a_case_survives_saving_even_when_its_file_is_gone(
     panel = panel if module_open else open_panel("GestationalBiometry")
     assert panel.logic.case == case
     assert panel.results() == results
-    assert len(markups()) == 4
+    assert len(markups()) == count
     assert slicer.util.arrayFromMarkupsControlPoints(panel.markup("head")) == pytest.approx(handles)
     panel.drag("head", 2, (0, 20))
     assert panel.logic.case.state == "corrected"

@@ -39,13 +39,34 @@ def resampled(polygon: Floats, count: int) -> Floats:
 
 def crosses_itself(polygon: Floats) -> bool:
     """Whether any two sides of a closed curve cross."""
+    return bool(_crossings(polygon).any())
+
+
+def untangled(polygon: Floats) -> Floats:
+    """A closed curve without its smaller loop at each place where it crosses itself."""
+    while True:
+        pairs = np.argwhere(_crossings(polygon))
+        if len(pairs) == 0:
+            return polygon
+        first, second = pairs[0]
+        sides = np.roll(polygon, -1, axis=0) - polygon
+        directions = np.column_stack([sides[first], -sides[second]])
+        share, _ = np.linalg.solve(directions, polygon[second] - polygon[first])
+        crossing = polygon[first] + share * sides[first]
+        inner = np.vstack([crossing, polygon[first + 1 : second + 1]])
+        outer = np.vstack([polygon[: first + 1], crossing, polygon[second + 1 :]])
+        polygon = inner if abs(signed_area(inner)) > abs(signed_area(outer)) else outer
+
+
+def _crossings(polygon: Floats) -> NDArray[np.bool_]:
+    """Which side crosses which."""
     sides = as_complex(np.roll(polygon, -1, axis=0) - polygon)
     corners = as_complex(polygon)
     # For each side, how far each corner lies to its left.
     to_the_left = (sides.conj()[:, None] * (corners - corners[:, None])).imag
     # Two sides cross when the line of each parts the other's ends.
     parts_ends = to_the_left * np.roll(to_the_left, -1, axis=1) < -_TOUCHING
-    return bool((parts_ends & parts_ends.T).any())
+    return np.asarray(parts_ends & parts_ends.T)
 
 
 def paired(one: Floats, other: Floats) -> tuple[Floats, Floats]:

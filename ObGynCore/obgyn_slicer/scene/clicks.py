@@ -10,7 +10,7 @@ import slicer
 from obgyn.geometry.shapes import Floats
 from obgyn.tasks.part import WHITE
 from obgyn_slicer.protocols import EventLoop
-from obgyn_slicer.scene.markups import new_markup
+from obgyn_slicer.scene.markup_nodes import new_markup
 from obgyn_slicer.scene.nodes import is_in_scene, remove
 
 

@@ -7,10 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import slicer
-import vtk
-from vtk.util.numpy_support import numpy_to_vtk
 
+from obgyn.geometry.reshaping import Freeform, pulled
 from obgyn.geometry.shapes import (
     XY,
     Curve,
@@ -24,98 +22,30 @@ from obgyn.geometry.shapes import (
     Ruler,
     Shape,
 )
-from obgyn.tasks.part import Colour, Lock, Part
-from obgyn_slicer.scene.images import to_pixels, to_ras
-from obgyn_slicer.scene.nodes import Node, is_in_scene, remove
+from obgyn.tasks.part import Lock, Part
+from obgyn_slicer.scene.images import to_pixels
+from obgyn_slicer.scene.markup_nodes import Canvas, NodePool, place, positions, reveal, show_points
+from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.signals import Signal
 from obgyn_slicer.translation import translated
 
+__all__ = ["Canvas", "Edit", "Markups"]
+
 _NODE_KINDS: dict[type, str] = {
-    Point: "Fiducial",
-    Ruler: "Line",
-    Polyline: "Curve",
     Outline: "ClosedCurve",
     Curve: "ClosedCurve",
+    Polyline: "Curve",
     Rectangle: "ClosedCurve",
+    Ruler: "Line",
     Ellipse: "Fiducial",
+    Point: "Fiducial",
 }
+"""In the order of drawing, so that landmarks lie on top."""
 _MOVED_PX = 1e-3
 """A handle that is further from its place has been moved; less is rounding through RAS."""
 _FURTHEST_PX = 1e5
 """Handles are kept within this of the picture's corner, far outside any scan, to stay finite."""
-
-# Slicer's glyph scale is a percentage of the view, and its line thickness a share of the glyph.
-# These were chosen by eye.
-_CALIPER_GLYPH, _CALIPER_LINE = 2.5, 0.17
-_POINT_GLYPH, _CURVE_GLYPH, _CURVE_LINE = 1.6, 0.9, 0.35
-_LABEL_SCALE = 2.0
 _SPLINE_POINTS_PER_SEGMENT = 8
-
-
-def new_markup(kind: str, name: str, colour: Colour) -> Node:
-    """Add a markup of a kind such as `Line`, which is not saved and carries no measurement."""
-    node = slicer.mrmlScene.CreateNodeByClass(f"vtkMRMLMarkups{kind}Node")
-    node.UnRegister(None)
-    node.SetName(name)
-    node.SetSaveWithScene(False)
-    node.SetControlPointLabelFormat("")
-    # Slicer would label the markup with a length in the volume's spacing, which may be wrong.
-    for index in range(node.GetNumberOfMeasurements()):
-        node.GetNthMeasurement(index).SetEnabled(False)
-    if node.IsA("vtkMRMLMarkupsCurveNode"):
-        node.SetCurveTypeToLinear()
-        node.SetNumberOfPointsPerInterpolatingSegment(1)
-    slicer.mrmlScene.AddNode(node)
-    node.CreateDefaultDisplayNodes()
-    _style(node.GetDisplayNode(), kind, colour)
-    return node
-
-
-def _style(display: Node, kind: str, colour: Colour) -> None:
-    display.SetSaveWithScene(False)
-    display.SetSelectedColor(*np.divide(colour, 255))
-    display.SetPropertiesLabelVisibility(False)
-    display.SetPointLabelsVisibility(False)
-    display.SetVisibility3D(False)
-    display.SetFillVisibility(False)
-    if kind == "Line":
-        display.SetGlyphType(display.Cross2D)
-        display.SetGlyphScale(_CALIPER_GLYPH)
-        display.SetLineThickness(_CALIPER_LINE)
-    else:
-        display.SetGlyphType(display.Sphere3D)
-        display.SetGlyphScale(_POINT_GLYPH if kind == "Fiducial" else _CURVE_GLYPH)
-        display.SetLineThickness(_CURVE_LINE)
-
-
-def _positions(node: Node) -> Floats:
-    count = node.GetNumberOfControlPoints()
-    positions = list(map(node.GetNthControlPointPosition, range(count)))
-    return np.array(positions).reshape(count, 3)
-
-
-def _place(node: Node, ras: Floats, hide_points: bool) -> None:
-    points = vtk.vtkPoints()
-    points.SetData(numpy_to_vtk(np.ascontiguousarray(ras), deep=True))
-    parent = node.GetParentTransformNode()
-    if parent:
-        points = _in_world(points, parent)
-    count_before = node.GetNumberOfControlPoints()
-    was_modifying = node.StartModify()
-    node.SetControlPointPositionsWorld(points)
-    if hide_points:
-        for index in range(count_before, len(ras)):
-            node.SetNthControlPointVisibility(index, False)
-    node.EndModify(was_modifying)
-
-
-def _in_world(points: vtk.vtkPoints, parent: Node) -> vtk.vtkPoints:
-    to_world = vtk.vtkGeneralTransform()
-    parent.GetTransformToWorld(to_world)
-    moved = vtk.vtkPoints()
-    moved.SetDataTypeToDouble()
-    to_world.TransformPoints(points, moved)
-    return moved
 
 
 @dataclass(frozen=True)
@@ -128,153 +58,211 @@ class Edit:
     shape: Shape | None = None
 
 
-@dataclass(frozen=True)
-class Canvas:
-    """Where a frame's shapes are drawn."""
-
-    frame: int
-    pixel_to_ras: Floats
-    transform_id: str | None
-    view_ids: list[str]
-    """The views of its own image. All 2D images lie in one plane, whichever patient's they are."""
-
-    def is_same(self, other: Canvas) -> bool:
-        """Whether shapes would be drawn alike on both."""
-        return (
-            self.frame == other.frame
-            and self.transform_id == other.transform_id
-            and self.view_ids == other.view_ids
-            and np.array_equal(self.pixel_to_ras, other.pixel_to_ras)
-        )
-
-
 class Markups:
     """One reused node for each part, so that stepping through a clip creates none."""
 
     def __init__(self) -> None:
-        self.nodes: dict[str, Node] = {}
-        self.dragging = False
+        self.pool = NodePool()
+        self.canvas: Canvas | None = None
+        """Where the shapes are drawn, or None while no view shows them."""
+        self.drawing: Drawing = {}
+        """The shapes that are shown."""
+        self.locked: Collection[str] = ()
+        """Those of them that can't be dragged."""
+        self.is_soft = True
+        """Whether the neighbours of an outline's point follow it in a drag."""
+        self.pressed: Signal[[str, int | None]] = Signal()
+        """The user has taken hold of a shape, by one of its handles or else as a whole."""
         self.edited: Signal[[Edit]] = Signal()
         """The user has changed a markup, perhaps in the middle of a drag."""
         self.released: Signal[[]] = Signal()
         """The change is complete."""
-        self._shown: dict[str, Shape] = {}
-        self._observers: dict[str, list[int]] = {}
-        self._matrix: Floats = np.eye(4)
+        self.cleared: Signal[[]] = Signal()
+        """Every node has been removed."""
+        self._placed: dict[str, Shape] = {}
+        self._held: Shape | None = None
+        self._selected = ""
+        self._in_reach: str | None = None
         self._is_updating = False
+
+    @property
+    def nodes(self) -> dict[str, Node]:
+        """The markup of each part that has been shown."""
+        return self.pool.nodes
+
+    @property
+    def dragging(self) -> bool:
+        """Whether the user holds a handle."""
+        return self._held is not None
+
+    # Showing
 
     def show(
         self, parts: Collection[Part], drawing: Drawing, locked: Collection[str], canvas: Canvas
     ) -> None:
         """Show a drawing's shapes, and hide the other parts."""
-        if not np.array_equal(canvas.pixel_to_ras, self._matrix):
-            self._matrix = canvas.pixel_to_ras
-            self._shown.clear()
+        if self.canvas is None or not _lie_alike(canvas, self.canvas):
+            self._placed.clear()
+        self.canvas = canvas if canvas.view_ids else None
+        self.drawing = drawing if canvas.view_ids else {}
+        self.locked = locked
         self._is_updating = True
         try:
-            for part in parts:
-                if canvas.view_ids and part.name in drawing:
-                    self._show_part(part, drawing[part.name], part.name in locked, canvas)
+            for part in sorted(parts, key=_height):
+                if part.name in self.drawing:
+                    self._show_part(part, drawing[part.name], canvas)
                 else:
-                    self._hide(part.name)
-                    self._hide(_outline_name(part))
+                    self.pool.hide(part.name)
+                    self.pool.hide(_outline_name(part))
         finally:
             self._is_updating = False
+        self._set_locks()
 
     def clear(self) -> None:
         """Remove every node."""
-        self.dragging = False
-        for name in list(self.nodes):
-            self._forget(name)
+        self.canvas = None
+        self.drawing = {}
+        self._held = None
+        self._in_reach = None
+        self._placed.clear()
+        self.pool.clear()
+        self.cleared.emit()
 
-    def _show_part(self, part: Part, shape: Shape, is_locked: bool, canvas: Canvas) -> None:
-        handles = self._handles_node(part)
-        handles.SetAndObserveTransformNodeID(canvas.transform_id)
-        if self._shown.get(part.name) != shape:
-            self._move(part.name, shape, shape.handles(), hide_points=part.locked is Lock.ALWAYS)
-        self._reveal(handles, is_locked, canvas)
+    def select(self, name: str) -> None:
+        """Show the points of this outline, and of no other."""
+        if name == self._selected:
+            return
+        changed = self._selected, name
+        self._selected = name
+        self._is_updating = True
+        for each in changed:
+            if self.pool.has(each) and isinstance(self._placed.get(each), Freeform):
+                show_points(self.nodes[each], each == name and each not in self.locked)
+        self._is_updating = False
+
+    def give_mouse_to(self, name: str) -> None:
+        """Let only this shape be grabbed, or with an empty name, none.
+
+        Slicer would give the mouse to whatever is nearest, even to a line that it can't drag.
+        """
+        if name != self._in_reach:
+            self._in_reach = name
+            self._set_locks()
+
+    def _set_locks(self) -> None:
+        for name in self.drawing:
+            is_locked = name in self.locked or self._in_reach not in (None, name)
+            if self.pool.has(name) and self.nodes[name].GetLocked() != is_locked:
+                self.nodes[name].SetLocked(is_locked)
+
+    def _show_part(self, part: Part, shape: Shape, canvas: Canvas) -> None:
+        if not self.pool.has(part.name):
+            self._add_handles(part)
+        has_points = part.locked is not Lock.ALWAYS
+        if isinstance(shape, Freeform):
+            has_points = has_points and part.name == self._selected
+        self._move(part.name, shape, shape.handles(), has_points, canvas)
         if part.shape is not Ellipse:
             return
         # Slicer has no ellipse, so a locked curve runs through the handles.
         name = _outline_name(part)
-        if not is_in_scene(self.nodes.get(name)):
-            self._create(name, "ClosedCurve", part)
-        self.nodes[name].SetAndObserveTransformNodeID(canvas.transform_id)
-        if self._shown.get(name) != shape:
-            self._move(name, shape, shape.trace(), hide_points=True)
-        self._reveal(self.nodes[name], True, canvas)
+        if not self.pool.has(name):
+            self._add(name, "ClosedCurve", part)
+        self._move(name, shape, shape.trace(), False, canvas)
 
-    def _move(self, name: str, shape: Shape, pixels: Floats, hide_points: bool) -> None:
+    def _move(
+        self, name: str, shape: Shape, pixels: Floats, has_points: bool, canvas: Canvas
+    ) -> None:
         node = self.nodes[name]
-        node.SetFixedNumberOfControlPoints(False)
-        _place(node, to_ras(self._matrix, pixels), hide_points)
-        node.SetFixedNumberOfControlPoints(shape.clicks is not None)
-        self._shown[name] = shape
+        if self._placed.get(name) != shape:
+            was_modifying = node.StartModify()
+            node.SetFixedNumberOfControlPoints(False)
+            place(node, pixels, canvas)
+            show_points(node, has_points)
+            node.SetFixedNumberOfControlPoints(shape.clicks is not None)
+            node.EndModify(was_modifying)
+            self._placed[name] = shape
+        reveal(node, canvas)
 
-    def _reveal(self, node: Node, is_locked: bool, canvas: Canvas) -> None:
-        node.SetLocked(is_locked)
-        if list(node.GetDisplayNode().GetViewNodeIDs()) != canvas.view_ids:
-            node.GetDisplayNode().SetViewNodeIDs(canvas.view_ids)
-        node.SetDisplayVisibility(True)
+    def _add(self, name: str, kind: str, part: Part) -> Node:
+        self._placed.pop(name, None)
+        return self.pool.add(name, kind, translated(name), part.colour)
 
-    def _hide(self, name: str) -> None:
-        if name in self.nodes:
-            self.nodes[name].SetDisplayVisibility(False)
-
-    def _handles_node(self, part: Part) -> Node:
-        node = self.nodes.get(part.name)
-        if is_in_scene(node):
-            return node
-        node = self._create(part.name, _NODE_KINDS[part.shape], part)
+    def _add_handles(self, part: Part) -> None:
+        if issubclass(part.shape, Freeform) and not self.dragging:
+            # A view draws later nodes on top, so the landmarks are made again.
+            for name, shape in list(self._placed.items()):
+                if isinstance(shape, Point):
+                    self.pool.remove(name)
+        node = self._add(part.name, _NODE_KINDS[part.shape], part)
         if part.shape is Curve:
             node.SetCurveTypeToCardinalSpline()
             node.SetNumberOfPointsPerInterpolatingSegment(_SPLINE_POINTS_PER_SEGMENT)
-        if part.shape is Point:
-            node.SetControlPointLabelFormat("%N")
-            node.GetDisplayNode().SetPointLabelsVisibility(True)
-            node.GetDisplayNode().SetTextScale(_LABEL_SCALE)
-        on_change = partial(self._on_change, part.name)
-        self._observers[part.name] = [
-            node.AddObserver(node.PointStartInteractionEvent, self._on_press),
-            node.AddObserver(node.PointEndInteractionEvent, self._on_release),
-            node.AddObserver(node.PointModifiedEvent, on_change),
-            node.AddObserver(node.PointAddedEvent, on_change),
-            node.AddObserver(node.PointRemovedEvent, on_change),
-        ]
-        return node
+        node.AddObserver(node.PointStartInteractionEvent, partial(self._on_press, part.name))
+        node.AddObserver(node.PointEndInteractionEvent, self.let_go)
+        for event in (node.PointModifiedEvent, node.PointAddedEvent, node.PointRemovedEvent):
+            node.AddObserver(event, partial(self._on_change, part.name))
 
-    def _create(self, name: str, kind: str, part: Part) -> Node:
-        self._forget(name)
-        self.nodes[name] = new_markup(kind, translated(name), part.colour)
-        return self.nodes[name]
+    # Dragging
 
-    def _forget(self, name: str) -> None:
-        self._shown.pop(name, None)
-        node = self.nodes.pop(name, None)
-        for tag in self._observers.pop(name, ()):
-            node.RemoveObserver(tag)
-        if is_in_scene(node):
-            remove(node)
+    def hold(self, name: str, handle: int | None) -> None:
+        """Start to drag a shape."""
+        self._held = self.drawing[name]
+        self.pressed.emit(name, handle)
 
-    def _on_press(self, *_: object) -> None:
-        self.dragging = True
+    def drag(self, name: str, handle: int, to: XY) -> None:
+        """Move a handle of the shape that is held."""
+        if self.is_soft and self.canvas and isinstance(self._held, Freeform):
+            width, height = np.linalg.norm(self.canvas.pixel_to_ras[:3, :2], axis=0)
+            self.edited.emit(Edit(name, shape=pulled(self._held, handle, to, (width, height))))
+        else:
+            self.edited.emit(Edit(name, handle, to))
 
-    def _on_release(self, *_: object) -> None:
-        self.dragging = False
+    def let_go(self, *_: object) -> None:
+        """End the drag."""
+        self._held = None
         self.released.emit()
 
-    def _on_change(self, name: str, *_: object) -> None:
-        shape = self._shown.get(name)
-        if self._is_updating or shape is None:
+    def _on_press(self, name: str, node: Node, _: object) -> None:
+        if self.nodes.get(name) is node and name in self.drawing:
+            handle = node.GetDisplayNode().GetActiveControlPoint()
+            self.hold(name, handle if handle >= 0 else None)
+
+    def _on_change(self, name: str, node: Node, _: object) -> None:
+        shape = self._placed.get(name)
+        is_shown = self.nodes.get(name) is node and name in self.drawing
+        if self._is_updating or not is_shown or shape is None or self.canvas is None:
             return
-        handles = to_pixels(self._matrix, _positions(self.nodes[name]))
+        if node.GetNumberOfDefinedControlPoints() < node.GetNumberOfControlPoints():
+            self._restore(name, shape, self.canvas)
+            return
+        handles = to_pixels(self.canvas.pixel_to_ras, positions(node))
         edit = _edit_to(name, shape, np.nan_to_num(handles).clip(-_FURTHEST_PX, _FURTHEST_PX))
         if edit is None:
             return
-        del self._shown[name]
-        self.edited.emit(edit)
+        del self._placed[name]
+        if edit.handle is None:
+            self.edited.emit(edit)
+        else:
+            self.drag(name, edit.handle, edit.to)
         if not self.dragging:
             self.released.emit()
+
+    def _restore(self, name: str, shape: Shape, canvas: Canvas) -> None:
+        """The Delete key has hidden a caliper, which would leave its value without it."""
+        self._is_updating = True
+        del self._placed[name]
+        self._move(name, shape, shape.handles(), True, canvas)
+        self._is_updating = False
+
+
+def _height(part: Part) -> int:
+    return list(_NODE_KINDS).index(part.shape)
+
+
+def _lie_alike(one: Canvas, other: Canvas) -> bool:
+    is_same_plane = np.array_equal(one.pixel_to_ras, other.pixel_to_ras)
+    return is_same_plane and one.transform_id == other.transform_id
 
 
 def _outline_name(part: Part) -> str:
