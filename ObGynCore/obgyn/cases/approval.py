@@ -27,6 +27,8 @@ class ApprovedValue:
     day: str = ""
     """In place of a number, a date."""
     finding: str = ""
+    choice: str = ""
+    """In place of a number, a few words."""
 
     def __post_init__(self) -> None:
         if self.unit not in list(Unit):
@@ -39,12 +41,17 @@ class ApprovedValue:
         """From the result that the reader saw."""
         day = result.value.isoformat() if isinstance(result.value, date) else ""
         number = None if result.number is None else float(result.number)
-        return ApprovedValue(result.fetus, result.name, result.unit, number, day, result.finding)
+        choice = result.value if isinstance(result.value, str) else ""
+        return ApprovedValue(
+            result.fetus, result.name, result.unit, number, day, result.finding, choice
+        )
 
     @property
-    def value(self) -> float | date | None:
+    def value(self) -> float | date | str | None:
         """As a result holds it."""
-        return date.fromisoformat(self.day) if self.day else self.number
+        if self.day:
+            return date.fromisoformat(self.day)
+        return self.choice or self.number
 
     def has_value_of(self, result: Result) -> bool:
         """Whether a result has this value."""
@@ -72,6 +79,19 @@ class Approval:
     """The examination's table at that moment."""
     table_basis: str = ""
     """A fingerprint of all that the table followed from."""
+
+
+@dataclass(frozen=True)
+class Signature:
+    """One reader's approval of a whole examination, kept with its entries."""
+
+    reader: str
+    signed_at: str
+    """In local time."""
+    basis: str
+    """A fingerprint of all that the report followed from."""
+    due_date: str = ""
+    table: tuple[ApprovedValue, ...] = ()
 
 
 def is_covered(result: Result, approved: Iterable[ApprovedValue]) -> bool:

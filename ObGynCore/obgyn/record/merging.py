@@ -6,13 +6,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from operator import attrgetter
 
+from obgyn.cases.approval import Signature
 from obgyn.cases.case import Case
 from obgyn.cases.lineage import Lineage, fingerprint, newest
 from obgyn.cases.readers import plain_name
 from obgyn.cases.settings import Scalar
 from obgyn.errors import ObGynError
 from obgyn.messages import Message
-from obgyn.study.entered import EarlierCrl, Entered
+from obgyn.study.entered import Entered
+from obgyn.study.visit import Visit
 
 
 def latest_cases(copies: Iterable[Case]) -> list[Case]:
@@ -88,7 +90,11 @@ def merged_entries(copies: Iterable[Entered]) -> Entered:
     values: dict[str, list[Scalar | None]] = {}
     disputed: dict[str, str] = {}
     unlinked: frozenset[str] = frozenset()
-    for copy in latest:
+    signatures: list[Signature] = []
+    hinted: dict[str, Scalar] = {}
+    for copy in sorted(latest, key=attrgetter("lineage.revision")):
+        signatures += copy.signatures
+        hinted |= copy.hinted
         disputed |= copy.disputed
         unlinked |= copy.unlinked
         for name, value in copy.stored().items():
@@ -101,7 +107,14 @@ def merged_entries(copies: Iterable[Entered]) -> Entered:
         elif name not in disputed:
             agreed[name] = different[0]
     lineage = _joined([copy.lineage for copy in latest])
-    merged = Entered(unlinked=unlinked, disputed=disputed, carried=carried, lineage=lineage)
+    merged = Entered(
+        unlinked=unlinked,
+        disputed=disputed,
+        carried=carried,
+        signatures=tuple(dict.fromkeys(signatures)),
+        hinted=hinted,
+        lineage=lineage,
+    )
     return merged.with_entries(agreed)
 
 
@@ -111,13 +124,13 @@ def _in_words(value: Scalar | None) -> str:
     return "none" if value is None else str(value)
 
 
-def _carried(copies: Sequence[Entered]) -> tuple[EarlierCrl, ...]:
-    """Each earlier examination's values, from the first copy that has any."""
-    by_examination: dict[str, list[EarlierCrl]] = {}
+def _carried(copies: Sequence[Entered]) -> tuple[Visit, ...]:
+    """Each earlier examination's visits, from the first copy that has any."""
+    by_examination: dict[str, list[Visit]] = {}
     for copy in copies:
-        for key in {crl.examination for crl in copy.carried} - by_examination.keys():
-            by_examination[key] = [crl for crl in copy.carried if crl.examination == key]
-    carried: list[EarlierCrl] = []
+        for key in {visit.key for visit in copy.carried} - by_examination.keys():
+            by_examination[key] = [visit for visit in copy.carried if visit.key == key]
+    carried: list[Visit] = []
     for key in sorted(by_examination):
         carried += by_examination[key]
     return tuple(carried)

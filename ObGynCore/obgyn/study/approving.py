@@ -1,14 +1,17 @@
-"""Approving a case, together with all that its numbers depend on."""
+"""Approving a case, or signing an examination, with all that the numbers depend on."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from datetime import datetime
+from typing import NamedTuple
 
-from obgyn.cases.approval import ApprovedValue
+from obgyn.cases.approval import ApprovedValue, Signature
 from obgyn.cases.case import Case
 from obgyn.cases.lineage import Lineage
 from obgyn.errors import ObGynError
 from obgyn.messages import Message, joined
+from obgyn.study.entered import Entered
 from obgyn.study.examination import Examination
 from obgyn.study.summary import approval_of, summarise
 from obgyn.tasks.context import Context
@@ -20,12 +23,16 @@ def approve(case: Case, reader: str, examination: Examination | None = None) -> 
 
     Shapes that give no value can't be approved.
     """
+    return sealed(_decided(case, reader), examination)
+
+
+def _decided(case: Case, reader: str) -> Case:
     case = replace(case.reviewed("approved"), reader=reader)
     readings = TASKS[case.task].readings(case)
     if case.shapes and all(reading.value is None for reading in readings):
         why = readings[0].note if readings else ""
         raise ObGynError(joined([Message("There is no value to approve."), why]))
-    return sealed(case, examination)
+    return case
 
 
 def approve_again(examination: Examination, reader: str) -> list[Case]:
@@ -35,6 +42,53 @@ def approve_again(examination: Examination, reader: str) -> list[Case]:
         renewed.append(approve(case, reader, examination))
         examination = examination.with_case(renewed[-1])
     return renewed
+
+
+class Signed(NamedTuple):
+    """What signing gives, to be kept."""
+
+    cases: list[Case]
+    """Those that it has approved. An approval that already held keeps its reader's name."""
+    entered: Entered
+
+
+def sign(examination: Examination, reader: str) -> Signed:
+    """Approve every image that counts, and the dates, typed values and conclusion with them."""
+    _check_may_sign(examination)
+    waiting = []
+    for case in examination.gathered.cases:
+        is_current = case.state == "approved" and case.approval and case not in examination.lapsed
+        if not is_current and not case.is_blank:
+            waiting.append(_decided(case, reader))
+    # All at once, as one approved repeat would displace the others.
+    for case in waiting:
+        examination = examination.with_case(case)
+    approved = [sealed(case, examination) for case in waiting]
+    for case in approved:
+        examination = examination.with_case(case)
+
+    table = tuple(ApprovedValue.of(row.result) for row in examination.computed_rows)
+    due_date = examination.dating.due_date if examination.dating else None
+    now = datetime.now().isoformat(timespec="seconds")
+    signature = Signature(reader, now, examination.signing_basis, str(due_date or ""), table)
+    return Signed(approved, examination.entered.with_signature(signature))
+
+
+def why_not_signable(examination: Examination) -> str:
+    """What must be settled before an examination can be signed, if anything."""
+    if not examination.fetuses:
+        return Message("There is nothing to sign yet. Measure or type a value first.")
+    if any(case.rivals for case in examination.cases):
+        return Message("Readers disagree on an image. Choose one of their decisions first.")
+    faults = [examination.conflict, examination.wrong_dates, examination.scale_conflict]
+    faults += (question.text for question in examination.questions if question.blocks_signing)
+    return joined(dict.fromkeys(faults))
+
+
+def _check_may_sign(examination: Examination) -> None:
+    why = why_not_signable(examination)
+    if why:
+        raise ObGynError(joined([Message("It can't be signed yet."), why]))
 
 
 def sealed(case: Case, examination: Examination | None = None) -> Case:

@@ -8,11 +8,13 @@ from operator import attrgetter
 
 from obgyn.cases.approval import (
     ApprovedValue,
+    Signature,
     is_covered,
     with_approved_finding,
     with_approved_value,
 )
 from obgyn.cases.case import Case
+from obgyn.results.result import Role
 from obgyn.study.repeats import Row
 from obgyn.study.summary import has_same_inputs
 
@@ -36,6 +38,25 @@ def covered(
         if case.approval and case.approval.table_basis == table_basis:
             return tuple(_as_approved(row, case.approval.table) for row in rows)
     return tuple(rows)
+
+
+def as_signed(rows: Sequence[Row], signature: Signature) -> tuple[Row, ...]:
+    """The rows of an examination whose signature holds. The signed values stand."""
+    signed = []
+    for row in rows:
+        approved = replace(row, result=replace(row.result, approved=True))
+        signed.append(_as_approved(approved, signature.table))
+    return tuple(signed)
+
+
+def without_ranks(rows: Sequence[Row]) -> tuple[Row, ...]:
+    """The rows with no centile approved, as the age that ranks them isn't."""
+    unranked = []
+    for row in rows:
+        if row.result.role in (Role.Z_SCORE, Role.CENTILE):
+            row = replace(row, result=replace(row.result, approved=False))
+        unranked.append(row)
+    return tuple(unranked)
 
 
 def _as_approved(row: Row, table: Sequence[ApprovedValue]) -> Row:

@@ -1,192 +1,265 @@
-"""A pregnancy's established age, the age by today's ultrasound, and the due date."""
+"""A pregnancy's one due date, followed from visit to visit.
+
+IVF, a given date and a person's choice stand. Otherwise the first dating scan before 28 weeks
+confirms the last period or replaces it, and no later scan moves the date.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from datetime import date
+from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
 
-from obgyn.cases.facts import Facts
+from obgyn.cases.facts import DateBy
 from obgyn.errors import OutOfRange
 from obgyn.messages import Message
 from obgyn.references import dates
-from obgyn.references.choice import Charts
-from obgyn.references.dates import Dating, DatingSource
-from obgyn.references.reference import Age
-from obgyn.results.codes import GESTATIONAL_AGE, loinc
-from obgyn.results.findings import Finding
-from obgyn.results.quantity import Biometry, Quantity
-from obgyn.results.result import Result
-from obgyn.results.units import Unit
-from obgyn.study.entered import EarlierCrl
-from obgyn.tasks.context import Context
-from obgyn.tasks.lengths import notes
+from obgyn.references.dates import Dating, DatingScan, DatingSource
+from obgyn.study.questions import Question, Topic
+from obgyn.study.visit import Visit
 
-KNOWN_AGE = Quantity("GA_known", Message("Gestational age"), Unit.AGE, code=GESTATIONAL_AGE)
-COMBINED_AGE = Quantity(
-    "GA_combined",
-    Message("Age by ultrasound"),
-    Unit.AGE,
-    code=loinc("11888-5", "Composite Ultrasound Age"),
-)
-DIFFERENCE = Quantity("GA_difference", Message("Ultrasound minus dates"), Unit.DAYS, decimals=0)
-DUE_DATE = Quantity("EDD", Message("Due date"), Unit.DATE, code=loinc("11778-8", "EDD"))
-
-_LARGEST_DATING_CRL_MM = 84
-"""Past this, the later biometry dates better (ACOG Committee Opinion 700)."""
-_LATER_BIOMETRY = (Biometry.BPD, Biometry.HC, Biometry.AC, Biometry.FL)
-_THIRD_TRIMESTER_DAYS = 28 * 7
-_ACOG = Message(
-    "ACOG 700, by the row of the earlier age, which was not checked against the primary text"
-)
+THIRD_TRIMESTER_DAYS = 28 * 7
+"""From here on, redating can hide growth restriction (ACOG Committee Opinion 700)."""
 
 
 @dataclass(frozen=True)
-class _DatingScan:
-    day: date
-    age_days: float
-    facts: Facts
+class DatingChange:
+    """The due date as a visit set, confirmed or changed it."""
+
+    day: date | None
+    dating: Dating
 
 
-def established(facts: Facts, study_date: str, crls: Iterable[EarlierCrl]) -> Dating | None:
-    """The age that centiles use, which never comes from today's images. May raise `OutOfRange`.
+@dataclass(frozen=True)
+class Comparison:
+    """A scan's age against the dates that it found."""
 
-    A given age stands. Otherwise this pregnancy's earliest CRL wins over the last period, unless
-    the two agreed at the time.
-    """
-    given = facts.dating(study_date)
-    if facts.ga_days is not None:
-        return given
-    first = _first_scan(facts, study_date, crls)
-    today = facts.day_of_scan(study_date) if first else None
-    if first is None or today is None:
-        return given
+    scan: DatingScan
+    dating: Dating
 
-    days_since = (today - first.day).days
-    if given is None:
-        given_then = first.facts.dating(first.day.isoformat())
-        if given_then:
-            given = replace(given_then, days=given_then.days + days_since)
-    if given:
-        days_then = given.days - days_since
-        if abs(round(days_then) - round(first.age_days)) <= dates.redating_limit_days(days_then):
-            return replace(given, crl_date=first.day)
-    return Dating(first.age_days + days_since, DatingSource.EARLIER_CRL, first.day)
+    @property
+    def difference_days(self) -> int:
+        """Positive if the fetus measures older."""
+        return round(self.scan.age_days) - round(self.dating.days)
 
+    @property
+    def limit_days(self) -> int:
+        """ACOG's."""
+        return dates.redating_limit_days(self.dating.days)
 
-def _first_scan(facts: Facts, study_date: str, crls: Iterable[EarlierCrl]) -> _DatingScan | None:
-    """The earliest CRL before today that can be of this pregnancy."""
-    first = None
-    for crl in crls:
-        with suppress(OutOfRange):  # A wrong date, or a CRL that no chart dates.
-            today = facts.day_of_scan(study_date)
-            day = crl.facts.day_of_scan(crl.study_date)
-            age = facts.charts.age(Biometry.CRL, crl.mm)
-            if today is None or day is None or age is None or crl.mm > _LARGEST_DATING_CRL_MM:
-                continue
-            is_this_pregnancy = day < today and age.days + (today - day).days <= dates.OLDEST_DAYS
-            if is_this_pregnancy and (first is None or day < first.day):
-                first = _DatingScan(day, age.days, crl.facts)
-    return first
+    @property
+    def is_past_limit(self) -> bool:
+        """Whether they differ by more than that."""
+        return abs(self.difference_days) > self.limit_days
+
+    @property
+    def due_date(self) -> date | None:
+        """By the scan."""
+        return by_scan(self.scan).due_date
 
 
-def known_age(context: Context) -> list[Result]:
-    """The established age as a result, or why the dates give none. No measurement enters it."""
-    if context.wrong_dates:
-        return [replace(Result.missing(KNOWN_AGE, context.wrong_dates), approved=True)]
-    if context.dating is None:
-        return []
-    source = notes(_by(context.dating))
-    return [Result(KNOWN_AGE, context.dating.days, Unit.AGE, notes=source, approved=True)]
+def by_scan(scan: DatingScan) -> Dating:
+    """The dating that a scan gives. Ages are whole days, so that the due date says it all."""
+    return Dating(round(scan.age_days), DatingSource.SCAN, scan.day, scan)
 
 
-def by_ultrasound(context: Context, facts: Facts, study_date: str) -> list[Result]:
-    """The combined age, how it compares with the established one, and the due date."""
-    sizes = _dating_sizes(context.biometry())
-    if not sizes:
-        return []
-    combined = _combined_age(sizes, context.charts)
-    results = [combined]
-    if not context.wrong_dates:
-        with suppress(OutOfRange):  # A wrong scan date.
-            results += _due_date(combined, context.dating, facts.day_of_scan(study_date))
-    approved = all(size.approved for size in sizes.values())
-    return [replace(result, approved=approved) for result in results]
+def first_day(dating: Dating) -> date:
+    """The day of the last period, or the day that takes its place."""
+    assert dating.day is not None
+    return dating.day - timedelta(days=dating.days)
 
 
-def _dating_sizes(biometry: Mapping[Biometry, Result]) -> dict[Biometry, Result]:
-    """CRL up to 84 mm, then the later biometry. The sac never dates."""
-    later = {size: biometry[size] for size in _LATER_BIOMETRY if size in biometry}
-    crl = biometry.get(Biometry.CRL)
-    if crl and crl.mm is not None and (crl.mm <= _LARGEST_DATING_CRL_MM or not later):
-        return {Biometry.CRL: crl}
-    return later
+def _is_loose(dating: Dating) -> bool:
+    """Whether a scan may still move it."""
+    if dating.confirmed_by:
+        return dating.confirmed_by.is_small
+    return dating.is_unconfirmed_period or dating.is_provisional
 
 
-def _combined_age(sizes: Mapping[Biometry, Result], charts: Charts) -> Result:
-    mm = {size: result.mm for size, result in sizes.items() if result.mm is not None}
-    try:
-        if Biometry.CRL in mm:
-            age = _age_from_crl(mm[Biometry.CRL], charts)
+@dataclass
+class Course:
+    """The dating as the visits so far leave it. Give it each visit in turn."""
+
+    dating: Dating | None = None
+    period: Dating | None = None
+    """By the last period that was entered last, whether or not that dates."""
+    history: list[DatingChange] = field(default_factory=list)
+    comparison: Comparison | None = None
+    """Of the latest visit's scan."""
+    notes: list[Message] = field(default_factory=list)
+    """About the latest visit."""
+    questions: list[Question] = field(default_factory=list)
+    is_settled: bool = False
+    """Whether changing the date at the latest visit takes a reason."""
+    _is_reported: bool = False
+    _is_signed: bool = False
+    _unapproved: DatingScan | None = None
+    """An earlier scan that would have given the date, had somebody approved it."""
+
+    @property
+    def is_final(self) -> bool:
+        """Whether there is a date that no scan moves."""
+        return self.dating is not None and not _is_loose(self.dating)
+
+    def visit(self, visit: Visit, scan: DatingScan | None, signed: Collection[str] | None) -> None:
+        """Take in the next visit. Raises `OutOfRange` if its dates can't be right.
+
+        `signed` are the due dates that later visits were signed with, and None for today's visit.
+        """
+        if visit.conflict:
+            raise OutOfRange(visit.conflict)
+        given = visit.facts.given(visit.study_date)
+        period = self._period_of(visit, is_needed=given is None)
+        before = self._advance(visit.day)
+        if period:
+            self._take_period(period, is_typed=visit.facts.lmp is not None)
+        if given:
+            self._take_given(given, visit.facts.reason or "")
+        if scan and self.dating:
+            self.comparison = Comparison(scan, self.dating)
+        if visit.facts.date_by and not given:
+            self._take_choice(visit, scan)
+        elif scan:
+            self._take_scan(scan, signed)
+        self._close(visit, before, is_today=signed is None)
+
+    def _advance(self, day: date | None) -> Dating | None:
+        self.comparison = None
+        self.notes = []
+        if self.period:
+            self.period = self.period.on(day)
+        if self.dating:
+            self.dating = self.dating.on(day)
+            self.is_settled = self._is_reported and (self._is_signed or self.is_final)
+        return self.dating
+
+    @staticmethod
+    def _period_of(visit: Visit, is_needed: bool) -> Dating | None:
+        if is_needed:
+            return visit.facts.period(visit.study_date, visit.scanners_period)
+        with suppress(OutOfRange):
+            return visit.facts.period(visit.study_date, visit.scanners_period)
+        return None
+
+    def _take_period(self, period: Dating, is_typed: bool) -> None:
+        """A scanner's date never replaces one that is known, or moves one that was reported."""
+        known = self.period
+        if known and (known.days == period.days or not is_typed):
+            return
+        self.period = period
+        dating = self.dating
+        if dating is None or dating.is_unconfirmed_period:
+            self.dating = period
+            return
+        is_fixed = self._is_signed if is_typed else self._is_reported
+        if dating.scan and known is None and not dating.is_chosen and not is_fixed:
+            self.dating = self._with_late_period(dating, dating.scan, period)
+        elif is_typed and period.days != dating.days:
+            note = Message(
+                "The last period of {day} was entered after the due date was set, and doesn't "
+                "move it.",
+                day=first_day(period),
+            )
+            self.notes.append(note)
+
+    def _with_late_period(self, dating: Dating, scan: DatingScan, period: Dating) -> Dating:
+        """The scan that gave the date judges the period, as it would have at the time."""
+        self.is_settled = False
+        if Comparison(scan, period.on(scan.day)).is_past_limit:
+            return replace(dating, replaces_period=True)
+        return replace(period, confirmed_by=scan)
+
+    def _take_given(self, given: Dating, reason: str) -> None:
+        dating = self.dating
+        is_repeated = dating is not None and dating.days == given.days and dating.is_approved
+        if not (is_repeated and self.is_final) or given.source is DatingSource.IVF:
+            self.dating = replace(given, reason=reason)
+
+    def _take_choice(self, visit: Visit, scan: DatingScan | None) -> None:
+        chosen = self.period
+        if visit.facts.date_by == DateBy.SCAN:
+            chosen = by_scan(scan) if scan else None
+        if self.dating and self.dating.source is DatingSource.IVF:
+            self.notes.append(Message("Neither a scan nor the last period replaces an IVF date."))
+        elif chosen is None:
+            self.notes.append(Message("What was chosen to date the pregnancy gives no date."))
         else:
-            age = charts.combined_age(mm)
-    except OutOfRange as error:
-        return Result.missing(COMBINED_AGE, str(error))
-    equation = replace(age.equation, code=None)  # A standard code is that of one size's age.
-    return Result(COMBINED_AGE, age.days, Unit.AGE, notes=notes(age.note), equation=equation)
+            self.dating = replace(
+                chosen,
+                replaces_period=chosen.scan is not None and self.period is not None,
+                is_chosen=True,
+                reason=visit.facts.reason or "",
+            )
 
+    def _take_scan(self, scan: DatingScan, signed: Collection[str] | None) -> None:
+        judged = self._judged(scan)
+        if judged is None:
+            return
+        if signed is None or scan.is_approved:
+            self.dating = judged
+        elif any(due_date != str(judged.due_date) for due_date in signed):
+            return  # What nobody has looked at never voids a signed report.
+        elif self.dating is None:
+            self._unapproved = self._unapproved or scan
+        else:
+            self.dating = replace(judged, is_approved=judged.scan is not scan)
 
-def _age_from_crl(crl_mm: float, charts: Charts) -> Age:
-    age = charts.age(Biometry.CRL, crl_mm)
-    assert age is not None, "the default charts date by the CRL"
-    return replace(age, note=Message("From CRL. {chart}", chart=age.note))
+    def _judged(self, scan: DatingScan) -> Dating | None:
+        """The dating after a scan, or None if the scan has no say in it."""
+        dating = self.dating
+        if dating is None:
+            return by_scan(scan)
+        if dating.days >= THIRD_TRIMESTER_DAYS:
+            return None
+        if dating.is_unconfirmed_period:
+            return self._confirmed_or_replaced(dating, scan)
+        if self.is_final or scan.is_small:
+            return None
+        # A longer CRL takes a small one's place. Later biometry dates worse, and only checks it.
+        if scan.crl_mm is None:
+            return self._confirmed_or_replaced(dating, scan)
+        if self.period is None:
+            return by_scan(scan)
+        return self._confirmed_or_replaced(self.period, scan)
 
+    def _confirmed_or_replaced(self, dating: Dating, scan: DatingScan) -> Dating:
+        if Comparison(scan, dating).is_past_limit:
+            return replace(by_scan(scan), replaces_period=self.period is not None)
+        return replace(dating, confirmed_by=scan)
 
-def _due_date(combined: Result, known: Dating | None, day_of_scan: date | None) -> list[Result]:
-    results = []
-    chosen = known
-    if combined.number is not None and known is None:
-        chosen = Dating(combined.number, DatingSource.TODAYS_SCAN)
-    elif combined.number is not None and known is not None:
-        difference = _difference(combined.number, known)
-        results.append(difference)
-        if difference.findings and known.may_be_redated:
-            chosen = Dating(combined.number, DatingSource.REDATING_SCAN)
-    if chosen is None:
-        return results
-    if day_of_scan is None:
-        return [*results, Result.missing(DUE_DATE, Message("A due date needs the scan date."))]
-    due = dates.due_date(day_of_scan, chosen.days)
-    return [*results, Result(DUE_DATE, due, Unit.DATE, notes=notes(_by(chosen)))]
+    def _close(self, visit: Visit, before: Dating | None, is_today: bool) -> None:
+        dating = self.dating
+        if dating is None:
+            return
+        if dating != before:
+            self.history.append(DatingChange(visit.day, dating))
+        if dating.confirmed_by and self.comparison and dating.confirmed_by is self.comparison.scan:
+            self.comparison = Comparison(self.comparison.scan, dating)
+        if is_today and not visit.facts.reason and self._needs_reason(visit, before, dating):
+            text = Message("Why is the due date set to {day}? Give a reason.", day=dating.due_date)
+            self.questions.append(Question(Topic.REASON, text))
+        self._is_reported = self._is_reported or not visit.is_letter
+        self._is_signed = self._is_signed or bool(visit.signed_at)
 
+    def _needs_reason(self, visit: Visit, before: Dating | None, dating: Dating) -> bool:
+        """Whether a person has overruled the limits, or has moved a date that was settled."""
+        if visit.facts.date_by and dating.is_chosen:
+            return True
+        if before is None or before.days == dating.days or not self.is_settled:
+            return False
+        return dating.scan is None and dating.confirmed_by is None
 
-def _difference(ultrasound_days: float, known: Dating) -> Result:
-    """It has a finding if it is past ACOG's limit."""
-    days = round(ultrasound_days) - round(known.days)
-    limit = dates.redating_limit_days(known.days)
-    result = Result(DIFFERENCE, days, Unit.DAYS)
-    if abs(days) <= limit:
-        keep = Message("Within {limit} days: keep the dates ({source}).", limit=limit, source=_ACOG)
-        return replace(result, notes=notes(keep))
-
-    differs = Message(
-        "Ultrasound differs from {source} by more than {limit} days",
-        source=known.describe(),
-        limit=limit,
-    )
-    if not known.may_be_redated:
-        advice = Message(
-            "Established dates stand: consider growth, or whether it is the same pregnancy."
+    def open_questions(self) -> list[Question]:
+        """All that the dating asks, once today's visit has been taken in."""
+        dating = self.dating
+        waiting = None
+        if dating is None or (dating.scan and not dating.is_chosen):
+            waiting = self._unapproved
+        if waiting is None:
+            return self.questions
+        text = Message(
+            "The due date should come from {scan}, which nobody has approved. Approve or reject it.",
+            scan=waiting.describe(),
         )
-        return result.with_finding(Finding(differs, advice=advice))
-    finding = Finding(Message("{differs}: redating is advised", differs=differs), _ACOG)
-    if known.days >= _THIRD_TRIMESTER_DAYS:
-        finding = replace(
-            finding, advice=Message("This late, redating can hide growth restriction.")
-        )
-    return result.with_finding(finding)
-
-
-def _by(dating: Dating) -> Message:
-    return Message("By {source}.", source=dating.describe())
+        return [*self.questions, Question(Topic.EARLIER_VISIT, text)]

@@ -1,19 +1,35 @@
-"""What the clinician has entered for an examination."""
+"""What the clinician has entered for an examination.
+
+Entries are kept by name, so that two readers' copies merge entry by entry. Only this file knows
+how the names are made: `lmp`, `A.heartbeat`, `A.typed.HC`, `A.typed.CRL.2026-01-12` for a letter's
+value, and `A.counts.head`.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from datetime import date
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
 
+from obgyn.cases.approval import Signature
 from obgyn.cases.facts import Facts
 from obgyn.cases.lineage import Lineage, fingerprint
-from obgyn.cases.settings import Scalar, Settings, Stored, accepting
+from obgyn.cases.settings import Accepts, Scalar, Settings, Stored, accepting
 from obgyn.errors import DocumentError
 from obgyn.messages import Message
+from obgyn.study.typed import PLACENTA, PRESENTATION
+from obgyn.study.visit import Visit
 
-FETUS_LETTERS = "ABCD"
+Entries: TypeAlias = Mapping[str, Scalar | None]
+"""By name. None says that one was removed, so that a file's copy of it doesn't come back."""
+
+FETUS_LETTERS = ("A", "B", "C", "D")
 """One more than an image can be given, as a twin sac counts for the next letter."""
+CONCLUSION = "conclusion"
+_TYPED = "typed"
+_COUNTS = "counts"
 
 
 @dataclass(frozen=True)
@@ -22,25 +38,40 @@ class Answers(Settings):
 
     embryo: bool | None = field(default=None, metadata=accepting(bool))
     heartbeat: bool | None = field(default=None, metadata=accepting(bool))
+    presentation: str | None = field(default=None, metadata=accepting(PRESENTATION.options))
+    placenta: str | None = field(default=None, metadata=accepting(PLACENTA.options))
+    label: str | None = field(default=None, metadata=accepting(str))
+    """Where a twin lies, by which it is known again."""
 
 
-@dataclass(frozen=True)
-class EarlierCrl:
-    """An approved CRL of another of the patient's examinations, with that examination's dates."""
+class TypedValue(NamedTuple):
+    """A quantity's value that was read from no image."""
 
-    examination: str
     fetus: str
-    mm: float
-    study_date: str
-    details: Stored = field(default_factory=dict)
+    name: str
+    value: float
+    day: date | None = None
+    """That of an earlier visit, for a value from a letter."""
 
-    def __post_init__(self) -> None:
-        Facts.from_stored(self.details)  # A damaged file is refused as it is read.
 
-    @property
-    def facts(self) -> Facts:
-        """Those of its examination."""
-        return Facts.from_stored(self.details)
+def entry_name(fetus: str, name: str) -> str:
+    """The name of a fact, of the conclusion, or of an answer for a fetus."""
+    if name in Facts.declared() or name == CONCLUSION:
+        return name
+    if name in Answers.declared():
+        return f"{fetus}.{name}"
+    raise DocumentError(Message("An examination has no {name}.", name=name))
+
+
+def typed_name(fetus: str, quantity: str, day: date | None = None) -> str:
+    """The name of a typed value: today's, or that of an earlier visit."""
+    name = f"{fetus}.{_TYPED}.{quantity}"
+    return f"{name}.{day}" if day else name
+
+
+def choice_name(fetus: str, task: str) -> str:
+    """The name of the entry that holds the key of the scan which counts for a task."""
+    return f"{fetus}.{_COUNTS}.{task}"
 
 
 def _unentered() -> Lineage:
@@ -49,18 +80,19 @@ def _unentered() -> Lineage:
 
 @dataclass(frozen=True)
 class Entered:
-    """Facts that overrule those of the cases' files, and the answers for each fetus."""
+    """Its facts overrule those of the cases' files."""
 
-    facts: Facts = field(default_factory=Facts)
-    answers: Mapping[str, Answers] = field(default_factory=dict)
-    cleared: frozenset[str] = frozenset()
-    """The facts that were removed, so that a file's copy of one doesn't come back."""
+    entries: Entries = field(default_factory=dict)
     unlinked: frozenset[str] = frozenset()
     """The keys of examinations that have this patient's ID, and aren't to count for this one."""
     disputed: Mapping[str, str] = field(default_factory=dict)
     """Entries on which two copies differ, each with their values. Neither counts."""
-    carried: tuple[EarlierCrl, ...] = ()
-    """Copies of earlier values, which count where their own examinations aren't at hand."""
+    carried: tuple[Visit, ...] = ()
+    """Copies of earlier visits, which count where their own examinations aren't at hand."""
+    signatures: tuple[Signature, ...] = ()
+    """The last of each copy that was merged. One holds for as long as its basis does."""
+    hinted: Stored = field(default_factory=dict)
+    """What a hints file last said, which tells a corrected hint from an old one."""
     lineage: Lineage = field(default_factory=_unentered, compare=False)
 
     @property
@@ -68,22 +100,64 @@ class Entered:
         """Whether it has been changed by a release that keeps approvals' inputs."""
         return bool(self.lineage.ancestors)
 
+    @cached_property
+    def facts(self) -> Facts:
+        """The dates and charts."""
+        return Facts.from_stored(self.entries)
+
+    @property
+    def cleared(self) -> frozenset[str]:
+        """The names of the entries that were removed."""
+        return frozenset(name for name, value in self.entries.items() if value is None)
+
+    @property
+    def conclusion(self) -> str:
+        """The clinician's own text."""
+        return str(self.entries.get(CONCLUSION) or "")
+
+    @cached_property
+    def answers(self) -> dict[str, Answers]:
+        """Of each fetus that has any."""
+        answers = {}
+        for fetus in FETUS_LETTERS:
+            given = {name: self.entries.get(entry_name(fetus, name)) for name in Answers.declared()}
+            if any(value is not None for value in given.values()):
+                answers[fetus] = Answers.from_stored(given)
+        return answers
+
     def answers_for(self, fetus: str) -> Answers:
         """What was seen of a fetus."""
         return self.answers.get(fetus, Answers())
 
+    @cached_property
+    def typed(self) -> tuple[TypedValue, ...]:
+        """Today's typed values, and those of letters."""
+        values = []
+        for name, value in sorted(self.entries.items()):
+            fetus, _, rest = name.partition(f".{_TYPED}.")
+            if rest and value is not None:
+                quantity, _, day = rest.partition(".")
+                letters_day = date.fromisoformat(day) if day else None
+                values.append(TypedValue(fetus, quantity, float(value), letters_day))
+        return tuple(values)
+
+    def chosen_scan(self, fetus: str, task: str) -> str:
+        """The key of the scan that alone counts for a task, or nothing."""
+        return str(self.entries.get(choice_name(fetus, task)) or "")
+
     def changed(self, fetus: str, /, **values: Scalar | None) -> Entered:
-        """A revision with some facts, or some answers for a fetus, changed. None removes one."""
-        changes = {}
-        for name, value in values.items():
-            if name in Facts.declared():
-                changes[name] = value
-            elif name in Answers.declared():
-                changes[_answer_key(fetus, name)] = value
-            else:
-                raise DocumentError(Message("An examination has no {name}.", name=name))
+        """A revision with other facts, conclusion, or answers for a fetus. None removes one."""
+        return self.revised({entry_name(fetus, name): value for name, value in values.items()})
+
+    def revised(self, changes: Entries) -> Entered:
+        """A revision with some entries changed, by their names. If none differs, it is this one."""
+        entries = dict(self.entries)
+        for name, value in changes.items():
+            may_be_there = name in entries or name in self.disputed or name in Facts.declared()
+            if value is not None or may_be_there:
+                entries[name] = value
         disputed = {name: said for name, said in self.disputed.items() if name not in changes}
-        changed = replace(self.with_entries(self.stored() | changes), disputed=disputed)
+        changed = replace(self.with_entries(entries), disputed=disputed)
         return self if changed == self else replace(changed, lineage=self.lineage.next())
 
     def with_link(self, examination: str, is_linked: bool) -> Entered:
@@ -91,33 +165,47 @@ class Entered:
         unlinked = self.unlinked - {examination} if is_linked else self.unlinked | {examination}
         return replace(self, unlinked=unlinked, lineage=self.lineage.next())
 
+    def with_signature(self, signature: Signature) -> Entered:
+        """A revision that is signed."""
+        return replace(self, signatures=(signature,), lineage=self.lineage.next())
+
     def with_entries(self, stored: Mapping[str, Any]) -> Entered:
-        """The same revision with other facts and answers."""
-        read = self.from_stored(stored)
-        return replace(self, facts=read.facts, answers=read.answers, cleared=read.cleared)
+        """The same revision with other entries. A value that doesn't fit raises `DocumentError`."""
+        entries = {}
+        for name, value in sorted(stored.items()):
+            accepts = _accepted_by(name)
+            if accepts and value is not None and not accepts.allows(value):
+                raise DocumentError(Message("{name} can't be {value}.", name=name, value=value))
+            if accepts:
+                entries[name] = value
+        return replace(self, entries=entries)
 
     def stored(self) -> dict[str, Scalar | None]:
-        """Its facts and answers by name. A cleared fact is None."""
-        stored: dict[str, Scalar | None] = dict.fromkeys(sorted(self.cleared))
-        stored |= self.facts.stored()
-        for fetus, answers in self.answers.items():
-            for name, value in answers.stored().items():
-                stored[_answer_key(fetus, name)] = value
-        return stored
+        """Its entries by name."""
+        return dict(self.entries)
 
     @staticmethod
     def from_stored(stored: Mapping[str, Any]) -> Entered:
         """Read that form, which is all that release 0.2 kept. Its revision follows from it."""
-        answers = {}
-        for fetus in FETUS_LETTERS:
-            given = {name: stored.get(_answer_key(fetus, name)) for name in Answers.declared()}
-            own = Answers.from_stored(given)
-            if own != Answers():
-                answers[fetus] = own
-        cleared = [name for name in Facts.declared() if name in stored and stored[name] is None]
         lineage = Lineage(fingerprint(*sorted(map(str, stored.items()))))
-        return Entered(Facts.from_stored(stored), answers, frozenset(cleared), lineage=lineage)
+        return Entered(lineage=lineage).with_entries(stored)
 
 
-def _answer_key(fetus: str, name: str) -> str:
-    return f"{fetus}.{name}"
+def _accepted_by(name: str) -> Accepts | None:
+    """None for a name that is no entry's."""
+    if name == CONCLUSION:
+        return Accepts(str)
+    if name in Facts.declared():
+        return Facts.declared()[name]
+    fetus, _, rest = name.partition(".")
+    kind, _, subject = rest.partition(".")
+    if fetus not in FETUS_LETTERS:
+        return None
+    if kind == _TYPED:
+        _, _, day = subject.partition(".")
+        if day:
+            date.fromisoformat(day)  # A damaged file is refused as it is read.
+        return Accepts(float)
+    if kind == _COUNTS:
+        return Accepts(str)
+    return Answers.declared().get(rest)

@@ -4,35 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 
+from obgyn.cases.approval import Signature
 from obgyn.cases.case import Case
 from obgyn.cases.facts import Facts
 from obgyn.cases.lineage import fingerprint
-from obgyn.cases.settings import Scalar
-from obgyn.errors import ObGynError, OutOfRange
+from obgyn.errors import ObGynError
 from obgyn.messages import Message
-from obgyn.references.viability import Seen
+from obgyn.references.dates import Dating
 from obgyn.results.quantity import Biometry, Quantity
 from obgyn.results.result import Result
-from obgyn.study import coverage, dating, weight
-from obgyn.study.entered import EarlierCrl, Entered
-from obgyn.study.repeats import Gathered, Row, gather
+from obgyn.study import coverage, date_rows, typed, weight
+from obgyn.study.entered import Answers, Entered
+from obgyn.study.observed import Observed
+from obgyn.study.pregnancy import Pregnancy, pregnancy_at
+from obgyn.study.questions import Question
+from obgyn.study.repeats import Gathered, Row
 from obgyn.study.summary import Summary, approval_of, has_same_inputs, summarise
+from obgyn.study.visit import Visit
 from obgyn.tasks.context import Context
 from obgyn.tasks.registry import TASKS
+from obgyn.tasks.task import Task
 
 
 def examination_key(case: Case) -> str:
     """Equal for the cases of one examination."""
     return case.examination_key
-
-
-@dataclass(frozen=True)
-class _Agreed:
-    facts: Facts
-    conflict: str
 
 
 @dataclass(frozen=True)
@@ -53,15 +53,6 @@ class Examination:
         """What its cases share. It must have one."""
         return self.cases[0].examination_key
 
-    @property
-    def linked(self) -> list[Examination]:
-        """The patient's other examinations, but for those that were unlinked from either side."""
-        linked = []
-        for other in self.earlier:
-            if other.key not in self.entered.unlinked and self.key not in other.entered.unlinked:
-                linked.append(other)
-        return linked
-
     def with_case(self, case: Case) -> Examination:
         """The examination with a case added, or in place of that task's on the same scan."""
         others = []
@@ -70,115 +61,137 @@ class Examination:
                 others.append(other)
         return replace(self, cases=[*others, case])
 
+    # The visit on its own
+
+    @cached_property
+    def observed(self) -> Observed:
+        """All of it that rests on no other visit."""
+        return Observed(self.cases, self.entered)
+
     @property
     def study_date(self) -> str:
         """The date in its images' headers, if they have one."""
-        for case in self.cases:
-            if case.source.study_date:
-                return case.source.study_date
-        return ""
+        return self.observed.study_date
+
+    @property
+    def day(self) -> date | None:
+        """The day of the scan, if that is known."""
+        return self.observed.visit.day
 
     @property
     def facts(self) -> Facts:
-        """What was entered, and otherwise what the cases' files agree on."""
-        return self._agreed.facts
+        """What was entered at this visit, and otherwise what the cases' files agree on."""
+        return self.observed.facts
 
     @property
     def conflict(self) -> str:
-        """Says which fact its files or its readers differ on, until an entry settles that."""
-        return self._agreed.conflict
+        """Says which entry its files or its readers differ on, until an entry settles that."""
+        return self.observed.conflict
 
-    @cached_property
-    def _agreed(self) -> _Agreed:
-        entries = self.entered.stored()
-        copies: dict[str, Scalar | None] = {}
-        disputed: dict[str, Scalar | None] = {}
-        conflict = ""
-        for name, values in self.entered.disputed.items():
-            entries[name] = None
-            conflict = Message("Readers disagree on {name}: {values}.", name=name, values=values)
-        for case in self.cases:
-            for name, value in case.facts.stored().items():
-                if name not in entries and copies.setdefault(name, value) != value:
-                    disputed[name] = None
-                    conflict = Message(
-                        "{file} has another {name} than the rest of its examination.",
-                        file=Path(case.source.file).name,
-                        name=name,
-                    )
-        return _Agreed(Facts.from_stored(copies | disputed | entries), conflict)
-
-    @cached_property
+    @property
     def gathered(self) -> Gathered:
         """The cases that count, and each fetus's one value of each quantity."""
-        return gather(self.cases)
+        return self.observed.gathered
 
     @property
     def fetuses(self) -> list[str]:
-        """The letters of those that have been measured."""
-        return list(self.gathered.by_fetus)
+        """The letters of those that have a value or an answer today."""
+        return self.observed.fetuses
 
     def sizes(self, fetus: str) -> dict[Quantity, Result]:
         """A fetus's values that can be dated and ranked: none is missing or in pixels."""
-        sizes = {}
-        for row in self.gathered.by_fetus.get(fetus, ()):
-            if row.readings and row.readings[0].is_usable:
-                sizes[row.result.quantity] = row.result
-        return sizes
+        return self.observed.sizes(fetus)
+
+    def answers(self, fetus: str) -> Answers:
+        """What was seen of a fetus today. A heart rate says that it has a heartbeat."""
+        return self.observed.answers(fetus)
+
+    @property
+    def conclusion(self) -> str:
+        """The clinician's own text."""
+        return self.entered.conclusion
+
+    # Its pregnancy
+
+    @cached_property
+    def other_visits(self) -> tuple[Visit, ...]:
+        """The patient's others and all letters, whether or not they count for this pregnancy."""
+        at_hand = [other for other in self.earlier if other.cases]
+        copies = list(self.entered.carried)
+        for other in at_hand:
+            known = {visit.key for visit in copies}
+            copies += (visit for visit in other.entered.carried if visit.key not in known)
+        copied = {visit.key for visit in copies}
+
+        visits: list[Visit] = []
+        own = {self.observed.visit.key}
+        for other in at_hand:
+            # Its untouched proposals say nothing against an approval that was made elsewhere.
+            if other.observed.has_work or other.key not in copied:
+                visits += *other.observed.letters, other.observed.visit
+                own.add(other.key)
+        visits += (visit for visit in copies if visit.key not in own)
+        return (*visits, *self.observed.letters)
+
+    @cached_property
+    def pregnancy(self) -> Pregnancy:
+        """As this visit finds it."""
+        return pregnancy_at(self.observed.visit, self.other_visits)
+
+    @property
+    def dating(self) -> Dating | None:
+        """The pregnancy's one dating, on the day of the scan."""
+        return self.pregnancy.dating
+
+    @property
+    def wrong_dates(self) -> str:
+        """Why the dates that were entered give no age."""
+        return self.pregnancy.wrong_dates
+
+    @cached_property
+    def due_date(self) -> date | None:
+        """The one that the report gives, if it gives any."""
+        return date_rows.due_date(self.pregnancy)
+
+    @cached_property
+    def questions(self) -> tuple[Question, ...]:
+        """The open ones. A signature answers those that only ask for a second look."""
+        return () if self.signature else (*self.observed.questions, *self.pregnancy.questions)
+
+    @cached_property
+    def portable(self) -> Entered:
+        """What was entered, and the earlier visits: all that it needs besides its cases."""
+        own = self.observed.visit.key
+        carried = [visit for visit in self.pregnancy.earlier if visit.key != own]
+        return replace(self.entered, carried=tuple(carried))
 
     def context(self, fetus: str) -> Context:
         """All that a fetus's values are interpreted by."""
-        context = Context(
-            self.facts.charts,
-            sizes=self.sizes(fetus),
-            attempted=_attempted(self.cases),
-            seen=self._seen(fetus),
-        )
-        return self._dated(context, fetus).with_basis(self.study_date or self.facts.scan_date)
-
-    def _dated(self, context: Context, fetus: str) -> Context:
-        if self.conflict:
-            return replace(context, wrong_dates=self.conflict)
-        crls = [crl for crl in self.earlier_crls if crl.fetus == fetus]
-        try:
-            return replace(context, dating=dating.established(self.facts, self.study_date, crls))
-        except OutOfRange as error:
-            return replace(context, wrong_dates=str(error))
-
-    def _seen(self, fetus: str) -> Seen | None:
-        answers = self.entered.answers_for(fetus)
-        if not self.facts.transvaginal or answers.embryo is None or answers.heartbeat is None:
-            return None
-        return Seen(answers.embryo, answers.heartbeat)
+        if fetus not in self._contexts:
+            self._contexts[fetus] = self._context(fetus)
+        return self._contexts[fetus]
 
     @cached_property
-    def earlier_crls(self) -> tuple[EarlierCrl, ...]:
-        """The approved CRLs of the linked examinations, and the copies of those not at hand."""
-        not_carried = set(self.entered.unlinked)
-        for other in self.earlier:
-            # Its untouched proposals say nothing against an approval that was made elsewhere.
-            has_work = any(case.has_user_work for case in other.cases)
-            if has_work or self.key in other.entered.unlinked:
-                not_carried.add(other.key)
-        crls = [crl for crl in self.entered.carried if crl.examination not in not_carried]
-        for other in self.linked:
-            crls += other.approved_crls()
-        return tuple(crls)
+    def _contexts(self) -> dict[str, Context]:
+        return {}
 
-    def approved_crls(self) -> list[EarlierCrl]:
-        """What it gives the examinations that it is linked to."""
-        crls = []
-        for fetus in self.fetuses:
-            for size in self.sizes(fetus).values():
-                if size.quantity.biometry is Biometry.CRL and size.approved and size.mm:
-                    details = self.facts.stored()
-                    crls.append(EarlierCrl(self.key, fetus, size.mm, self.study_date, details))
-        return crls
+    def _context(self, fetus: str) -> Context:
+        pregnancy = self.pregnancy
+        seen = self.observed.seen(fetus)
+        may_be_ranked = not pregnancy.is_dated_today and not seen.is_size_only
+        context = Context(
+            pregnancy.charts,
+            pregnancy.dating if may_be_ranked else None,
+            pregnancy.wrong_dates,
+            self.sizes(fetus),
+            _attempted(self.cases),
+            seen,
+            age_days=pregnancy.dating.days if pregnancy.dating else None,
+            earlier=pregnancy.earlier_sizes(fetus),
+        )
+        return context.with_basis(self.study_date or self.facts.scan_date)
 
-    @property
-    def portable(self) -> Entered:
-        """What was entered, and the earlier values: all that it needs besides its cases."""
-        return replace(self.entered, carried=self.earlier_crls)
+    # Its table
 
     @cached_property
     def computed_rows(self) -> tuple[Row, ...]:
@@ -192,9 +205,13 @@ class Examination:
     @cached_property
     def rows(self) -> tuple[Row, ...]:
         """Those rows, each approved only as far as the approvals cover it."""
+        if self.signature:
+            return coverage.as_signed(self.computed_rows, self.signature)
         cases = [self.completed(case) for case in self.gathered.cases]
         bases = {fetus: self.context(fetus).basis for fetus in {case.fetus for case in cases}}
         rows = coverage.covered(self.computed_rows, cases, bases, self.table_basis)
+        if self.dating and not self.dating.is_approved:
+            rows = coverage.without_ranks(rows)
         if not self.scale_conflict:
             return rows
         return tuple(replace(row, result=replace(row.result, approved=False)) for row in rows)
@@ -208,6 +225,41 @@ class Examination:
             values.append(self.context(fetus).basis)
             values += (size.text() for size in self.sizes(fetus).values())
         return fingerprint(verdicts, *values)
+
+    @cached_property
+    def signing_basis(self) -> str:
+        """A fingerprint of all that a signature covers."""
+        pregnancy = self.pregnancy
+        dating = pregnancy.dating
+        dates = dating and (dating.days, dating.source.name, dating.is_provisional, dating.reason)
+        twins = pregnancy.chorionicity, sorted(pregnancy.labels.items())
+        answers = [sorted(self.answers(fetus).stored().items()) for fetus in self.fetuses]
+        visit = self.observed.visit
+        is_typed = [size.is_typed for size in visit.sizes]
+        faults = bool(self.conflict), bool(self.scale_conflict), visit.has_open_repeats
+        said = bool(self.facts.transvaginal), self.fetuses, answers, is_typed, self.conclusion
+        return fingerprint(self.table_basis, dates, pregnancy.last_period, twins, said, faults)
+
+    @cached_property
+    def signature(self) -> Signature | None:
+        """The signature, for as long as nothing that it covers has changed."""
+        for signature in self.entered.signatures:
+            if signature.basis == self.signing_basis:
+                return signature
+        return None
+
+    @property
+    def signature_has_lapsed(self) -> bool:
+        """Whether it was signed, and has changed since."""
+        return bool(self.entered.signatures) and self.signature is None
+
+    @property
+    def awaits_signature(self) -> bool:
+        """Whether it has parts that no approval of an image covers, and is not signed."""
+        if self.signature:
+            return False
+        is_asking = any(question.blocks_signing for question in self.observed.questions)
+        return self.signature_has_lapsed or self.observed.has_own_words or is_asking
 
     @cached_property
     def lapsed(self) -> list[Case]:
@@ -252,22 +304,27 @@ class Examination:
 
     def _rows_of(self, fetus: str) -> list[Row]:
         context = self.context(fetus)
-        rows = [Row(result) for result in dating.known_age(context)]
+        rows = [Row(result) for result in date_rows.known_age(self.pregnancy)]
         # That row says once what is wrong with the dates, so no centile repeats it.
         for_sizes = replace(context, wrong_dates="")
-        for row in self.gathered.by_fetus[fetus]:
-            if not row.readings:
+        only_typed = []
+        for row in self.gathered.by_fetus.get(fetus, ()):
+            task = _task_of(row)
+            if row.result.quantity in typed.ONLY_TYPED:
+                only_typed.append(row)
+            elif task and row.result.value is not None:
+                value, *meanings = task.interpreted(row.result, for_sizes)
+                rows.append(Row(value, row.readings))
+                rows += map(Row, meanings)
+            elif row.result.quantity is not weight.EFW:
                 rows.append(row)
-                continue
-            task = TASKS[row.readings[0].case.task]
-            value, *meanings = task.interpreted(row.result, for_sizes)
-            rows.append(Row(value, row.readings))
-            rows += map(Row, meanings)
         for task in TASKS.values():
             if task.derive:
                 rows += map(Row, task.derive(context))
-        rows += map(Row, weight.results(context))
-        rows += map(Row, dating.by_ultrasound(context, self.facts, self.study_date))
+        rows += map(Row, weight.results(for_sizes))
+        rows += only_typed
+        rows += map(Row, self.observed.choices(fetus))
+        rows += map(Row, date_rows.by_ultrasound(self.pregnancy, fetus, context))
         return rows
 
     def _context_of_image(self, fetus: str) -> Context:
@@ -307,6 +364,16 @@ class Examination:
         cases = [self.completed(case) for case in self.cases if case.state == "approved"]
         entered = self.entered.with_entries(self.facts.stored() | self.entered.stored())
         return Examination(cases, entered, self.earlier)
+
+
+def _task_of(row: Row) -> Task | None:
+    """The task that says what a value means, whether it was measured or typed."""
+    if row.readings:
+        return TASKS[row.readings[0].case.task]
+    for task in TASKS.values():
+        if row.result.quantity in task.quantities:
+            return task
+    return None
 
 
 def _attempted(cases: Iterable[Case]) -> frozenset[Biometry]:

@@ -7,9 +7,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from obgyn import documents
+from obgyn.cases.approval import Signature
 from obgyn.cases.lineage import Lineage
 from obgyn.cases.settings import Stored
-from obgyn.study.entered import EarlierCrl, Entered
+from obgyn.study.entered import Entered
+from obgyn.study.visit import Visit
 
 FORMAT_VERSION = 1
 _KIND = "examination"
@@ -17,7 +19,7 @@ _KIND = "examination"
 
 @dataclass(frozen=True)
 class StoredExamination:
-    """The fields are those of `Entered`, with its facts and answers together in `details`."""
+    """The fields are those of `Entered`, with its entries in `details` and `cleared`."""
 
     key: str
     revision: str
@@ -26,7 +28,9 @@ class StoredExamination:
     cleared: tuple[str, ...] = ()
     unlinked: tuple[str, ...] = ()
     disputed: Mapping[str, str] = field(default_factory=dict)
-    earlier: tuple[EarlierCrl, ...] = ()
+    earlier: tuple[Visit, ...] = ()
+    signatures: tuple[Signature, ...] = ()
+    hinted: Stored = field(default_factory=dict)
     reader: str = ""
     """In a reader's folder, whose entries these are."""
 
@@ -46,6 +50,8 @@ class StoredExamination:
             tuple(sorted(entered.unlinked)),
             entered.disputed,
             entered.carried,
+            entered.signatures,
+            entered.hinted,
         )
 
     @property
@@ -56,6 +62,8 @@ class StoredExamination:
             unlinked=frozenset(self.unlinked),
             disputed=self.disputed,
             carried=self.earlier,
+            signatures=self.signatures,
+            hinted=self.hinted,
             lineage=Lineage(self.revision, self.ancestors),
         )
 

@@ -6,12 +6,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
+from typing import NamedTuple
 
 from obgyn.cases.case import Case
 from obgyn.messages import Message, joined
 from obgyn.results.findings import Note
 from obgyn.results.quantity import Quantity, Repeats
 from obgyn.results.result import Picture, Result, Role
+from obgyn.study import typed
+from obgyn.study.agreement import Agreement, agreement_of, question_about
+from obgyn.study.entered import Entered
+from obgyn.study.questions import Question
 from obgyn.tasks.registry import TASKS
 
 
@@ -21,6 +26,8 @@ class Reading:
 
     case: Case
     result: Result
+    counts: bool = True
+    """False if another was chosen, a value was typed, or the repeats are too far apart."""
 
     @property
     def is_usable(self) -> bool:
@@ -43,48 +50,55 @@ class Row:
 
 @dataclass(frozen=True)
 class Gathered:
-    """What an examination's cases give."""
+    """What an examination's cases and typed values give."""
 
     cases: tuple[Case, ...]
-    """Those that count: not rejected, and not displaced by approved ones."""
+    """Those that count: not rejected, and not displaced by approved, chosen or typed values."""
     by_fetus: dict[str, list[Row]]
     """In the order of the fetuses' letters, and of the tasks' quantities."""
+    questions: tuple[Question, ...] = ()
 
 
-def gather(cases: Iterable[Case]) -> Gathered:
-    """Approved values displace the others, and the repeats that remain are combined."""
-    read = [(case, _readings(case)) for case in cases if case.state != "rejected"]
-    settled = set()
-    for _, readings in read:
-        for reading in readings:
-            if reading.result.approved and reading.is_usable:
-                settled.add(_subject(reading))
+class _Subject(NamedTuple):
+    fetus: str
+    quantity: Quantity
 
-    counted_cases = []
-    repeats: dict[tuple[str, Quantity], list[Reading]] = defaultdict(list)
-    for case, readings in read:
-        standing = readings
-        if case.state != "approved" and not case.rivals:
-            standing = [reading for reading in readings if _subject(reading) not in settled]
-        if readings and all(reading.result.quantity.is_secondary for reading in standing):
-            continue
-        counted_cases.append(case)
-        for reading in standing:
-            repeats[_subject(reading)].append(reading)
 
-    by_fetus: dict[str, list[Row]] = {}
-    for fetus in sorted({fetus for fetus, _ in repeats}):
-        by_fetus[fetus] = []
+def gather(cases: Iterable[Case], entered: Entered) -> Gathered:
+    """A typed value counts, or a chosen image, or else the repeats, of which approved ones win."""
+    cases = [case for case in cases if case.state != "rejected"]
+    readings = {id(case): _readings(case) for case in cases}
+    by_subject: dict[_Subject, list[Reading]] = defaultdict(list)
+    for own in readings.values():
+        for reading in own:
+            by_subject[_Subject(reading.result.fetus, reading.result.quantity)].append(reading)
+    typed_values = _typed_today(entered)
+    repeats = {subject: _standing(own, entered) for subject, own in by_subject.items()}
+
+    counting = {key for key, own in readings.items() if not own}
+    for subject, own in repeats.items():
+        if not subject.quantity.is_secondary and subject not in typed_values:
+            counting.update(id(reading.case) for reading in own if reading.counts)
+
+    by_fetus = {}
+    questions: list[Question] = []
+    for fetus in sorted({subject.fetus for subject in [*repeats, *typed_values]}):
+        own_repeats = {}
         for quantity in _quantities():
-            by_fetus[fetus] += _rows(repeats.get((fetus, quantity), []))
-    return Gathered(tuple(counted_cases), by_fetus)
+            standing = repeats.get(_Subject(fetus, quantity), [])
+            if quantity.is_secondary:
+                standing = [reading for reading in standing if id(reading.case) in counting]
+            own_repeats[quantity] = standing
+        by_fetus[fetus] = _rows_of(fetus, own_repeats, typed_values, questions)
+    counted = tuple(case for case in cases if id(case) in counting)
+    return Gathered(counted, by_fetus, tuple(dict.fromkeys(questions)))
 
 
 def _quantities() -> list[Quantity]:
     declared: list[Quantity] = []
     for task in TASKS.values():
         declared += task.quantities
-    return list(dict.fromkeys(declared))
+    return list(dict.fromkeys([*declared, *typed.typable().values()]))
 
 
 def _readings(case: Case) -> list[Reading]:
@@ -93,26 +107,116 @@ def _readings(case: Case) -> list[Reading]:
     return [Reading(case, replace(result, is_twin=False)) for result in results]
 
 
-def _subject(reading: Reading) -> tuple[str, Quantity]:
-    return reading.result.fetus, reading.result.quantity
+def _typed_today(entered: Entered) -> dict[_Subject, Result]:
+    quantities = typed.typable()
+    results = {}
+    for value in entered.typed:
+        quantity = quantities.get(value.name)
+        if quantity and value.day is None:
+            result = typed.result_of(quantity, value.value, value.fetus)
+            results[_Subject(value.fetus, quantity)] = result
+    return results
 
 
-def _rows(readings: Sequence[Reading]) -> list[Row]:
+def _standing(readings: Sequence[Reading], entered: Entered) -> list[Reading]:
+    """The repeats of one quantity. Those that an approved one displaces are left out."""
+    first = readings[0]
+    chosen = entered.chosen_scan(first.result.fetus, first.case.task)
+    is_chosen = [reading.case.source.key == chosen for reading in readings] if chosen else []
+    if any(own and reading.is_usable for own, reading in zip(is_chosen, readings, strict=False)):
+        pairs = zip(readings, is_chosen, strict=True)
+        return [replace(reading, counts=own or bool(reading.case.rivals)) for reading, own in pairs]
+    if not any(reading.result.approved and reading.is_usable for reading in readings):
+        return list(readings)
+    return [each for each in readings if each.case.state == "approved" or each.case.rivals]
+
+
+def _usable(readings: Iterable[Reading]) -> list[Reading]:
+    """The same picture, loaded twice, is one measurement."""
+    by_picture: dict[Picture, Reading] = {}
+    for reading in readings:
+        there = by_picture.get(reading.picture)
+        if reading.is_usable and (there is None or reading.counts):
+            by_picture[reading.picture] = reading
+    return list(by_picture.values())
+
+
+def _counting(readings: Iterable[Reading]) -> list[Result]:
+    return [reading.result for reading in _usable(readings) if reading.counts]
+
+
+def _rows_of(
+    fetus: str,
+    repeats: dict[Quantity, list[Reading]],
+    typed_values: dict[_Subject, Result],
+    questions: list[Question],
+) -> list[Row]:
+    """A fetus's rows. What they ask is added to `questions`."""
+    # Images that differ in one size show different things, so none of their values is averaged.
+    asked_by_task: dict[str, Question] = {}
+    doubt_by_task: dict[str, Question] = {}
+    for readings in repeats.values():
+        results = _counting(readings)
+        agreement = agreement_of(results)
+        if agreement is Agreement.NONE:
+            asked_by_task.setdefault(readings[0].case.task, question_about(results))
+        elif agreement is Agreement.POOR:
+            doubt_by_task.setdefault(readings[0].case.task, question_about(results))
+
+    rows = []
+    for quantity, readings in repeats.items():
+        typed_value = typed_values.get(_Subject(fetus, quantity))
+        task = readings[0].case.task if readings else ""
+        question = asked_by_task.get(task) or doubt_by_task.get(task)
+        if typed_value:
+            rows.append(_typed_row(typed_value, readings))
+        elif question and len(_counting(readings)) > 1:
+            questions.append(question)
+            rows += _rows(readings, question)
+        else:
+            rows += _rows(readings, None)
+    return rows
+
+
+def _typed_row(result: Result, readings: Sequence[Reading]) -> Row:
+    usable = _not_counting(_usable(readings))
+    if not usable:
+        return Row(result)
+    note = Message("It counts in place of the measured {values}.", values=_listed(usable))
+    return Row(replace(result, notes=(*result.notes, Note(note))), usable)
+
+
+def _not_counting(readings: Iterable[Reading]) -> tuple[Reading, ...]:
+    return tuple(replace(reading, counts=False) for reading in readings)
+
+
+def _listed(readings: Iterable[Reading]) -> Message:
+    return joined((reading.result.text() for reading in readings), ", ")
+
+
+def _rows(readings: Sequence[Reading], question: Question | None) -> list[Row]:
     """One row for the usable repeats of a quantity, and one for each that is in pixels."""
-    usable: dict[Picture, Reading] = {}  # The same picture, loaded twice, is one measurement.
+    usable = tuple(_usable(readings))
     in_pixels = []
     without_value = []
     for reading in readings:
-        if reading.is_usable:
-            usable[reading.picture] = reading
-        elif reading.result.value is None:
+        if reading.is_usable or not reading.counts:
+            continue
+        if reading.result.value is None:
             without_value.append(reading.result)
         else:
             in_pixels.append(Row(replace(reading.result, role=Role.UNSCALED), (reading,)))
 
+    if question and question.blocks_signing:
+        first = usable[0].result
+        asking = (Note(question.text, is_question=True),)
+        withheld = replace(Result.missing(first.quantity, ""), notes=asking, fetus=first.fetus)
+        return [Row(withheld, _not_counting(usable)), *in_pixels]
     if usable:
-        counted = tuple(usable.values())
-        return [Row(_combined(counted, without_value), counted), *in_pixels]
+        combined = _combined(usable, without_value)
+        if question and question.quantity is combined.quantity:
+            combined = replace(combined, notes=(*combined.notes, Note(question.text)))
+        return [Row(combined, usable), *in_pixels]
     if without_value:
         reasons = _notes_of(without_value)
         return [Row(replace(without_value[0], notes=reasons)), *in_pixels]
@@ -120,9 +224,13 @@ def _rows(readings: Sequence[Reading]) -> list[Row]:
 
 
 def _combined(readings: Sequence[Reading], without_value: Sequence[Result]) -> Result:
-    results = [reading.result for reading in readings]
+    counting = [reading for reading in readings if reading.counts]
+    results = [reading.result for reading in counting]
     values = [result.number for result in results if result.number is not None]
-    if results[0].quantity.repeats is Repeats.LARGEST:
+    if len(counting) < len(readings):
+        combined = results[0]
+        how = Message("Chosen among {count} images.", count=len(readings))
+    elif results[0].quantity.repeats is Repeats.LARGEST:
         combined = results[values.index(max(values))]
         how = Message("Largest of {count} images.", count=len(results))
     else:
@@ -130,9 +238,8 @@ def _combined(readings: Sequence[Reading], without_value: Sequence[Result]) -> R
         how = Message("Mean of {count} images.", count=len(results))
 
     notes = list(_notes_of(results))
-    if len(results) > 1:
-        each = joined((result.text() for result in results), ", ")
-        notes += [Note(how), Note(Message("They give {values}.", values=each))]
+    if len(readings) > 1:
+        notes += [Note(how), Note(Message("They give {values}.", values=_listed(readings)))]
     for note in _notes_of(without_value):
         notes.append(Note(Message("Another image gives no value. {reason}", reason=note.text)))
     # What was typed on one repeat holds for the others.
@@ -140,7 +247,7 @@ def _combined(readings: Sequence[Reading], without_value: Sequence[Result]) -> R
     return replace(
         combined,
         notes=tuple(notes),
-        pictures=frozenset(reading.picture for reading in readings),
+        pictures=frozenset(reading.picture for reading in counting),
         given=given[0] if given else None,
     )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass, field, replace
+from datetime import date
 
 from obgyn.cases.case import Case
 from obgyn.cases.lineage import fingerprint
@@ -13,6 +14,23 @@ from obgyn.references.dates import Dating
 from obgyn.references.viability import Seen
 from obgyn.results.quantity import Biometry, Quantity
 from obgyn.results.result import Result
+
+
+@dataclass(frozen=True)
+class EarlierSizes:
+    """A fetus's approved or typed sizes at an earlier visit."""
+
+    day: date
+    age_days: float
+    """By today's due date."""
+    sizes: Mapping[Biometry, float]
+    """In millimetres."""
+    is_typed: bool = False
+    """Whether any of them was typed."""
+    set_the_date: bool = False
+    """Whether the due date is from this visit, whose sizes then can't be ranked."""
+    weight_g: float | None = None
+    """A weight that was typed."""
 
 
 @dataclass(frozen=True)
@@ -31,26 +49,35 @@ class Context:
     seen: Seen | None = None
     basis: str = ""
     """A fingerprint of the dates, charts and answers. An approval holds for one basis."""
+    age_days: float | None = None
+    """The pregnancy's age, also where no size may be ranked by it."""
+    earlier: tuple[EarlierSizes, ...] = ()
+    """Oldest first."""
 
     @classmethod
     def of(cls, case: Case) -> Context:
         """For a case on its own, from the facts that its file carries."""
+        source = case.source
         try:
-            context = cls(case.facts.charts, case.facts.dating(case.source.study_date))
+            dating = case.facts.dating(source.study_date, source.last_period)
+            context = cls(case.facts.charts, dating, age_days=dating.days if dating else None)
         except OutOfRange as error:
             context = cls(case.facts.charts, wrong_dates=str(error))
-        return context.with_basis(case.source.study_date or case.facts.scan_date)
+        return context.with_basis(source.study_date or case.facts.scan_date)
 
     def with_basis(self, scan_date: str | None) -> Context:
         """The context with its fingerprint. Dates that give the same age are the same basis."""
-        age = None
-        if self.dating:
-            age = f"{self.dating.days:.3f} {self.dating.source.name} {self.dating.crl_date}"
-        seen = astuple(self.seen) if self.seen else None
-        charts = self.charts.names
-        return replace(
-            self, basis=fingerprint(charts, age, bool(self.wrong_dates), scan_date, seen)
-        )
+        age = f"{self.dating.days:.3f} {self.dating.source.name}" if self.dating else None
+        seen = None
+        if self.seen and (self.seen.embryo is not None or self.seen.heartbeat is not None):
+            seen = astuple(self.seen)
+        earlier = []
+        for visit in self.earlier:
+            sizes = sorted(f"{size} {mm:.2f}" for size, mm in visit.sizes.items())
+            earlier.append(f"{visit.day} {visit.set_the_date} {visit.weight_g} {sizes}")
+        is_wrong = bool(self.wrong_dates)
+        basis = fingerprint(self.charts.names, age, is_wrong, scan_date, seen, *earlier)
+        return replace(self, basis=basis)
 
     def biometry(self) -> dict[Biometry, Result]:
         """The sizes that reference charts know."""

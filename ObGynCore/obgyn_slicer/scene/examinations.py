@@ -78,6 +78,8 @@ def _obstetric_tasks() -> list[str]:
 
 def enter(case: Case, entered: Entered, reader: str, scope: Scope) -> None:
     """Keep a reader's revision of what is entered for a case's examination."""
+    if copies.is_fresh(case):
+        own_keeper().keep(case)  # A later visit finds this one by its cases.
     own_keeper().keep_entries(Entries(case.examination_key, entered, reader))
     store.versions.of_record += 1
     put_in_scene(case.examination_key, entered)

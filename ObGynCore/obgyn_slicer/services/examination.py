@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from datetime import date
 
+from obgyn.cases.case import Case
 from obgyn.cases.settings import Scalar
 from obgyn.errors import ObGynError
 from obgyn.results.chart import Chart
+from obgyn.study import approving, entering
+from obgyn.study.entered import Entered, Entries, choice_name
 from obgyn.study.examination import Examination, examination_key
 from obgyn.study.growth_charts import growth_chart
-from obgyn_slicer.scene import examinations, picture
+from obgyn_slicer.scene import copies, examinations, picture, store
 from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.session import Session
 
@@ -20,14 +24,74 @@ def current(session: Session) -> Examination:
     return session.reporting.examination() or examinations.around(opened.history.case, opened.scope)
 
 
-def set_facts(session: Session, values: Mapping[str, Scalar | None]) -> None:
-    """Set facts, or answers for the open image's fetus. No case changes, and no step of undo."""
-    case = session.settled()
-    before = current(session).entered
-    entered = before.changed(case.fetus, **values)
-    if entered is not before:
-        examinations.enter(case, entered, session.signature, session.opened.scope)
+def _settled(session: Session) -> Examination:
+    """The examination, once the consequences of the last edit are worked out."""
+    session.settled()
+    return current(session)
+
+
+def _keep(session: Session, entered: Entered) -> None:
+    """No case changes, and it is no step of undo."""
+    if entered is not current(session).entered:
+        examinations.enter(session.case, entered, session.signature, session.opened.scope)
     session.publish()
+
+
+def _enter(session: Session, changes: Entries) -> None:
+    _keep(session, _settled(session).entered.revised(changes))
+
+
+def set_details(
+    session: Session, values: Mapping[str, Scalar | None], fetus: str | None = None
+) -> None:
+    """Set facts, the conclusion, or answers for a fetus: by default the open image's."""
+    _enter(session, entering.details(fetus or session.case.fetus, values))
+
+
+def set_dating(session: Session, **decision: Scalar | None) -> None:
+    """Set the due date, in place of whatever else set it at this visit."""
+    _enter(session, entering.dating(_settled(session), **decision))
+
+
+def type_values(
+    session: Session,
+    values: Mapping[str, Scalar | None],
+    fetus: str | None,
+    day: str | date | None = None,
+) -> None:
+    """Type values by their quantities' names: today's, or those of an earlier visit."""
+    letters_day = None if day is None else entering.letters_day(day, _settled(session).day)
+    changes: entering.Changes = {}
+    for name, value in values.items():
+        changes |= entering.typed_value(fetus or session.case.fetus, name, value, letters_day)
+    _enter(session, changes)
+
+
+def remove_letter(session: Session, day: str | date) -> None:
+    """Remove an earlier visit that was typed at this one."""
+    _enter(session, entering.without_letter(_settled(session), day))
+
+
+def choose_repeat(session: Session, case: Case | None, fetus: str | None, task: str | None) -> None:
+    """Let one image count alone, or with None, combine a task's repeats again."""
+    if case is None:
+        name = choice_name(fetus or session.case.fetus, task or session.task.name)
+        _enter(session, {name: None})
+    else:
+        _enter(session, entering.chosen_repeat(_settled(session), case, fetus or case.fetus))
+
+
+def sign(session: Session) -> None:
+    """Approve the whole examination in the reader's name."""
+    own = session.settled()
+    signed = approving.sign(current(session), session.signature)
+    for case in signed.cases:
+        if case.lineage.includes(own.lineage):
+            session.change(case)
+        else:
+            store.versions.of_record += 1
+            copies.keep(case, session.opened.scope)
+    _keep(session, signed.entered)
 
 
 def set_fetus(session: Session, fetus: str) -> None:

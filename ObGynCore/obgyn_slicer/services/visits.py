@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from operator import attrgetter
 
-from obgyn.errors import ObGynError, OutOfRange
+from obgyn.errors import ObGynError
 from obgyn.messages import Message, joined
-from obgyn.references.dates import parse_date
+from obgyn.results.result import Result
+from obgyn.study import typed
+from obgyn.study import visit as stored
 from obgyn.study.examination import Examination
+from obgyn.study.weight import EFW
 from obgyn_slicer.scene import examinations
 from obgyn_slicer.services.examination import current
 from obgyn_slicer.session import Session
@@ -15,7 +19,7 @@ from obgyn_slicer.session import Session
 
 @dataclass(frozen=True)
 class Visit:
-    """Another examination with the same patient's ID."""
+    """Another examination with the same patient's ID, or a letter's, as a list shows it."""
 
     key: str
     date: str
@@ -23,28 +27,30 @@ class Visit:
     gives: str
     """What it gives this examination while it is linked, in words."""
     is_linked: bool
+    is_letter: bool = False
+    """Whether it was typed. Such a one is removed, and not unlinked."""
 
 
 def visits_of(examination: Examination) -> list[Visit]:
     """Those that aren't known to be later, oldest first, whether they are linked or not."""
-    linked = {other.key for other in examination.linked}
-    visits = []
-    for other in examination.earlier:
-        if not all(case.is_blank for case in other.cases):
-            crls = [(crl.fetus, crl.mm) for crl in other.approved_crls()]
-            visits.append(Visit(other.key, _date_of(other), _giving(crls), other.key in linked))
+    pregnancy = examination.pregnancy
+    today = pregnancy.today
+    counting = {(visit.key, visit.day) for visit in pregnancy.earlier}
+    unlinked = set(today.unlinked)
+    for visit in pregnancy.earlier:
+        unlinked.update(visit.unlinked)
 
-    # Of some, there are only the values that this examination's file carried.
-    at_hand = {other.key for other in examination.earlier}
-    carried = examination.entered.carried
-    for key in sorted({crl.examination for crl in carried} - at_hand):
-        own = [crl for crl in carried if crl.examination == key]
-        date = _spelled(own[0].study_date or own[0].facts.scan_date or "")
-        gives = _giving([(crl.fetus, crl.mm) for crl in own])
-        visits.append(Visit(key, date, gives, key not in examination.entered.unlinked))
-    today = _date_of(examination)
-    earlier = [visit for visit in visits if not today or visit.date <= today]
-    return sorted(earlier, key=_order)
+    visits = []
+    for visit in examination.other_visits:
+        is_later = today.day and visit.day and visit.day > today.day
+        if is_later or not (visit.fetuses or visit.details):
+            continue
+        is_linked = visit.key not in unlinked and today.key not in visit.unlinked
+        gives = _giving(visit)
+        if is_linked and today.day and visit.day and (visit.key, visit.day) not in counting:
+            gives = Message("another pregnancy")
+        visits.append(Visit(visit.key, str(visit.day or ""), gives, is_linked, visit.is_letter))
+    return sorted(visits, key=attrgetter("date", "key"))
 
 
 def set_link(session: Session, visit: Visit | str, is_linked: bool) -> None:
@@ -52,40 +58,33 @@ def set_link(session: Session, visit: Visit | str, is_linked: bool) -> None:
     key = visit if isinstance(visit, str) else visit.key
     case = session.settled()
     examination = current(session)
+    if key == examination.key:
+        raise ObGynError("That visit was typed here. Remove it instead.")
     if key not in [each.key for each in visits_of(examination)]:
         raise ObGynError("That isn't one of this patient's earlier visits.")
     scope = session.opened.scope
-    for other in examination.earlier:
-        if is_linked and other.key == key and examination.key in other.entered.unlinked:
-            entered = other.entered.with_link(examination.key, True)
+    counting = {each.key for each in examination.pregnancy.earlier}
+    for other in examination.earlier if is_linked else ():
+        unlinked = examination.key if other.key == key else key
+        if unlinked in other.entered.unlinked and other.key in (key, *counting):
+            entered = other.entered.with_link(unlinked, True)
             examinations.enter(other.cases[0], entered, session.signature, scope)
     entered = examination.entered.with_link(key, is_linked)
     examinations.enter(case, entered, session.signature, scope)
     session.publish()
 
 
-def _order(visit: Visit) -> tuple[str, str]:
-    return visit.date, visit.key
-
-
-def _date_of(examination: Examination) -> str:
-    return _spelled(examination.study_date or examination.facts.scan_date or "")
-
-
-def _spelled(text: str) -> str:
-    try:
-        return parse_date(text, Message("scan date")).isoformat()
-    except OutOfRange:
-        return ""
-
-
-def _giving(crls: list[tuple[str, float]]) -> Message:
-    if not crls:
-        return Message("no approved CRL")
+def _giving(visit: stored.Visit) -> Message:
+    quantities = typed.typable()
     said = []
-    for fetus, mm in crls:
-        crl = Message("CRL {mm:.1f} mm", mm=mm)
-        if len(crls) > 1:
-            crl = Message("{fetus}: {text}", fetus=fetus, text=crl)
-        said.append(crl)
-    return joined(said, ", ")
+    for size in visit.sizes:
+        quantity = quantities.get(size.name)
+        if quantity is None or not size.is_vouched_for:
+            continue
+        if quantity.biometry or quantity is EFW or visit.is_letter:
+            value = Result(quantity, size.value, quantity.unit).text()
+            text = Message("{title} {value}", title=quantity.title, value=value)
+            if len(visit.fetuses) > 1:
+                text = Message("{fetus}: {text}", fetus=size.fetus, text=text)
+            said.append(text)
+    return joined(said, ", ") or Message("no approved size")
