@@ -35,7 +35,7 @@ def test_with_no_dates_the_scan_gives_the_due_date():
 def test_redating_needs_more_than_the_limit(lmp, difference, redated, due):
     found = results([measured("CRL", 30)], lmp=lmp)
     assert found["GA_difference"].value == difference
-    assert ("redating is advised" in found["GA_difference"].finding) == redated
+    assert ("is now this scan's" in found["GA_difference"].finding) == redated
     assert found["EDD"].value == due
 
 

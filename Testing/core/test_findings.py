@@ -53,7 +53,7 @@ def test_the_sacs_criteria_are_unrounded(mm, expected):
     [
         (NO_EMBRYO | {"transvaginal": False}, []),
         (NO_EMBRYO | {"transvaginal": None}, []),
-        (NO_EMBRYO | {"heartbeat": None}, []),
+        (NO_EMBRYO | {"heartbeat": None}, [viability.FAILED_BY_SAC]),
         (NO_EMBRYO | {"embryo": True}, []),
         (NO_EMBRYO | {"heartbeat": True}, [viability.CONTRADICTION]),
     ],

@@ -81,8 +81,6 @@ class DatingScan:
     def describe(self) -> Message:
         """In words that follow "by"."""
         size = Message("biometry") if self.crl_mm is None else Message("CRL")
-        if self.day is None:
-            return Message("this scan's {size}", size=size)
         return Message("the {size} of {day}", size=size, day=self.day)
 
 
@@ -134,10 +132,15 @@ class Dating:
 
     def describe(self) -> Message:
         """The source, in words that follow "by"."""
-        source = self.scan.describe() if self.scan else _GIVEN_SOURCES[self.source]
+        if self.scan is None:
+            source = _GIVEN_SOURCES[self.source]
+        elif self.scan.day == self.day:
+            source = Message("today's ultrasound")
+        else:
+            source = self.scan.describe()
         if self.replaces_period:
             source = Message("{source}, in place of the last period", source=source)
-        if self.confirmed_by:
+        if self.confirmed_by and self.confirmed_by.day != self.day:
             scan = self.confirmed_by.describe()
             source = Message("{source}, confirmed by {scan}", source=source, scan=scan)
         if self.is_provisional:

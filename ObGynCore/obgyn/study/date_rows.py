@@ -120,12 +120,16 @@ def _due_date(pregnancy: Pregnancy, is_measured: bool) -> list[Result]:
 
 def _said_of_due_date(pregnancy: Pregnancy, dating: Dating) -> tuple[Note, ...]:
     said = [_by(dating)]
+    if dating.confirmed_by and dating.confirmed_by.day == dating.day:
+        said.append(Message("Today's ultrasound confirms it."))
     if dating.scan and len(pregnancy.fetuses) > 1:
         said.append(Message("It is from the largest fetus, {fetus}.", fetus=dating.scan.fetus))
     for change in reversed(pregnancy.history):
         if change.dating.due_date != dating.due_date:
             was = change.dating
-            said.append(Message("It was {day}, by {source}.", day=was.due_date, source=was.describe()))
+            said.append(
+                Message("It was {day}, by {source}.", day=was.due_date, source=was.describe())
+            )
             break
     if dating.reason:
         said.append(Message("Reason: {reason}.", reason=dating.reason.removesuffix(".")))
@@ -140,7 +144,9 @@ def _difference(comparison: Comparison, pregnancy: Pregnancy) -> Result:
     limit = comparison.limit_days
     result = Result(DIFFERENCE, comparison.difference_days, Unit.DAYS)
     if not comparison.is_past_limit:
-        within = Message("Within {limit} days: keep the dates ({source}).", limit=limit, source=_ACOG)
+        within = Message(
+            "Within {limit} days: keep the dates ({source}).", limit=limit, source=_ACOG
+        )
         if pregnancy.is_dated_today:
             within = Message("From the date by {source}.", source=dating.describe())
         return replace(result, notes=notes(within))

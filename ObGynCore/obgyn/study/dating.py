@@ -234,8 +234,6 @@ class Course:
             return
         if dating != before:
             self.history.append(DatingChange(visit.day, dating))
-        if dating.confirmed_by and self.comparison and dating.confirmed_by is self.comparison.scan:
-            self.comparison = Comparison(self.comparison.scan, dating)
         if is_today and not visit.facts.reason and self._needs_reason(visit, before, dating):
             text = Message("Why is the due date set to {day}? Give a reason.", day=dating.due_date)
             self.questions.append(Question(Topic.REASON, text))
@@ -259,7 +257,7 @@ class Course:
         if waiting is None:
             return self.questions
         text = Message(
-            "The due date should come from {scan}, which nobody has approved. Approve or reject it.",
+            "The due date should come from {scan}, which is unapproved. Approve or reject it.",
             scan=waiting.describe(),
         )
         return [*self.questions, Question(Topic.EARLIER_VISIT, text)]

@@ -60,7 +60,9 @@ def dating(examination: Examination, **decision: Scalar | None) -> Changes:
         if value is not None:
             changes[name] = value
     Facts.from_stored(examination.facts.stored() | changes).given(examination.study_date)
-    after = Examination(examination.cases, examination.entered.revised(changes), examination.earlier)
+    after = Examination(
+        examination.cases, examination.entered.revised(changes), examination.earlier
+    )
     if changes.get("date_by"):
         _check_choice(after, changes["date_by"] == DateBy.SCAN)
     if any(question.topic is Topic.REASON for question in after.pregnancy.questions):

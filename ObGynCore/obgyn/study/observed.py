@@ -139,7 +139,9 @@ class Observed:
         questions = list(self.gathered.questions)
         for fetus in self.fetuses:
             if self.answers(fetus).heartbeat is False and typed.HEART_RATE in self.sizes(fetus):
-                text = Message("A heart rate is typed, and no heartbeat is recorded. Which is right?")
+                text = Message(
+                    "A heart rate is typed, and no heartbeat is recorded. Which is right?"
+                )
                 questions.append(Question(Topic.HEARTBEAT, text, fetus, typed.HEART_RATE))
         return tuple(questions)
 

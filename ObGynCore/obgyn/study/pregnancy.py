@@ -236,13 +236,16 @@ class _Walk:
         course = self.course
         pregnancy = Pregnancy(today, tuple(earlier), charts=self.charts, notes=tuple(self.notes))
         if self.wrong_dates:
-            return replace(pregnancy, wrong_dates=self.wrong_dates, history=tuple(course.history))
+            return replace(pregnancy, wrong_dates=self.wrong_dates)
+        history = []
+        for change in course.history:
+            history.append(replace(change, dating=change.dating.on(today.day)))
         questions = [*self.questions, *self.unsettled, *course.open_questions()]
         return replace(
             pregnancy,
             dating=course.dating,
             last_period=first_day(course.period) if course.period else None,
-            history=tuple(course.history),
+            history=tuple(history),
             comparison=course.comparison,
             is_settled=course.is_settled,
             notes=(*self.notes, *course.notes),

@@ -28,7 +28,8 @@ class Verdict(Enum):
 
 def verdict_on(visit: Visit, last: Visit, dating: Dating | None, charts: Charts) -> Verdict:
     """`dating` is the pregnancy's as the last visit left it. Both visits have a date."""
-    assert visit.day is not None and last.day is not None
+    assert visit.day is not None
+    assert last.day is not None
     gap_days = (visit.day - last.day).days
     expected_days = dating.age_on(visit.day) if dating else None
     if (expected_days or gap_days) > OLDEST_DAYS or visit.facts.new_pregnancy:

@@ -152,7 +152,7 @@ def summarise(case: Case, context: Context | None = None) -> Summary:
     doubts: tuple[str, ...] = ()
     checks: list[str] = []
     if case.proposal:
-        checks += case.proposal.checks
+        checks += task.display.stored_checks(case.proposal)
         if case.state == "proposed":
             doubts = case.proposal.doubts
     checks += [*task.display.checks(case), case.source.note, task.caveat]

@@ -114,7 +114,9 @@ def quantity_named(name: str) -> Quantity:
     quantities = typable()
     if name not in quantities:
         raise ObGynError(
-            Message("{name} can't be typed. These can: {all}.", name=name, all=", ".join(quantities))
+            Message(
+                "{name} can't be typed. These can: {all}.", name=name, all=", ".join(quantities)
+            )
         )
     return quantities[name]
 
