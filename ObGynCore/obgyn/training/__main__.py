@@ -12,7 +12,7 @@ import torch
 
 from obgyn.errors import ObGynError
 from obgyn.models import library
-from obgyn.models.card import Card, write_card
+from obgyn.models.card import Card, read_card, write_card
 from obgyn.training.anatomies.registry import SHIPPED_SETS
 from obgyn.training.loop import train
 from obgyn.training.networks.compact import CompactNetwork
@@ -32,6 +32,7 @@ def main(argv: list[str] | None = None) -> None:
     )
     parser.add_argument("--steps", type=int, help="default: as many as the shipped model had")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--start", type=Path, help="a model of the same task to go on from")
     args = parser.parse_args(argv)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("obgyn").setLevel(logging.INFO)
@@ -40,14 +41,22 @@ def main(argv: list[str] | None = None) -> None:
         examples = SHIPPED_SETS[args.model].public(args.data)
     except ObGynError as error:
         parser.error(str(error))
-    _train_shipped(examples, args.out, args.steps or examples.schedule.steps, args.seed)
+    steps = args.steps or examples.schedule.steps
+    _train_shipped(examples, args.out, steps, args.seed, args.start)
 
 
-def _train_shipped(examples: ShippedSet, out: Path, steps: int, seed: int) -> None:
+def _train_shipped(
+    examples: ShippedSet, out: Path, steps: int, seed: int, start: Path | None
+) -> None:
+    command = f"{_PROGRAM} {examples.task} DATA --out OUT --steps {steps} --seed {seed}"
+    if start is not None:
+        command += f" --start MODEL (SHA-256 {read_card(start).sha256})"
+    elif examples.start is not None:
+        start = library.shipped(examples.start)
     torch.manual_seed(seed)
-    network = CompactNetwork(examples.architecture, pretrained=examples.start is None)
-    if examples.start is not None:
-        network.load_state_dict(load_network(library.shipped(examples.start)).state_dict())
+    network = CompactNetwork(examples.architecture, pretrained=start is None)
+    if start is not None:
+        network.load_state_dict(load_network(start).state_dict())
     path = out / f"{examples.task}.onnx"
     schedule = replace(examples.schedule, steps=steps)
     network = train(examples, network, path.with_suffix(".pt"), schedule, seed)
@@ -57,7 +66,7 @@ def _train_shipped(examples: ShippedSet, out: Path, steps: int, seed: int) -> No
         task=examples.task,
         architecture=examples.architecture,
         sha256=save_onnx(network, path),
-        command=f"{_PROGRAM} {examples.task} DATA --out OUT --steps {steps} --seed {seed}",
+        command=command,
         training_data=(*examples.training_data, "Encoder: ImageNet weights from timm, Apache-2.0"),
         limits=examples.limits,
     )
