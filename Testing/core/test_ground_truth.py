@@ -166,14 +166,19 @@ def test_pictures_in_one_subfolder_are_one_patient_and_exported_cases_count(tmp_
     assert {item.mm_per_px for item in dataset.items} == {None}
 
 
-def test_a_clip_gives_an_item_for_each_frame_with_its_orientation(tmp_path):
+def test_a_clip_gives_an_item_for_each_confirmed_frame_with_its_orientation(tmp_path):
     (tmp_path / "scans").mkdir()
     write_video(
         tmp_path / "scans" / "clip.mp4", [frame[:, ::-1].copy() for frame in pelvic_clip(4)[0]]
     )
-    review(tmp_path / "scans", task=TASKS["pelvic-floor"])
+    confirmed = dict.fromkeys(range(3), ("pubis", "bladder"))
+    review(
+        tmp_path / "scans",
+        change=lambda case: approve(case.edited(key_frames=confirmed)),
+        task=TASKS["pelvic-floor"],
+    )
     dataset = export(tmp_path / "scans", tmp_path / "set", "--format", "coco")
-    assert len(dataset.items) > 2
+    assert len(dataset.items) == 3
     for item in dataset.items:
         assert item.patient == dataset.items[0].patient
         assert item.options.orientation == "probe-top-pubis-right"

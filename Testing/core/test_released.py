@@ -204,6 +204,10 @@ def test_a_mask_or_an_overlay_keeps_its_scale(capsys, name):
     assert mm_per_px == pytest.approx(EXPECTED["output"]["mm_per_px"][name])
 
 
+UNSEEN_FRAMES = {"0c89e0527ed4ee15", "18c12814b28a8607", "2257e29ee8b4c2ff", "6312744879f3fcad"}
+"""The four frames of the pelvic clip that its reader never corrected, which 0.2.0 exported."""
+
+
 @pytest.mark.usefixtures("site_home")
 @pytest.mark.parametrize("task", EXPECTED["datasets"])
 def test_the_same_work_gives_the_same_ground_truth(clinic, tmp_path, task):
@@ -215,11 +219,17 @@ def test_the_same_work_gives_the_same_ground_truth(clinic, tmp_path, task):
     assert status == 0
     items = {item["id"]: item for item in read_json(tmp_path / "out" / "dataset.json")["items"]}
     stored_items = read_json(STORED / "datasets" / task / "dataset.json")["items"]
+    stored_items = [stored for stored in stored_items if stored["id"] not in UNSEEN_FRAMES]
     assert len(items) == len(stored_items)
     for stored in stored_items:
         item = items[stored["id"]]
-        for field in ("size", "mm_per_px", "shapes", "corrected", "readers"):
+        for field in ("size", "mm_per_px", "corrected", "readers"):
             assert item[field] == stored[field]
+        if task == "pelvic-floor":
+            # Its frames now leave with their landmarks too.
+            assert item["shapes"].items() > stored["shapes"].items()
+        else:
+            assert item["shapes"] == stored["shapes"]
         # The uterus's NIfTI volume names no patient. Its pseudonym follows from its path, and
         # with only two patients, that decides both their splits.
         if task != "uterus":

@@ -18,7 +18,7 @@ from obgyn.cases.settings import Stored
 from obgyn.cases.stored import StoredCase
 from obgyn.datasets.labels import fitted_to
 from obgyn.errors import DocumentError, ObGynError
-from obgyn.files import safe_name
+from obgyn.files import safe_name, write_text
 from obgyn.geometry.shapes import XY, Drawing
 from obgyn.messages import Message, joined
 from obgyn.models.card import read_card
@@ -82,10 +82,12 @@ class Item:
         return self.mm_per_px or (1.0, self.aspect)
 
     def case(self, task: str) -> Case:
-        """The labels, as a task measures them."""
-        shapes = {0: self.shapes} if self.shapes else {}
+        """The labels, as a task measures them. Each is a reader's own."""
         source = Source(self.id, self.size)
-        return Case(task, source, self.calibration, shapes, state="approved", options=self.options)
+        case = Case(task, source, self.calibration, {}, state="approved", options=self.options)
+        if not self.shapes:
+            return case
+        return replace(case, shapes={0: self.shapes}, key_frames={0: tuple(self.shapes)})
 
     def fitted_to(self, task: Task, labels: Collection[str]) -> Item:
         """The item in a task's own shapes. `labels` are all that the dataset has."""
@@ -176,7 +178,7 @@ class Dataset:
         """Write dataset.json."""
         index = _Index(self.task, self.credit, tuple(map(_StoredItem.of, self.items)))
         text = documents.dumps(index, "dataset", FORMAT_VERSION)
-        (self.folder / INDEX).write_text(text, encoding="utf-8")
+        write_text(self.folder / INDEX, text)
 
     @property
     def labels(self) -> list[str]:

@@ -38,6 +38,7 @@ _SQUARE_TOLERANCE = 1e-6
 """A pixel whose aspect is this near to 1 is square, but for rounding."""
 
 _READERS_DIFFER = Message("where the readers marked different things, or set different scales")
+_NOTHING_SEEN = Message("approved, but with no frame corrected or confirmed")
 
 
 class Exported(NamedTuple):
@@ -74,6 +75,11 @@ def export_ground_truth(
             "There is no approved {task} case in {folders}.", task=task.name, folders=listed
         )
         raise DocumentError(joined(decisions.problems or [nothing], "\n"))
+    if not any(_has_labels(task, scan) for scan in decisions.scans):
+        raise DocumentError(
+            "No approved clip has a frame that was corrected or confirmed, and only those are "
+            "ground truth. Confirm the frames that you have checked, and approve again."
+        )
     identities = Identities([scan.source for scan in decisions.scans], records, task)
     exporter = _Exporter(task, rule or task.labels.consensus, identified, identities)
     readings = []
@@ -83,6 +89,10 @@ def export_ground_truth(
     for name in formats:
         WRITERS[name](dataset)
     return Exported(exporter.summary(dataset, decisions), not decisions.problems)
+
+
+def _has_labels(task: Task, reviewed: ReviewedScan) -> bool:
+    return any(task.labels.labelled(case) for case in reviewed.approved)
 
 
 class _Label(NamedTuple):
@@ -114,6 +124,8 @@ class _Exporter:
         for case in reviewed.approved:
             for frame, shapes in self.task.labels.labelled(case).items():
                 labels[frame].append(_Label(case, shapes))
+        if not labels:
+            self.left_out[_NOTHING_SEEN] += 1
 
         for frame, pixels in scan.some(sorted(labels)):
             item_id = self.pseudonym(self.identities.picture(source, frame))
@@ -168,7 +180,7 @@ class _Exporter:
             item = replace(item, aspect=y / x)
         if case.proposal:
             method = case.proposal.method
-            corrected = _is_corrected(label.shapes, case.proposal, frame, view is not None)
+            corrected = _is_corrected(label, case.proposal, frame, view is not None)
             item = replace(item, proposed_by=f"{method.name} {method.release}", corrected=corrected)
         return item
 
@@ -213,10 +225,14 @@ def _scale_of(label: _Label, frame: int) -> Scale:
         raise DocumentError(Message("frame {frame}: {error}", frame=frame, error=error)) from error
 
 
-def _is_corrected(shapes: Drawing, proposal: Proposal, frame: int, is_slice: bool) -> bool:
+def _is_corrected(label: _Label, proposal: Proposal, frame: int, is_slice: bool) -> bool:
+    # A label may add shapes that only follow from those of the case.
+    stored = label.case.drawing(frame)
+    shapes: Drawing = {name: stored[name] for name in label.shapes if name in stored}
     proposed = [proposal.shapes.get(frame, {})]
     if is_slice:
         # A neighbouring slice carries the measured one's shapes.
+        shapes = label.shapes
         proposed = list(proposal.shapes.values())
     for drawing in proposed:
         if shapes.items() <= drawing.items():

@@ -72,6 +72,7 @@ def _fit_model(run: Run, task: Task) -> Card:
         return _fine_tune(run, anatomy.shipped)
     if recipe.traits.output not in _PAPER_FITTERS:
         raise ModelError(Message("A {family} model can't outline.", family=recipe.family))
+    run = replace(run, items=anatomy.for_masks(run.items))
     card = _PAPER_FITTERS[recipe.traits.output](run, task.parts, anatomy.whole_view)
     return replace(card, limits=(_PAPER_LIMIT,), refuses=False)
 

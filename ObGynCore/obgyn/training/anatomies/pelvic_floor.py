@@ -21,6 +21,13 @@ from obgyn.tasks.pelvic_floor.finder import Survey
 from obgyn.tasks.pelvic_floor.parts import ORGANS, UPRIGHT, PelvicFloorOptions
 from obgyn.tasks.pelvic_floor.proposer import PelvicFloorProposer
 from obgyn.training import sources
+from obgyn.training.anatomies.pelvic_landmarks import (
+    LANDMARKS,
+    OrganTarget,
+    is_partial,
+    taught_shapes,
+)
+from obgyn.training.cavities import with_cavity
 from obgyn.training.draws import any_of, happens
 from obgyn.training.examples import Example, architecture_for
 from obgyn.training.losses import SoftDiceLoss
@@ -29,9 +36,9 @@ from obgyn.training.pictures import Labels, OnDemand, Picture, items_with, read_
 from obgyn.training.shipped import ShippedSet
 from obgyn.training.targets.base import Encoded
 from obgyn.training.targets.classes import ClassTarget
-from obgyn.training.targets.mask import MaskTarget
 from obgyn.training.transforms.base import Compose, Sometimes
 from obgyn.training.transforms.greys import restyled
+from obgyn.training.transforms.prolapse import Prolapse
 from obgyn.training.transforms.screen import ScreenClutter
 from obgyn.training.transforms.spatial import Bend, Shift, Stretch, Turn, Zoom, zoomed_out
 from obgyn.training.transforms.ultrasound import CutEdge, OtherScanner
@@ -39,7 +46,8 @@ from obgyn.training.transforms.ultrasound import CutEdge, OtherScanner
 _SITE_FRAME_SIZE = (200, 160)
 _SITE_FRAME_SCALE = 1.15
 """A site's frames are shrunk to about the public ones' size, with a margin for wider views."""
-_OTHER_ANATOMY_CHANCE = 0.08
+_OTHER_ANATOMY_CHANCE = 0.09
+_CAVITY_CHANCE = 0.35
 _TURNED_CHANCE = 0.1
 _BLEND_CHANCE = 0.5
 _BLEND_SHARE = (0.1, 0.5)
@@ -49,7 +57,7 @@ _BRIGHTEST_BLACK = 3
 """A frame's pixels that are no brighter lie outside its fan."""
 
 _PELVIC, _MIRRORED, _UPSIDE_DOWN = PelvicFloorProposer.scores
-_ORGANS = MaskTarget(
+_ORGANS = OrganTarget(
     "organs",
     PelvicFloorProposer.maps,
     mask_labels={organ: label for label, organ in enumerate(ORGANS, 1)},
@@ -59,6 +67,7 @@ _CLASSES = ClassTarget("view", PelvicFloorProposer.scores, weight=0.5)
 _TURNS = ((True, False), (False, True), (True, True))
 """Each way of not being upright: whether it is mirrored, and whether it is upside down."""
 
+_PROLAPSE = Sometimes(0.4, Prolapse())
 _PLACEMENT = Compose(Shift(spread_px=5), Zoom(0.75, 1.25), Turn(degrees=18), Stretch(1.18))
 _BEND = Bend(size_px=(0, 6), cells=(5, 4))
 _LOOK = Compose(
@@ -116,14 +125,15 @@ class PelvicFloorSet(ShippedSet):
 
     @classmethod
     def of(cls, dataset: Dataset, items: Sequence[Item]) -> Self:
-        """The set of a site's frames that have an organ outlined."""
+        """The set of a site's frames that have an organ outlined, or a landmark placed."""
 
         def read(item: Item) -> Picture:
             frame = read_frame(dataset, item)
             view = zoomed_out(upright_view(frame, item, _SITE_FRAME_SIZE), _SITE_FRAME_SCALE)
-            return Picture.seen_through(view, frame, item.shapes).with_scan_area()
+            shapes = taught_shapes(item, dataset)
+            return Picture.seen_through(view, frame, shapes).with_scan_area()
 
-        return cls(OnDemand(items_with(items, *ORGANS), read))
+        return cls(OnDemand(items_with(items, *ORGANS, *LANDMARKS), read))
 
     def draw(self, rng: Generator) -> Example:
         """Most often an upright frame, or a blend of two."""
@@ -140,6 +150,8 @@ class PelvicFloorSet(ShippedSet):
 
     def _frame(self, mirrored: bool, upside_down: bool, rng: Generator) -> Example:
         picture = any_of(rng, self.frames)
+        if not is_partial(picture.shapes):
+            picture = _PROLAPSE(picture, rng)
         view = _BEND(self._placed(picture, rng).mirrored(mirrored, upside_down), rng)
         classes = {_PELVIC: True, _MIRRORED: mirrored, _UPSIDE_DOWN: upside_down}
         labels = Labels(picture.shapes, classes)
@@ -149,6 +161,9 @@ class PelvicFloorSet(ShippedSet):
 
     def _other_anatomy(self, mirrored: bool, upside_down: bool, rng: Generator) -> Example:
         picture = any_of(rng, self.others)
+        if happens(rng, _CAVITY_CHANCE):
+            # A cystocele is a round pool of fluid, and so is many a cyst.
+            picture = with_cavity(picture, rng).picture
         if happens(rng, _BORROWED_FAN_CHANCE):
             # Without this, the shape of the fan alone would tell the pelvic floor from the rest.
             picture = _in_fan_of(any_of(rng, self.frames), picture)

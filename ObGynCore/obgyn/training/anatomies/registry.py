@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from obgyn.datasets.dataset import Item
 from obgyn.models.card import Card
 from obgyn.training.anatomies.abdomen import AbdomenSet
 from obgyn.training.anatomies.head import HeadSet
 from obgyn.training.anatomies.nuchal.examples import NuchalSet
 from obgyn.training.anatomies.pelvic_floor import PelvicFloorSet, upright_view
+from obgyn.training.anatomies.pelvic_landmarks import outlined_items
 from obgyn.training.anatomies.sac.examples import SacSet
 from obgyn.training.anatomies.uterus import fit_uterus
 from obgyn.training.pictures import WholeView, scan_area_view
@@ -27,6 +29,8 @@ class Anatomy:
     """How its finder shows the whole scan to a network."""
     fit: Callable[[Run], Card] | None = None
     """Trains all of its recipes."""
+    for_masks: Callable[[Sequence[Item]], Sequence[Item]] = list
+    """A site's items, as a paper's model learns from them, which knows nothing but masks."""
 
 
 ANATOMIES = {
@@ -34,7 +38,7 @@ ANATOMIES = {
     "abdomen": Anatomy(AbdomenSet),
     "sac": Anatomy(SacSet),
     "nuchal": Anatomy(NuchalSet),
-    "pelvic-floor": Anatomy(PelvicFloorSet, whole_view=upright_view),
+    "pelvic-floor": Anatomy(PelvicFloorSet, whole_view=upright_view, for_masks=outlined_items),
     "uterus": Anatomy(fit=fit_uterus),
 }
 """By the name of the task."""
