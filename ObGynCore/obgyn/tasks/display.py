@@ -53,3 +53,7 @@ class Display:
     def checks(self, case: Case) -> list[str]:
         """What must be said of the picture, given its current scale and shapes."""
         return []
+
+    def doubts(self, case: Case) -> list[str]:
+        """Reasons to look closely that no edit clears, unless it removes their cause."""
+        return []
