@@ -15,6 +15,7 @@ from pathlib import Path
 import ctk
 import qt
 import slicer
+from slicer.i18n import tr as _
 
 from obgyn.errors import MissingPackage, ObGynError
 from obgyn.messages import Message, joined
@@ -70,13 +71,39 @@ class SlicerDesktop:
         lines = "<br>".join(map(escape, translated(question).splitlines()))
         return bool(slicer.util.confirmOkCancelDisplay(f"<p>{lines}</p>", windowTitle=TITLE))
 
-    def choose_file(self, caption: str) -> str:
+    def choose_file(self, caption: str, filters: Sequence[str] = ()) -> str:
         """Ask for a file, starting where the last scan was."""
-        return str(qt.QFileDialog.getOpenFileName(None, caption, self.setting("ScanFolder")))
+        window = slicer.util.mainWindow()
+        start = self.setting("ScanFolder")
+        return str(qt.QFileDialog.getOpenFileName(window, caption, start, _filter_text(filters)))
+
+    def choose_file_or_folder(self, caption: str, filters: Sequence[str] = ()) -> str:
+        """Ask in Qt's own dialog, with a button for folders. The system's takes only one kind."""
+        dialog = qt.QFileDialog(slicer.util.mainWindow(), caption, self.setting("ScanFolder"))
+        dialog.setOption(qt.QFileDialog.DontUseNativeDialog, True)
+        dialog.setOption(qt.QFileDialog.HideNameFilterDetails, True)
+        dialog.setFileMode(qt.QFileDialog.ExistingFile)
+        dialog.setNameFilter(_filter_text(filters))
+        folder = ""
+
+        def take_folder() -> None:
+            nonlocal folder
+            folder = _folder_in(dialog)
+            dialog.reject()  # To accept would enter the folder.
+
+        buttons = dialog.findChild(qt.QDialogButtonBox)
+        button = buttons.addButton(_("Open folder"), qt.QDialogButtonBox.ActionRole)
+        button.objectName = "openFolder"
+        button.toolTip = _("The selected folder, or else the one that is shown")
+        button.connect("clicked()", take_folder)
+        try:
+            return str(dialog.selectedFiles()[0]) if dialog.exec_() else folder
+        finally:
+            dialog.deleteLater()
 
     def choose_folder(self, caption: str, start: str) -> str:
         """Ask for a folder."""
-        return str(qt.QFileDialog.getExistingDirectory(None, caption, start))
+        return str(qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), caption, start))
 
     def ensure_packages(self, *purposes: str) -> None:
         """Offer to install what is missing, without changing any package that is there."""
@@ -114,6 +141,20 @@ class SlicerDesktop:
     def scratch_folder(self) -> Path:
         """Our folder within Slicer's temporary one."""
         return Path(slicer.app.temporaryPath) / TITLE
+
+
+def _filter_text(filters: Sequence[str]) -> str:
+    """DICOM files often have no extension, so all files can always be shown."""
+    all_files = _("All files") + " (*)"
+    return ";;".join(dict.fromkeys([*filters, all_files]))
+
+
+def _folder_in(dialog: qt.QFileDialog) -> str:
+    """The folder that is selected in a file dialog, or else the one that it shows."""
+    for selected in dialog.selectedFiles():
+        if Path(selected).is_dir():
+            return str(selected)
+    return str(dialog.directory().absolutePath())
 
 
 def _package_of(pin: str) -> str:

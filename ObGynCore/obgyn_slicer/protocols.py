@@ -36,8 +36,14 @@ class Desktop(Protocol):
     def confirm(self, question: str) -> bool:
         """Ask, and return whether the user agrees."""
 
-    def choose_file(self, caption: str) -> str:
-        """Ask for a file. The path is empty if the user cancels."""
+    def choose_file(self, caption: str, filters: Sequence[str] = ()) -> str:
+        """Ask for a file. The path is empty if the user cancels.
+
+        A filter is such as `Models (*.onnx)`. The first is chosen, and one for all files is added.
+        """
+
+    def choose_file_or_folder(self, caption: str, filters: Sequence[str] = ()) -> str:
+        """Like `choose_file`, but a folder will do too."""
 
     def choose_folder(self, caption: str, start: str) -> str:
         """Ask for a folder. The path is empty if the user cancels."""
