@@ -2,16 +2,13 @@ cmake_minimum_required(VERSION 3.20.6...3.22.6 FATAL_ERROR)
 
 project(ObGynBiometry)
 
-# The catalogue fetches the icon and screenshots by URL, so it needs to know where the repository is published.
-set(OBGYN_HOMEPAGE "" CACHE STRING "Web page of the published repository")
-set(OBGYN_RAW_URL "${OBGYN_HOMEPAGE}/raw/main" CACHE STRING "URL under which the repository's files are served")
-
-set(EXTENSION_HOMEPAGE "${OBGYN_HOMEPAGE}")
+# The catalogue reads these lines as plain text. `scripts/package.py --repository URL` fills in the addresses.
+set(EXTENSION_HOMEPAGE "")
 set(EXTENSION_CATEGORY "Ultrasound")
 set(EXTENSION_CONTRIBUTORS "ObGynBiometry contributors")
 set(EXTENSION_DESCRIPTION "Obstetric and gynaecological measurement: a model proposes, the clinician corrects. Offline, on a CPU. For research only.")
-set(EXTENSION_ICONURL "${OBGYN_RAW_URL}/Resources/ObGynBiometry.png")
-set(EXTENSION_SCREENSHOTURLS "${OBGYN_RAW_URL}/Resources/Screenshots/GestationalBiometry.png ${OBGYN_RAW_URL}/Resources/Screenshots/NuchalTranslucency.png ${OBGYN_RAW_URL}/Resources/Screenshots/PelvicFloorVideo.png ${OBGYN_RAW_URL}/Resources/Screenshots/UterusKeypoints.png")
+set(EXTENSION_ICONURL "Resources/ObGynBiometry.png")
+set(EXTENSION_SCREENSHOTURLS "Resources/Screenshots/GestationalBiometry.png Resources/Screenshots/NuchalTranslucency.png Resources/Screenshots/PelvicFloorVideo.png Resources/Screenshots/UterusKeypoints.png")
 set(EXTENSION_DEPENDS "NA")
 
 find_package(Slicer REQUIRED)

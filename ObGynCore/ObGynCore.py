@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,8 @@ import vtk
 from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModule
 
-from obgyn.errors import ObGynError
+from obgyn.errors import Cancelled, ObGynError
+from obgyn.progress import Progress
 from obgyn.samples import SAMPLES, Sample
 from obgyn.scans.formats import VIDEO_SUFFIXES
 from obgyn_slicer.entry import TITLE, describe
@@ -27,7 +29,10 @@ class ObGynCore(ScriptedLoadableModule):
         parent.hidden = True
         # It has no test of its own: each module's self-test goes through it.
         slicer.selfTests.pop(self.moduleName, None)
-        slicer.app.connect("startupCompleted()", register_samples)
+        if slicer.util.mainWindow() is None:
+            slicer.app.connect("startupCompleted()", _start)
+        else:  # It was dropped on a Slicer that has started long since.
+            register_samples()
 
 
 class ObGynCoreFileReader:
@@ -59,14 +64,29 @@ class ObGynCoreFileReader:
         from obgyn_slicer.scene import loading
         from obgyn_slicer.translation import translated
 
+        def decode(progress: Progress) -> loading.Decoded:
+            return loading.Decoded.of(open_scan(Path(properties["fileName"])), progress)
+
+        desktop = SlicerDesktop()
         try:
-            SlicerDesktop().ensure_packages("proposing")
-            decoded = loading.Decoded.of(open_scan(Path(properties["fileName"])))
+            desktop.ensure_packages("proposing")
+            decoded = desktop.wait_for(_("Opening the video…"), decode)
             self.parent.loadedNodes = [loading.show(decoded)[0].GetID()]
         except ObGynError as error:
             self.parent.userMessages().AddMessage(vtk.vtkCommand.ErrorEvent, translated(str(error)))
             return False
         return True
+
+
+def _start() -> None:
+    register_samples()
+    # Under a script nobody could answer, and under CTest Slicer agrees to everything.
+    has_user = slicer.util.mainWindow() is not None and not slicer.app.testingEnabled()
+    if has_user and find_spec("gdcm"):
+        from obgyn_slicer.desktop import SlicerDesktop
+        from obgyn_slicer.packages import offer_to_remove_gdcm
+
+        offer_to_remove_gdcm(SlicerDesktop())
 
 
 def register_samples() -> None:
@@ -84,6 +104,12 @@ def register_samples() -> None:
             thumbnailFileName=str(icons / f"ObGyn-{sample.name}.png"),
             customDownloader=partial(_load_sample, sample),
         )
+    # Sample Data makes its buttons once, when it is first opened.
+    widget = getattr(slicer.modules, "SampleDataWidget", None)
+    if widget is not None:
+        sources = slicer.modules.sampleDataSources
+        widget.setCategoriesFromSampleDataSources(widget.categoryLayout, sources, widget.logic)
+        widget.setCategoryVisible(widget.logic.developmentCategoryName, widget.developerMode)
 
 
 def _load_sample(sample: Sample, source: object) -> Any:
@@ -92,5 +118,14 @@ def _load_sample(sample: Sample, source: object) -> Any:
     from obgyn_slicer.scene import loading
     from obgyn_slicer.services.opening import sample_scan
 
-    scan = sample_scan(sample, SlicerDesktop().scratch_folder())
-    return loading.load(loading.Decoded.of(scan), TASKS[sample.task])
+    desktop = SlicerDesktop()
+    folder = desktop.scratch_folder()
+
+    def simulate(progress: Progress) -> loading.Decoded:
+        return loading.Decoded.of(sample_scan(sample, folder), progress)
+
+    try:
+        decoded = desktop.wait_for(_("Simulating the scan…"), simulate)
+    except Cancelled:
+        return None
+    return loading.load(decoded, TASKS[sample.task])

@@ -14,7 +14,8 @@ from functools import partial
 from itertools import cycle
 from pathlib import Path
 from statistics import median
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 import numpy as np
 import psutil
@@ -29,6 +30,7 @@ from obgyn.cases.case import Case
 from obgyn.cases.lineage import Lineage
 from obgyn.errors import Refusal
 from obgyn.record.record import Record
+from obgyn.scans.formats import VIDEO_SUFFIXES
 from workloads import Workload
 
 _START = """
@@ -46,6 +48,18 @@ print(loaded - start, time.perf_counter() - loaded)
 """
 _DRAGGED = {"head": "head", "nuchal": "NT", "pelvic-floor": "bladder", "uterus": "fundus"}
 _PLOTTED = ("nuchal", "pelvic-floor")
+_ACTIONS = (
+    "Open",
+    "Measure",
+    "A step of a drag",
+    "Release",
+    "Approve",
+    "Export",
+    "Undo",
+    "Export again",
+    "Plot",
+    "Drop",
+)
 _STARTS = 5
 _DRAG_STEPS = 30
 _DRAG_STEP_MM = 0.05
@@ -105,50 +119,72 @@ def open_and_measure(desktop: Desktop, workload: Workload) -> float:
     return median(times_s)
 
 
-def longest_hold(panel: Panel, action: Callable[[], object]) -> float:
+class Hold(NamedTuple):
+    """How long the window went unanswered."""
+
+    clock_s: float
+    own_s: float
+    """The main thread's own CPU time. Other programs don't lengthen it, nor do our threads."""
+
+
+def now() -> Hold:
+    """The readings of both clocks."""
+    return Hold(time.perf_counter(), time.thread_time())
+
+
+def longest_hold(panel: Panel, action: Callable[[], object]) -> Hold:
     """The longest that the window goes unanswered, until an action's background work ends."""
-    beats = [time.perf_counter()]
+    beats = [now()]
     timer = QtCore.QTimer()
-    timer.timeout.connect(lambda: beats.append(time.perf_counter()))
+    timer.timeout.connect(lambda: beats.append(now()))
     timer.start(1)
     action()
     panel.idle()
     timer.stop()
-    return float(np.diff([*beats, time.perf_counter()]).max())
+    return Hold(*np.diff([*beats, now()], axis=0).max(axis=0))
 
 
-def step_of_a_drag(markup: Any) -> float:
-    """The median seconds of one move of a handle, which is still held afterwards."""
+def step_of_a_drag(markup: Any) -> Hold:
+    """The median of one move of a handle, which is still held afterwards."""
     markup.InvokeEvent(markup.PointStartInteractionEvent)
     start = np.array(markup.GetNthControlPointPosition(0))
-    times_s = []
+    beats = [now()]
     for step in range(1, _DRAG_STEPS):
-        position = start + step * _DRAG_STEP_MM
-        times_s.append(seconds(partial(markup.SetNthControlPointPosition, 0, position)))
-    return median(times_s)
+        markup.SetNthControlPointPosition(0, start + step * _DRAG_STEP_MM)
+        beats.append(now())
+    return Hold(*np.median(np.diff(beats, axis=0), axis=0))
+
+
+def drop(desktop: Desktop, video: Path) -> None:
+    """Drop a video on the window."""
+    reader = desktop.register("ObGynCore").ObGynCoreFileReader(SimpleNamespace())
+    reader.load({"fileName": str(video)})
 
 
 @empty_record()
-def holds(desktop: Desktop, workload: Workload, out: Path) -> list[str]:
-    """A row of `print_holds`."""
+def holds(desktop: Desktop, workload: Workload, out: Path) -> dict[str, Hold]:
+    """The longest hold of each action on a workload's first scan."""
     panel = panel_for(desktop, workload)
     logic = panel.logic
     path, hint = next(iter(workload.scans.items()))
-    times_s = [
-        longest_hold(panel, partial(logic.open, path, wait=False)),
-        longest_hold(panel, partial(logic.measure, hint, wait=False)),
-    ]
-    markup = panel.markup(_DRAGGED[workload.task])
-    times_s.append(step_of_a_drag(markup))
-    release = partial(markup.InvokeEvent, markup.PointEndInteractionEvent)
+    hold = partial(longest_hold, panel)
     export = partial(logic.export, out / workload.size, ["csv", "overlay"], True, wait=False)
-    for action in (release, logic.approve, export, logic.undo):
-        times_s.append(longest_hold(panel, action))
-    plot = "–"
+    found = {}
+    found["Open"] = hold(partial(logic.open, path, wait=False))
+    found["Measure"] = hold(partial(logic.measure, hint, wait=False))
+    markup = panel.markup(_DRAGGED[workload.task])
+    found["A step of a drag"] = step_of_a_drag(markup)
+    found["Release"] = hold(partial(markup.InvokeEvent, markup.PointEndInteractionEvent))
+    found["Approve"] = hold(logic.approve)
+    found["Export"] = hold(export)
+    found["Undo"] = hold(logic.undo)
+    found["Export again"] = hold(export)
     if workload.task in _PLOTTED:
-        plot = ms(longest_hold(panel, partial(logic.show_chart, wait=False)))
+        found["Plot"] = hold(partial(logic.show_chart, wait=False))
+    if path.suffix in VIDEO_SUFFIXES:
+        found["Drop"] = hold(partial(drop, desktop, path))
     panel.close()
-    return [f"`{workload.task}`, {workload.size}", *map(ms, times_s), plot]
+    return found
 
 
 @empty_record()
@@ -236,7 +272,7 @@ def saving(panel: Panel, part: str) -> list[float]:
         frame = next(frame for frame in case.shapes if part in case.drawing(frame))
         shape = case.drawing(frame)[part]
         edited = case.with_shape(frame, part, shape.of(shape.array + _NUDGE_PX))
-        times_s.append(longest_hold(panel, partial(save, edited)))
+        times_s.append(longest_hold(panel, partial(save, edited)).clock_s)
     return times_s
 
 
@@ -284,16 +320,18 @@ def record(desktop: Desktop, still: Workload, clip: Workload) -> list[list[str]]
 
 
 def print_holds(desktop: Desktop, workloads: list[Workload], out: Path) -> None:
-    """Print how long each action holds the window."""
-    actions = [
-        "Open",
-        "Measure",
-        "A step of a drag",
-        "Release",
-        "Approve",
-        "Export",
-        "Undo",
-        "Plot",
-    ]
-    rows = (holds(desktop, each, out) for each in workloads if each.task in _DRAGGED)
-    table(["Longest hold, ms", *actions], rows)
+    """Print how long each action holds the window: by the clock, and in its own CPU time."""
+    by_clock = []
+    by_own_time = []
+    for workload in workloads:
+        if workload.task not in _DRAGGED:
+            continue
+        found = holds(desktop, workload, out)
+        by_clock.append([f"`{workload.task}`, {workload.size}"])
+        by_own_time.append(by_clock[-1].copy())
+        for action in _ACTIONS:
+            hold = found.get(action)
+            by_clock[-1].append(ms(hold.clock_s) if hold else "")
+            by_own_time[-1].append(ms(hold.own_s) if hold else "")
+    table(["Longest hold, ms", *_ACTIONS], by_clock)
+    table(["The main thread's own CPU time, ms", *_ACTIONS], by_own_time)

@@ -7,9 +7,11 @@ import json
 import re
 import zipfile
 from pathlib import Path
+from urllib.parse import urlsplit
 
 ROOT = Path(__file__).parents[1]
 NAME = "ObGynBiometry"
+BRANCH = "main"
 SCHEMA = "https://raw.githubusercontent.com/Slicer/Slicer/main/Schemas/slicer-extension-catalog-entry-schema-v1.0.1.json#"
 
 
@@ -48,7 +50,7 @@ def write_entry(out: Path, repository: str) -> Path:
         "build_dependencies": [],
         "build_subdirectory": ".",
         "category": "Ultrasound",
-        "scm_revision": "main",
+        "scm_revision": BRANCH,
         "scm_type": "git",
         "scm_url": repository,
         "tier": 1,
@@ -58,16 +60,56 @@ def write_entry(out: Path, repository: str) -> Path:
     return path
 
 
-if __name__ == "__main__":
+def homepage_of(repository: str) -> str:
+    """The web page of a repository, from its public address or its SSH one."""
+    address = urlsplit(re.sub(r"^git@([^:/]+):", r"https://\1/", repository))
+    path = address.path.rstrip("/").removesuffix(".git")
+    if address.scheme != "https" or address.username or not re.fullmatch(r"(/[\w.-]+)+", path):
+        raise argparse.ArgumentTypeError(
+            f"give a public address, such as https://github.com/OWNER/Slicer{NAME}"
+        )
+    return f"https://{address.netloc}{path}"
+
+
+def files_address(homepage: str) -> str:
+    """Where a repository's files are served as they are, and not within a page."""
+    address = urlsplit(homepage)
+    if address.hostname == "github.com":
+        return f"https://raw.githubusercontent.com{address.path}/{BRANCH}"
+    return f"{homepage}/raw/{BRANCH}"
+
+
+def write_addresses(homepage: str) -> Path:
+    """Write the addresses of the page and the pictures into CMakeLists.txt. Returns its path."""
+    path = ROOT / "CMakeLists.txt"
+    text = path.read_text(encoding="utf-8")
+    text = re.sub(r'(?<=EXTENSION_HOMEPAGE ")[^"]*', homepage, text)
+    text = re.sub(r'[^\s"]*(Resources/[\w/]+\.png)', rf"{files_address(homepage)}/\1", text)
+    path.write_text(text, encoding="utf-8", newline="\n")
+    return path
+
+
+def main() -> None:
+    """Write the files, and print their paths."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=ROOT / "dist", metavar="DIR")
     parser.add_argument(
         "--repository",
+        type=homepage_of,
         metavar="URL",
-        help="the public git address; also writes the catalogue's entry",
+        help="the public git address; also writes the catalogue's entry, and CMake's addresses",
     )
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
     print(write_zip(args.out))
-    if args.repository:
-        print(write_entry(args.out, args.repository))
+    if not args.repository:
+        return
+    print(write_entry(args.out, f"{args.repository}.git"))
+    print(write_addresses(args.repository))
+    print("Commit CMakeLists.txt, and give the repository the topic 3d-slicer-extension.")
+    if not args.repository.rpartition("/")[2].startswith("Slicer"):
+        print(f"The catalogue wants a repository with a name such as Slicer{NAME}.")
+
+
+if __name__ == "__main__":
+    main()

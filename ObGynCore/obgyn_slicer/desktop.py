@@ -5,26 +5,26 @@ docs/architecture.md says how each call was checked.
 
 from __future__ import annotations
 
-import importlib.metadata
-import subprocess
-import tempfile
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from html import escape
 from pathlib import Path
+from typing import TypeVar
 
 import ctk
 import qt
 import slicer
 from slicer.i18n import tr as _
 
-from obgyn.errors import MissingPackage, ObGynError
-from obgyn.messages import Message, joined
-from obgyn.requirements import pins
+from obgyn.errors import Cancelled, ObGynError
+from obgyn.progress import Progress
+from obgyn_slicer import logs, packages
 from obgyn_slicer.entry import TITLE
+from obgyn_slicer.jobs import Job, failure_of
 from obgyn_slicer.translation import translated
 
-_OPENCV = "opencv-python-headless"
-_OTHER_OPENCVS = ("opencv-python", "opencv-contrib-python")
+T = TypeVar("T")
+_PROGRESS_STEPS = 100
 
 
 class QtTimer:
@@ -57,6 +57,9 @@ class QtEventLoop:
 class SlicerDesktop:
     """Slicer's `Desktop`."""
 
+    def __init__(self) -> None:
+        logs.quieten_libraries()
+
     def setting(self, name: str, default: str = "") -> str:
         """A value of the application's settings."""
         return str(qt.QSettings().value(f"{TITLE}/{name}", default))
@@ -67,9 +70,15 @@ class SlicerDesktop:
 
     def confirm(self, question: str) -> bool:
         """Ask in a dialog, in Slicer's language."""
-        # Qt would take a file name that looks like markup for markup.
-        lines = "<br>".join(map(escape, translated(question).splitlines()))
-        return bool(slicer.util.confirmOkCancelDisplay(f"<p>{lines}</p>", windowTitle=TITLE))
+        text = _as_markup(question)
+        with logs.unlogged(text):
+            return bool(slicer.util.confirmOkCancelDisplay(text, windowTitle=TITLE))
+
+    def inform(self, message: str) -> None:
+        """Say something in a dialog, where no panel can."""
+        text = _as_markup(message)
+        with logs.unlogged(text):
+            slicer.util.infoDisplay(text, windowTitle=TITLE)
 
     def choose_file(self, caption: str, filters: Sequence[str] = ()) -> str:
         """Ask for a file, starting where the last scan was."""
@@ -107,22 +116,36 @@ class SlicerDesktop:
 
     def ensure_packages(self, *purposes: str) -> None:
         """Offer to install what is missing, without changing any package that is there."""
-        import slicer.packaging
+        packages.ensure(*purposes)
 
-        missing = [pin for pin in pins(*purposes) if not _is_installed(pin)]
-        if not missing:
-            return
-        names = sorted(map(_package_of, missing))
-        with tempfile.TemporaryDirectory() as folder:
-            constraints = Path(folder) / "constraints.txt"
-            constraints.write_text(_installed_versions(but=names))
-            try:
-                slicer.packaging.pip_ensure(missing, constraints=constraints, requester=TITLE)
-            except (RuntimeError, subprocess.CalledProcessError) as error:
-                said = [Message("This needs {names}, not installed.", names=", ".join(names))]
-                if "proposing" in purposes:
-                    said.append(Message("You can still draw by hand."))
-                raise MissingPackage(joined(said)) from error
+    def wait_for(self, caption: str, work: Callable[[Progress], T]) -> T:
+        """Do work on a thread, under a dialog that can cancel it. Slicer goes on drawing.
+
+        It is for calls from Slicer that need their result before they return.
+        """
+        window = slicer.util.mainWindow()
+        dialog = qt.QProgressDialog(caption, _("Cancel"), 0, _PROGRESS_STEPS, window)
+        dialog.windowTitle = TITLE
+        dialog.autoReset = False
+        finished: list[Future[T]] = []
+
+        def done(future: Future[T]) -> None:
+            finished.append(future)
+            dialog.accept()
+
+        def show_progress() -> None:
+            dialog.value = round(job.share * _PROGRESS_STEPS)
+
+        job = Job(QtEventLoop(), work, done, show_progress)
+        dialog.exec_()
+        job.cancel()
+        dialog.deleteLater()
+        if not finished:
+            raise Cancelled("Cancelled.")
+        failure = failure_of(finished[0])
+        if failure:
+            raise failure
+        return finished[0].result()
 
     def copy_text(self, text: str) -> None:
         """Put text on the clipboard."""
@@ -143,6 +166,12 @@ class SlicerDesktop:
         return Path(slicer.app.temporaryPath) / TITLE
 
 
+def _as_markup(message: str) -> str:
+    """Qt would take a file name that looks like markup for markup."""
+    lines = "<br>".join(map(escape, translated(message).splitlines()))
+    return f"<p>{lines}</p>"
+
+
 def _filter_text(filters: Sequence[str]) -> str:
     """DICOM files often have no extension, so all files can always be shown."""
     all_files = _("All files") + " (*)"
@@ -155,25 +184,3 @@ def _folder_in(dialog: qt.QFileDialog) -> str:
         if Path(selected).is_dir():
             return str(selected)
     return str(dialog.directory().absolutePath())
-
-
-def _package_of(pin: str) -> str:
-    return pin.partition(">")[0]
-
-
-def _is_installed(pin: str) -> bool:
-    candidates = [pin]
-    if _package_of(pin) == _OPENCV:
-        # Another extension's OpenCV serves, and a second one would overwrite its files.
-        candidates += [pin.replace(_OPENCV, other) for other in _OTHER_OPENCVS]
-    return any(map(slicer.packaging.pip_check, candidates))
-
-
-def _installed_versions(but: Collection[str]) -> str:
-    """A constraints file that holds every installed package where it is."""
-    versions: dict[str, str] = {}
-    for distribution in importlib.metadata.distributions():
-        name = distribution.name
-        if name and name.replace("_", "-") not in but:
-            versions.setdefault(name, distribution.version)  # The first on the path is in use.
-    return "".join(f"{name}=={version}\n" for name, version in versions.items())

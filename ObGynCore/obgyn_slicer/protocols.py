@@ -36,6 +36,9 @@ class Desktop(Protocol):
     def confirm(self, question: str) -> bool:
         """Ask, and return whether the user agrees."""
 
+    def inform(self, message: str) -> None:
+        """Say something that no panel is there to show."""
+
     def choose_file(self, caption: str, filters: Sequence[str] = ()) -> str:
         """Ask for a file. The path is empty if the user cancels.
 

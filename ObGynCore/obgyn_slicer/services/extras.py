@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import platform
 import shutil
 import sys
 from collections.abc import Sequence
@@ -10,8 +11,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import obgyn
+from obgyn.errors import MissingPackage
 from obgyn.files import home
-from obgyn.messages import Message
+from obgyn.messages import Message, joined
 from obgyn.requirements import pins
 
 _RUN_OBGYN = (
@@ -21,6 +23,10 @@ _RUN_OBGYN = (
 _TOUCH = "import sys; open(sys.argv[1], 'w').close()"
 _SHARED_PURPOSES = ("torch", "plots", "command-line")
 _SHARED_MODULES = ("onnx", "torch", "matplotlib", "tqdm")
+_NO_TORCH_FOR_MAC = Message(
+    "This needs a recent torch, and there is none for Slicer on a Mac, which is an Intel program. "
+    "Use the command line, in the Python of a Mac with Apple silicon or of another computer."
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,8 @@ class Extra:
     name: str
     modules: tuple[str, ...]
     """What can be imported once its own requirements are installed."""
+    instead: Message
+    """How the work of another Python is brought into Slicer."""
 
     @property
     def folder(self) -> Path:
@@ -50,9 +58,14 @@ class Extra:
         return not mark.exists() or not all((self.folder / name).exists() for name in self.modules)
 
     def consent(self) -> str:
-        """What the user must agree to first, if anything."""
+        """What the user must agree to first, if anything.
+
+        Raises `MissingPackage` where no torch could be installed.
+        """
         if not self.needs_download():
             return ""
+        if sys.platform == "darwin" and platform.machine() == "x86_64":
+            raise MissingPackage(joined([_NO_TORCH_FOR_MAC, self.instead]))
         return Message(
             "This needs torch, a download of up to 3 GB, into {folder}.", folder=self.folder
         )
@@ -70,5 +83,16 @@ class Extra:
         return [[*install, *self.requirements], mark_complete, run]
 
 
-ASSIST = Extra("assist", ("transformers",))
-TRAIN = Extra("train", ("monai", "segmentation_models_pytorch", "skimage", "sklearn"))
+ASSIST = Extra(
+    "assist",
+    ("transformers",),
+    Message(
+        "There, run obgyn models install assist. Then copy the assist here from the folder that "
+        "it names."
+    ),
+)
+TRAIN = Extra(
+    "train",
+    ("monai", "segmentation_models_pytorch", "skimage", "sklearn"),
+    Message("There, run obgyn train on the dataset. Then install its model.onnx here."),
+)
