@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from concurrent.futures import Future
 from functools import partial
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import qt
 import slicer
 import vtk
 from slicer.i18n import tr as _
@@ -17,6 +20,11 @@ from obgyn.progress import Progress
 from obgyn.samples import SAMPLES, Sample
 from obgyn.scans.formats import VIDEO_SUFFIXES
 from obgyn_slicer.entry import TITLE, describe
+
+_SETTLING_MS = 2000
+"""Slicer has drawn its window by then, and the user has yet to find a module. Chosen by hand."""
+_NEEDED_BY_PANELS = ("obgyn.tasks.registry", "obgyn.exports.registry", "obgyn.review.worklist")
+"""These import nearly all the rest, and neither Qt nor VTK."""
 
 
 class ObGynCore(ScriptedLoadableModule):
@@ -80,6 +88,7 @@ class ObGynCoreFileReader:
 
 def _start() -> None:
     register_samples()
+    qt.QTimer.singleShot(_SETTLING_MS, _import_ahead)
     # Under a script nobody could answer, and under CTest Slicer agrees to everything.
     has_user = slicer.util.mainWindow() is not None and not slicer.app.testingEnabled()
     if has_user and find_spec("gdcm"):
@@ -87,6 +96,19 @@ def _start() -> None:
         from obgyn_slicer.packages import offer_to_remove_gdcm
 
         offer_to_remove_gdcm(SlicerDesktop())
+
+
+def _import_ahead() -> None:
+    """Load the package on a thread, or the first panel would hold the window while it does."""
+    from obgyn_slicer.desktop import QtEventLoop
+    from obgyn_slicer.jobs import Job
+
+    def load(progress: Progress) -> None:
+        for index, name in enumerate(_NEEDED_BY_PANELS):
+            progress(index / len(_NEEDED_BY_PANELS))
+            import_module(name)
+
+    Job(QtEventLoop(), load, Future.result)
 
 
 def register_samples() -> None:

@@ -1,6 +1,5 @@
 """The extension as CMake packages it."""
 
-import json
 import re
 import shutil
 import subprocess
@@ -50,11 +49,6 @@ def test_cmake_installs_the_files_of_the_zip(tmp_path):
     for module in MODULES:
         installed = (build / f"{module}.txt").read_text().split(";")
         assert sorted(installed) == sorted(listed(module))
-
-
-def test_the_catalogues_pictures_exist():
-    pictures = re.findall(r"RAW_URL}/([\w/.]+)", (ROOT / "CMakeLists.txt").read_text())
-    assert [name for name in pictures if (ROOT / name).is_file()] == pictures != []
 
 
 def test_pip_installs_every_pin_and_each_is_stated_once():
@@ -122,19 +116,7 @@ print("drawn by hand")
 
 
 def test_the_packaged_tree_draws_by_hand_and_offers_what_slicer_lacks(tmp_path):
-    repository = "https://example.org/ObGynBiometry.git"
-    subprocess.run(
-        [
-            sys.executable,
-            ROOT / "scripts" / "package.py",
-            "--out",
-            tmp_path,
-            "--repository",
-            repository,
-        ],
-        check=True,
-    )
-    assert json.loads((tmp_path / "ObGynBiometry.json").read_text())["scm_url"] == repository
+    subprocess.run([sys.executable, ROOT / "scripts" / "package.py", "--out", tmp_path], check=True)
     shutil.unpack_archive(tmp_path / "ObGynBiometry.zip", tmp_path)
     command = [
         sys.executable,

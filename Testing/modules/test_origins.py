@@ -112,9 +112,7 @@ def test_replaced_pixels_lose_the_files_scale_and_the_old_shapes(logic, tmp_path
 
 
 def test_missing_packages_are_offered_with_the_installed_ones_pinned(logic, desktop, monkeypatch):
-    monkeypatch.setattr(
-        slicer.packaging, "pip_check", lambda package: package.startswith(("av", "python-gdcm"))
-    )
+    monkeypatch.setattr(slicer.packaging, "pip_check", lambda package: package.startswith("av"))
     logic.open_sample()
     assert not desktop.install_offers
     with pytest.raises(MissingPackage, match=r"onnxruntime.*draw by hand"):
