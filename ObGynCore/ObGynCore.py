@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from concurrent.futures import Future
 from functools import partial
 from importlib import import_module
@@ -107,6 +108,7 @@ def _import_ahead() -> None:
         for index, name in enumerate(_NEEDED_BY_PANELS):
             progress(index / len(_NEEDED_BY_PANELS))
             import_module(name)
+        gc.collect()  # So many new objects make a full collection due. Better now than then.
 
     Job(QtEventLoop(), load, Future.result)
 

@@ -38,13 +38,17 @@ import sys, time
 sys.path[:0] = {path}
 from host.application import Desktop
 from host.panel import Panel
+from PyQt5 import QtCore
 desktop, start = Desktop(), time.perf_counter()
-for name in ("ObGynCore", *{modules}):
-    desktop.register(name)
-desktop.startup.pop()()
+desktop.agrees = False
+desktop.start("ObGynCore", *{modules})
 loaded = time.perf_counter()
-Panel(desktop, name)
-print(loaded - start, time.perf_counter() - loaded)
+idle = QtCore.QEventLoop()
+QtCore.QTimer.singleShot({idle_ms}, idle.quit)
+idle.exec()
+chosen = time.perf_counter()
+Panel(desktop, {modules}[0])
+print(loaded - start, time.perf_counter() - chosen)
 """
 _DRAGGED = {"head": "head", "nuchal": "NT", "pelvic-floor": "bladder", "uterus": "fundus"}
 _PLOTTED = ("nuchal", "pelvic-floor")
@@ -61,6 +65,8 @@ _ACTIONS = (
     "Drop",
 )
 _STARTS = 5
+_CHOOSING_MS = 3000
+"""From Slicer's start until the user has chosen a module."""
 _DRAG_STEPS = 30
 _DRAG_STEP_MM = 0.05
 _GLANCE_MS = 150
@@ -87,7 +93,8 @@ def empty_record() -> Iterator[None]:
 
 def start_up() -> list[list[str]]:
     """Rows for the time that Slicer's start and the first panel take, each in a new process."""
-    command = [sys.executable, "-c", _START.format(path=sys.path, modules=MODULES)]
+    script = _START.format(path=sys.path, modules=MODULES, idle_ms=_CHOOSING_MS)
+    command = [sys.executable, "-c", script]
     runs = []
     for _ in range(_STARTS):
         runs.append(subprocess.check_output(command, stderr=subprocess.DEVNULL).split())
@@ -100,7 +107,7 @@ def start_up() -> list[list[str]]:
 
 def panel_for(desktop: Desktop, workload: Workload) -> Panel:
     """The workload's panel, on an empty scene."""
-    slicer.mrmlScene.Clear()
+    desktop.restart()
     panel = Panel(desktop, workload.module)
     panel.logic.session.set_task(workload.task)
     return panel
