@@ -13,10 +13,15 @@ from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.services import examination, visits
 from obgyn_slicer.services.visits import Visit
+from obgyn_slicer.session import Profile
 
 
 class ExaminationLogic(MeasurementLogic):
     """Its images belong to an examination."""
+
+    def __init__(self, profile: Profile) -> None:
+        super().__init__(profile)
+        self._lasting_fetus = examination.LastingFetus(self.session)
 
     def examination(self) -> Examination:
         """The examination of the open image."""
@@ -74,7 +79,10 @@ class ExaminationLogic(MeasurementLogic):
     # Twins
 
     def set_fetus(self, fetus: str) -> None:
-        """Say which twin this image shows: A, B or C. Its approvals are taken back."""
+        """Say which twin this image shows: A, B or C. Its approvals are taken back.
+
+        The examination's next image that nobody has worked on gets the same letter.
+        """
         examination.set_fetus(self.session, fetus)
 
     def set_label(self, label: str | None, fetus: str | None = None) -> None:

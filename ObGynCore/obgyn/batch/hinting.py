@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from operator import attrgetter
 
-from obgyn.cases.case import Case
+from obgyn.cases.case import FETUSES, Case
 from obgyn.cases.facts import Facts
 from obgyn.cases.hint import Hint
 from obgyn.cases.settings import Scalar, Stored
@@ -13,12 +14,18 @@ from obgyn.messages import Message, joined
 from obgyn.record.merging import latest_cases, standing
 from obgyn.record.record import by_case
 from obgyn.scans.calibration import GIVEN_BY_A_PERSON, Calibration, same_scale
+from obgyn.study import labelling
 from obgyn.study.approving import sealed
 from obgyn.study.examination import Examination
+from obgyn.tasks.registry import TASKS
 
 SPACING = "spacing_mm"
 DEFAULT_SPACING = "default_spacing_mm"
 """That of `--spacing`. A proposal keeps it among its hints, for a second reader to start from."""
+_FETUS = "fetus"
+_EXAMINATION = "examination"
+_OF_THE_SCAN = (SPACING, _FETUS, _EXAMINATION)
+"""These hold for every task on a scan."""
 _REMEMBERED = ("lmp", "scan_date", "ga_days", "crl_mm")
 
 
@@ -30,6 +37,10 @@ def hinted_values(hint: Hint, spacing_mm: float | None, is_obstetric: bool) -> d
     values = {name: given[name] for name in _REMEMBERED if name in given}
     if spacing_mm is not None:
         values[SPACING] = spacing_mm
+    if hint.fetus:
+        values[_FETUS] = hint.fetus
+    if hint.joined_to:
+        values[_EXAMINATION] = hint.joined_to
     return values
 
 
@@ -42,10 +53,10 @@ def latest_of_each(copies: Iterable[Case]) -> list[Case]:
 
 
 def changed_hints(hinted: Stored, task: str, copies: Sequence[Case]) -> dict[str, Scalar]:
-    """The hints that no case on the scan has been told. The scale is that of all its tasks."""
+    """The hints that no case on the scan has been told."""
     changed = {}
     for name, value in hinted.items():
-        concerned = [case for case in copies if name == SPACING or case.task == task]
+        concerned = [case for case in copies if name in _OF_THE_SCAN or case.task == task]
         told = [case for case in latest_of_each(concerned) if name in case.hinted]
         # A proposal may have been told in a run that was killed before it reached the work.
         told = [case for case in told if case.has_user_work] or told
@@ -63,6 +74,10 @@ def _has_value(case: Case, name: str, value: Scalar) -> bool:
         return True
     if name == SPACING:
         return _has_spacing(case.calibration, float(value))
+    if name == _FETUS:
+        return case.fetus == value
+    if name == _EXAMINATION:
+        return case.examination_key == value
     return (case.facts.stored() | case.options.own().stored()).get(name) == value
 
 
@@ -113,6 +128,34 @@ def with_scale(case: Case, calibration: Calibration) -> Case:
     if own.mm_per_px and calibration.mm_per_px and same_scale(own.mm_per_px, calibration.mm_per_px):
         return case
     return case.with_inputs(calibration)
+
+
+def labelled(proposal: Case, copies: Sequence[Case], changed: Stored) -> Case:
+    """A new case with its scan's fetus and examination: as newly hinted, or else as they were."""
+    if not TASKS[proposal.task].is_obstetric:
+        return proposal
+    known = [case for case in latest_of_each(copies) if TASKS[case.task].is_obstetric]
+    model = max(known, key=attrgetter("has_user_work"), default=proposal)
+    fetus = str(changed.get(_FETUS, model.fetus))
+    joined_to = str(changed.get(_EXAMINATION, model.joined_to))
+    return replace(proposal, fetus=fetus, joined_to="" if proposal.source.study_uid else joined_to)
+
+
+def with_labels(case: Case, changed: Stored) -> Case:
+    """A case of any task with a newly hinted fetus or examination, which it remembers."""
+    labels = {name: changed[name] for name in (_FETUS, _EXAMINATION) if name in changed}
+    if not labels or not TASKS[case.task].is_obstetric:
+        return case
+    case = labelling.of_fetus(case, str(labels.get(_FETUS, case.fetus)))
+    key = labels.get(_EXAMINATION, case.examination_key)
+    if key != case.examination_key:
+        case = labelling.joined(case, str(key))
+    return replace(case, hinted={**case.hinted, **labels})
+
+
+def hinted_fetus(case: Case) -> str:
+    """A scan's fetus by what a batch run was told, whatever a reader has set since."""
+    return str(case.hinted.get(_FETUS, FETUSES[0]))
 
 
 def with_hints(case: Case, changed: Stored, examination: Examination | None) -> Case:

@@ -81,6 +81,11 @@ class Facts(Settings):
         """The chosen charts."""
         return Charts(self.chart, self.sac_rule)
 
+    @property
+    def is_dated(self) -> bool:
+        """Whether any of them may give an age."""
+        return any([self.lmp, self.ga_days, self.due_date, self.transfer_date])
+
     def day_of_scan(self, study_date: str) -> date | None:
         """The file's own date, or else the user's. Never today's, as a scan may be old."""
         text = study_date or self.scan_date

@@ -24,3 +24,7 @@ class Hint:
     """Instead of the one in use."""
     slice_file: Path | None = None
     """Names the frame by its own file, in a DICOM series."""
+    fetus: str = ""
+    """Whose image it is, if that is said."""
+    joined_to: str = ""
+    """The key of the examination that a picture is part of, if that is said."""

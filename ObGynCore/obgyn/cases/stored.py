@@ -14,6 +14,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from obgyn import documents
 from obgyn.cases.approval import Approval
+from obgyn.cases.facts import Facts
 from obgyn.cases.lineage import Lineage, fingerprint
 from obgyn.cases.method import Method
 from obgyn.cases.settings import Stored
@@ -72,6 +73,8 @@ class Keys(NamedTuple):
     """Empty unless it links her studies."""
     near: str
     """The scan's path from the case's own folder."""
+    is_dated: bool = False
+    """Whether it brings a last period or an age, which holds for its pregnancy's other scans."""
 
 
 class Listing(NamedTuple):
@@ -119,7 +122,7 @@ def _keys_in(start: str) -> Keys | None:
     if '"keys": ' not in start:
         return None
     match _entry(start, "keys"):
-        case [str(), str(), str(), str(), str()] as keys:
+        case [str(), str(), str(), str(), str(), bool()] as keys:
             return Keys(*keys)
     return None
 
@@ -186,7 +189,8 @@ class StoredCase:
         source = self.source
         examination = examination_key(source, str(self.details.get("examination", "")))
         content = UNHASHED if source.is_known_by_first_frame_only else source.content
-        keys = Keys(source.key, content, examination, source.linked_patient, self.near)
+        is_dated = Facts.from_stored(self.details).is_dated or bool(source.last_period)
+        keys = Keys(source.key, content, examination, source.linked_patient, self.near, is_dated)
         return Listing(source.file, state, self.reader, certainty, keys)
 
     @property

@@ -5,13 +5,17 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from obgyn.batch.hinted_entries import Said
 from obgyn.cases.facts import Facts
 from obgyn.cases.hint import Hint
-from obgyn.errors import DocumentError, ScaleError
+from obgyn.cli.pregnancy_hints import PregnancyColumns, fetus_in
+from obgyn.errors import DocumentError, OutOfRange, ScaleError
 from obgyn.geometry.shapes import XY, Box, bounds
+from obgyn.references.dates import parse_age
 from obgyn.scans.calibration import Region
 from obgyn.scans.scan import Input
 from obgyn.tables import has_value, number_in, path_parts, read_table
@@ -29,10 +33,14 @@ _FOLDERS_THAT_NAME_A_SERIES = 2
 
 @dataclass(frozen=True)
 class FileHint:
-    """One row."""
+    """What the rows of one scan say."""
 
     hint: Hint = field(default_factory=Hint)
     spacing_mm: float | None = None
+    examination: str = ""
+    """The user's name for the examination that a picture is part of."""
+    said: tuple[Said, ...] = ()
+    """Of its examination."""
 
 
 def read_hints(
@@ -43,8 +51,15 @@ def read_hints(
     A row names its scan by file name, with as many folders before it as make it unique.
     """
     rows = read_table(path, "file")
-    if rows and all(row.keys().isdisjoint(_COLUMNS) for row in rows.values()):
-        raise DocumentError(f"{path.name} has none of the columns {', '.join(_COLUMNS)}.")
+    pregnancy = PregnancyColumns()
+    columns = [*_COLUMNS, *pregnancy.names]
+    header = next(iter(rows.values()), {}).keys()
+    if task.is_obstetric:
+        pregnancy.check_header(header, _COLUMNS, path.name)
+    if rows and header.isdisjoint(columns):
+        raise DocumentError(
+            f"{path.name} has none of the columns {', '.join(_COLUMNS)}, nor any of a pregnancy."
+        )
     owners = _owners(inputs)
     by_file_name = defaultdict(list)
     for known in owners:
@@ -56,8 +71,10 @@ def read_hints(
         where = f"{path.name}, line {line}"
         name = row.get("file", "")
         given = _parse(row, where, task)
+        if task.is_obstetric:
+            given = _with_pregnancy(given, row, where, pregnancy)
         if not path_parts(name):
-            if any(has_value(row, column) for column in _COLUMNS):
+            if any(has_value(row, column) for column in columns):
                 raise DocumentError(f"{where}: the file's name is missing.")
             continue
         match = _match(name, by_file_name[path_parts(name)[-1]], where)
@@ -67,9 +84,33 @@ def read_hints(
         owner = owners[match]
         if given.hint.frame is None and len(owner.files) > 1 and match in owner.files:
             given = replace(given, hint=replace(given.hint, slice_file=match))
-        if hints.setdefault(owner.path, given) != given:
+        merged = _merged(hints.get(owner.path, FileHint()), given)
+        if merged is None:
             raise DocumentError(f"{where}: {name} already has a row with other values.")
+        hints[owner.path] = merged
     return hints, unmatched
+
+
+def _with_pregnancy(
+    given: FileHint, row: Mapping[str, str], where: str, columns: PregnancyColumns
+) -> FileHint:
+    said = columns.said(row, where)
+    fetus = "" if has_value(row, "visit_date") else fetus_in(row, "fetus")
+    return replace(
+        given,
+        hint=replace(given.hint, fetus=fetus),
+        examination=row["examination"] if has_value(row, "examination") else "",
+        said=(said,) if said else (),
+    )
+
+
+def _merged(one: FileHint, other: FileHint) -> FileHint | None:
+    """A scan's further rows may say more of its examination. None if they differ on the scan."""
+    of_scan = [replace(each, said=()) for each in (one, other)]
+    filled = [each for each in of_scan if each != FileHint()] or of_scan
+    if filled[0] != filled[-1]:
+        return None
+    return replace(filled[0], said=one.said + other.said)
 
 
 def _owners(inputs: list[Input]) -> dict[Path, Input]:
@@ -151,9 +192,9 @@ def _box(numbers: Mapping[str, float], where: str) -> Box | None:
 
 
 def _number(name: str, cell: str, where: str) -> float:
-    weeks_and_days = re.fullmatch(r"(\d\d?) *[w+] *([0-6]) *d?", cell.casefold())
-    if name == "ga_days" and weeks_and_days:
-        return 7 * int(weeks_and_days[1]) + int(weeks_and_days[2])
+    if name == "ga_days":
+        with suppress(OutOfRange):
+            return parse_age(cell)
     if name in _PIXELS and re.fullmatch(r"[1-9],\d{3}", cell):
         raise DocumentError(
             f"{where}: {name} is {cell}, where the comma could mark decimals or thousands. "

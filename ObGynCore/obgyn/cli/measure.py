@@ -19,6 +19,7 @@ from obgyn.batch.work import Order, Outcome
 from obgyn.cli.common import add_task, format_list
 from obgyn.cli.hints import FileHint, read_hints
 from obgyn.cli.settings import add_settings, given_settings
+from obgyn.cli.telling import tell_before_measuring
 from obgyn.errors import ObGynError
 from obgyn.exports.registry import DEFAULT_FORMATS, EXPORTERS, exporters_for
 from obgyn.models import library
@@ -83,6 +84,7 @@ def run(args: argparse.Namespace) -> int:
     hints = _hints(args.hints, inputs, task)
     _check_formats(args.export, task)
     task.proposer.check_ready(args.model)
+    hints = tell_before_measuring(args.out.resolve(), hints, inputs, task)
     # Every worker gets the model that was chosen here, whatever its own machine has chosen.
     model = args.model.resolve() if args.model else library.in_use(task.name)
 

@@ -77,6 +77,8 @@ class FolderRecord:
         """The files that can't be read. They are left as they are."""
         self.unsure: list[Case] = []
         """Work on clips that is known only by a first frame, and is in no examination."""
+        self.dated: set[str] = set()
+        """The examinations and the patients of which any case, even a proposal, brings dates."""
         self._prepared_in = str(path / REVIEW_FOLDER)
         self._scans_by_key: dict[tuple[Path, str], dict[str, list[Path]]] = {}
         for place in (path, path / REVIEW_FOLDER, *reader_folders(path)):
@@ -98,6 +100,8 @@ class FolderRecord:
 
     def _read_case(self, path: Path, task: str, is_readers: bool, work_only: bool) -> list[Indexed]:
         listing = Listing.read(path)
+        if listing.keys and listing.keys.is_dated:
+            self.dated.update(filter(None, [listing.keys.examination, listing.keys.patient]))
         is_untouched = listing.state == "proposed" and not listing.reader and not is_readers
         if is_untouched and work_only:
             return []

@@ -13,7 +13,7 @@ from obgyn.cases.readers import plain_name
 from obgyn.cases.settings import Scalar
 from obgyn.errors import ObGynError
 from obgyn.messages import Message
-from obgyn.study.entered import Entered
+from obgyn.study.entered import Entered, Hinted
 from obgyn.study.visit import Visit
 
 
@@ -91,7 +91,7 @@ def merged_entries(copies: Iterable[Entered]) -> Entered:
     disputed: dict[str, str] = {}
     unlinked: frozenset[str] = frozenset()
     signatures: list[Signature] = []
-    hinted: dict[str, Scalar] = {}
+    hinted: dict[str, Hinted] = {}
     for copy in sorted(latest, key=attrgetter("lineage.revision")):
         signatures += copy.signatures
         hinted |= copy.hinted

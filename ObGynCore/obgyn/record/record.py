@@ -30,6 +30,9 @@ from obgyn.tasks.registry import TASKS
 
 _KEPT_CASES = 64
 """So many stay parsed, which is more than a patient's examinations have."""
+_MOST_VISITS = 100
+"""An ID with more examinations is shared by many women, and links none. Chosen by hand."""
+_KEPT_VISITS = 2 * _MOST_VISITS
 _UNDECIDED = "state NOT IN ('approved', 'rejected')"
 
 
@@ -77,6 +80,13 @@ class Record:
         self._case = lru_cache(_KEPT_CASES)(self._read_case)
         self._just_kept: WeakValueDictionary[str | bytes, Case] = WeakValueDictionary()
         """The kept cases that are still in use. A clip's takes long to parse again."""
+        self._kept_visit = lru_cache(_KEPT_VISITS)(self._visit)
+        self._kept_examination = lru_cache(_KEPT_VISITS)(self._examination_with_revisions)
+
+    def _forget(self) -> None:
+        self._case.cache_clear()
+        self._kept_visit.cache_clear()
+        self._kept_examination.cache_clear()
 
     def close(self) -> None:
         """Let go of the file. It is opened again when it is next needed."""
@@ -94,7 +104,7 @@ class Record:
                     database.execute("DELETE FROM cases WHERE name = ?", [name])
             database.execute(_INSERT_CASE, row)
         self._just_kept[case.lineage.revision] = case
-        self._case.cache_clear()
+        self._forget()
 
     def index_files(self, files: Iterable[Indexed]) -> None:
         """Make cases that lie in files part of the record."""
@@ -104,7 +114,7 @@ class Record:
             rows.append(_row(name, file.task, file.listing, file.case, file.is_in_examination))
         with self._database.transaction() as database:
             database.executemany(_INSERT_CASE, rows)
-        self._case.cache_clear()
+        self._forget()
 
     def keep_entries(self, key: str, entered: Entered, reader: str = "") -> None:
         """Keep a revision of what was entered for an examination."""
@@ -112,6 +122,8 @@ class Record:
         row = key, entered.lineage.revision, printable(plain_name(reader)), body
         with self._database.transaction() as database:
             database.execute("INSERT OR REPLACE INTO examinations VALUES (?, ?, ?, ?)", row)
+        self._kept_visit.cache_clear()
+        self._kept_examination.cache_clear()
 
     # Finding
 
@@ -195,26 +207,44 @@ class Record:
         key: str,
         reader: str | None = None,
         at_hand: Sequence[Case] = (),
-        entries_at_hand: Sequence[tuple[str, Entered]] = (),
     ) -> Examination:
         """An examination with the same patient's others, from the cases that count.
 
         Cases `at_hand`, of any examination, take the place of the record's on their scans.
-        Entries at hand are merged with the record's. It may have no case.
+        It may have no case.
         """
 
         def visit(own_key: str) -> Examination:
-            own = [entered for its_key, entered in entries_at_hand if its_key == own_key]
-            entered = merged_entries([*own, self.entries(own_key, reader)])
-            return Examination(self._cases_of(own_key, reader, at_hand), entered)
+            # Another program may write to a record that has a file, so only an index is kept.
+            if self.path or at_hand:
+                return self._visit(own_key, reader, at_hand)
+            return self._kept_visit(own_key, reader)
 
         examination = visit(key)
         patients = {case.source.linked_patient for case in examination.cases} - {""}
         keys = {case.examination_key for case in at_hand if case.source.linked_patient in patients}
+        query = "SELECT DISTINCT examination FROM cases WHERE patient = ? LIMIT ?"
         for patient in patients:
-            keys.update(self._column("SELECT examination FROM cases WHERE patient = ?", [patient]))
+            hers = self._column(query, [patient, _MOST_VISITS + 1])
+            if len(hers) <= _MOST_VISITS:
+                keys.update(hers)
         others = map(visit, sorted(keys - {key}))
         return replace(examination, earlier=[other for other in others if other.cases])
+
+    def examination_with(self, case: Case) -> Examination:
+        """A case's examination. One that an index holds as it is, is put together only once."""
+        if self.path is None:
+            examination, revisions = self._kept_examination(case.examination_key)
+            if case.lineage.revision in revisions:
+                return examination
+        return self.examination(case.examination_key, at_hand=[case])
+
+    def _examination_with_revisions(self, key: str) -> tuple[Examination, set[str]]:
+        examination = self.examination(key)
+        return examination, {case.lineage.revision for case in examination.cases}
+
+    def _visit(self, key: str, reader: str | None, at_hand: Sequence[Case] = ()) -> Examination:
+        return Examination(self._cases_of(key, reader, at_hand), self.entries(key, reader))
 
     def examinations(self) -> Iterator[Examination]:
         """Every examination of a pregnancy."""
@@ -309,7 +339,7 @@ class Record:
 
     def _erase_deleted(self) -> None:
         """Deleted rows would otherwise stay readable in the file and in its log."""
-        self._case.cache_clear()
+        self._forget()
         with self._database.transaction() as database:
             database.execute("VACUUM")
             database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -358,6 +388,13 @@ def _seen_by(reader: str, copies: Sequence[tuple[str, Entered]]) -> list[Entered
         authors = {author for author, other in copies if author and _are_related(entered, other)}
         if name == reader or (not name and (reader in authors or not authors)):
             seen.append(entered)
+    if seen:
+        return seen
+    # What a hints file said is nobody's own.
+    for name, entered in copies:
+        if not name and entered.hinted:
+            hinted = {entry: hint.value for entry, hint in entered.hinted.items()}
+            seen.append(replace(Entered.from_stored(hinted), hinted=entered.hinted))
     return seen
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from obgyn.batch.hinting import hinted_scale
+from obgyn.batch.hinting import hinted_fetus, hinted_scale
 from obgyn.cases.case import Case, Proposal
 from obgyn.cases.readers import case_name
 from obgyn.cases.stored import new_id
@@ -67,7 +67,8 @@ class Start:
         if not stored.reader:
             case = replace(case, calibration=stored.calibration, fetus=stored.fetus)
         elif stored.lineage.ancestors:
-            case = replace(case, calibration=hinted_scale(case.calibration, stored.hinted))
+            scale = hinted_scale(case.calibration, stored.hinted)
+            case = replace(case, calibration=scale, fetus=hinted_fetus(stored))
         else:  # Release 0.2 didn't keep a given scale apart from a reader's.
             case = replace(case, calibration=stored.calibration)
         return replace(

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, TypeAlias
 from obgyn.cases.approval import Signature
 from obgyn.cases.facts import Facts
 from obgyn.cases.lineage import Lineage, fingerprint
-from obgyn.cases.settings import Accepts, Scalar, Settings, Stored, accepting
+from obgyn.cases.settings import Accepts, Scalar, Settings, accepting
 from obgyn.errors import DocumentError
 from obgyn.messages import Message
 from obgyn.study.typed import PLACENTA, PRESENTATION
@@ -52,6 +52,15 @@ class TypedValue(NamedTuple):
     value: float
     day: date | None = None
     """That of an earlier visit, for a value from a letter."""
+
+
+@dataclass(frozen=True)
+class Hinted:
+    """An entry as a hints file gave it."""
+
+    value: Scalar | None
+    cell: str
+    """A fingerprint of the scan and the column that said it."""
 
 
 def entry_name(fetus: str, name: str) -> str:
@@ -91,8 +100,8 @@ class Entered:
     """Copies of earlier visits, which count where their own examinations aren't at hand."""
     signatures: tuple[Signature, ...] = ()
     """The last of each copy that was merged. One holds for as long as its basis does."""
-    hinted: Stored = field(default_factory=dict)
-    """What a hints file last said, which tells a corrected hint from an old one."""
+    hinted: Mapping[str, Hinted] = field(default_factory=dict)
+    """What a hints file last said of each entry, which tells a corrected hint from an old one."""
     lineage: Lineage = field(default_factory=_unentered, compare=False)
 
     @property

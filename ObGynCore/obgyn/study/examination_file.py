@@ -10,7 +10,7 @@ from obgyn import documents
 from obgyn.cases.approval import Signature
 from obgyn.cases.lineage import Lineage
 from obgyn.cases.settings import Stored
-from obgyn.study.entered import Entered
+from obgyn.study.entered import Entered, Hinted
 from obgyn.study.visit import Visit
 
 FORMAT_VERSION = 1
@@ -30,7 +30,7 @@ class StoredExamination:
     disputed: Mapping[str, str] = field(default_factory=dict)
     earlier: tuple[Visit, ...] = ()
     signatures: tuple[Signature, ...] = ()
-    hinted: Stored = field(default_factory=dict)
+    hinted: Mapping[str, Hinted] = field(default_factory=dict)
     reader: str = ""
     """In a reader's folder, whose entries these are."""
 

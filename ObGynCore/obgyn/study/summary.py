@@ -155,5 +155,7 @@ def summarise(case: Case, context: Context | None = None) -> Summary:
         checks += task.display.stored_checks(case.proposal)
         if case.state == "proposed":
             doubts = case.proposal.doubts
+    if not case.is_decided:
+        doubts = tuple(dict.fromkeys([*doubts, *task.display.doubts(case)]))
     checks += [*task.display.checks(case), case.source.note, task.caveat]
     return Summary(case, tuple(measurements), doubts, tuple(filter(None, checks)))

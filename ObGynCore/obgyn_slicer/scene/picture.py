@@ -6,41 +6,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from obgyn.cases.case import Case
-from obgyn.cases.facts import Facts
 from obgyn.cases.lineage import Lineage
 from obgyn.errors import ObGynError
 from obgyn.messages import Message
 from obgyn.record.merging import latest_cases
-from obgyn.results.quantity import Biometry
 from obgyn.scans.scan import Scan
-from obgyn.tasks.context import Context
+from obgyn.study.labelling import joined, of_fetus
 from obgyn.tasks.registry import TASKS
 from obgyn_slicer.scene import copies, store
 from obgyn_slicer.scene.scope import Scope
-
-
-def of_fetus(case: Case, fetus: str) -> Case:
-    """The case as another fetus's, which takes its approval back."""
-    if case.fetus == fetus:
-        return case
-    return _without_borrowed(case).with_fetus(fetus)
-
-
-def joined(case: Case, key: str) -> Case:
-    """The case as part of another examination, or with no key, of its own."""
-    if case.joined_to == key:
-        return case
-    if case.joined_to:
-        case = replace(case, facts=Facts())  # They are a copy of those of the one that it leaves.
-    return _without_borrowed(case).revised(joined_to=key)
-
-
-def _without_borrowed(case: Case) -> Case:
-    """A case's file may hold a copy of another image's value, which is of that fetus alone."""
-    borrow = TASKS[case.task].borrow
-    if borrow is None:
-        return case
-    return borrow(case, Context(attempted=frozenset(Biometry)))
 
 
 def with_scale_of(model: Case, case: Case) -> Case:
