@@ -46,13 +46,17 @@ class MeasurementWidget(ScriptedLoadableModuleWidget):
         super().setup()
         self.logic = class_of(self.moduleName, "Logic")()
         self._panel = class_of(self.moduleName, "Panel")(self.logic, self.layout)
+        if self.parent.isEntered:  # Reload builds it again, and calls no `enter`.
+            self.enter()
 
     def enter(self) -> None:
         """The user has switched to the module."""
+        self.logic.following.enter()
         self._panel.enter()
 
     def exit(self) -> None:
         """The user has switched to another module."""
+        self.logic.following.exit()
         self._panel.exit()
 
     def cleanup(self) -> None:

@@ -18,6 +18,7 @@ from obgyn.geometry.shapes import XY, Shape
 from obgyn.study.summary import Summary
 from obgyn.tasks.task import Task
 from obgyn_slicer.desktop import QtEventLoop, SlicerDesktop
+from obgyn_slicer.following import Following
 from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.scene.workspace import Workspace
 from obgyn_slicer.services import opening
@@ -52,6 +53,7 @@ class MeasurementLogic(ScriptedLoadableModuleLogic, metaclass=_OnePerModule):
         super().__init__()
         workspace = Workspace(profile.tasks[0], self.getParameterNode)
         self.session = Session(profile, workspace, SlicerDesktop(), QtEventLoop())
+        self.following = Following(self.session)
         self.record = OwnRecord(self.session)
         self.review = Review(self.session)
         self.learning = Learning(self.session)
@@ -60,6 +62,7 @@ class MeasurementLogic(ScriptedLoadableModuleLogic, metaclass=_OnePerModule):
 
     def close(self) -> None:
         """Stop training, finish an export, and let go of the scene and the record."""
+        self.following.exit()
         self.learning.work.cancel()
         if self.sharing.work.job:
             self.sharing.work.job.finish()

@@ -4,17 +4,30 @@ from __future__ import annotations
 
 import csv
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
 import slicer
+from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleTest
 
-from obgyn_slicer.entry import class_of
+from obgyn.errors import MissingPackage
+from obgyn_slicer.entry import TITLE, class_of
 
 _DRAG_MM = 3
 """Along each axis. Chosen by hand, to change every module's value by more than `_LEAST_CHANGE`."""
 _LEAST_CHANGE = 0.5
+
+
+def _may_close_scene() -> bool:
+    """Ask, if the scene holds anything. "Reload and Test" stands above the panel by default."""
+    for node in slicer.util.getNodesByClass("vtkMRMLStorableNode"):
+        if node.GetSaveWithScene() and not (node.GetHideFromEditors() or node.IsSingleton()):
+            question = _("The self-test closes the scene without saving it. Go on?")
+            return bool(slicer.util.confirmOkCancelDisplay(question, windowTitle=TITLE))
+    return True
 
 
 class MeasurementTest(ScriptedLoadableModuleTest):
@@ -34,12 +47,31 @@ class MeasurementTest(ScriptedLoadableModuleTest):
         """Measure with the real model, in an empty scene and on an empty record."""
         from obgyn_slicer.keeper import temporary_record  # It would slow Slicer's start.
 
+        if not _may_close_scene():
+            return
         slicer.mrmlScene.Clear()
-        with temporary_record():
-            self._measure_and_export()
+        with temporary_record(), self._logic_in_front() as logic:
+            try:
+                self._measure_and_export(logic)
+            except MissingPackage as error:
+                if not slicer.app.testingEnabled():
+                    raise
+                self.skipTest(str(error))  # Under CTest, Slicer installs nothing.
 
-    def _measure_and_export(self) -> None:
+    @contextmanager
+    def _logic_in_front(self) -> Iterator[Any]:
+        """Markups exist only in the module in front, and the test may be run from another."""
         logic = class_of(type(self).__name__.removesuffix("Test"), "Logic")()
+        presence = logic.session.workspace.presence
+        was_entered = presence.is_entered
+        presence.enter()
+        try:
+            yield logic
+        finally:
+            if not was_entered:
+                presence.exit()
+
+    def _measure_and_export(self, logic: Any) -> None:
         first_task, *_ = logic.session.tasks
         logic.session.set_task(first_task)
         logic.open_sample()

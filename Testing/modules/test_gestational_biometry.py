@@ -161,7 +161,7 @@ def test_one_patients_shapes_and_numbers_never_show_on_anothers_image(measured, 
     measured.idle()
     assert measured.logic.volume == other
     assert measured.results() == {}
-    measured["image"].setCurrentNode(first)
+    measured["image"].activate(first)
     assert measured.results() == results
     assert measured["undo"].isEnabled()
 
@@ -178,7 +178,7 @@ def test_a_case_survives_saving_even_when_its_file_is_gone(
     slicer.util.addVolumeFromArray(np.zeros((50, 50), np.uint8))
     measured.desktop.chosen_path.unlink()
     if not module_open:
-        open_panel()
+        panel.desktop.quit()
     reopen_scene()
     panel = panel if module_open else open_panel("GestationalBiometry")
     assert panel.logic.case == case

@@ -21,7 +21,7 @@ class SeriesSection(Section[UterusKeypointsLogic]):
     def build(self) -> None:
         """Add a control for each."""
         # Only the user's choice counts: a selector also changes by itself when its node is deleted.
-        self.axial = self.volume_selector("axial", "nodeActivated", self._pair)
+        self.axial = self.volume_selector("axial", self._pair)
         self.pairing = group(row(label(_("Axial")), self.axial, stretch=1))
         ways = {
             "sagittal left": _("Sagittal, anterior on the left"),

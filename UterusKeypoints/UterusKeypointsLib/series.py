@@ -13,7 +13,6 @@ from obgyn.errors import ObGynError, WouldOverwrite
 from obgyn.scans.scan import Source
 from obgyn.scans.series import paired
 from obgyn.tasks.uterus.editor import with_series
-from obgyn.tasks.uterus.stance import Stance
 from obgyn_slicer.scene import views, volumes
 from obgyn_slicer.scene.images import Image, to_ras
 from obgyn_slicer.scene.nodes import Node
@@ -33,7 +32,8 @@ class Series:
         self.shown: Signal[[]] = Signal()
         """Other series are in the views."""
         self._session = session
-        session.workspace.image_opened.connect(self._show)
+        session.workspace.image_opened.connect(self._show_measured)
+        session.workspace.views_aimed.connect(self._show_measured)
         session.selected.connect(self._pair_study)
 
     def set_axial(self, node: Node, overwrite: bool = False) -> None:
@@ -67,12 +67,11 @@ class Series:
         return paired(sagittal, axial).source
 
     def _show(self) -> None:
-        session = self._session
-        if session.case.source.placement:
-            shown = [pane.image.volume for pane in session.opened.panes]
-            views.side_by_side(shown, list(Stance.by_plane(session.case)))
-        session.workspace.watch_views()
-        show_measured(session)
+        self._session.workspace.bring_into_view()
+        self._show_measured()
+
+    def _show_measured(self) -> None:
+        show_measured(self._session)
         self.shown.emit()
 
     def _pair_study(self) -> None:

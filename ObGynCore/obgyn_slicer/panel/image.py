@@ -25,7 +25,7 @@ class ImageSection(Section[MeasurementLogic]):
 
     def build(self) -> None:
         """Add the selector, the buttons that open, and the scale."""
-        self.selector = self.volume_selector("image", "currentNodeChanged", self.logic.select)
+        self.selector = self.volume_selector("image", self.logic.select)
         self.selector.toolTip = _("A still, a stack of frames, or a sequence")
         open_file = self.button(
             "open", _("Open…"), self._open_file, _("A scan, a video or an exported case")

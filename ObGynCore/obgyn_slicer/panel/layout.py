@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from typing import Any, ClassVar, TypeAlias
 
-import slicer
-import vtk
 from slicer.i18n import tr as _
-from slicer.util import VTKObservationMixin
 
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.panel.image import ImageSection
@@ -19,7 +16,7 @@ from obgyn_slicer.panel.review import ReviewSection
 from obgyn_slicer.panel.section import Section
 from obgyn_slicer.panel.widgets import Layout, alert, label, say
 from obgyn_slicer.panel.worklist import WorklistSection
-from obgyn_slicer.scene import arrivals, views
+from obgyn_slicer.scene import arrivals
 
 Sections: TypeAlias = tuple[type[Section[Any]], ...]
 
@@ -35,8 +32,6 @@ class Panel:
         self._session = logic.session
         self._record = logic.record
         self._error = ""
-        self._is_entered = False
-        self._view_observers = VTKObservationMixin()
         self._message = alert("message")
         kinds: Sections = (
             WorklistSection,
@@ -58,46 +53,24 @@ class Panel:
         layout.addStretch(1)
         layout.addWidget(label(_("For research only. Not a medical device.")))
         self._session.changed.connect(self._refresh)
+        self._session.selected.connect(self._forget_error)
         self._refresh()
 
     def enter(self) -> None:
-        """Start following the image in view. Another module may have changed the examination."""
-        self._is_entered = True
-        self._view_observers.removeObservers()
-        for logic in views.slice_logics():
-            self._view_observers.addObserver(
-                logic.GetSliceCompositeNode(), vtk.vtkCommand.ModifiedEvent, self._on_layers
-            )
-        self._follow_view()
-        self._session.refresh()
+        """The user has switched to the module."""
+        self._refresh()
 
     def exit(self) -> None:
-        """Stop following the views, and stop waiting for clicks."""
-        self._is_entered = False
-        self._view_observers.removeObservers()
-        if self._session.clicks:
-            self._session.cancel()
+        """The user has switched to another module."""
 
     def close(self) -> None:
         """Let go of the session."""
-        self.exit()
         self._session.changed.disconnect(self._refresh)
+        self._session.selected.disconnect(self._forget_error)
 
-    def _on_layers(self, *event: object) -> None:
-        # A loader changes the views one at a time, and may describe its volume only afterwards.
-        self._session.loop.soon(self._follow_view)
-
-    def _follow_view(self) -> None:
-        """Select the image in view: one patient's numbers never stand beside another's picture."""
-        if not self._is_entered:
-            return
-        if slicer.mrmlScene.IsBatchProcessing():
-            return  # A scene that is being loaded brings its own selection.
-        if self._session.volume and views.showing(self._session.volume):
-            return
-        shown = views.first_shown()
-        if shown:
-            self._sections[0].attempt(self._session.select, shown)
+    def _forget_error(self) -> None:
+        if self._error:
+            self._report("")
 
     def _report(self, error: str) -> None:
         self._error = error

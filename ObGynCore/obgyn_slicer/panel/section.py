@@ -114,8 +114,11 @@ class Section(Generic[Logic]):
             box.connect("currentIndexChanged(int)", chosen)
         return box
 
-    def volume_selector(self, name: str, signal: str, action: Callable[[Node], object]) -> Widget:
-        """A list of the scene's images, which acts on one of its signals."""
+    def volume_selector(self, name: str, action: Callable[[Node], object]) -> Widget:
+        """A list of the scene's images, which acts on the user's choice alone.
+
+        When its node is deleted it moves to a neighbour, even while it is hidden.
+        """
         selector = slicer.qMRMLNodeComboBox()
         selector.objectName = name
         selector.nodeTypes = ["vtkMRMLScalarVolumeNode", "vtkMRMLVectorVolumeNode"]
@@ -124,7 +127,7 @@ class Section(Generic[Logic]):
         selector.removeEnabled = False
         selector.noneEnabled = True
         selector.setMRMLScene(slicer.mrmlScene)
-        selector.connect(f"{signal}(vtkMRMLNode*)", partial(self.attempt, action))
+        selector.connect("nodeActivated(vtkMRMLNode*)", partial(self.attempt, action))
         return selector
 
 

@@ -29,10 +29,3 @@ def interactor_of(view: Node) -> Any:
         return None
     widget = manager.sliceWidget(view.GetLayoutName())
     return widget.sliceView().interactor() if widget else None
-
-
-def use_side_by_side_layout() -> None:
-    """Show the Red and the Yellow view, if there is a window."""
-    manager = slicer.app.layoutManager()
-    if manager:
-        manager.setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutSideBySideView)

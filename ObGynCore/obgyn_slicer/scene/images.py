@@ -197,11 +197,7 @@ class Image:
 
     def pixel_to_world(self, frame: int) -> Floats:
         """`pixel_to_ras`, followed by the volume's parent transforms."""
-        to_world = vtk.vtkMatrix4x4()
-        slicer.vtkMRMLTransformNode.GetMatrixTransformBetweenNodes(
-            self.volume.GetParentTransformNode(), None, to_world
-        )
-        return np.asarray(slicer.util.arrayFromVTKMatrix(to_world) @ self.pixel_to_ras(frame))
+        return np.asarray(views.to_world(self.volume) @ self.pixel_to_ras(frame))
 
     def frame_at(self, world: Floats) -> int:
         """The slice that is nearest to a place."""
@@ -214,29 +210,31 @@ class Image:
     def clicked_pixels(self, world: Floats) -> Floats:
         """The columns and rows of clicks on the frame in view.
 
-        A click in another view, or before a change of slice, would be projected onto this slice
-        and look right, so it is refused.
+        A click in a view that has been turned or scrolled, or before a change of slice, would be
+        projected onto this frame and look right, so it is refused.
         """
         matrix = self.pixel_to_world(self.frame)
-        if self.is_volume:
-            homogeneous = np.c_[world, np.ones(len(world))]
-            slices_away = np.linalg.solve(matrix, homogeneous.T)[_SLICE_AXIS]
-            if np.abs(slices_away).max() > _ON_SLICE:
-                raise ScanError(
-                    Message(
-                        "Those clicks aren't on the slice of {name} that is in view. Try again.",
-                        name=self.volume.GetName(),
-                    )
+        homogeneous = np.c_[world, np.ones(len(world))]
+        slices_away = np.linalg.solve(matrix, homogeneous.T)[_SLICE_AXIS]
+        if np.abs(slices_away).max() > _ON_SLICE or not self.facing_views():
+            raise ScanError(
+                Message(
+                    "Those clicks aren't on the slice of {name} that is in view. Try again.",
+                    name=self.volume.GetName(),
                 )
+            )
         return to_pixels(matrix, world)
 
     # What is in view
 
+    @property
+    def slices(self) -> views.Slices:
+        """What a view must face to show the frames."""
+        return views.Slices.along(self.volume, self.pixel_to_world(0))
+
     def facing_views(self) -> list[Node]:
-        """The slice nodes that show the frames face on."""
-        across, down = self.pixel_to_world(0)[:3, :2].T
-        normal = np.cross(across, down)
-        return views.facing(self.volume, normal / np.linalg.norm(normal))
+        """The slice nodes that show the frames face on, those in the layout first."""
+        return views.facing(self.slices)
 
     @property
     def frame(self) -> int:

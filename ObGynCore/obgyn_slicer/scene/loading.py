@@ -75,7 +75,7 @@ def show(decoded: Decoded) -> list[Node]:
     volumes = [_add(decoded)]
     if decoded.partner:
         volumes.append(_add(decoded.partner))
-    views.show(volumes[0])
+    views.show(list(map(views.Slices.of, volumes)), is_3d=decoded.scan.voxels is not None)
     return volumes
 
 

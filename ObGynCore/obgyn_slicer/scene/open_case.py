@@ -15,7 +15,7 @@ from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Task
 from obgyn_slicer.scene import copies, picture, store
 from obgyn_slicer.scene.images import Image
-from obgyn_slicer.scene.origins import scan_of
+from obgyn_slicer.scene.origins import misread_file, scan_of
 from obgyn_slicer.scene.scope import Scope, scope_of
 from obgyn_slicer.scene.store import CaseNode
 from obgyn_slicer.scene.volumes import as_placed, is_on_volumes, volume_scan_of
@@ -48,6 +48,8 @@ class OpenCase:
         """The latest copies of it that were known when it was last merged."""
         self.question = ""
         """Says so if there is earlier work that may be of this clip, or of another."""
+        self.misread_file = misread_file(image)
+        """A file that Slicer shows wrongly, and that our own reader can open, or None."""
         self.partner: Image | None = None
         self._frames = image.frames()
         self._partner_frames: Frames | None = None

@@ -14,7 +14,6 @@ from obgyn.errors import MissingPackage, ObGynError
 from obgyn.messages import Message
 from obgyn.scans.calibration import untrusted
 from obgyn.scans.folders import correlation, open_scan
-from obgyn.scans.formats import format_of
 from obgyn.scans.read import read_series
 from obgyn.scans.scan import Scan
 from obgyn_slicer.scene import application
@@ -23,6 +22,8 @@ from obgyn_slicer.scene.nodes import Node
 
 SOURCE_ATTRIBUTE = "ObGynBiometry.source"
 """Names the file of a node that our own readers loaded."""
+_DIFFERS_ATTRIBUTE = "ObGynBiometry.differs"
+"""Marks a node whose file we can read, and find another picture in."""
 _SAME_PICTURE = 0.98
 """The correlation from which a node holds its file's picture. Chosen by hand."""
 _COMPARED_SIDE_PX = 200
@@ -37,6 +38,7 @@ def scan_of(image: Image) -> Scan:
     Arranges `image`, so that coordinates are the file's however Slicer loaded it.
     """
     paths = source_files(image)
+    _holder(image).RemoveAttribute(_DIFFERS_ATTRIBUTE)
     if not paths:
         why = Message("The image has no source file, so its spacing counts only once confirmed.")
         return _unsourced(image, why)
@@ -45,21 +47,34 @@ def scan_of(image: Image) -> Scan:
         if _align(image, original):
             return replace(original, frames=image.frames())
         why = Message(
-            "The image no longer matches its source file, so the file's scale doesn't apply."
+            "The image differs from its file: Slicer has misread it, or it has been changed. "
+            "Open the file here to measure with its scale."
         )
+        _holder(image).SetAttribute(_DIFFERS_ATTRIBUTE, "true")
     except MissingPackage:
-        scan = _from_header(image, paths)
-        if scan is not None:
-            return scan
         why = Message("Its source file can't be read without the extension's packages.")
     except ObGynError as error:
         why = Message("Its source file can't be read. {error}", error=error)
     return _unsourced(image, why)
 
 
+def misread_file(image: Image) -> Path | None:
+    """The one file of an image that differs from it, as a misread palette picture does."""
+    if not _holder(image).GetAttribute(_DIFFERS_ATTRIBUTE):
+        return None
+    paths = source_files(image)
+    if len(paths) != 1 or not paths[0].exists():
+        return None
+    return paths[0]
+
+
+def _holder(image: Image) -> Node:
+    return image.sequence or image.volume
+
+
 def source_files(image: Image) -> list[Path]:
     """The files that the image was loaded from, by us, by the DICOM module or by Add Data."""
-    holder = image.sequence or image.volume
+    holder = _holder(image)
     opened_by_us = holder.GetAttribute(SOURCE_ATTRIBUTE)
     if opened_by_us:
         return [Path(opened_by_us)]
@@ -96,18 +111,6 @@ def _read(paths: list[Path]) -> Scan:
     if len(paths) == 1:
         return open_scan(paths[0])
     return read_series(paths, str(paths[0]))
-
-
-def _from_header(image: Image, paths: list[Path]) -> Scan | None:
-    """Slicer has decoded what we can't. A DICOM header still gives the scale."""
-    if len(paths) > 1 or not paths[0].is_file() or format_of(paths[0]) != "dicom":
-        return None
-    from obgyn.scans.dicom import read_dicom, read_header
-
-    header = read_header(paths[0])
-    if (header.Columns, header.Rows) != image.size:
-        return None
-    return read_dicom(paths[0], image.frames())
 
 
 def _align(image: Image, original: Scan) -> bool:

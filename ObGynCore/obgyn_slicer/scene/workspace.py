@@ -16,7 +16,7 @@ from obgyn.errors import ObGynError
 from obgyn.tasks.part import Lock
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Task
-from obgyn_slicer.scene import arrivals, store, views
+from obgyn_slicer.scene import arrivals, front, store, views
 from obgyn_slicer.scene.images import Image, volume_of
 from obgyn_slicer.scene.markups import Canvas, Edit, Markups
 from obgyn_slicer.scene.nodes import Node, is_in_scene
@@ -51,6 +51,7 @@ class Workspace:
         """The parts that the user doesn't want to see."""
         self.editor = task.editor
         """What an edit does. A module may put another in its place."""
+        self.presence = front.Presence()
         self.markups = self._markups_for(pane=0)
         self.partner_markups = self._markups_for(pane=1)
 
@@ -58,6 +59,8 @@ class Workspace:
         """Something that a panel shows may be different."""
         self.image_opened: Signal[[]] = Signal()
         """An image has been selected, and its case is open."""
+        self.views_aimed: Signal[[]] = Signal()
+        """The views had to be changed to show the open case again."""
         self.image_closing: Signal[[]] = Signal()
         """The open case, if any, is about to be let go."""
         self.case_replaced: Signal[[]] = Signal()
@@ -79,6 +82,7 @@ class Workspace:
         self._scene_observers.addObserver(scene, scene.StartCloseEvent, self._on_scene_closing)
         self._scene_observers.addObserver(scene, scene.EndImportEvent, self.resume)
         self._scene_observers.addObserver(scene, scene.NodeRemovedEvent, self._on_node_removed)
+        front.changed.connect(self._on_view)
         store.replaced.connect(self._on_replaced)
         store.deleting.connect(self.image_closing.emit)
 
@@ -114,18 +118,29 @@ class Workspace:
         """Whether the user holds a handle."""
         return self.markups.dragging or self.partner_markups.dragging
 
+    @property
+    def is_in_view(self) -> bool:
+        """Whether a view of the layout faces the selected image."""
+        facing = self.opened.image.facing_views() if self.opened else []
+        return any(view.IsViewVisibleInLayout() for view in facing)
+
     # Selecting
 
     def select(self, node: Node) -> None:
-        """Open the case of a volume or a sequence, or with None, close the open one."""
+        """Open and show the case of a volume or a sequence, or with None, close the open one."""
+        self._select(node, show=True)
+
+    def _select(self, node: Node, show: bool) -> None:
         volume = volume_of(node) if node else None
         if self.opened and volume is self.volume:
+            if show and not self.is_in_view:
+                self.bring_into_view()
             return
         self._release_image()
         self.problem = ""
         try:
             if node:
-                self._open(Image(volume))
+                self._open(Image(volume), show)
                 self.image_opened.emit()
         finally:
             volume_id = self.volume.GetID() if self.opened else None
@@ -135,9 +150,19 @@ class Workspace:
     def switch(self, task: Task) -> None:
         """Work on another measurement of the same image."""
         volume = self.volume
+        was_in_view = self.is_in_view
         self._set_task(task)
         self._parameter_node().SetParameter(_TASK, task.name)
-        self.select(volume)
+        self._select(volume, show=not was_in_view)
+
+    def bring_into_view(self) -> None:
+        """Give the views to the open case, if there is one."""
+        if self.opened is None:
+            return
+        has_changed = self._show(self.opened)
+        self.watch_views()
+        if has_changed:
+            self.views_aimed.emit()
 
     def resume(self, *_: object) -> None:
         """Merge the scene's work with the record's, and select what the scene was saved with."""
@@ -165,6 +190,8 @@ class Workspace:
         """Let go of the image and of the scene."""
         self._release_image()
         self._scene_observers.removeObservers()
+        front.changed.disconnect(self._on_view)
+        self.presence.exit()
         store.replaced.disconnect(self._on_replaced)
         store.deleting.disconnect(self.image_closing.emit)
         self.closed.emit()
@@ -175,20 +202,26 @@ class Workspace:
         self.editor = task.editor
 
     def _try_to_select(self, volume: Node) -> None:
+        """The user hasn't asked for it, so the views stay: they may be another module's."""
         try:
-            self.select(volume)
+            self._select(volume, show=False)
         except ObGynError as error:
             self.problem = str(error)
             self.changed.emit()
 
-    def _open(self, image: Image) -> None:
+    def _open(self, image: Image, show: bool) -> None:
         self.opened = open_case(self.task, image)
         self._resume_history(self.opened)
-        views.show(image.volume)
+        if show:
+            self._show(self.opened)
         self._pixel_observers.addObserver(
             image.volume, image.volume.ImageDataModifiedEvent, self._on_pixels
         )
         self.watch_views()
+
+    def _show(self, opened: OpenCase) -> bool:
+        series = [pane.image.slices for pane in opened.panes]
+        return views.show(series, is_3d=opened.image.is_volume)
 
     def _resume_history(self, opened: OpenCase) -> None:
         """Undo goes on where it was when the image was last selected."""
@@ -225,12 +258,7 @@ class Workspace:
     def _watch(self, image: Image) -> None:
         observers = self._view_observers
         observers.addObserver(image.volume, image.volume.TransformModifiedEvent, self._on_view)
-        nodes = [image.volume, image.browser]
-        for logic in views.slice_logics():
-            nodes.append(logic.GetSliceCompositeNode())
-            if image.is_stack:
-                nodes.append(logic.GetSliceNode())
-        for node in nodes:
+        for node in (image.volume, image.browser, *views.nodes_of_views()):
             if node and not observers.hasObserver(node, _MODIFIED, self._on_view):
                 observers.addObserver(node, _MODIFIED, self._on_view)
 
@@ -281,7 +309,7 @@ class Workspace:
     def _on_view(self, *_: object) -> None:
         if self.opened is None:
             return
-        canvases = list(map(_canvas_of, self.opened.panes))
+        canvases = list(map(self._canvas_of, self.opened.panes))
         is_same = all(map(Canvas.is_same, canvases, self._canvases))
         if not is_same or len(canvases) != len(self._canvases):
             self.refresh()
@@ -292,13 +320,25 @@ class Workspace:
         """Draw the case's shapes on the frames in view."""
         case = self.case
         if self.opened and case:
-            self._canvases = list(map(_canvas_of, self.opened.panes))
+            self._canvases = list(map(self._canvas_of, self.opened.panes))
             self._draw(case, self.markups, self._canvases[0])
             if len(self._canvases) > 1:
                 self._draw(case, self.partner_markups, self._canvases[1])
             else:
                 self.partner_markups.clear()
         self.changed.emit()
+
+    def _canvas_of(self, pane: Pane) -> Canvas:
+        """Shapes show and take the mouse only in the module in front, in views that face them."""
+        image = pane.image
+        frame = image.frame
+        facing = image.facing_views() if self.presence.is_in_front else []
+        return Canvas(
+            pane.first_frame + frame,
+            image.pixel_to_ras(frame),
+            image.volume.GetTransformNodeID(),
+            sorted(view.GetID() for view in facing),
+        )
 
     def _draw(self, case: Case, markups: Markups, canvas: Canvas) -> None:
         drawing = dict(self.editor.visible(case, canvas.frame))
@@ -330,15 +370,3 @@ class Workspace:
         if drag:
             self._drag = None
             self.dragged.emit(drag)
-
-
-def _canvas_of(pane: Pane) -> Canvas:
-    image = pane.image
-    frame = image.frame
-    view_ids = [logic.GetSliceNode().GetID() for logic in views.showing(image.volume)]
-    return Canvas(
-        pane.first_frame + frame,
-        image.pixel_to_ras(frame),
-        image.volume.GetTransformNodeID(),
-        view_ids,
-    )
