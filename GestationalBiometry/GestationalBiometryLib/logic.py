@@ -6,7 +6,6 @@ from pathlib import Path
 
 from GestationalBiometryLib import twins
 from obgyn.geometry.shapes import XY
-from obgyn.messages import Message
 from obgyn.tasks.registry import TASKS
 from obgyn_slicer.examination_logic import ExaminationLogic
 from obgyn_slicer.session import Profile
@@ -25,8 +24,7 @@ class GestationalBiometryLogic(ExaminationLogic):
 
     def pick_box(self, overwrite: bool = False) -> None:
         """Measure what the user draws a box around."""
-        prompt = Message("Click two opposite corners of a box around it.")
-        proposing.pick_box(self.session, prompt, overwrite)
+        proposing.pick_box(self.session, proposing.BOX_PROMPT, overwrite)
 
     def add_twin(self, click: XY | None = None, wait: bool = True) -> None:
         """Outline a second sac. Without `click`, the user makes it."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import Any
@@ -17,6 +18,8 @@ _POLL_MS = 10
 """How often the main thread looks for the result. Chosen by hand: less than a frame of video."""
 _YIELD_S = 0.008
 """How long it then waits, which leaves the work most of each interval."""
+_TICK_S = 0.1
+"""Between two showings of the progress, each of which takes time from the work."""
 
 
 def failure_of(future: Future[Any]) -> ObGynError | None:
@@ -54,6 +57,7 @@ class Job:
         self._future: Future[Any] = Future()
         self._done = done
         self._tick = tick
+        self._next_tick_s = time.monotonic() + _TICK_S
         self._is_over = False
         self._timer = loop.every(_POLL_MS, self._poll)
         threading.Thread(target=self._run, args=(work,), name="obgyn").start()
@@ -87,5 +91,6 @@ class Job:
         # Slicer's idle event loop holds Python's lock, so the thread runs only while we wait here.
         if wait([self._future], _YIELD_S).done:
             self.finish()
-        elif self._tick:
+        elif self._tick and time.monotonic() >= self._next_tick_s:
+            self._next_tick_s = time.monotonic() + _TICK_S
             self._tick()

@@ -22,10 +22,13 @@ from obgyn_slicer.following import Following
 from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.scene.workspace import Workspace
 from obgyn_slicer.services import opening
+from obgyn_slicer.services.destinations import Destination
 from obgyn_slicer.services.learning import Learning
 from obgyn_slicer.services.record import OwnRecord
 from obgyn_slicer.services.review import Review
+from obgyn_slicer.services.scales import Scales
 from obgyn_slicer.services.sharing import Sharing
+from obgyn_slicer.services.study import Study
 from obgyn_slicer.session import Profile, Session
 from obgyn_slicer.tools import deciding, drawing, plotting, proposing, scale
 
@@ -58,6 +61,9 @@ class MeasurementLogic(ScriptedLoadableModuleLogic, metaclass=_OnePerModule):
         self.review = Review(self.session)
         self.learning = Learning(self.session)
         self.sharing = Sharing(self.session)
+        self.study = Study(self.session)
+        self.scales = Scales(self.session)
+        self.destination = Destination(self.session.desktop, self.moduleName)
         self.learning.model_chosen.connect(self.review.forget_prepared)
 
     def close(self) -> None:
@@ -94,9 +100,12 @@ class MeasurementLogic(ScriptedLoadableModuleLogic, metaclass=_OnePerModule):
         """The frame in view."""
         return self.session.frame
 
-    def open(self, path: str | Path, wait: bool = True) -> Node:
-        """Load a scan or a folder, or a case or an SR with its scans. Returns the volume."""
-        return opening.open_path(self.session, Path(path), wait)
+    def open(self, path: str | Path, wait: bool = True, clip: bool | None = None) -> Node:
+        """Load a scan, a folder's first, or a case or an SR with its scans. Returns the volume.
+
+        `clip` says whether a folder's stills are one clip. With None, their likeness tells.
+        """
+        return self.study.open(Path(path), clip, wait)
 
     def open_sample(self, wait: bool = True) -> Node:
         """Load a simulated scan. Returns the volume."""
@@ -128,7 +137,15 @@ class MeasurementLogic(ScriptedLoadableModuleLogic, metaclass=_OnePerModule):
         """Take the scale from two points so far apart. Without `ends`, the user clicks them."""
         scale.calibrate(self.session, length_mm, ends)
 
+    def carry_scale(self) -> None:
+        """Take the scale that was last given to a picture of this size."""
+        self.scales.carry()
+
     # Measuring
+
+    def begin_measuring(self, overwrite: bool = False) -> None:
+        """What the main button does: measure in the background, asking for a box if need be."""
+        proposing.begin(self.session, overwrite)
 
     def measure(self, hint: Hint | None = None, overwrite: bool = False, wait: bool = True) -> None:
         """Propose shapes."""
@@ -163,6 +180,10 @@ class MeasurementLogic(ScriptedLoadableModuleLogic, metaclass=_OnePerModule):
     def draw(self, name: str, clicks: ArrayLike | None = None) -> None:
         """Draw a part by hand on the frame in view. Without `clicks`, the user makes them."""
         drawing.draw(self.session, name, clicks)
+
+    def begin_drawing(self) -> None:
+        """What the main button does where nothing proposes: ask for the first part's clicks."""
+        self.draw(next(part.name for part in self.task.parts if part.prompt))
 
     def set_shape(self, name: str, shape: Shape | None) -> None:
         """Replace a part on the frame in view, or remove it with None."""

@@ -21,6 +21,7 @@ from obgyn.progress import Progress
 from obgyn.record.folder import FolderRecord
 from obgyn.study.entered import Entered
 from obgyn.study.examination import Examination
+from obgyn.study.report import Report
 from obgyn.study.summary import Summary
 from obgyn.tasks.editor import Editor
 from obgyn.tasks.registry import TASKS
@@ -172,6 +173,14 @@ class Session:
     def summary(self) -> Summary:
         """The open case's results, by its examination's dates and charts."""
         return self.reporting.summary(self.case)
+
+    def report(self) -> Report:
+        """That of the open case's examination, or where it has none, of its scan."""
+        return self.reporting.report(self.case)
+
+    def is_open(self, case: Case) -> bool:
+        """Whether a case is a revision of the open one."""
+        return case.task == self.task.name and case.source.same_scan(self.case.source)
 
     def select(self, node: Node) -> None:
         """Work on a volume or a sequence, or on none. The case's second series changes nothing."""

@@ -11,9 +11,18 @@ from obgyn.cases.case import Case
 from obgyn.messages import Message, joined
 from obgyn.tasks.pelvic_floor.display import CHARTS
 from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, ORIGIN, UPRIGHT, PelvicFloorOptions
-from obgyn_slicer.panel.layout import Panel
+from obgyn_slicer.panel.layout import Panel, Rows
 from obgyn_slicer.panel.section import Section
-from obgyn_slicer.panel.widgets import folded, grid, label, quietly, row, show_choice
+from obgyn_slicer.panel.widgets import (
+    focus_by_click,
+    grid,
+    heading,
+    label,
+    quietly,
+    row,
+    show_choice,
+    tool_row,
+)
 from obgyn_slicer.tools.options import set_options
 from obgyn_slicer.translation import translated
 from PelvicFloorVideoLib.logic import PelvicFloorVideoLogic
@@ -39,15 +48,13 @@ class PictureSection(Section[PelvicFloorVideoLogic]):
         )
         orientations = dict(zip(ORIENTATIONS, titles, strict=True))
         self.orientation = self.choice("orientation", orientations, self._orient)
-        self.layout.addWidget(self.is_clip)
-        self.layout.addWidget(self.orientation)
+        self.layout.addLayout(row(self.orientation, self.is_clip, stretch=0))
 
     def _set_clip(self, is_clip: bool) -> None:
         set_options(self.session, clip=is_clip)
 
     def _orient(self, orientation: str) -> None:
         self.ask_before_overwriting(partial(self.logic.set_orientation, orientation, wait=False))
-        self.refresh()  # If the user declined, the choice goes back.
 
     def refresh(self) -> None:
         """Show the case's options. While a new orientation is being measured, it stays chosen."""
@@ -68,29 +75,33 @@ class FramesSection(Section[PelvicFloorVideoLogic]):
         logic = self.logic
         self.slider = qt.QSlider(qt.Qt.Horizontal)
         self.slider.objectName = "frame"
+        focus_by_click(self.slider)
         self.slider.connect("valueChanged(int)", partial(self.attempt, logic.go_to))
         self.position = label(name="position")
-        next_key = self.button("nextKey", _("Next key frame"), logic.next_key_frame)
-        uncertain = self.button("leastCertain", _("Least certain frame"), logic.least_certain_frame)
         self.layout.addLayout(row(self.slider, self.position))
-        self.layout.addLayout(row(next_key, uncertain))
         self.jumps = {}
+        buttons = []
         for phase in ("rest", "peak"):
-            self.jumps[phase] = self.button(phase, "", partial(logic.go_to_phase, phase))
+            self.jumps[phase] = self.tool(phase, "", partial(logic.go_to_phase, phase))
             use_frame = partial(logic.use_frame_as, phase)
-            here = self.button(f"{phase}Here", _("Use this frame"), use_frame)
-            self.layout.addLayout(row(self.jumps[phase], here))
-        self.charts = self.choice("chart", dict(enumerate(CHARTS)))
-        plot = self.button("plot", _("Plot"), self._plot)
-        self.layout.addLayout(row(self.charts, plot, stretch=0))
-
-    def _plot(self) -> None:
-        self.logic.show_chart(self.charts.currentData, wait=False)
+            here = self.tool(f"{phase}Here", _("Here"), use_frame, _("Use the frame in view"))
+            buttons += self.jumps[phase], here
+        self.layout.addLayout(tool_row(*buttons))
+        self.items = [
+            self.menu_item("nextKey", _("Next key frame"), logic.next_key_frame),
+            self.menu_item("leastCertain", _("Least certain frame"), logic.least_certain_frame),
+        ]
+        for index, title in enumerate(CHARTS):
+            text = translated(Message("Plot: {title}", title=title))
+            plot = partial(logic.show_chart, index, wait=False)
+            self.items.append(self.menu_item(f"plot{index}", text, plot))
 
     def refresh(self) -> None:
         """Show the frame in view, and the frames that are measured."""
         case = self.session.workspace.case
         self.widget.visible = bool(case and case.source.frames > 1)
+        for item in self.items:
+            item.visible = bool(case and case.source.frames > 1 and case.shapes)
         if case is None:
             return
         frame = self.session.frame
@@ -120,7 +131,7 @@ class OrgansSection(Section[PelvicFloorVideoLogic]):
     """Which shapes show, how corrections spread, and the way to a segmentation."""
 
     def build(self) -> None:
-        """Add the folded controls."""
+        """Add the controls."""
         logic = self.logic
         self.shown = {}
         for organ in ORGANS:
@@ -135,11 +146,10 @@ class OrgansSection(Section[PelvicFloorVideoLogic]):
         }
         self.between = self.choice("between", ways, logic.set_interpolation)
         convert = self.button("segmentation", _("Convert to a segmentation"), logic.to_segmentation)
-        box, layout = folded(_("Organs, landmarks and propagation"))
-        layout.addLayout(grid(self.shown.values()))
-        layout.addWidget(self.between)
-        layout.addWidget(convert)
-        self.layout.addWidget(box)
+        self.layout.addWidget(heading(_("Organs, landmarks and propagation")))
+        self.layout.addLayout(grid(self.shown.values()))
+        self.layout.addWidget(self.between)
+        self.layout.addWidget(convert)
 
     def refresh(self) -> None:
         """Show what is hidden, and the case's way of filling frames."""
@@ -152,4 +162,4 @@ class OrgansSection(Section[PelvicFloorVideoLogic]):
 class PelvicFloorVideoPanel(Panel):
     """The shared panel, with the controls for a clip."""
 
-    after_measure = (PictureSection, FramesSection, OrgansSection)
+    rows = Rows(image=(PictureSection, FramesSection), settings=(OrgansSection,))

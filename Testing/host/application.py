@@ -53,6 +53,7 @@ class Desktop:
     def reset_user(self):
         """Forget the user's settings and answers."""
         QtCore.QSettings().clear()
+        self.qt.setDoubleClickInterval(0)  # A test's clicks follow faster than any hand's.
         self.agrees = True
         self.chosen_path = ""
         self.is_testing = False

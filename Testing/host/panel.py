@@ -35,12 +35,19 @@ class Panel:
         self.desktop.window.unload(self.name)
 
     def __getitem__(self, name):
-        """The widget or action of this name. Reload leaves the old ones behind, hidden."""
+        """The widget or action of this name, as the user finds it: in front, and unfolded."""
+        control = self.find(name)
+        self.reveal(self.find("more") if isinstance(control, QtWidgets.QAction) else control)
+        return self.find(name)
+
+    def find(self, name):
+        """The same, with no change to the panel. A step is a button or an item of the menu."""
         found = self.frame.findChildren((QtWidgets.QWidget, QtWidgets.QAction), name)
-        for menu in self._menus():
-            found += [action for action in menu.actions() if action.objectName() == name]
         assert found, f"the panel has no {name}"
-        return found[-1]
+        # Reload leaves the old ones behind, hidden.
+        showing = [each for each in found if each.isVisible()]
+        buttons = [each for each in showing if isinstance(each, QtWidgets.QWidget)]
+        return (buttons or showing or found)[-1]
 
     def _menus(self):
         """Each menu, with the button that opens it."""
@@ -55,7 +62,7 @@ class Panel:
         return menus
 
     def reveal(self, control):
-        """Bring a widget's tab to the front, open its sections, and scroll to it."""
+        """Bring a widget's tab to the front, and unfold it."""
         for tabs in self.frame.findChildren(QtWidgets.QTabWidget):
             for index in range(tabs.count()):
                 if tabs.widget(index).isAncestorOf(control):
@@ -65,19 +72,26 @@ class Panel:
         for section in self.frame.findChildren(widgets.ctkCollapsibleButton):
             if section.isAncestorOf(control):
                 section.collapsed = False
+        for fold in self.frame.findChildren(QtWidgets.QToolButton):
+            body = self.frame.findChild(QtWidgets.QWidget, f"{fold.objectName()}Body")
+            if body and body.isAncestorOf(control):
+                fold.setChecked(True)
+
+    def _scroll_to(self, control):
         slicer.app.processEvents()
         self.desktop.window.scroll_area.ensureWidgetVisible(control, 0, 0)
 
     def is_on_screen(self, name):
         """Whether all of a widget shows, without scrolling or a change of tab."""
         slicer.app.processEvents()
-        control = self[name]
+        control = self.find(name)
         viewport = self.desktop.window.scroll_area.viewport()
         box = QtCore.QRect(control.mapTo(viewport, QtCore.QPoint()), control.size())
         return control.isVisible() and viewport.rect().contains(box)
 
     def _reach(self, control):
         self.reveal(control)
+        self._scroll_to(control)
         assert control.isEnabled(), f"{control.objectName()} is disabled"
         assert control.isVisible(), f"{control.objectName()} is hidden"
 
@@ -134,6 +148,7 @@ class Panel:
         logic = self.logic
         while (
             logic.session.job
+            or logic.study.reading
             or logic.review.loading
             or logic.review.proposing
             or logic.review.checking
@@ -176,6 +191,24 @@ class Panel:
         table = self["results"]
         rows = range(table.rowCount()) if table.isVisible() else ()
         return {table.item(row, 0).text(): table.item(row, 1).text() for row in rows}
+
+    def values(self):
+        """The main table: each row's cells by their headings, under the row's title."""
+        table = self["values"]
+        rows = {}
+        for row in range(table.rowCount()) if table.isVisible() else ():
+            cells = {}
+            for column in range(1, table.columnCount()):
+                if table.item(row, column).text():
+                    heading = table.horizontalHeaderItem(column).text()
+                    cells[heading] = table.item(row, column).text()
+            rows[table.item(row, 0).text()] = cells
+        return rows
+
+    def next_step(self):
+        """The name of the main button's step, or None while there is none."""
+        (main,) = self["more"].parent().findChildren(QtWidgets.QPushButton)[:1]
+        return main.objectName() if main.isVisible() else None
 
     def number(self, name):
         return float(self.results()[name].split()[0])

@@ -43,6 +43,14 @@ class UterusKeypointsLogic(MeasurementLogic):
         """Propose shapes. This asks for a box if it needs one, or for the points if nothing can."""
         marking.measure(self.session, self.encoder, hint, overwrite, wait)
 
+    def begin_measuring(self, overwrite: bool = False) -> None:
+        """Measure in the background, or ask for the box or the points."""
+        self.measure(None, overwrite, wait=False)
+
+    def begin_drawing(self) -> None:
+        """Ask for each point in turn."""
+        self.guide()
+
     def pick_box(self, overwrite: bool = False) -> None:
         """Measure the uterus that the user draws a box around."""
         marking.pick_box(self.session, self.encoder, overwrite)

@@ -7,10 +7,19 @@ from functools import partial
 from slicer.i18n import tr as _
 
 from obgyn.tasks.uterus.parts import UterusOptions
-from obgyn_slicer.panel.layout import Panel
+from obgyn_slicer.panel.layout import Panel, Rows
 from obgyn_slicer.panel.learning import AssistSection
 from obgyn_slicer.panel.section import Section, show_node
-from obgyn_slicer.panel.widgets import group, label, quietly, row, say, show_choice
+from obgyn_slicer.panel.widgets import (
+    caption,
+    group,
+    note,
+    quietly,
+    row,
+    say,
+    show_choice,
+    tool_row,
+)
 from obgyn_slicer.scene.nodes import Node
 from UterusKeypointsLib.logic import UterusKeypointsLogic
 
@@ -20,9 +29,8 @@ class SeriesSection(Section[UterusKeypointsLogic]):
 
     def build(self) -> None:
         """Add a control for each."""
-        # Only the user's choice counts: a selector also changes by itself when its node is deleted.
         self.axial = self.volume_selector("axial", self._pair)
-        self.pairing = group(row(label(_("Axial")), self.axial, stretch=1))
+        self.pairing = group(row(caption(_("Axial")), self.axial, stretch=1))
         ways = {
             "sagittal left": _("Sagittal, anterior on the left"),
             "sagittal right": _("Sagittal, anterior on the right"),
@@ -35,7 +43,6 @@ class SeriesSection(Section[UterusKeypointsLogic]):
     def _pair(self, node: Node) -> None:
         if self.logic.volume and node is not self.logic.axial:
             self.ask_before_overwriting(partial(self.logic.set_axial, node))
-            self.refresh()  # If the user declined, the choice goes back.
 
     def _set_picture(self, way: str) -> None:
         plane, anterior = way.split()
@@ -47,8 +54,6 @@ class SeriesSection(Section[UterusKeypointsLogic]):
         show_node(self.axial, self.logic.axial)
         case = self.session.workspace.case
         if case is None:
-            self.pairing.visible = True
-            self.lie.visible = False
             return
         placement = case.source.placement
         self.pairing.visible = placement is not None and placement.plane == "sagittal"
@@ -63,15 +68,14 @@ class MarksSection(Section[UterusKeypointsLogic]):
     def build(self) -> None:
         """Add the buttons."""
         logic = self.logic
-        self.box = self.overwriting_button("box", _("Draw a box"), logic.pick_box)
-        guide = self.button("guide", _("Click the points"), logic.guide)
-        swap = self.button(
-            "swapEnds", _("Swap ends"), logic.swap_ends, _("The fundus was taken for the exocervix")
+        self.box = self.overwriting_tool("box", _("Draw a box"), logic.pick_box)
+        guide = self.tool("guide", _("Click the points"), logic.guide)
+        self.swap = self.menu_item("swapEnds", _("Swap fundus and exocervix"), logic.swap_ends)
+        self.show = self.menu_item(
+            "showMeasured", _("Go to the measured slices"), logic.show_measured
         )
-        show = self.button("showMeasured", _("Go to the measured slices"), logic.show_measured)
         self.unseen = self.check_box("notObservable", _("Not observable"), self._set_unseen)
-        self.layout.addLayout(row(self.box, guide, swap))
-        self.layout.addLayout(row(show, self.unseen))
+        self.layout.addLayout(tool_row(self.box, guide, self.unseen))
 
     def _set_unseen(self, is_unseen: bool) -> None:
         self.logic.set_observable(not is_unseen)
@@ -79,20 +83,22 @@ class MarksSection(Section[UterusKeypointsLogic]):
     def refresh(self) -> None:
         """Offer a box only where something proposes from it."""
         super().refresh()
-        if self.session.workspace.dragging:
-            return
         case = self.session.workspace.case
-        self.box.enabled = self.logic.can_measure
+        self.box.visible = self.logic.can_measure and not self.session.is_blind
+        self.swap.visible = bool(case and case.shapes)
+        self.show.visible = bool(case and case.shapes)
         quietly(self.unseen, checked=bool(case and not case.options.observable))
 
 
 class SentenceSection(Section[UterusKeypointsLogic]):
     """The result in words, to copy into a report."""
 
+    follows_drag = True
+
     def build(self) -> None:
         """Add the sentence and its button."""
-        self.sentence = label(name="sentence")
-        copy = self.button("copySentence", _("Copy"), self._copy)
+        self.sentence = note(name="sentence")
+        copy = self.tool("copySentence", _("Copy"), self._copy)
         self.layout.addLayout(row(self.sentence, copy, stretch=0))
 
     def _copy(self) -> None:
@@ -107,6 +113,9 @@ class SentenceSection(Section[UterusKeypointsLogic]):
 class UterusKeypointsPanel(Panel):
     """The shared panel, with the second series, the marks and the sentence."""
 
-    before_measure = (SeriesSection,)
-    after_measure = (MarksSection,)
-    after_review = (SentenceSection, AssistSection)
+    rows = Rows(
+        image=(SeriesSection,),
+        tools=(MarksSection,),
+        findings=(SentenceSection,),
+        models=(AssistSection,),
+    )

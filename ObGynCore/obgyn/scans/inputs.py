@@ -29,18 +29,21 @@ def find_inputs(paths: Iterable[Path], clips: bool | None = False) -> list[Input
 
     `clips` says whether a folder of stills is one clip. None decides by their likeness.
     """
-    found = []
+    return list(dict.fromkeys(each_input(paths, clips)))
+
+
+def each_input(paths: Iterable[Path], clips: bool | None) -> Iterator[Input]:
+    """The same, one folder at a time, for a caller that may stop early."""
     for path in existing(paths):
         if not path.is_dir():
-            found.append(path)
+            yield Input(path)
             continue
         for folder in walk(path):
             files = scans_in(folder)
             if _are_frames(files, clips):
-                found.append(folder)
+                yield Input(folder)
             else:
-                found.extend(files)
-    return list(map(Input, dict.fromkeys(found)))
+                yield from map(Input, files)
 
 
 def _are_frames(files: list[Path], clips: bool | None) -> bool:

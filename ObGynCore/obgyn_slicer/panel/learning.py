@@ -12,13 +12,12 @@ from obgyn.models.recipes import recipes_for
 from obgyn.tasks.task import Task
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.panel.section import Section
+from obgyn_slicer.panel.tables import Table, TableRow
 from obgyn_slicer.panel.widgets import (
-    Table,
-    TableRow,
     Widget,
     alert,
-    folded,
     group,
+    heading,
     label,
     progress_bar,
     refill,
@@ -35,20 +34,19 @@ class LearningSection(Section[MeasurementLogic]):
     """Makes a dataset, trains on it, and compares and chooses models."""
 
     def build(self) -> None:
-        """Add the folded controls, and below them the progress and the outcome."""
+        """Add the controls, and below them the progress and the outcome."""
         self.learning = self.logic.learning
         self._shown: object = None
         self.trainable = self._model_controls()
-        box, layout = folded(_("Ground truth, training and models"))
-        layout.addWidget(self._dataset_controls())
-        layout.addWidget(self.trainable)
+        self.layout.addWidget(heading(_("Ground truth")))
+        self.layout.addWidget(self._dataset_controls())
         self.progress = progress_bar("learningProgress")
         cancel = self.button("cancelLearning", _("Cancel"), self.learning.work.cancel)
         self.running = group(row(self.progress, cancel))
         self.status = label(name="learningStatus")
         self.failure = alert("learningFailure")
         self.table = Table("comparison", ["", _("In use"), _("New")])
-        for widget in (box, self.running, self.status, self.failure, self.table.widget):
+        for widget in (self.trainable, self.running, self.status, self.failure, self.table.widget):
             self.layout.addWidget(widget)
 
     def _dataset_controls(self) -> Widget:
@@ -76,6 +74,7 @@ class LearningSection(Section[MeasurementLogic]):
         use_default = partial(self.learning.use, library.DEFAULT)
         default = self.button("defaultModel", _("Use the default"), use_default)
         return group(
+            row(heading(_("Training and models"))),
             row(self.recipe, train, curves, stretch=0),
             row(self.in_use),
             row(self.model, use, stretch=0),
@@ -100,7 +99,7 @@ class LearningSection(Section[MeasurementLogic]):
         worklist = self.logic.review.worklist
         if worklist:
             return str(worklist.folder)
-        start = self.desktop.setting("ExportFolder")
+        start = self.logic.destination.last_folder
         return self.desktop.choose_folder(_("The folder of approved cases"), start)
 
     def _choose_dataset(self) -> None:
@@ -112,7 +111,9 @@ class LearningSection(Section[MeasurementLogic]):
         self.learning.train(self.recipe.currentData, wait=False)
 
     def _install(self) -> None:
-        path = self.desktop.choose_file(_("An ONNX model, with its card beside it"))
+        path = self.desktop.choose_file(
+            _("An ONNX model, with its card beside it"), [_("Models") + " (*.onnx)"]
+        )
         if path:
             self.learning.install(path)
 
@@ -132,7 +133,7 @@ class LearningSection(Section[MeasurementLogic]):
             return
         lines = []
         for each in self._comparison_rows():
-            title, before, after = map(as_message, each.cells)
+            title, before, after = (as_message(cell.text) for cell in each.cells)
             lines.append(Message("{title}: {old} → {new}", title=title, old=before, new=after))
         if not lines:
             lines.append(Message("It has not been compared with the model in use."))
@@ -144,7 +145,7 @@ class LearningSection(Section[MeasurementLogic]):
         if self.learning.comparison is None:
             return []
         _heading, *rows = self.learning.comparison.rows()
-        return [TableRow(cells, cells[0]) for cells in rows]
+        return [TableRow.of(cells, cells[0]) for cells in rows]
 
     def refresh(self) -> None:
         """Show the progress, and after a change, what is on the disk."""
@@ -188,15 +189,14 @@ class AssistSection(Section[MeasurementLogic]):
     """Installs the box assist. A module whose task can use it adds this section."""
 
     def build(self) -> None:
-        """Add the folded controls."""
+        """Add the controls."""
         self.state = label(name="assistState")
         install = partial(self.logic.learning.install_assist, wait=False)
         download = self.button("installAssist", _("Download…"), install)
         copy = self.button("copyAssist", _("Install from a folder…"), self._copy)
-        box, layout = folded(_("Box assist"))
-        layout.addWidget(self.state)
-        layout.addLayout(row(download, copy))
-        self.layout.addWidget(box)
+        self.layout.addWidget(heading(_("Box assist")))
+        self.layout.addWidget(self.state)
+        self.layout.addLayout(row(download, copy))
 
     def _copy(self) -> None:
         folder = self.desktop.choose_folder(_("The folder of a converted box assist"), "")

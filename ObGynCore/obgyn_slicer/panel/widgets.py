@@ -2,47 +2,60 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from html import escape
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
-import ctk
 import qt
 
+from obgyn_slicer.panel import style
 from obgyn_slicer.translation import translated
 
 Widget: TypeAlias = Any
 Layout: TypeAlias = Any
 
-ALERT_STYLE = "QLabel { color: black; background: #ffd98a; padding: 4px; border-radius: 3px; }"
 # These were chosen by eye, for a panel 400 pixels wide.
-_ROW_PADDING_PX = 6
-_TABLE_FRAME_PX = 4
-_MOST_ROWS_IN_VIEW = 9
+SPACING_PX = 4
+_CAPTION_PX = 126
 _GRID_COLUMNS = 3
 
 
-class TableRow(NamedTuple):
-    """What one row of a table shows."""
-
-    cells: Sequence[str]
-    tooltip: str
-
-
 def label(text: str = "", name: str = "") -> Widget:
-    """Plain text that wraps."""
+    """Plain text that wraps. No word in it, however long, can widen the panel."""
     widget = qt.QLabel(text)
     widget.objectName = name
     widget.wordWrap = True
+    widget.minimumWidth = 1
     widget.setTextFormat(qt.Qt.PlainText)
     return widget
 
 
+def caption(text: str) -> Widget:
+    """The few words before a control."""
+    widget = qt.QLabel(text)
+    widget.setTextFormat(qt.Qt.PlainText)
+    return widget
+
+
+def heading(text: str = "", name: str = "") -> Widget:
+    """A label in bold."""
+    widget = label(text, name)
+    widget.styleSheet = style.HEADING
+    return widget
+
+
+def note(text: str = "", name: str = "") -> Widget:
+    """A grey label."""
+    widget = label(text, name)
+    widget.styleSheet = style.muted()
+    return widget
+
+
 def alert(name: str) -> Widget:
-    """A label that stands out."""
+    """A label that asks for attention."""
     widget = label(name=name)
-    widget.styleSheet = ALERT_STYLE
+    widget.styleSheet = style.ALERT
     return widget
 
 
@@ -70,9 +83,17 @@ def progress_bar(name: str) -> Widget:
 def row(*widgets: Widget, stretch: int | None = None) -> Layout:
     """Widgets side by side. The one at `stretch` takes the spare room, or else all share it."""
     layout = qt.QHBoxLayout()
+    layout.setSpacing(SPACING_PX)
     for index, widget in enumerate(widgets):
         grows = stretch is None or stretch == index
         layout.addWidget(widget, int(grows))
+    return layout
+
+
+def tool_row(*widgets: Widget) -> Layout:
+    """Small controls side by side, from the left."""
+    layout = row(*widgets, stretch=len(widgets))
+    layout.addStretch(1)
     return layout
 
 
@@ -89,68 +110,59 @@ def group(*rows: Layout) -> Widget:
     widget = qt.QWidget()
     layout = qt.QVBoxLayout(widget)
     layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(SPACING_PX)
     for each in rows:
         layout.addLayout(each)
     return widget
 
 
-def folded(title: str) -> tuple[Widget, Layout]:
-    """A closed section for rare options, and its layout."""
-    box = ctk.ctkCollapsibleButton()
-    box.text = title
-    box.collapsed = True
-    return box, qt.QVBoxLayout(box)
+class Fold:
+    """Rows that a small button shows or hides. It takes half the room of Slicer's own kind."""
+
+    def __init__(self, name: str, title: str) -> None:
+        self.button = qt.QToolButton()
+        self.button.objectName = name
+        self.button.text = title
+        self.button.checkable = True
+        self.button.autoRaise = True
+        self.button.setToolButtonStyle(qt.Qt.ToolButtonTextBesideIcon)
+        self.button.connect("toggled(bool)", self._show)
+        self.body = group()
+        self.body.objectName = f"{name}Body"
+        self.layout = self.body.layout()
+        self._show(False)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether its rows show."""
+        return bool(self.button.checked)
+
+    def _show(self, is_open: bool) -> None:
+        self.button.setArrowType(qt.Qt.DownArrow if is_open else qt.Qt.RightArrow)
+        self.body.visible = is_open
 
 
-def number_box(name: str, most: float, decimals: int, suffix: str, empty: str = "") -> Widget:
-    """A box for a number from 0 to `most`. At 0 it shows `empty`, if that is given."""
-    box = qt.QDoubleSpinBox()
-    box.objectName = name
-    box.decimals = decimals
-    box.suffix = suffix
-    box.setRange(0, most)
-    box.specialValueText = empty
-    box.keyboardTracking = False
-    return box
+def captioned(title: str, control: Widget) -> Widget:
+    """A control after its caption. Those of one tab line up."""
+    words = caption(title)
+    words.minimumWidth = _CAPTION_PX
+    return group(row(words, control, stretch=1))
 
 
-class Table:
-    """A compact table that can't be edited, and is as high as its rows need."""
+def pairs(controls: Mapping[str, Widget]) -> Layout:
+    """Small controls in two columns, each after its caption."""
+    layout = qt.QGridLayout()
+    layout.setSpacing(SPACING_PX)
+    for index, (title, control) in enumerate(controls.items()):
+        line, side = divmod(index, 2)
+        layout.addWidget(caption(title), line, 2 * side)
+        layout.addWidget(control, line, 2 * side + 1)
+    return layout
 
-    def __init__(self, name: str, headings: list[str]) -> None:
-        table = qt.QTableWidget(0, len(headings))
-        self.widget = table
-        self._rows: Sequence[TableRow] = ()
-        self._row_height_px = table.fontMetrics().height() + _ROW_PADDING_PX
-        table.objectName = name
-        table.setHorizontalHeaderLabels(headings)
-        table.horizontalHeader().setSectionResizeMode(0, qt.QHeaderView.Stretch)
-        table.horizontalHeader().setFixedHeight(self._row_height_px)
-        table.verticalHeader().visible = False
-        table.verticalHeader().defaultSectionSize = self._row_height_px
-        table.setEditTriggers(qt.QAbstractItemView.NoEditTriggers)
-        self._resize(0)
 
-    def fill(self, rows: Sequence[TableRow]) -> None:
-        """Show these rows. Only those that differ are redrawn, as a drag changes few."""
-        if len(rows) != len(self._rows):
-            self._resize(len(rows))
-        for index, each in enumerate(rows):
-            if index >= len(self._rows) or each != self._rows[index]:
-                self._draw(index, each)
-        self._rows = rows
-
-    def _resize(self, row_count: int) -> None:
-        self.widget.setRowCount(row_count)
-        with_heading = 1 + min(row_count, _MOST_ROWS_IN_VIEW)
-        self.widget.setFixedHeight(self._row_height_px * with_heading + _TABLE_FRAME_PX)
-
-    def _draw(self, index: int, content: TableRow) -> None:
-        tip = tooltip(content.tooltip)
-        for column, text in enumerate(content.cells):
-            item = qt.QTableWidgetItem(translated(text))
-            item.setToolTip(tip)
-            self.widget.setItem(index, column, item)
+def focus_by_click(widget: Widget) -> None:
+    """Keep keys from reaching a control unasked: Qt hands on the focus of one that it hides."""
+    widget.setFocusPolicy(qt.Qt.ClickFocus)
 
 
 @contextmanager
@@ -176,7 +188,7 @@ def show_choice(box: Widget, value: object) -> None:
     quietly(box, currentIndex=max(0, box.findData(plain(value))))
 
 
-def refill(box: Widget, titles: Mapping[str, str], current: str = "") -> None:
+def refill(box: Widget, titles: Mapping[Any, str], current: str = "") -> None:
     """Replace a combo box's items. `titles` has each one's text by its value."""
     with signals_blocked(box):
         box.clear()

@@ -1,8 +1,7 @@
-"""Review a folder, from the keyboard."""
+"""The worklist's tab: open a folder, see its cases, and read the summary."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 
 import qt
@@ -10,25 +9,38 @@ from slicer.i18n import tr as _
 
 from obgyn.messages import Message, joined
 from obgyn.review.disputes import Dispute
+from obgyn.review.entries import Entry
 from obgyn.review.summary import STATUS_WORDS, WorklistSummary, counts_in_words
 from obgyn.review.worklist import Worklist
 from obgyn_slicer.logic import MeasurementLogic
+from obgyn_slicer.panel.frame import MAIN_TAB
 from obgyn_slicer.panel.section import Section
-from obgyn_slicer.panel.widgets import Widget, group, label, quietly, refill, row, say, tooltip
+from obgyn_slicer.panel.widgets import (
+    Widget,
+    focus_by_click,
+    group,
+    label,
+    note,
+    quietly,
+    refill,
+    row,
+    say,
+    signals_blocked,
+    tooltip,
+)
 from obgyn_slicer.translation import translated
 
-_NAME_CHARACTERS = 30
-"""So much of the end of a scan's name fits beside its number."""
+_LIST_HEIGHT_PX = 300
 
 
 class WorklistSection(Section[MeasurementLogic]):
-    """Opens a worklist, and then steps through it."""
+    """A click on a case shows it."""
 
     def build(self) -> None:
-        """Add the controls for both, of which one set shows at a time."""
+        """Add the controls of a closed and of an open list, of which one set shows at a time."""
         self.review = self.logic.review
         self.while_closed = self._starting_controls()
-        self.while_open = self._stepping_controls()
+        self.while_open = self._list_controls()
         self.layout.addWidget(self.while_closed)
         self.layout.addWidget(self.while_open)
 
@@ -39,17 +51,20 @@ class WorklistSection(Section[MeasurementLogic]):
             "openWorklist", _("Review a folder…"), self._choose, _("Scans, or a batch run's output")
         )
         self.resume = self.button("resume", _("Resume"), self._resume)
-        return group(row(start, self.resume, self.start_blind, stretch=0))
+        hint = note(_("Go through many scans from the keyboard. Each reader's work is kept apart."))
+        return group(row(hint), row(start, self.resume, self.start_blind, stretch=0))
 
-    def _stepping_controls(self) -> Widget:
+    def _list_controls(self) -> Widget:
         review = self.review
-        self.where = label(name="worklistCase")
+        self._listed: list[tuple[Entry, str]] = []
         self.counts = label(name="worklistCounts")
-        self.number = qt.QSpinBox()
-        self.number.objectName = "caseNumber"
-        self.number.keyboardTracking = False
-        self.number.minimum = 1
-        self.number.connect("valueChanged(int)", partial(self.attempt, self._go_to_number))
+        self.cases = qt.QListWidget()
+        self.cases.objectName = "cases"
+        self.cases.uniformItemSizes = True
+        self.cases.setFixedHeight(_LIST_HEIGHT_PX)
+        self.cases.setHorizontalScrollBarPolicy(qt.Qt.ScrollBarAlwaysOff)
+        focus_by_click(self.cases)
+        self.cases.connect("currentRowChanged(int)", partial(self.attempt, self._go_to))
         self.order = self.check_box(
             "leastCertainFirst", _("Least certain first"), partial(review.sort, wait=False)
         )
@@ -59,18 +74,9 @@ class WorklistSection(Section[MeasurementLogic]):
             "worklistSummary", _("Summary"), review.summary, _("Find where readers disagree")
         )
         return group(
-            row(self.number, self.where, stretch=1),
-            row(
-                self._step("previousCase", _("Previous"), "P", review.previous),
-                self._step("nextCase", _("Next"), "N", review.next),
-                self._step("skipCase", _("Skip"), "K", review.skip),
-            ),
-            row(
-                self._step("approveCase", _("Approve and go on"), "A", review.approve),
-                self._step("rejectCase", _("Reject and go on"), "X", review.reject),
-            ),
             row(self.counts, summary, stretch=0),
             row(self._dispute_controls()),
+            row(self.cases),
             row(self.order, self.blind, close, stretch=0),
         )
 
@@ -122,16 +128,10 @@ class WorklistSection(Section[MeasurementLogic]):
         self.while_disputed.visible = bool(disputed)
         self.while_comparing.visible = self.compared is not None
 
-    def _step(self, name: str, text: str, key: str, step: Callable[..., None]) -> Widget:
-        """A shortcut works only while its button shows, so it leaves with the list and module."""
-        button = self.button(name, f"{text} ({key})", partial(step, wait=False))
-        shortcut = qt.QShortcut(qt.QKeySequence(key), button)
-        shortcut.autoRepeat = False  # A held key must not approve cases unseen.
-        shortcut.connect("activated()", lambda: button.click())
-        return button
-
-    def _go_to_number(self, number: int) -> None:
-        self.review.go_to(number - 1, wait=False)
+    def _go_to(self, position: int) -> None:
+        if position >= 0:
+            self.review.go_to(position, wait=False)
+            self.frame.show_tab(MAIN_TAB)
 
     def _choose(self) -> None:
         self._start(self.desktop.choose_folder(_("A folder to review"), self.review.last_folder))
@@ -141,6 +141,7 @@ class WorklistSection(Section[MeasurementLogic]):
 
     def _start(self, folder: str) -> None:
         if folder:
+            self.frame.show_tab(MAIN_TAB)
             self.review.open(folder, self.start_blind.checked or None, wait=False)
 
     def refresh(self) -> None:
@@ -148,29 +149,38 @@ class WorklistSection(Section[MeasurementLogic]):
         worklist = self.review.worklist
         self.while_closed.visible = worklist is None
         self.while_open.visible = worklist is not None
-        if self.session.workspace.dragging:
-            return
         if worklist is None:
+            self._listed = []
             folder = self.review.last_folder
-            self.resume.enabled = bool(folder)
+            self.resume.visible = bool(folder)
             self.resume.toolTip = tooltip(folder)
             return
-        quietly(self.number, maximum=len(worklist.entries), value=worklist.position + 1)
-        self.where.text = translated(self._position(worklist))
+        self._list_cases(worklist)
         self.counts.text = translated(self._progress(worklist))
         is_sorted = worklist.bookmark.least_certain_first or self.review.proposing is not None
         quietly(self.order, checked=is_sorted)
         quietly(self.blind, checked=worklist.bookmark.blind)
         self._show_disputes()
 
-    def _position(self, worklist: Worklist) -> Message:
-        entry = worklist.current
-        return Message(
-            "of {count}: {name}, {state}",
-            count=len(worklist.entries),
-            name=entry.name[-_NAME_CHARACTERS:],
-            state=Message("opening…") if self.review.loading else STATUS_WORDS[entry.status],
-        )
+    def _list_cases(self, worklist: Worklist) -> None:
+        """Only lines that differ are written again: a list may have ten thousand."""
+        listed = [(entry, str(entry.status)) for entry in worklist.entries]
+        words = {status: translated(word) for status, word in STATUS_WORDS.items()}
+
+        def line(index: int) -> str:
+            entry = worklist.entries[index]
+            return f"{index + 1}.  {entry.name} — {words[entry.status]}"
+
+        with signals_blocked(self.cases):
+            if len(listed) != len(self._listed):
+                self.cases.clear()
+                self.cases.addItems(list(map(line, range(len(listed)))))
+            elif listed != self._listed:
+                for index, before in enumerate(self._listed):
+                    if before != listed[index]:
+                        self.cases.item(index).setText(line(index))
+            self.cases.setCurrentRow(worklist.position)
+        self._listed = listed
 
     def _progress(self, worklist: Worklist) -> Message:
         counts = counts_in_words(worklist.counts)

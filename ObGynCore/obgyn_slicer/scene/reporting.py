@@ -16,6 +16,7 @@ from obgyn.messages import Message
 from obgyn.record.matching import Match, find_scan, match
 from obgyn.scans.scan import Frames, Scan, Source
 from obgyn.study.examination import Examination
+from obgyn.study.report import Report
 from obgyn.study.summary import Summary, summarise
 from obgyn_slicer.keeper import own_keeper
 from obgyn_slicer.scene import examinations, store
@@ -38,6 +39,7 @@ class Reporting:
         self._record_state: object = None
         self._scene_state: object = None
         self._last: _Summarised | None = None
+        self._reported: tuple[Summary, Report] | None = None
         workspace.image_closing.connect(self.forget)
 
     def examination(self) -> Examination | None:
@@ -76,6 +78,19 @@ class Reporting:
             self._last = last
         return last.summary
 
+    def report(self, case: Case) -> Report:
+        """That of the open case's examination, or else of its scan. It follows a drag."""
+        summary = self.summary(case)
+        if self._reported is None or self._reported[0] is not summary:
+            examination = self.examination()
+            if examination and self._workspace.dragging:
+                examination = examination.with_case(case)
+            report = (
+                Report.of_examination(examination) if examination else Report.of_images([summary])
+            )
+            self._reported = summary, report
+        return self._reported[1]
+
     def scans(self) -> Callable[[Case], Scan]:
         """What gives the pixels of each case of the report, on any thread.
 
@@ -106,6 +121,7 @@ class Reporting:
         self._recorded = []
         self._record_state = None
         self._last = None
+        self._reported = None
 
 
 def _from_file(case: Case) -> Scan:

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path, PureWindowsPath
 from typing import TypeVar
 
 from obgyn.cases.case import Case
 from obgyn.cases.history import History
-from obgyn.errors import DocumentError, MissingPackage, ObGynError
+from obgyn.errors import DocumentError, MissingPackage, ObGynError, ScanError
 from obgyn.messages import Message
 from obgyn.progress import Progress
 from obgyn.record.matching import Match, confirmed_on, match
 from obgyn.record.merging import standing
+from obgyn.record.record import Record
 from obgyn.samples import SAMPLES, Sample
-from obgyn.scans.scan import Input, Scan
+from obgyn.scans.inputs import each_input
+from obgyn.scans.scan import Input, Scan, Source
 from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Task
 from obgyn_slicer.keeper import own_keeper
@@ -28,21 +32,72 @@ from obgyn_slicer.session import Session
 
 T = TypeVar("T")
 
+MOST_IMAGES = 500
+"""In a folder that is opened as a study. An anomaly scan of twins has about 200."""
+
 
 def open_path(session: Session, path: Path, wait: bool) -> Node:
-    """Load a scan or a folder, or a case or an SR with its scans. Returns the volume."""
-    path = path.absolute()
+    """Load a scan, or a case or an SR with its scans. Returns the volume."""
     if reopening.is_stored_work(path):
         return _read(session, reopening.reader_of(path), _show_work, wait)
     task = session.task
     record = own_keeper().record
 
     def read(progress: Progress) -> Decoded:
-        scan = task.inputs.open(_input(task, path))
-        copies.read_ahead(record, scan.source)
-        return Decoded.of(scan, progress)
+        return _decoded(task.inputs.open(Input(path)), record, progress)
 
     return _read(session, read, _show_scan, wait)
+
+
+def open_folder(
+    session: Session,
+    folder: Path,
+    clip: bool | None,
+    on_listed: Callable[[list[Path]], None],
+    wait: bool,
+) -> Node:
+    """Load a folder's first scan, and pass `on_listed` all of them. Returns the volume.
+
+    `clip` says whether its stills are the frames of one clip. With None, their likeness tells.
+    """
+    task = session.task
+    record = own_keeper().record
+
+    def read(progress: Progress) -> tuple[Decoded, list[Input]]:
+        inputs = _inputs_in(task, folder, clip)
+        return _decoded(_first_readable(task, inputs), record, progress), inputs
+
+    def show(session: Session, found: tuple[Decoded, list[Input]]) -> Node:
+        decoded, inputs = found
+        on_listed([] if is_on_volumes(task) else [each.path for each in inputs])
+        return _show_scan(session, decoded)
+
+    return _read(session, read, show, wait)
+
+
+def open_source(session: Session, source: Source, wait: bool) -> Node:
+    """Load a scan that is known, from where it lay. Returns the volume."""
+    task = session.task
+    record = own_keeper().record
+
+    def read(progress: Progress) -> Decoded:
+        scan = task.inputs.open(source.input()) if Path(source.file).exists() else None
+        if scan is None or not scan.source.same_scan(source):
+            raise ScanError(
+                Message(
+                    "That image is no longer at {file}. Open it from where it lies.",
+                    file=source.file,
+                )
+            )
+        return _decoded(scan, record, progress)
+
+    def show(session: Session, decoded: Decoded) -> Node:
+        volume = _show_scan(session, decoded)
+        if not session.case.is_blank:
+            session.show_measured()
+        return volume
+
+    return _read(session, read, show, wait)
 
 
 def open_sample(session: Session, wait: bool) -> Node:
@@ -63,20 +118,47 @@ def sample_scan(sample: Sample, folder: Path) -> Scan:
     return inputs.open(inputs.find([sample.write(folder)])[0])
 
 
-def _input(task: Task, path: Path) -> Input:
+def _decoded(scan: Scan, record: Record, progress: Progress) -> Decoded:
+    copies.read_ahead(record, scan.source)
+    return Decoded.of(scan, progress)
+
+
+def _inputs_in(task: Task, folder: Path, clip: bool | None) -> list[Input]:
     """An MR study's folder opens with both its series."""
-    if not is_on_volumes(task) or not path.is_dir():
-        return Input(path)
-    found = task.inputs.find([path])
-    if len(found) != 1:
-        raise ObGynError(
+    if is_on_volumes(task):
+        found = task.inputs.find([folder])
+        if len(found) != 1:
+            raise ObGynError(
+                Message(
+                    "{name} holds {count} sagittal series. Open one's folder, or one of its files.",
+                    name=folder.name,
+                    count=len(found),
+                )
+            )
+        return found
+    if clip:
+        return [Input(folder)]
+    found = list(islice(each_input([folder], clip), MOST_IMAGES + 1))
+    if not found:
+        raise ScanError(Message("The folder {name} holds no pictures.", name=folder.name))
+    if len(found) > MOST_IMAGES:
+        raise ScanError(
             Message(
-                "{name} holds {count} sagittal series. Open one's folder, or one of its files.",
-                name=path.name,
-                count=len(found),
+                "{name} holds over {limit} scans, so it isn't one study. Open one of its folders "
+                "or files, or review it in the Worklist tab.",
+                name=folder.name,
+                limit=MOST_IMAGES,
             )
         )
-    return found[0]
+    return found
+
+
+def _first_readable(task: Task, inputs: list[Input]) -> Scan:
+    """If none is, the last one's failure is raised."""
+    for given in inputs[:-1]:
+        with suppress(ScanError):
+            return task.inputs.open(given)
+    return task.inputs.open(inputs[-1])
 
 
 def _read(

@@ -14,6 +14,8 @@ from obgyn.tasks.proposer import Proposer
 from obgyn_slicer.scene.volumes import is_on_volumes
 from obgyn_slicer.session import Session
 
+BOX_PROMPT = Message("Click two opposite corners of a box around it.")
+
 
 def proposer_of(session: Session) -> Proposer:
     """What proposes for the current task. There must be something."""
@@ -58,6 +60,15 @@ def measure(session: Session, hint: Hint | None, overwrite: bool, wait: bool) ->
     session.start_measuring(work, done)
     if wait:
         session.wait()
+
+
+def begin(session: Session, overwrite: bool) -> None:
+    """Measure in the background, after asking for a box if the model needs one."""
+    proposer = proposer_of(session)
+    if proposer.needs_box(None) and proposer.hint_from(session.case).box is None:
+        pick_box(session, BOX_PROMPT, overwrite)
+    else:
+        measure(session, None, overwrite, wait=False)
 
 
 def pick(session: Session, overwrite: bool) -> None:

@@ -6,7 +6,6 @@ from functools import partial
 
 from numpy.typing import ArrayLike
 
-from obgyn.cases.case import Case
 from obgyn.geometry.shapes import Ruler
 from obgyn.messages import Message
 from obgyn.scans.calibration import Calibration
@@ -16,14 +15,12 @@ from obgyn_slicer.session import Session
 
 def set_scale(session: Session, x_mm: float, y_mm: float | None) -> None:
     """Take a typed size of a pixel."""
-    case = session.settled()
-    _set(session, case, case.calibration.typed(x_mm, y_mm))
+    take(session, session.case.calibration.typed(x_mm, y_mm))
 
 
 def confirm_scale(session: Session) -> None:
     """Take the scale that the file offers."""
-    case = session.settled()
-    _set(session, case, case.calibration.confirmed())
+    take(session, session.case.calibration.confirmed())
 
 
 def calibrate(session: Session, length_mm: float, ends: ArrayLike | None = None) -> None:
@@ -36,9 +33,10 @@ def calibrate(session: Session, length_mm: float, ends: ArrayLike | None = None)
         )
         session.ask_for_clicks(2, prompt, partial(calibrate, session, length_mm))
         return
+    take(session, session.case.calibration.from_ruler(Ruler.of(ends), length_mm))
+
+
+def take(session: Session, calibration: Calibration) -> None:
+    """Give every case on the open scan this calibration."""
     case = session.settled()
-    _set(session, case, case.calibration.from_ruler(Ruler.of(ends), length_mm))
-
-
-def _set(session: Session, case: Case, calibration: Calibration) -> None:
     session.change_picture(case.with_inputs(calibration), picture.with_scale_of)

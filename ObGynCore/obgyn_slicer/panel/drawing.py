@@ -1,0 +1,94 @@
+"""Draw by hand, nudge, and undo."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from slicer.i18n import tr as _
+
+from obgyn.tasks.task import Task
+from obgyn_slicer.logic import MeasurementLogic
+from obgyn_slicer.panel.section import Section
+from obgyn_slicer.panel.widgets import plain, refill, row, show_choice
+
+_ARROWS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, -1), "Down": (0, 1)}
+_NUDGES_PX = {"": 1.0, "Shift+": 5.0, "Ctrl+": 0.2}
+"""By the key that is held. An NT of 1.5 mm is about 20 pixels, so it needs the finest."""
+
+
+class DrawingSection(Section[MeasurementLogic]):
+    """One row, and the keys that do the same."""
+
+    def build(self) -> None:
+        """Add the buttons and the keys."""
+        logic = self.logic
+        self._task: Task | None = None
+        self._selected = ""
+        self.parts = self.choice("part", {}, self._select)
+        self.draw = self.tool("draw", _("Draw"), self._draw, _("Draw this shape by hand"))
+        self.remove = self.tool("remove", _("Remove"), self._remove)
+        self.undo = self.tool("undo", _("Undo"), logic.undo, "Ctrl+Z")
+        self.redo = self.tool("redo", _("Redo"), logic.redo, "Ctrl+Y")
+        self.layout.addLayout(
+            row(self.parts, self.draw, self.remove, self.undo, self.redo, stretch=0)
+        )
+        self.frame.shortcut("Ctrl+Z", partial(self._step, self.logic.undo), repeats=True)
+        for keys in ("Ctrl+Y", "Ctrl+Shift+Z"):
+            self.frame.shortcut(keys, partial(self._step, self.logic.redo), repeats=True)
+        self.arrows = []
+        for held, step_px in _NUDGES_PX.items():
+            for key, (right, down) in _ARROWS.items():
+                nudge = partial(logic.nudge, right * step_px, down * step_px)
+                self.arrows.append(self.frame.shortcut(held + key, nudge, repeats=True))
+        self.frame.follow(self._arm_arrows)
+
+    @property
+    def part(self) -> str:
+        """The name of the shape that is drawn or removed."""
+        return str(self.parts.currentData)
+
+    def _select(self, name: str) -> None:
+        self.logic.select_shape(name if self._is_drawn(name) else None)
+
+    def _draw(self) -> None:
+        self.logic.draw(self.part)
+
+    def _remove(self) -> None:
+        self.logic.set_shape(self.part, None)
+
+    def _step(self, through_history: Callable[[], None]) -> None:
+        if self.session.volume and not self.session.workspace.dragging:
+            through_history()
+
+    def _arm_arrows(self) -> None:
+        """With no handle selected, the arrow keys stay the slice view's."""
+        can_nudge = self.logic.can_nudge
+        for shortcut in self.arrows:
+            shortcut.enabled = can_nudge
+
+    def _is_drawn(self, name: str) -> bool:
+        frame = self.session.pane_for(name).frame
+        return name in self.session.editor.visible(self.session.case, frame)
+
+    def refresh(self) -> None:
+        """Show what applies. The list of shapes follows a click on the image."""
+        session = self.session
+        opened = session.workspace.opened
+        self.widget.visible = opened is not None and not session.case.rivals
+        if session.task is not self._task:
+            self._task = session.task
+            refill(self.parts, {part.name: part.name for part in session.task.parts if part.prompt})
+        if opened is None:
+            return
+        selection = session.overlay.selection
+        selected = selection.name if selection else ""
+        if selected != self._selected and self.parts.findData(plain(selected)) >= 0:
+            show_choice(self.parts, selected)
+        self._selected = selected
+        self.remove.visible = self._is_drawn(self.part)
+        history = opened.history
+        for button, is_possible in ((self.undo, history.can_undo), (self.redo, history.can_redo)):
+            # Both show or neither, so that one never slips under a click meant for the other.
+            button.visible = history.can_undo or history.can_redo
+            button.enabled = is_possible

@@ -1,0 +1,77 @@
+"""What must be read with the numbers: findings, doubts and questions."""
+
+from __future__ import annotations
+
+from obgyn.messages import Message, joined
+from obgyn.results.result import Result, Role
+from obgyn.study.report import Report
+from obgyn.study.summary import Summary
+from obgyn_slicer.logic import MeasurementLogic
+from obgyn_slicer.panel import style
+from obgyn_slicer.panel.section import Section
+from obgyn_slicer.panel.widgets import alert, label, note, say, tooltip
+
+
+class FindingsSection(Section[MeasurementLogic]):
+    """Findings have a colour of their own. Each is said once, and its source is in the notes."""
+
+    follows_drag = True
+
+    def build(self) -> None:
+        """Add a label for each kind."""
+        self._report: Report | None = None
+        self.findings = label(name="findings")
+        self.findings.styleSheet = style.FINDING
+        self.alerts = alert("alerts")
+        self.caveat = note(name="caveat")
+        for widget in (self.findings, self.alerts, self.caveat):
+            self.layout.addWidget(widget)
+
+    def refresh(self) -> None:
+        """Show the examination's findings, and the doubts of the open image."""
+        super().refresh()
+        if self.session.volume is None:
+            return
+        report = self.session.report()
+        if report is self._report:
+            return
+        self._report = report
+        findings = []
+        advice = []
+        sources = []
+        alerts = []
+        for result in report.results:
+            for finding in result.findings:
+                statement = Message("{statement}.", statement=finding.statement)
+                findings.append(_for_fetus(report, result, statement))
+                advice.append(finding.advice)
+                sources.append(finding.text)
+            if result.value is None and result.role is Role.VALUE:
+                alerts.append(_for_fetus(report, result, result.note))
+        summary = self.session.summary()
+        if report.examination:
+            alerts.append(report.examination.scale_conflict)
+        say(self.findings, *findings, joined(dict.fromkeys(advice)))
+        self.findings.toolTip = tooltip(joined(sources))
+        say(self.alerts, *_doubts_of(summary), *alerts)
+        say(self.caveat, "" if summary.case.is_blank else summary.task.caveat)
+
+
+def _doubts_of(summary: Summary) -> list[str]:
+    if summary.case.is_blank:
+        return []
+    doubts = list(summary.doubts)
+    for result in summary.measurements:
+        if summary.case.rivals:
+            doubts.append(Message("{title}: {note}", title=result.title, note=result.note))
+        elif result.value is None or (result.unit.is_pixels and summary.case.calibration.regions):
+            doubts.append(result.note)
+        else:
+            doubts += (note.text for note in result.notes if note.is_doubt)
+    return doubts
+
+
+def _for_fetus(report: Report, result: Result, text: str) -> str:
+    if not report.names_fetuses:
+        return text
+    return Message("{fetus}: {text}", fetus=result.fetus, text=text)

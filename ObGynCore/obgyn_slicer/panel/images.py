@@ -1,0 +1,166 @@
+"""The study's images, and which of them is being measured."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+
+import qt
+from slicer.i18n import tr as _
+
+from obgyn.files import printable
+from obgyn.messages import Message, joined
+from obgyn.scans.scan import Source
+from obgyn.scans.thumbnails import THUMBNAIL_PX
+from obgyn.study.summary import Status
+from obgyn_slicer.logic import MeasurementLogic
+from obgyn_slicer.panel.pictures import thumbnail
+from obgyn_slicer.panel.section import Section, show_node
+from obgyn_slicer.panel.who import identity_of
+from obgyn_slicer.panel.widgets import Widget, focus_by_click, refill, show_choice, tooltip
+from obgyn_slicer.services.study import StudyImage
+from obgyn_slicer.translation import translated
+
+_MARKS = {
+    Status.PROPOSED: "",
+    Status.CORRECTED: "",
+    Status.NEEDS_REVIEW: "?",
+    Status.DISPUTED: "?",
+    Status.APPROVED: "✓",
+    Status.REJECTED: "✗",
+}
+_TILE_MARGIN_PX = 8
+_SCROLL_BAR_PX = 16
+_TILES_IN_VIEW = 5
+
+
+class ImageChoice(Section[MeasurementLogic]):
+    """Any image of the scene, however it was loaded."""
+
+    def build(self) -> None:
+        """Add the list."""
+        self.selector = self.volume_selector("image", self.logic.select)
+        self.selector.toolTip = _("The scene's images")
+        self.layout.addWidget(self.selector)
+
+    def refresh(self) -> None:
+        """Show the selected one."""
+        show_node(self.selector, self.session.volume)
+
+
+class ImagesSection(Section[MeasurementLogic]):
+    """A thumbnail for each image, with what was measured on it, whose it is, and its state."""
+
+    def build(self) -> None:
+        """Add the thumbnails, and for a folder of several studies, their list."""
+        self._images: list[StudyImage] = []
+        self._tiles: list[object] = []
+        self._studies: list[Source] = []
+        self._current = -1
+        self.study = self.choice("study", {}, self._show_study)
+        self.strip = self._strip()
+        self.layout.addWidget(self.study)
+        self.layout.addWidget(self.strip)
+
+    def _strip(self) -> Widget:
+        strip = qt.QListWidget()
+        strip.objectName = "images"
+        strip.setViewMode(qt.QListView.IconMode)
+        strip.setMovement(qt.QListView.Static)
+        strip.setWrapping(False)
+        strip.setVerticalScrollBarPolicy(qt.Qt.ScrollBarAlwaysOff)
+        strip.setIconSize(qt.QSize(*THUMBNAIL_PX))
+        width_px, height_px = THUMBNAIL_PX
+        self._tile_height_px = height_px + strip.fontMetrics().height() + _TILE_MARGIN_PX
+        strip.setGridSize(qt.QSize(width_px + _TILE_MARGIN_PX, self._tile_height_px))
+        focus_by_click(strip)
+        strip.connect("currentRowChanged(int)", self._on_row)
+        return strip
+
+    def _on_row(self, index: int) -> None:
+        if index >= 0 and index != self._current:
+            self.attempt(partial(self._show_image, self._images[index]))
+
+    def _show_image(self, image: StudyImage) -> None:
+        own = [each.case.task for each in image.summaries if each.case.task in self.session.tasks]
+        keeps_task = not own or self.session.task.name in own
+        self.logic.study.show(image.source, "" if keeps_task else own[0], wait=False)
+
+    def _show_study(self, index: int) -> None:
+        self.logic.study.show(self._studies[index], wait=False)
+
+    def refresh(self) -> None:
+        """Show the images, if the open one has companions."""
+        self._list_studies()
+        images = self.logic.study.images()
+        self.strip.visible = len(images) > 1
+        self.widget.visible = len(images) > 1 or len(self.logic.study.studies()) > 1
+        if images is not self._images and len(images) > 1:
+            self._draw(images)
+        self._images = images
+        self._mark_open_image()
+
+    def _list_studies(self) -> None:
+        studies = self.logic.study.studies()
+        self.study.visible = len(studies) > 1
+        if len(studies) <= 1:
+            return
+        if studies != self._studies:
+            self._studies = studies
+            refill(self.study, dict(enumerate(map(_study_title, studies))))
+        uids = [source.study_uid for source in studies]
+        show_choice(self.study, uids.index(self.session.case.source.study_uid))
+
+    def _draw(self, images: list[StudyImage]) -> None:
+        """Only tiles that differ are drawn again: a study may have hundreds."""
+        self._current = -1
+        self.strip.setCurrentRow(-1)
+        if len(images) != self.strip.count:
+            self.strip.clear()
+            self.strip.addItems([""] * len(images))
+            self._tiles = [None] * len(images)
+            scroll_bar_px = _SCROLL_BAR_PX if len(images) > _TILES_IN_VIEW else 0
+            self.strip.setFixedHeight(self._tile_height_px + scroll_bar_px + _TILE_MARGIN_PX // 2)
+        fetuses = {summary.case.fetus for image in images for summary in image.summaries}
+        for index, image in enumerate(images):
+            text = translated(_caption(image, len(fetuses) > 1)) or str(index + 1)
+            has_finding = any(summary.findings for summary in image.summaries)
+            tile = (image.source.key, image.thumbnail is None, text, has_finding, _tip(image))
+            if tile != self._tiles[index]:
+                self._tiles[index] = tile
+                item = self.strip.item(index)
+                item.setText(text)
+                item.setIcon(thumbnail(image.thumbnail, has_finding))
+                item.setToolTip(tooltip(_tip(image)))
+
+    def _mark_open_image(self) -> None:
+        case = self.session.workspace.case
+        self._current = -1
+        for index, image in enumerate(self._images):
+            if case and image.source.same_scan(case.source):
+                self._current = index
+        if self.strip.currentRow != self._current and len(self._images) > 1:
+            self.strip.setCurrentRow(self._current)
+
+
+def _study_title(source: Source) -> str:
+    if source.study_uid:
+        return identity_of(source)
+    return Message("Pictures that name no patient")
+
+
+def _caption(image: StudyImage, names_fetus: bool) -> str:
+    """Such as "HC B ✓"."""
+    words = []
+    for summary in image.summaries:
+        words.append(summary.task.quantities[0].title if summary.task.is_obstetric else "")
+        words.append(summary.case.fetus if names_fetus else "")
+        words.append(_MARKS[summary.status])
+    return joined(words, " ")
+
+
+def _tip(image: StudyImage) -> str:
+    lines = [printable(Path(image.source.file).name) + "."]
+    for summary in image.summaries:
+        lines.append(Message("{task}: {state}", task=summary.task.title, state=summary.review))
+    return joined(lines)

@@ -1,0 +1,69 @@
+"""The small pictures in a panel: thumbnails and centile bars."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from io import BytesIO
+from statistics import NormalDist
+
+import qt
+from PIL import Image, ImageDraw
+
+from obgyn.geometry.shapes import Pixels
+from obgyn.scans.thumbnails import THUMBNAIL_PX
+from obgyn_slicer.panel import style
+from obgyn_slicer.panel.widgets import Widget
+
+CENTILE_BAR_PX = (56, 12)
+_BAR_REACH_SD = 3.0
+"""The bar is in standard deviations, on which the 1st and the 5th centile lie apart."""
+_USUAL_CENTILES = (10, 90)
+_MARK_RADIUS_PX = 4
+_LEAST_SHARE = 1e-6
+_TRACK, _USUAL, _MARK, _MARK_EDGE = "#9a9a9a", "#b9c6d2", "#14304a", "white"
+_FINDING_EDGE_PX = 3
+
+
+def thumbnail(pixels: Pixels | None, has_finding: bool) -> Widget:
+    """An icon of a scan, which is black until that has been read."""
+    picture = Image.new("RGB", THUMBNAIL_PX)
+    if pixels is not None:
+        picture.paste(Image.fromarray(pixels))
+    if has_finding:
+        box = (0, 0, picture.width - 1, picture.height - 1)
+        ImageDraw.Draw(picture).rectangle(box, None, style.FINDING_COLOUR, _FINDING_EDGE_PX)
+    return _icon(picture)
+
+
+def centile_bar(centile: float) -> Widget:
+    """An icon with a mark at a centile, on a bar that is broad from the 10th to the 90th."""
+    return _icon(_bar(_column_of(centile)))
+
+
+@lru_cache(CENTILE_BAR_PX[0])
+def _bar(column: int) -> Image.Image:
+    width, height = CENTILE_BAR_PX
+    middle = height // 2
+    picture = Image.new("RGBA", CENTILE_BAR_PX)
+    draw = ImageDraw.Draw(picture)
+    low, high = map(_column_of, _USUAL_CENTILES)
+    draw.line((0, middle, width, middle), _TRACK)
+    draw.rectangle((low, middle - _MARK_RADIUS_PX, high, middle + _MARK_RADIUS_PX), _USUAL)
+    draw.line((_column_of(50), 1, _column_of(50), height), _TRACK)
+    draw.circle((column, middle), _MARK_RADIUS_PX, _MARK, _MARK_EDGE)
+    return picture
+
+
+def _column_of(centile: float) -> int:
+    share = min(max(centile / 100, _LEAST_SHARE), 1 - _LEAST_SHARE)
+    z_score = min(max(NormalDist().inv_cdf(share), -_BAR_REACH_SD), _BAR_REACH_SD)
+    half_px = CENTILE_BAR_PX[0] // 2
+    return half_px + round(z_score / _BAR_REACH_SD * (half_px - _MARK_RADIUS_PX - 1))
+
+
+def _icon(picture: Image.Image) -> Widget:
+    encoded = BytesIO()
+    picture.save(encoded, "PNG", compress_level=0)
+    pixmap = qt.QPixmap()
+    pixmap.loadFromData(qt.QByteArray(encoded.getvalue()), "PNG")
+    return qt.QIcon(pixmap)

@@ -1,0 +1,1 @@
+"""What a panel shows and takes of a pregnancy."""

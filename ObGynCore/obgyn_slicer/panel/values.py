@@ -1,0 +1,163 @@
+"""The numbers: a row for each measurement of the examination, or of the open scan."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from operator import attrgetter
+from typing import NamedTuple
+
+from slicer.i18n import tr as _
+
+from obgyn.messages import Message, joined
+from obgyn.results import quantity
+from obgyn.results.result import Result
+from obgyn.results.units import Unit
+from obgyn.study.lines import Line
+from obgyn.study.repeats import Reading
+from obgyn.study.report import Report
+from obgyn_slicer.logic import MeasurementLogic
+from obgyn_slicer.panel.section import Section
+from obgyn_slicer.panel.tables import MOST_ROWS_IN_VIEW, Cell, Table, TableRow
+
+_EMPTY = Cell("")
+_MOST_REPEATS_LISTED = 3
+"""More don't fit their column."""
+
+
+class _Column(NamedTuple):
+    heading: str
+    cell: Callable[[Line], Cell]
+    result: Callable[[Line], Result | None]
+    """Whose image a click shows."""
+
+
+class ValuesSection(Section[MeasurementLogic]):
+    """The open image's rows are bold. A click shows a row's image, and then its next repeat."""
+
+    follows_drag = True
+
+    def build(self) -> None:
+        """Add the table."""
+        self._report: Report | None = None
+        self._lines: list[Line] = []
+        self._columns: list[_Column] = []
+        self.table = Table("values")
+        self.table.widget.connect("cellClicked(int,int)", partial(self.attempt, self._show_image))
+        self.layout.addWidget(self.table.widget)
+
+    def refresh(self) -> None:
+        """Show the report's lines, in the columns that any of them fills."""
+        report = self.session.report() if self.session.volume else None
+        if report is self._report and report is not None:
+            return
+        self._report = report
+        self._lines = _main_lines(report, self.session.case.fetus) if report else []
+        self.widget.visible = bool(self._lines)
+        if report is None or not self._lines:
+            return
+        self._columns = []
+        for column in _all_columns():
+            if any(column.cell(line) != _EMPTY for line in self._lines):
+                self._columns.append(column)
+        self.table.set_headings(["", *(column.heading for column in self._columns)])
+        self.table.fill([self._row(line, report) for line in self._lines])
+
+    def _row(self, line: Line, report: Report) -> TableRow:
+        title = line.title
+        if report.names_fetuses:
+            title = Message("{fetus}: {text}", fetus=line.fetus, text=title)
+        cells = [Cell(title), *(column.cell(line) for column in self._columns)]
+        notes = joined([title + ".", *(note.text for note in line.notes)])
+        is_open = any(self.session.is_open(reading.case) for reading in line.readings)
+        return TableRow(cells, notes, is_open and len(report.summaries) > 1)
+
+    def _show_image(self, row: int, column: int) -> None:
+        line = self._lines[row]
+        readings = line.readings
+        places = [index for index, each in enumerate(readings) if self.session.is_open(each.case)]
+        if readings and len(places) < len(readings):
+            case = readings[(max(places, default=-1) + 1) % len(readings)].case
+            self.logic.study.show(case.source, case.task, wait=False)
+            return
+        clicked = self._columns[column - 1].result(line) if column else None
+        result = clicked or line.value or line.valsalva or line.rest
+        if readings and result and result.frame is not None:
+            self.logic.go_to(result.frame)
+
+
+def _main_lines(report: Report, fetus: str) -> list[Line]:
+    """Those that fit. The dates have a line of their own, and a twin's sizes show on its images."""
+    lines = [line for line in report.lines if line.findings or _is_main(line)]
+    if len(lines) <= MOST_ROWS_IN_VIEW:
+        return lines
+    kept = []
+    for line in lines:
+        if (
+            line.fetus == fetus
+            or line.findings
+            or line.quantity.section is quantity.Section.SUMMARY
+        ):
+            kept.append(line)
+    return kept
+
+
+def _is_main(line: Line) -> bool:
+    return not line.is_detail and line.quantity.unit not in (Unit.AGE, Unit.DAYS)
+
+
+def _all_columns() -> list[_Column]:
+    columns = []
+    for heading, name in (
+        (_("Value"), "value"),
+        (_("Rest"), "rest"),
+        (_("Valsalva"), "valsalva"),
+        (_("Change"), "change"),
+    ):
+        columns.append(_Column(heading, partial(_cell_of, attrgetter(name)), attrgetter(name)))
+    columns.append(_Column(_("Repeats"), _repeats, attrgetter("value")))
+    columns.append(_Column(_("Age"), _age, attrgetter("value")))
+    columns.append(_Column(_("Centile"), _centile, attrgetter("value")))
+    return columns
+
+
+def _cell_of(column: Callable[[Line], Result | None], line: Line) -> Cell:
+    result = column(line)
+    if result is None:
+        return _EMPTY
+    return Cell(result.text(), bool(result.findings))
+
+
+def _repeats(line: Line) -> Cell:
+    """A repeat that doesn't count stands in brackets."""
+    if line.value is None:
+        return _EMPTY
+    readings = [each for each in line.readings if each.result.number is not None]
+    if len(readings) <= 1:
+        return _EMPTY
+    if len(readings) > _MOST_REPEATS_LISTED:
+        return Cell(Message("{count} images", count=len(readings)))
+    return Cell(_listed(readings))
+
+
+def _listed(readings: Sequence[Reading]) -> str:
+    texts = []
+    for reading in readings:
+        digits = reading.result.digits()
+        texts.append(digits if reading.counts else f"({digits})")
+    return " ".join(texts)
+
+
+def _age(line: Line) -> Cell:
+    """Once the pregnancy has an age, the centile says more."""
+    if line.age is None or _centile(line) != _EMPTY:
+        return _EMPTY
+    return Cell(line.age.text(), bool(line.age.findings))
+
+
+def _centile(line: Line) -> Cell:
+    centile = line.centile
+    if centile is None or centile.number is None:
+        return _EMPTY
+    has_finding = bool(centile.findings or (line.z_score and line.z_score.findings))
+    return Cell(centile.digits(), has_finding, centile.number)
