@@ -36,6 +36,7 @@ class DrawingSection(Section[MeasurementLogic]):
         self.frame.shortcut("Ctrl+Z", partial(self._step, self.logic.undo), repeats=True)
         for keys in ("Ctrl+Y", "Ctrl+Shift+Z"):
             self.frame.shortcut(keys, partial(self._step, self.logic.redo), repeats=True)
+        self.escape = self.frame.shortcut("Esc", self._let_go)
         self.arrows = []
         for held, step_px in _NUDGES_PX.items():
             for key, (right, down) in _ARROWS.items():
@@ -61,8 +62,14 @@ class DrawingSection(Section[MeasurementLogic]):
         if self.session.volume and not self.session.workspace.dragging:
             through_history()
 
+    def _let_go(self) -> None:
+        self.logic.cancel()
+        if self.session.volume:
+            self.logic.select_shape(None)
+
     def _arm_arrows(self) -> None:
         """With no handle selected, the arrow keys stay the slice view's."""
+        self.escape.enabled = bool(self.session.can_cancel or self.session.overlay.selection)
         can_nudge = self.logic.can_nudge
         for shortcut in self.arrows:
             shortcut.enabled = can_nudge

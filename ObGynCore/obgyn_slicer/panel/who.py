@@ -33,6 +33,8 @@ class WhoSection(Section[MeasurementLogic]):
         self.hint = note(_("Open a scan, a clip or a study's folder, or try the sample."))
         self.layout.addLayout(row(self.who, self.sample, self.open, stretch=0))
         self.layout.addWidget(self.hint)
+        self.read_again = self.button("readAgain", _("Open it with our reader"), self._read_again)
+        self.layout.addWidget(self.read_again)
 
     def _open(self) -> None:
         patterns = " ".join(f"*{suffix}" for suffix in SUFFIXES)
@@ -44,6 +46,11 @@ class WhoSection(Section[MeasurementLogic]):
             self.desktop.remember("ScanFolder", str(Path(path).parent))
             self.logic.open(path, wait=False)
 
+    def _read_again(self) -> None:
+        file = self.session.opened.misread_file
+        if file:
+            self.logic.open(file, wait=False)
+
     def _regroup(self) -> None:
         folder = self.logic.study.folder_of_open_image
         if folder:
@@ -53,6 +60,7 @@ class WhoSection(Section[MeasurementLogic]):
         """Show who it is. With no image, Open is the next step."""
         case = self.session.workspace.case
         say(self.who, identity_of(case.source) if case else Message("No scan is open"))
+        self.read_again.visible = bool(case and self.session.opened.misread_file)
         self.sample.visible = case is None
         self.hint.visible = case is None
         quietly(self.open, styleSheet="" if case else style.MAIN_BUTTON)

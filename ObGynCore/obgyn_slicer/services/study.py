@@ -244,9 +244,9 @@ class Study:
 
     def _summary_of(self, case: Case) -> Summary:
         examination = self._session.reporting.examination()
-        if examination and TASKS[case.task].is_obstetric:
-            if case.examination_key == examination.key:
-                return examination.summary(case)
+        is_obstetric = TASKS[case.task].is_obstetric
+        if examination and is_obstetric and case.examination_key == examination.key:
+            return examination.summary(case)
         return summarise(case)
 
     # Going to an image
