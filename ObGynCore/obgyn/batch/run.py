@@ -19,7 +19,7 @@ from obgyn.batch.work import Done, Order, Outcome, carry_out, finish
 from obgyn.batch.worked import Worked, forget_folder, worked_in
 from obgyn.batch.workers import workers
 from obgyn.cases.case import Case
-from obgyn.cases.stored import Listing
+from obgyn.cases.stored import Keys, Listing
 from obgyn.errors import DocumentError, ObGynError, WriteError
 from obgyn.exports import tables
 from obgyn.parallel import in_order
@@ -56,6 +56,8 @@ class Batch:
         self.formats = formats
         self.notices: list[str] = []
         """What to tell the user of other files than the inputs' own, once the run has ended."""
+        self._dated: set[str] = set()
+        """The examinations and patients that had dates in the folder as the run began."""
 
     def run(
         self, inputs: Sequence[Input], order_for: OrderFor, model: str, scheduler: str | None = None
@@ -69,14 +71,18 @@ class Batch:
         complete = False
         try:
             touched = []
+            dated: dict[str, None] = {}
             with closing(self._done_jobs(table, inputs, order_for, model, scheduler)) as jobs:
                 for job in jobs:
                     finished = self._noted(table, job)
                     if finished.done.touches_others:
                         touched.append(job.order.outputs)
+                    keys = finished.done.keys
+                    if keys and self._goes_by_dates(keys):
+                        dated[keys.examination] = None
                     yield finished
-            if touched:
-                self._refresh_others(table, touched)
+            if touched or dated:
+                self._refresh_others(table, touched, dated)
             table.write(is_asked)
             complete = True
         finally:
@@ -86,6 +92,10 @@ class Batch:
             self.notices += table.notices
             table.close(complete)
             forget_folder()
+
+    def _goes_by_dates(self, keys: Keys) -> bool:
+        has_dates = keys.is_dated or not self._dated.isdisjoint([keys.examination, keys.patient])
+        return has_dates and self.task.is_obstetric
 
     def _done_jobs(
         self,
@@ -121,6 +131,7 @@ class Batch:
         step = uuid.uuid4().hex
         worked = worked_in(self.folder, step, work_only=True)
         self.notices += map(str, worked.record.damaged.values())
+        self._dated = worked.record.dated
         stems = Stems(self.folder, table.stored_rows(), worked)
         self._note_unsure(table, worked.record)
         for given in inputs:
@@ -137,7 +148,9 @@ class Batch:
             signature = order.signature(model)
             status = table.earlier_status(self.task.name, stem, signature)
             if status and _is_current(order.outputs, status, worked):
-                yield _Job(order, signature, Done(Outcome.DONE_BEFORE))
+                path = order.outputs.case_path
+                keys = Listing.read(path).keys if self._dated and path.exists() else None
+                yield _Job(order, signature, Done(Outcome.DONE_BEFORE, keys=keys))
             else:
                 yield _Job(order, signature)
 
@@ -152,11 +165,18 @@ class Batch:
     def _outputs(self, stem: str) -> Outputs:
         return Outputs(self.folder, stem, self.task.name, self.formats)
 
-    def _refresh_others(self, table: Table, shown: list[Outputs]) -> None:
-        """The other cases on these scans, in their examinations, and in the patients' others."""
+    def _refresh_others(self, table: Table, shown: list[Outputs], dated: Iterable[str]) -> None:
+        """The other cases on these scans, in their examinations, and in the patients' others.
+
+        The scans of the `dated` examinations were each shown alone, and share one due date.
+        """
         record = worked_in(self.folder, uuid.uuid4().hex, work_only=False).record
         done = {outputs.case_path for outputs in shown}
         keys: dict[str, None] = {}
+        for key in dated:
+            whole = record.index.examination(key)
+            if len(whole.cases) > 1 or whole.earlier:
+                keys |= dict.fromkeys([key, *(other.key for other in whole.earlier)])
         for outputs in shown:
             for case in _cases_under(record, outputs):
                 examination = examination_of(record, case)

@@ -87,7 +87,7 @@ def examination_of(record: FolderRecord, case: Case) -> Examination | None:
     """A case's examination, with all that the folder knows of it and of the patient's others."""
     if not TASKS[case.task].is_obstetric:
         return None
-    return record.index.examination(case.examination_key, at_hand=[case])
+    return record.index.examination_with(case)
 
 
 def stems_of(record: FolderRecord, case: Case) -> list[str]:

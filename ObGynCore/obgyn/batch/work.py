@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from obgyn.batch import hinting
-from obgyn.batch.outputs import Outputs
+from obgyn.batch.outputs import Outputs, summary_of
 from obgyn.batch.showing import examination_of, show
 from obgyn.batch.worked import worked_in
 from obgyn.cases.case import Case
@@ -21,6 +21,7 @@ from obgyn.cases.facts import Facts
 from obgyn.cases.hint import Hint
 from obgyn.cases.readers import case_name
 from obgyn.cases.settings import Stored
+from obgyn.cases.stored import Keys
 from obgyn.errors import ObGynError, Refusal, ScanError, WouldOverwrite, WriteError
 from obgyn.exports.case_file import results_of
 from obgyn.exports.tables import Cells
@@ -30,6 +31,7 @@ from obgyn.record.merging import standing
 from obgyn.scans.calibration import Calibration
 from obgyn.scans.folders import stem_of
 from obgyn.scans.scan import Input, Scan
+from obgyn.study.examination import Examination
 from obgyn.study.summary import summarise
 from obgyn.tasks.loading import load_case
 
@@ -91,6 +93,8 @@ class Done:
     """One that waits, and has no file."""
     touches_others: bool = False
     """Whether other cases' files may be outdated by what was done."""
+    keys: Keys | None = None
+    """Of a fetus's case that was shown on its own. Dates may tie it to other scans."""
 
     @classmethod
     def failed(cls, outcome: Outcome, reason: str) -> Done:
@@ -161,22 +165,25 @@ def _measure(order: Order) -> Done:
         return replace(
             failed, messages=failed.messages + questions + notices, touches_others=has_changed
         )
+    case = hinting.labelled(case, list(copies.values()), changed)
     stored = copies.get(outputs.case_path)
     if stored and not stored.has_user_work:
         case = case.succeeding(stored)
-    summary = summarise(case)
+    keys = case.listing.keys
+    assert keys is not None
+    alone = Examination([case]) if outputs.task.is_obstetric and keys.is_dated else None
+    summary = summary_of(case, alone)
     try:
         if outputs.saves_case:
             put_case(outputs.folder, case, outputs.case_path, results_of(summary))
     except WouldOverwrite:  # Someone has exported her work here meanwhile.
         return Done(Outcome.KEPT, messages=questions, is_waiting=True)
-    assert case.listing.keys is not None
-    if has_changed or worked.bears_on(case.listing.keys):
+    if has_changed or worked.bears_on(keys):
         proposal = None if outputs.saves_case else case
         return Done(Outcome.MEASURED, [], questions, is_waiting=True, proposal=proposal)
     beside = [on_scan(other, scan) for other in copies.values() if other.task != case.task]
-    rows, messages = outputs.render(summary, partial(_only_scan, scan), beside)
-    return Done(Outcome.MEASURED, rows, questions + messages)
+    rows, messages = outputs.render(summary, partial(_only_scan, scan), beside, alone)
+    return Done(Outcome.MEASURED, rows, questions + messages, keys=keys)
 
 
 def _no_scan(case: Case) -> Scan:
@@ -280,6 +287,7 @@ def _told(
     is_others_proposal = not is_own and not case.has_user_work
     if hinting.SPACING in changed or (is_others_proposal and scale.regions):
         case = hinting.with_scale(case, scale)
+    case = hinting.with_labels(case, changed)
     if is_own:
         examination = None
         if changed and case.state == "approved" and not case.approval:
