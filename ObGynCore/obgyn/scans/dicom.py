@@ -50,11 +50,11 @@ def frame_count(header: Dataset) -> int:
     return int(header.get("NumberOfFrames") or 1)
 
 
-def read_dicom(path: Path, frames: Frames | None = None) -> Scan:
-    """Read a file, or only its header when its `frames` are already decoded."""
+def read_dicom(path: Path) -> Scan:
+    """Read a still or a clip."""
     header = read_header(path)
     expected = frame_count(header)
-    frames = frames or _frames(path, header)
+    frames = _frames(path, header)
     return Scan.of(
         frames,
         str(path),
