@@ -142,5 +142,5 @@ class ExaminationLogic(MeasurementLogic):
         visits.set_link(self.session, visit, is_linked)
 
     def show_growth_chart(self, name: str) -> None:
-        """Plot a size or the weight of this image's fetus against its chart."""
+        """Plot a size or the weight of all fetuses at all visits, or NT against the CRL."""
         examination.show_growth_chart(self.session, name)

@@ -214,10 +214,11 @@ def test_entries_are_stored_by_name_and_come_back():
 
 
 def test_the_growth_chart_holds_the_centiles_and_the_point():
-    chart = growth_chart(examination(biometry(), ga_days=210), "A", "HC")
+    chart = growth_chart(examination(biometry(), ga_days=210), "HC")
     (at,) = np.flatnonzero(chart.x == 30)
     values = [curve[at] for curve in chart.curves.values()]
-    assert values == pytest.approx([263.2, 278.4, 293.6, 280], abs=0.1)
+    assert values == pytest.approx([261.0, 266.6, 278.4, 290.2, 295.8], abs=0.1)
+    assert chart.points["Fetus A"] == pytest.approx(np.array([[30, 280]]))
     assert chart.x[0] == 14
     assert chart.x[-1] == 40
 

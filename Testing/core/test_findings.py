@@ -54,7 +54,8 @@ def test_the_sacs_criteria_are_unrounded(mm, expected):
         (NO_EMBRYO | {"transvaginal": False}, []),
         (NO_EMBRYO | {"transvaginal": None}, []),
         (NO_EMBRYO | {"heartbeat": None}, [viability.FAILED_BY_SAC]),
-        (NO_EMBRYO | {"embryo": True}, []),
+        (NO_EMBRYO | {"embryo": None}, []),
+        (NO_EMBRYO | {"embryo": True}, [viability.NO_HEARTBEAT]),
         (NO_EMBRYO | {"heartbeat": True}, [viability.CONTRADICTION]),
     ],
 )
@@ -88,7 +89,8 @@ def test_the_mean_of_three_is_approved_only_with_both_images():
         (7, NO_HEARTBEAT, [viability.FAILED_BY_CRL]),
         (20, NO_HEARTBEAT | {"heartbeat": True}, []),
         (20, NO_HEARTBEAT | {"heartbeat": None}, []),
-        (20, NO_HEARTBEAT | {"transvaginal": False}, []),
+        (9, NO_HEARTBEAT | {"embryo": None}, [viability.FAILED_BY_CRL]),
+        (20, NO_HEARTBEAT | {"transvaginal": False}, [viability.NO_HEARTBEAT_UNCONFIRMED]),
     ],
 )
 def test_an_embryo_with_no_heartbeat(mm, entries, expected):

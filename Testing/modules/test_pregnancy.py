@@ -60,23 +60,23 @@ def test_the_sacs_outline_and_rectangle_can_be_dragged(panel):
     panel.choose("task", "sac")
     panel.press("sample")
     panel.press("measure")
-    assert panel.number("MSD") == pytest.approx(21, abs=0.6)
-    assert panel.results()["Age from MSD"][:2] == "6w"
+    assert panel.number("MSD of two diameters") == pytest.approx(21, abs=0.6)
+    assert panel.results()["Age from MSD of two diameters"][:2] == "6w"
     assert "Hellman" in panel.text("notes")
     outline = panel.logic.case.shapes[0]["sac"]
     shown = slicer.util.arrayFromMarkupsCurvePoints(panel.markup("sac"))[:, :2] / -0.14
     assert np.linalg.norm(shown[:, None] - outline.trace(), axis=2).min(axis=1).max() < 1
-    before = panel.number("MSD")
+    before = panel.number("MSD of two diameters")
     panel.drag("sac", int(outline.array[:, 0].argmax()), (30, 12))
     assert panel.logic.case.shapes[0]["sac"].array[:, 0].max() == pytest.approx(
         outline.array[:, 0].max() + 30, abs=2
     )
-    assert panel.number("MSD") > before + 1
+    assert panel.number("MSD of two diameters") > before + 1
     panel.drag("sac rectangle", 0, (15, 25))
     a, b, c, d = slicer.util.arrayFromMarkupsControlPoints(panel.markup("sac rectangle"))
     assert (b - a) @ (d - a) == pytest.approx(0, abs=1e-3)
     assert a + c == pytest.approx(b + d, abs=1e-3)
-    assert panel.number("MSD") == pytest.approx(
+    assert panel.number("MSD of two diameters") == pytest.approx(
         (np.linalg.norm(b - a) + np.linalg.norm(d - a)) / 2, abs=0.05
     )
 
@@ -90,9 +90,9 @@ def test_twins_by_click_and_by_box(panel, tmp_path):
     panel.click((135, 195), (325, 345))
     panel.press("twin")
     panel.click((470, 270))
-    assert [float(examination(panel)[f"{fetus}: MSD"][:4]) for fetus in "AB"] == pytest.approx(
-        [17, 17], abs=0.7
-    )
+    assert [
+        float(examination(panel)[f"{fetus}: MSD of two diameters"][:4]) for fetus in "AB"
+    ] == pytest.approx([17, 17], abs=0.7)
     panel.press("pick")
     panel.click((470, 270))
     assert panel.logic.case.shapes[0]["sac"].array.mean(axis=0) == pytest.approx((471, 271), abs=4)
@@ -110,7 +110,7 @@ def test_one_examination_across_images_and_no_other_patients(panel, image, tmp_p
     assert found["Due date"] == "2026-08-10"
     assert panel.logic.case.state == "approved"
     panel.logic.show_growth_chart("EFW")
-    assert panel.logic.session.plot.chart_node.GetNumberOfPlotSeriesNodes() == 4
+    assert panel.logic.session.plot.chart_node.GetNumberOfPlotSeriesNodes() == 6
     image(panel, patient="B")
     assert examination(panel) == {}
     assert panel["lmp"].text() == ""
@@ -168,7 +168,7 @@ def test_the_threshold_waits_for_the_clinicians_answers(panel, image):
     )
     image(panel)
     ruler(panel, "sac-third", 25)
-    for name, answer in (("transvaginal", "yes"), ("embryo", "no"), ("heartbeat", "no")):
+    for name, answer in (("transvaginal", "yes"), ("embryo", "no")):
         assert not panel.text("examinationAlerts")
         panel.choose(name, answer)
     assert "25 mm or more with no embryo" in panel.text("examinationAlerts")

@@ -63,10 +63,12 @@ def is_among(text, values):
     if re.fullmatch(r"\d{4}-\d\d-\d\d", text):
         return date.fromisoformat(text) in values
     age = re.fullmatch(r"(\d+)w (\d)d", text)
-    digits = text.split()[0]
+    digits = text.split()[0].lstrip("<>")
     if age:
         digits = str(7 * int(age[1]) + int(age[2]))
     half_a_digit = 0.51 * 10 ** -len(digits.partition(".")[2])
+    if text[0] in "<>":
+        half_a_digit *= 2
     numbers = [value for value in values if isinstance(value, float)]
     return any(abs(number - float(digits)) <= half_a_digit for number in numbers)
 
@@ -122,8 +124,8 @@ def missing_from_exports(shown, folder):
         typeset = text.replace(" deg", "°").replace("mm2", "mm²")
         if f" {typeset} " not in pdf:
             missing.append(f"PDF: {title} {text}")
-        for name, (values, _) in exports.items():
-            if not is_among(text, values):
+        for name, (values, words) in exports.items():
+            if not (text in words if text[0].isalpha() else is_among(text, values)):
                 missing.append(f"{name}: {title} {text}")
     for sentence in sorted(shown.sentences):
         if sentence not in pdf:

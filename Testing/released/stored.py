@@ -20,6 +20,8 @@ MADE_IN = "/srv/clinic"
 EQUAL_COLUMNS = ("unit", "status", "reader", "frame")
 GROWING_COLUMNS = ("finding", "note", "method")
 """A later release may add sentences to these, and may drop none."""
+WITHDRAWN = "Landmarks seen:"
+"""But for this one, which read as a normal nasal bone."""
 VALUE_TOLERANCE = 0.0015
 """Tables have three decimals."""
 REVIEW_FIELDS = ("state", "reader", "decided_at")
@@ -112,7 +114,7 @@ def _changes(old, new):
             yield f"{column} was {old.get(column, '')!r}, and is {new.get(column, '')!r}"
     for column in GROWING_COLUMNS:
         for sentence in re.split(r"(?<=\.) ", old.get(column, "")):
-            if sentence not in new.get(column, ""):
+            if sentence not in new.get(column, "") and not sentence.startswith(WITHDRAWN):
                 yield f"{column} has lost {sentence!r}, and is {new.get(column, '')!r}"
 
 

@@ -14,6 +14,7 @@ from obgyn.exports.stamps import (
     Stamp,
     decisions_in,
     decisions_of,
+    decisions_shown,
     key_in,
     scan_in,
     slot_of,
@@ -108,7 +109,7 @@ def _objection(folder: _Folder, stamp: Stamp, name: str) -> str:
         if stamp.is_signed and not stamp.holds(decisions_in(examination)):
             return _CHANGED
         report = Report.of_examination(examination)
-        if not stamp.is_signed and not stamp.holds(decisions_of(report.summaries)):
+        if not stamp.is_signed and not stamp.holds(decisions_shown(report)):
             return _CHANGED
         for summary in report.summaries:
             if summary.status is Status.APPROVED and slot_of(summary.case) not in stamp.decisions:

@@ -7,11 +7,12 @@ import sys
 from functools import partial
 from pathlib import Path, PureWindowsPath
 
-from obgyn.batch.refreshing import refresh_cases
+from obgyn.batch.refreshing import refresh_cases, refresh_without_examination
 from obgyn.batch.showing import Scans
 from obgyn.batch.table import Table, has_table
 from obgyn.cli.common import format_list
-from obgyn.errors import ObGynError, ScanError, WriteError
+from obgyn.cli.telling import tell_before_reporting
+from obgyn.errors import ObGynError, ScanError
 from obgyn.exports.examinations import examination_formats, export_examination
 from obgyn.record.folder import FolderRecord
 from obgyn.record.matching import question_about
@@ -37,6 +38,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"default: {','.join(formats)}",
     )
     parser.add_argument(
+        "--hints",
+        type=Path,
+        metavar="FILE",
+        help="dates, twins, answers and typed values to enter first, as for `measure`",
+    )
+    parser.add_argument(
         "--scans",
         nargs="+",
         type=Path,
@@ -51,6 +58,9 @@ def run(args: argparse.Namespace) -> int:
     (folder,) = existing([args.folder])
     also_under = list(existing(args.scans))
     record = FolderRecord(folder)
+    if args.hints:
+        for name in tell_before_reporting(args.hints, record):
+            _say(f"{name}: this hint matches no scan of the folder.")
     is_in_place = args.out.resolve() == folder.resolve()
     table = Table(folder) if is_in_place and has_table(folder) else None
     count = 0
@@ -65,13 +75,16 @@ def run(args: argparse.Namespace) -> int:
                 for message in dict.fromkeys(told):
                     _say(f"{name}: {message}")
             is_whole = _export(record, examination, scans, args, name)
-        except WriteError:
-            raise
         except ObGynError as error:
             _say(f"{name}: {error}")
             is_whole = False
+        except Exception as error:  # Whatever is wrong with one patient's files, the rest go on.
+            _say(f"{name}: Its report couldn't be made. {type(error).__name__}: {error}")
+            is_whole = False
         failed = failed or not is_whole
     if table:
+        for message in refresh_without_examination(record, table, also_under):
+            _say(message)
         table.write(is_asked=False)
         for notice in table.notices:
             _say(notice)
@@ -79,12 +92,12 @@ def run(args: argparse.Namespace) -> int:
     left_out += [question_about(case.source) for case in record.unconfirmed()]
     for reason in dict.fromkeys(left_out):
         _say(reason)
-    if not count and not left_out:
+    if not (count or left_out or table):
         raise ObGynError(
             f"{args.folder} holds no cases of a fetus. "
             "Export the uterus and pelvic floor with `measure`."
         )
-    _say(f"{count} examinations. Their reports are in {args.out}")
+    _say(f"Examinations: {count}. Their reports are in {args.out}")
     return int(failed or bool(left_out))
 
 

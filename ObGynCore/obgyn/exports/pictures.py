@@ -51,9 +51,9 @@ def annotated(
     picture = Image.new("RGB", (scan.width, scan.height + (strip.height if strip else 0)))
     picture.paste(scan)
     pen = ImageDraw.Draw(picture)
-    line_px = line_px or max(1, round(scan.width / _WIDTHS_PER_LINE))
+    line_px = line_px or line_width(scan.width)
     for name, shape in drawing.items():
-        _draw(pen, shape, zoom, task.part(name).colour, line_px)
+        draw_shape(pen, shape, zoom, task.part(name).colour, line_px)
     if strip:
         picture.paste(strip, (0, scan.height))
     return picture
@@ -75,7 +75,15 @@ def _turned(scan: Image.Image, view: View) -> Image.Image:
     return scan.transform(view.size, Image.Transform.AFFINE, matrix, Image.Resampling.BICUBIC)
 
 
-def _draw(pen: ImageDraw.ImageDraw, shape: Shape, zoom: int, colour: Colour, line_px: int) -> None:
+def line_width(picture_width: int) -> int:
+    """How thick an outline is drawn, in pixels."""
+    return max(1, round(picture_width / _WIDTHS_PER_LINE))
+
+
+def draw_shape(
+    pen: ImageDraw.ImageDraw, shape: Shape, zoom: int, colour: Colour | int, line_px: int
+) -> None:
+    """Draw a shape on an enlarged frame, in a colour or a palette's number for one."""
     points = ((shape.trace() + 0.5) * zoom).tolist()
     if shape.closed:
         pen.line(points + points[:1], colour, line_px)
@@ -86,7 +94,7 @@ def _draw(pen: ImageDraw.ImageDraw, shape: Shape, zoom: int, colour: Colour, lin
 
 
 def _draw_calipers(
-    pen: ImageDraw.ImageDraw, points: Sequence[Sequence[float]], colour: Colour, line_px: int
+    pen: ImageDraw.ImageDraw, points: Sequence[Sequence[float]], colour: Colour | int, line_px: int
 ) -> None:
     arm = 3 + 2 * line_px
     for x, y in points:

@@ -21,6 +21,8 @@ Decisions: TypeAlias = Mapping[str, str]
 _KIND = "stamp"
 _FORMAT_VERSION = 1
 _APPROVED = "approved "
+_ENTRIES = "entries"
+"""Among an examination's decisions, this stands for all that only a signature approves."""
 
 
 def scan_name(source: Source) -> str:
@@ -71,7 +73,18 @@ def decisions_in(examination: Examination) -> dict[str, str]:
     decisions = decisions_of(map(examination.summary, examination.cases))
     for case in examination.cases if examination.conflict else examination.lapsed:
         decisions[slot_of(case)] = decision_of(case, is_approved=False)
-    return decisions
+    return decisions | {_ENTRIES: _entries_of(examination)}
+
+
+def decisions_shown(report: Report) -> dict[str, str]:
+    """The state of what a report shows."""
+    return decisions_of(report.summaries) | {_ENTRIES: _entries_of(report.examination)}
+
+
+def _entries_of(examination: Examination | None) -> str:
+    if examination and (examination.signature or examination.awaits_signature):
+        return examination.signing_basis
+    return ""
 
 
 @dataclass(frozen=True)
@@ -84,15 +97,23 @@ class Stamp:
     decisions: Decisions = field(default_factory=dict)
     images: int = 0
     """How many cases it rests on, which is all that a PDF of release 0.2 tells of them."""
+    entries: str = ""
+    """A fingerprint of what a signature covers, if the report has one or needs one."""
 
     @staticmethod
     def of(report: Report) -> Stamp:
         """That of a report."""
-        if not report.summaries:
+        if report.is_empty:
             return Stamp(fingerprint())
         decisions = decisions_of(report.summaries)
-        says = _says(decisions, report.results, [report.review, *report.remarks()])
-        return Stamp(says, report.approved, decisions)
+        words = [report.review, *report.remarks(), *report.open_questions()]
+        if report.examination:
+            if not decisions:
+                decisions = decisions_of(map(report.examination.summary, report.sources))
+            words += report.conclusion, *map(report.title_of, report.fetuses)
+            words += (report.examination.context(fetus).basis for fetus in report.fetuses)
+        says = _says(decisions, [*report.results, *report.background], words)
+        return Stamp(says, report.approved, decisions, entries=_entries_of(report.examination))
 
     @staticmethod
     def of_image(summary: Summary) -> Stamp:
@@ -103,14 +124,16 @@ class Stamp:
 
     def holds(self, today: Decisions) -> bool:
         """Whether nothing that is known today contradicts it."""
+        if today.get(_ENTRIES, self.entries) != self.entries:
+            return False
         if not self.decisions:
             approved = [state for state in today.values() if state.startswith(_APPROVED)]
-            return bool(approved) or len(today) < self.images
+            return bool(approved) or _count(today) < self.images
         return all(today.get(slot, state) == state for slot, state in self.decisions.items())
 
     def is_within(self, today: Decisions) -> bool:
         """Whether all of its cases are known today, so that a new report is no poorer."""
-        return self.decisions.keys() <= today.keys() and self.images <= len(today)
+        return self.decisions.keys() <= today.keys() and self.images <= _count(today)
 
     def to_json(self) -> str:
         """As a report carries it."""
@@ -120,6 +143,11 @@ class Stamp:
     def from_json(text: str | bytes) -> Stamp:
         """Read that form, or raise `DocumentError`."""
         return documents.loads(text, Stamp, _KIND, _FORMAT_VERSION)
+
+
+def _count(today: Decisions) -> int:
+    """Of the cases."""
+    return len(today.keys() - {_ENTRIES})
 
 
 def _says(decisions: Decisions, results: Sequence[Result], words: Sequence[str]) -> str:

@@ -10,6 +10,7 @@ from typing import TypeAlias
 from obgyn.exports.exporter import CaseFile, Exporter, ReportFile, ScanOf
 from obgyn.exports.stamps import Stamp
 from obgyn.messages import Message, joined
+from obgyn.results.result import Result
 from obgyn.scans.scan import Scan
 from obgyn.study.report import Report, place_in_report
 from obgyn.study.summary import Summary
@@ -44,11 +45,9 @@ def rounded(value: float) -> float:
 
 
 def cell(value: float | date | str | None) -> str:
-    """A value as a table holds it."""
-    if value is None:
+    """A value as a table holds it: a number or a date. Words stand in the note."""
+    if value is None or isinstance(value, str):
         return ""
-    if isinstance(value, str):
-        return value
     if isinstance(value, date):
         return value.isoformat()
     return f"{rounded(value):.{DECIMALS}f}"
@@ -116,23 +115,48 @@ def _write_examination(report: Report, scan_of: ScanOf, path: Path) -> None:
     assert report.examination is not None
     rows: list[Cells] = []
     for result in report.results:
-        rows.append(
-            {
-                "fetus": result.fetus,
-                "name": result.name,
-                "value": cell(result.value),
-                "unit": result.unit.value,
-                "status": "approved" if result.approved else "not approved",
-                "note": result.note,
-                "finding": result.finding,
-            }
-        )
+        rows.append(_cells_of(result) | {"fetus": result.fetus})
+    rows += _rows_of_pregnancy(report)
     # Also the images that don't count, so that a reader sees why.
     for case in sorted(report.examination.cases, key=place_in_report):
         if case.shapes or case.rivals:
             summary = report.examination.summary(case)
             rows.append(_source_row(summary))
     write_table(path, _EXAMINATION_COLUMNS, rows)
+
+
+def _cells_of(result: Result) -> Cells:
+    words = f"{result.title}: {result.value}." if isinstance(result.value, str) else ""
+    return {
+        "name": result.name,
+        "value": cell(result.value),
+        "unit": result.unit.value,
+        "status": _status(result.approved),
+        "note": joined([words, result.note]),
+        "finding": result.finding,
+    }
+
+
+def _rows_of_pregnancy(report: Report) -> list[Cells]:
+    """All that is no measurement: labels, the last period, questions, conclusion and signature."""
+    rows: list[Cells] = []
+    for fetus in report.fetuses:
+        if report.label_of(fetus):
+            rows.append({"fetus": fetus, "name": "label", "note": report.label_of(fetus)})
+        if report.outcome(fetus):
+            rows.append({"fetus": fetus, "name": "outcome", "note": report.outcome(fetus)})
+    rows += map(_cells_of, report.background)
+    for question in report.open_questions():
+        rows.append({"name": "question", "note": question})
+    if report.conclusion:
+        rows.append({"name": "conclusion", "note": report.conclusion})
+    if report.signature:
+        rows.append({"name": "signature", "note": report.review})
+    return [row | {"status": _status(report.approved)} for row in rows]
+
+
+def _status(is_approved: bool) -> str:
+    return "approved" if is_approved else "not approved"
 
 
 def _source_row(summary: Summary) -> Cells:

@@ -37,12 +37,13 @@ class Age:
     equation: Equation
     note: str
     """Names the equation, and says what must be known of it."""
+    warning: str = ""
 
 
 def late_age(days: float, equation: Equation, note: str) -> Age:
     """An age from a size of the second or third trimester, with a warning if it is late."""
     if days > _UNCERTAIN_AFTER_DAYS:
-        note = joined([note, Message("Dating this late is uncertain by weeks.")])
+        return Age(days, equation, note, Message("Dating this late is uncertain by weeks."))
     return Age(days, equation, note)
 
 

@@ -48,7 +48,7 @@ class Seen:
 
     embryo: bool | None = None
     heartbeat: bool | None = None
-    transvaginal: bool | None = True
+    transvaginal: bool | None = None
 
     @property
     def is_size_only(self) -> bool:

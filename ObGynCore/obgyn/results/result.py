@@ -58,6 +58,16 @@ _CENTILES_SHOWN = (0.1, 99.9)
 """No fetus is on the centile 0 or 100."""
 
 
+def centile_digits(centile: float, decimals: int = 1) -> str:
+    """A centile as it is shown."""
+    lowest, highest = _CENTILES_SHOWN
+    if round(centile, 1) < lowest:
+        return f"<{lowest}"
+    if round(centile, 1) > highest:
+        return f">{highest}"
+    return f"{centile:.{decimals}f}"
+
+
 @dataclass(frozen=True)
 class Equation:
     """The published chart or formula that gave a value."""
@@ -230,10 +240,6 @@ class Result:
         assert self.number is not None
         if decimals is None:
             decimals = self.decimals
-        shown = round(self.number, decimals)
-        lowest, highest = _CENTILES_SHOWN
-        if self.role is Role.CENTILE and shown < lowest:
-            return f"<{lowest}"
-        if self.role is Role.CENTILE and shown > highest:
-            return f">{highest}"
+        if self.role is Role.CENTILE:
+            return centile_digits(self.number, decimals)
         return f"{self.number:z.{decimals}f}"

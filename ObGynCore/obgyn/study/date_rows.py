@@ -93,7 +93,9 @@ def _combined_age(context: Context) -> list[Result]:
     except OutOfRange as error:
         return [replace(Result.missing(COMBINED_AGE, str(error)), approved=approved)]
     equation = replace(age.equation, code=None)  # A standard code is that of one size's age.
-    combined = Result(COMBINED_AGE, age.days, Unit.AGE, notes=notes(age.note), equation=equation)
+    combined = Result(
+        COMBINED_AGE, age.days, Unit.AGE, notes=notes(age.note, age.warning), equation=equation
+    )
     return [replace(combined, approved=approved)]
 
 

@@ -49,6 +49,7 @@ SELECTIVE_BY_WEIGHT = Finding(
     Message("One twin's EFW below the 3rd centile meets a criterion of selective restriction"),
     _KHALIL,
 )
+_SINGLETON_CHARTS = Message("Twins are ranked on the charts for single fetuses.")
 _NO_CRL_CUT_OFF = Message("Its cut-off of 10% holds only at 11 to 14 weeks.")
 _OTHER_FORMULAS = Message(
     "The weights come from different formulas: measure HC, AC and FL of each."
@@ -120,7 +121,7 @@ def _shown(result: Result) -> float:
 def _of_crls(smaller: Result, larger: Result, context: Context) -> Result:
     result = _discordance(OF_CRL, smaller, larger)
     first_day, last_day = _CRL_AGES_DAYS
-    if context.dating is None or not first_day <= round(context.dating.days) <= last_day:
+    if context.age_days is None or not first_day <= round(context.age_days) <= last_day:
         return replace(result, notes=result.notes + notes(_NO_CRL_CUT_OFF))
     if _shown(result) >= _CRL_FROM_PERCENT:
         return result.with_finding(CRLS_DIFFER)
@@ -131,7 +132,8 @@ def _of_weights(
     smaller: Result, larger: Result, results: Sequence[Result], is_monochorionic: bool
 ) -> Result:
     result = _discordance(OF_WEIGHT, smaller, larger)
-    if smaller.equation != larger.equation:
+    result = replace(result, notes=result.notes + notes(_SINGLETON_CHARTS))
+    if smaller.equation and larger.equation and smaller.equation != larger.equation:
         result = replace(result, notes=result.notes + notes(_OTHER_FORMULAS))
     differ_widely = _shown(result) >= _WEIGHT_CRITERION_FROM_PERCENT
     if differ_widely:

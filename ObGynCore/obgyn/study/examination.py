@@ -17,7 +17,8 @@ from obgyn.messages import Message
 from obgyn.references.dates import Dating
 from obgyn.results.quantity import Biometry, Quantity
 from obgyn.results.result import Result
-from obgyn.study import coverage, date_rows, typed, weight
+from obgyn.study import coverage, date_rows, findings, typed, weight
+from obgyn.study.discordance import with_discordance
 from obgyn.study.entered import Answers, Entered
 from obgyn.study.observed import Observed
 from obgyn.study.pregnancy import Pregnancy, pregnancy_at
@@ -198,9 +199,12 @@ class Examination:
         """For each fetus its age, its sizes with what they mean, its weight and its due date."""
         rows = []
         for fetus in self.fetuses:
-            for row in self._rows_of(fetus):
+            for row in findings.of_fetus(self._rows_of(fetus), self.context(fetus)):
                 rows.append(Row(replace(row.result, fetus=fetus), row.readings))
-        return tuple(rows)
+        contexts = {fetus: self.context(fetus) for fetus in self.fetuses}
+        chorionicity = self.pregnancy.chorionicity
+        is_monochorionic = chorionicity is not None and chorionicity.is_monochorionic
+        return tuple(with_discordance(rows, contexts, is_monochorionic))
 
     @cached_property
     def rows(self) -> tuple[Row, ...]:

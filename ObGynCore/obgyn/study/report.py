@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 
+from obgyn.cases.approval import Signature
 from obgyn.cases.case import FETUSES, Case
 from obgyn.errors import NoReport
-from obgyn.results.chart import Chart
-from obgyn.results.quantity import Section
-from obgyn.results.result import Result
-from obgyn.study import growth_charts
+from obgyn.messages import Message, joined
+from obgyn.results.chart import Chart, fetus_name
+from obgyn.results.codes import loinc
+from obgyn.results.quantity import Biometry, Quantity, Section
+from obgyn.results.result import Result, Role
+from obgyn.results.units import Unit
+from obgyn.study import growth_charts, remarks
 from obgyn.study.entered import Entered
 from obgyn.study.examination import Examination
 from obgyn.study.lines import Line, lines_of, rows_of_image
@@ -24,7 +29,18 @@ NOTICE = "For research only. ObGynBiometry is not a medical device."
 _UNKNOWN_READER = "a reader who was not recorded"
 """Cases of release 0.1 name none."""
 _CHARTS = 2
-"""So many stand in a report, or one for each fetus if there are more."""
+"""So many of a task's own curves stand in a report."""
+_GROWTH = (Biometry.HC, Biometry.AC, Biometry.FL)
+_NO_FINDING = Message("No value is past a cut-off that applies.")
+_ONE_SCAN = Message(
+    "This report is of one scan alone. The examination's has the heartbeat and all findings."
+)
+_NO_SCALE = Message("Lengths in pixels are compared with none.")
+_NOT_ASSESSED = Message("Doppler and anatomy were not assessed.")
+_GROWTH_NOT_ASSESSED = Message("With no centiles, growth was not assessed; nor was Doppler.")
+
+LAST_PERIOD = Quantity("LMP", Message("Last period"), Unit.DATE, code=loinc("8665-2", "LMP"))
+CHORIONICITY = Quantity("chorionicity", Message("Chorionicity"), Unit.CHOICE)
 
 
 @dataclass(frozen=True)
@@ -64,9 +80,23 @@ class Report:
         return cls(tuple(map(examination.summary, cases)), examination.rows, examination)
 
     def require_results(self) -> None:
-        """Raise `NoReport` if every case is blank or rejected."""
-        if not self.summaries:
+        """Raise `NoReport` if there are none."""
+        if self.is_empty:
             raise NoReport("There is no result to report.")
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether every case is blank or rejected, and nothing was typed either."""
+        if self.summaries or self.examination is None:
+            return not self.summaries
+        return not (self.examination.cases and self.examination.observed.has_own_words)
+
+    @property
+    def sources(self) -> list[Case]:
+        """The cases that say whose it is. With typed values alone, none of them has a result."""
+        if self.summaries or self.examination is None:
+            return self.cases
+        return sorted(self.examination.cases, key=place_in_report)
 
     @property
     def cases(self) -> list[Case]:
@@ -76,7 +106,43 @@ class Report:
     @property
     def subject(self) -> Subject:
         """What it is about."""
-        return self.summaries[0].task.subject
+        return PREGNANCY if self.examination else self.summaries[0].task.subject
+
+    @property
+    def conclusion(self) -> str:
+        """The clinician's own text."""
+        return self.examination.conclusion if self.examination else ""
+
+    @property
+    def signature(self) -> Signature | None:
+        """That of the whole examination, while it holds."""
+        return self.examination.signature if self.examination else None
+
+    @property
+    def background(self) -> list[Result]:
+        """What else is known of the pregnancy: the last period, and the chorionicity."""
+        if self.examination is None:
+            return []
+        pregnancy = self.examination.pregnancy
+        known = []
+        if pregnancy.last_period:
+            known.append(Result(LAST_PERIOD, pregnancy.last_period, Unit.DATE))
+        if pregnancy.chorionicity:
+            known.append(Result(CHORIONICITY, pregnancy.chorionicity.title, Unit.CHOICE))
+        elif len(pregnancy.fetuses) > 1:
+            known.append(Result(CHORIONICITY, Message("not recorded"), Unit.CHOICE))
+        return known
+
+    def label_of(self, fetus: str) -> str:
+        """What tells a fetus from its twin from visit to visit, such as "left"."""
+        return self.examination.pregnancy.labels.get(fetus, "") if self.examination else ""
+
+    def title_of(self, fetus: str) -> Message:
+        """Its letter, with its label if it has one."""
+        label = self.label_of(fetus)
+        if not label:
+            return fetus_name(fetus)
+        return Message("{fetus} ({label})", fetus=fetus_name(fetus), label=label)
 
     @property
     def entered(self) -> Entered:
@@ -99,6 +165,8 @@ class Report:
     def names_fetuses(self) -> bool:
         """Whether it must say whose each value is."""
         letters = set(self.fetuses)
+        if self.examination:
+            letters.update(self.examination.pregnancy.fetuses)
         for case in self.cases:
             letters.update(rival.fetus for rival in case.rivals)
         return bool(letters - {FETUSES[0]})
@@ -128,8 +196,10 @@ class Report:
 
     @property
     def approved(self) -> bool:
-        """Whether every image and every row is, and nothing is in conflict."""
+        """Whether every image and every row is, and nothing conflicts or waits to be signed."""
         if any(summary.status is not Status.APPROVED for summary in self.summaries):
+            return False
+        if self.examination and self.examination.awaits_signature:
             return False
         return not self._conflict and all(result.approved for result in self.results)
 
@@ -143,8 +213,10 @@ class Report:
 
     @property
     def readers(self) -> list[str]:
-        """Who approved its images."""
+        """Who signed it, and who approved its images."""
         names = [case.reader or _UNKNOWN_READER for case in self.cases if case.state == "approved"]
+        if self.signature:
+            names.insert(0, self.signature.reader or _UNKNOWN_READER)
         return list(dict.fromkeys(names))
 
     @property
@@ -152,23 +224,73 @@ class Report:
         """Its review state as a sentence."""
         waiting = [summary for summary in self.summaries if summary.status is not Status.APPROVED]
         if self.approved:
-            return f"Approved by {', '.join(self.readers)}."
+            return self._approval
         if all(summary.case.state == "approved" for summary in waiting):
-            return self._conflict or LAPSED
+            return self._conflict or self._lack_of_signature or LAPSED
         if any(summary.status is Status.DISPUTED for summary in waiting):
             return "Not approved: its readers disagree, and somebody must choose."
         if len(self.summaries) == 1:
             return waiting[0].review
         return f"Not approved: {len(waiting)} of {len(self.summaries)} images."
 
+    @property
+    def _approval(self) -> str:
+        readers = self.readers
+        if self.signature is None:
+            return f"Approved by {', '.join(readers)}."
+        signed_at = datetime.fromisoformat(self.signature.signed_at)
+        when = f"on {signed_at:%Y-%m-%d} at {signed_at:%H:%M}"
+        if len(readers) == 1:
+            return f"Approved by {readers[0]}, who signed {when}."
+        return f"Approved by {', '.join(readers)}. {readers[0]} signed {when}."
+
+    @property
+    def _lack_of_signature(self) -> str:
+        if self.examination is None or not self.examination.awaits_signature:
+            return ""
+        if self.examination.signature_has_lapsed:
+            return "Not approved: the examination has changed since it was signed."
+        return "Not approved: the examination waits to be signed."
+
     def remarks(self) -> list[str]:
-        """Each method with its evidence and scale, and all that must be read with the values."""
-        lines = []
+        """Each method with its evidence, the scales, and all that must be read with the values."""
+        if not self.summaries:
+            return []
+        lines = [*remarks.methods(self.summaries), remarks.scales(self.summaries)]
         for summary in self.summaries:
-            task = summary.case.task.capitalize()
-            lines.append(f"{task}: {summary.method}. {summary.case.calibration.describe()}")
             lines += summary.remarks
         return list(dict.fromkeys(lines))
+
+    def cautions(self) -> list[str]:
+        """The open questions, and those remarks that a reader mustn't miss."""
+        lines = self.open_questions()
+        for summary in self.summaries:
+            lines += *summary.doubts, summary.task.caveat
+        return list(dict.fromkeys(filter(None, lines)))
+
+    def open_questions(self) -> list[str]:
+        """What the examination asks of the clinician."""
+        if self.examination is None:
+            return []
+        return [question.text for question in self.examination.questions]
+
+    def outcome(self, fetus: str) -> Message:
+        """That a fetus has no finding, and what wasn't assessed. Silence would read as health."""
+        if self.examination is None and self.subject is PREGNANCY:
+            return _ONE_SCAN
+        results = [row.result for row in self.rows_of(fetus)]
+        measured = [result for result in results if result.unit.is_geometric]
+        findings = self.findings(fetus)
+        said = []
+        if measured and not findings:
+            said.append(_NO_FINDING)
+        if any(result.unit.is_pixels for result in measured):
+            said.append(_NO_SCALE)
+        if any(result.role is Role.Z_SCORE for result in results):
+            said.append(_NOT_ASSESSED)
+        elif any(result.quantity.biometry in _GROWTH for result in measured):
+            said.append(_GROWTH_NOT_ASSESSED)
+        return joined(said)
 
     def findings(self, fetus: str) -> list[str]:
         """One fetus's findings."""
@@ -188,21 +310,14 @@ class Report:
 
     def notes(self, fetus: str) -> list[str]:
         """One fetus's notes, each after the titles of the values that it is about."""
-        titles_by_note: dict[str, list[str]] = {}
-        for row in self.rows_of(fetus):
-            if row.result.notes:
-                titles_by_note.setdefault(row.result.note, []).append(row.result.title)
-        lines = []
-        for note, titles in titles_by_note.items():
-            lines.append(f"{', '.join(dict.fromkeys(titles))}: {note}")
-        return lines
+        return remarks.titled_notes(row.result for row in self.rows_of(fetus))
 
     def charts(self) -> list[Chart]:
         """Growth charts if there is an age to draw them by, and otherwise the tasks' own curves."""
         if self.subject is PREGNANCY:
-            growth = growth_charts.most_telling(self.examination or Examination(self.cases))
+            growth = growth_charts.of_report(self.examination or Examination(self.cases))
             if growth:
-                return growth[: max(_CHARTS, len(self.fetuses))]
+                return growth
         charts = []
         for summary in self.summaries:
             if summary.is_clip or not summary.task.whole_clip:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from statistics import fmean
 
@@ -34,7 +34,7 @@ EFW = Quantity(
     centile_code=loinc("11767-1", "EFW percentile rank"),
 )
 
-INPUTS = (Biometry.HC, Biometry.AC, Biometry.FL)
+_INPUTS = (Biometry.HC, Biometry.AC, Biometry.FL)
 _WEIGHED_FROM_WEEKS = 14
 """Where the charts of these sizes begin."""
 _WITHOUT_FEMUR_FROM_WEEKS = 22
@@ -42,6 +42,9 @@ _WITHOUT_FEMUR_FROM_WEEKS = 22
 _ERROR_SHARE = 0.15
 """Twice the random error of Hadlock's weight, which was 7.0 and 7.7% in two series of births."""
 _RANGE = Message("The estimate ±15%, which holds about 95% of true weights.")
+FORMULA_OF_TYPED = WeightFormula.HADLOCK_HC_AC_FL
+"""A typed weight is ranked on the chart of the formula that is most used."""
+_FORMULA_ASSUMED = Message("It is taken to be by Hadlock's HC-AC-FL formula.")
 
 _EQUATIONS = {
     WeightFormula.HADLOCK_HC_AC_FL: Equation(
@@ -68,10 +71,14 @@ class Weight:
 
 
 def estimate(context: Context) -> Weight | None:
-    """The weight of a fetus that has an AC, and an HC or an FL."""
+    """The typed weight, or else that of a fetus that has an AC, and an HC or an FL."""
+    typed = context.sizes.get(EFW)
+    if typed:
+        typed = replace(typed, notes=typed.notes + notes(_FORMULA_ASSUMED))
+        return Weight(typed, context.charts.weight_chart(FORMULA_OF_TYPED))
     biometry = context.biometry()
-    sizes = {size: biometry[size] for size in INPUTS if size in biometry}
-    if Biometry.AC not in sizes or len(sizes) < 2:
+    sizes = {size: biometry[size] for size in _INPUTS if size in biometry}
+    if not _can_be_weighed(sizes):
         return None
     approved = all(size.approved for size in sizes.values())
     try:
@@ -111,6 +118,10 @@ def _range(weight: Result) -> list[Result]:
     ]
 
 
+def _can_be_weighed(sizes: Collection[Biometry]) -> bool:
+    return Biometry.AC in sizes and len(sizes) > 1
+
+
 def _plausible_mm(sizes: Mapping[Biometry, Result]) -> Sizes:
     """A size that no chart can date may be the diagnosis, and is weighed. A doubted one is not."""
     for size in sizes.values():
@@ -122,8 +133,8 @@ def _plausible_mm(sizes: Mapping[Biometry, Result]) -> Sizes:
 
 def weigh(sizes: Sizes) -> tuple[WeightFormula, float]:
     """The formula that some sizes allow, and the weight in grams. May raise `OutOfRange`."""
-    sizes = {size: sizes[size] for size in INPUTS if size in sizes}
-    if Biometry.AC not in sizes or len(sizes) < 2:
+    sizes = {size: sizes[size] for size in _INPUTS if size in sizes}
+    if not _can_be_weighed(sizes):
         raise OutOfRange("A weight needs AC, and HC or FL.")
     weeks = fmean(hadlock.size_in_weeks(size, mm) for size, mm in sizes.items())
     if weeks < _WEIGHED_FROM_WEEKS:

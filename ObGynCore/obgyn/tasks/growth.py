@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from obgyn.errors import OutOfRange
 from obgyn.messages import Message
 from obgyn.references import growth_limits
@@ -12,6 +14,7 @@ from obgyn.results.quantity import Biometry
 from obgyn.results.result import Result, Role
 from obgyn.results.units import Unit, weeks_and_days
 from obgyn.tasks.context import Context
+from obgyn.tasks.lengths import notes
 
 
 def interpret(size: Result, context: Context) -> list[Result]:
@@ -35,7 +38,8 @@ def age(size: Result, biometry: Biometry, charts: Charts) -> list[Result]:
         return [size.underived(Role.AGE, str(error))]
     if found is None:
         return []
-    return [size.derived(Role.AGE, found.days, Unit.AGE, found.note, found.equation)]
+    dated = size.derived(Role.AGE, found.days, Unit.AGE, found.note, found.equation)
+    return [replace(dated, notes=notes(found.note, found.warning))]
 
 
 def ranking(
@@ -44,8 +48,6 @@ def ranking(
     """The z-score and centile of a size or a weight, with any finding, or why there are none."""
     assert size.number is not None
     dating = context.dating
-    if context.seen and context.seen.is_size_only:
-        return []
     if dating is None:
         return [size.underived(Role.CENTILE, context.wrong_dates)] if context.wrong_dates else []
     try:

@@ -159,10 +159,10 @@ def _key_of(volume: Node) -> str:
 
 
 def show_growth_chart(session: Session, name: str) -> None:
-    """Plot a size or the weight of the open image's fetus, for as long as there is one."""
+    """Plot a size or the weight of all fetuses at all visits, for as long as there is one."""
 
     def chart() -> Chart:
-        return growth_chart(current(session), session.case.fetus, name)
+        return growth_chart(current(session), name)
 
     def chart_if_any() -> Chart | None:
         try:

@@ -53,13 +53,15 @@ def observers(report: Report) -> sr.ObservationContext:
 
 def remarks(report: Report) -> list[Dataset]:
     """The review state, the methods, and all that is said of the whole report."""
-    return [text(codes.COMMENT, line) for line in (report.review, *report.remarks(), NOTICE)]
+    lines = report.review, *report.open_questions(), *report.remarks(), NOTICE
+    return [text(codes.COMMENT, line) for line in lines]
 
 
 def findings_and_notes(report: Report, fetus: str) -> list[Dataset]:
     """All that is said of one fetus's values."""
     items: list[Dataset] = [text(codes.FINDING, finding) for finding in report.findings(fetus)]
-    return items + [text(codes.COMMENT, note) for note in report.notes(fetus)]
+    comments = filter(None, [report.outcome(fetus), *report.notes(fetus)])
+    return items + [text(codes.COMMENT, comment) for comment in comments]
 
 
 def number(result: Result, concept: Code | None = None, **more: Any) -> sr.Measurement:
@@ -94,7 +96,7 @@ class Evidence:
         self.headers: dict[str, Dataset] = {}
         """By SOP instance UID."""
         self._instances: dict[Source, list[Instance]] = {}
-        for case in report.cases:
+        for case in report.sources:
             self._refer_to(case, TASKS[case.task].display.main_frame(case))
 
     def number(self, reading: Reading) -> sr.Measurement:

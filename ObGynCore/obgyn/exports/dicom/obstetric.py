@@ -62,7 +62,7 @@ def obstetric_content(report: Report, evidence: Evidence) -> Dataset:
         for section, content in _content_by_section(report, fetus, evidence).items():
             sections[section] += _section(_TEMPLATES[section], content, report, fetus)
 
-    summary = [*_dates(report), *items.remarks(report), *sections.pop(Section.SUMMARY)]
+    summary = [*_of_pregnancy(report), *items.remarks(report), *sections.pop(Section.SUMMARY)]
     tree: list[Any] = [
         *sr.LanguageOfContentItemAndDescendants(sr.CodedConcept("en", "RFC5646", "English")),
         *items.observers(report),
@@ -77,14 +77,17 @@ def obstetric_content(report: Report, evidence: Evidence) -> Dataset:
     return root
 
 
-def _dates(report: Report) -> list[Dataset]:
-    """They are the pregnancy's, so they stand once, before any fetus."""
-    dates = {}
-    for result in report.results:
+def _of_pregnancy(report: Report) -> list[Dataset]:
+    """The dates and the conclusion are the pregnancy's, so they stand once, before any fetus."""
+    content: list[Dataset] = []
+    for result in [*report.dates, *report.background]:
         if isinstance(result.value, date):
-            item = sr.DateContentItem(codes.concept(result), result.value, "CONTAINS")
-            dates[result.quantity, result.value] = item
-    return list(dates.values())
+            content.append(sr.DateContentItem(codes.concept(result), result.value, "CONTAINS"))
+        elif isinstance(result.value, str):
+            content.append(items.text(codes.concept(result), result.value))
+    if report.conclusion:
+        content.append(items.text(codes.dcm("121077", "Conclusion"), report.conclusion))
+    return content
 
 
 def _section(
@@ -104,6 +107,8 @@ def _content_by_section(
     """Only the sections that have something in them."""
     content: dict[Section, list[Dataset]] = defaultdict(list)
     groups: dict[Quantity, list[Dataset]] = defaultdict(list)
+    if report.label_of(fetus):
+        content[Section.SUMMARY].append(items.text(codes.private("label"), report.label_of(fetus)))
     rows = report.rows_of(fetus)
     for row in rows:
         result = row.result
@@ -143,13 +148,16 @@ def _section_of(result: Result) -> Section:
 
 
 def _items(row: Row, evidence: Evidence, concept: Code | None = None) -> list[Dataset]:
-    """Each image's value, then their mean or largest if there are several."""
+    """Each image's value, then their mean or largest if there are several.
+
+    A repeat that doesn't count stands only in a note, so that no program takes it for the value.
+    """
     result = row.result
     if isinstance(result.value, str):
         return [items.text(codes.concept(result), result.value)]
-    if not row.readings:
+    numbers = [evidence.number(reading)[0] for reading in row.readings if reading.counts]
+    if not numbers:
         return [items.number(result, concept)[0]]
-    numbers = [evidence.number(reading)[0] for reading in row.readings]
     if len(numbers) > 1:
         numbers.append(items.number(result, derivation=_DERIVATIONS[result.quantity.repeats])[0])
     return numbers

@@ -33,11 +33,11 @@ def write_sr(report: Report, path: Path) -> None:
     """Write a report, unless the file already holds it. One that it replaces is its predecessor."""
     report.require_results()
     evidence = Evidence(report)
-    payload = Payload(report.cases, report.entered)
+    payload = Payload(report.sources, report.entered)
     said = [(result.name, result.value, result.note, result.finding) for result in report.results]
     stamp = Stamp.of(report)
     uid = payload.uid(said, report.review, stamp.says)
-    earlier = _earlier(path, report.cases[0].source.study_uid)
+    earlier = _earlier(path, report.sources[0].source.study_uid)
     if earlier and earlier.SOPInstanceUID == uid:
         return
     try:
@@ -70,7 +70,7 @@ def _document(report: Report, evidence: Evidence, uid: str, earlier: Dataset | N
         images,
         content,
         series_instance_uid=generate_uid(
-            entropy_srcs=[report.cases[0].source.study_uid, MAKER, "SR"]
+            entropy_srcs=[report.sources[0].source.study_uid, MAKER, "SR"]
         ),
         series_number=SR_SERIES_NUMBER,
         sop_instance_uid=uid,
@@ -94,7 +94,10 @@ def _name_every_reader(document: Dataset, report: Report) -> None:
     for reader in report.readers:
         observer = deepcopy(first)
         observer.VerifyingObserverName = person_name(reader)
-        decided_at = max(case.decided_at for case in report.cases if case.reader in (reader, ""))
+        times = [case.decided_at for case in report.cases if case.reader in (reader, "")]
+        if report.signature and reader == report.readers[0]:
+            times.append(report.signature.signed_at)
+        decided_at = max(times, default="")
         if decided_at:
             observer.VerificationDateTime = re.sub("[-T:]", "", decided_at)
         observers.append(observer)

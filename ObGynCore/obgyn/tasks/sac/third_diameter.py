@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from obgyn.messages import Message
-from obgyn.references.viability import CONTRADICTION, Seen
+from obgyn.references.viability import Seen
 from obgyn.results.quantity import Biometry, Quantity
 from obgyn.results.result import Result
 from obgyn.results.units import Unit
@@ -43,11 +43,9 @@ def _mean_of_three(context: Context) -> list[Result]:
 
     msd_mm = fmean(diameter.mm for diameter in diameters if diameter.mm is not None)
     msd = Result(MSD_3, msd_mm, Unit.MM, notes=notes(MSD_3.definition), approved=approved)
-    seen = context.seen or Seen(transvaginal=None)
+    seen = context.seen or Seen()
     has_crl = Biometry.CRL in context.biometry()
     msd = msd.with_finding(seen.sac_finding(msd_mm, has_crl))
-    if seen.is_contradicted(has_crl):
-        msd = msd.with_finding(CONTRADICTION)
     has_embryo = seen.embryo or seen.heartbeat or has_crl
     if not has_embryo and (seen.embryo is None or not seen.transvaginal):
         msd = replace(msd, notes=notes(MSD_3.definition, _UNANSWERED))
