@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 import pydicom
+import pytest
 import slicer
 from pydicom.uid import generate_uid
 
@@ -16,6 +17,7 @@ from obgyn_slicer.keeper import own_keeper
 
 MM_PER_PX = 0.5
 STUDY_DAY = "20260601"
+REPORTS = ["csv", "sr", "pdf"]
 SIZE_OF = {"head": "HC", "abdomen": "AC", "femur": "FL", "crl": "CRL"}
 SIZE_IN_SR = {
     "Head Circumference": "HC",
@@ -92,6 +94,35 @@ def draw(logic, task, mm, mm_per_px=MM_PER_PX):
         logic.draw(task, [(100 - radius, 80), (100 + radius, 80), (100, 80 + radius)])
     else:
         logic.draw(SIZE_OF[task], [(20, 80), (20 + length_px, 80)])
+
+
+def approve(logic, task, mm):
+    draw(logic, task, mm)
+    logic.approve()
+
+
+def approve_in_worklist(slicer, reader, folder, mm):
+    logic = slicer.start(reader)
+    logic.review.open(folder)
+    draw(logic, "head", mm)
+    logic.review.approve()
+    slicer.quit()
+
+
+def assert_approved(found, mm, reader=None):
+    assert found["status"] == "approved"
+    assert float(found["value"]) == pytest.approx(mm, abs=0.002)
+    if reader:
+        assert found["reader"] == reader
+
+
+def assert_shows_approved(logic, name, mm):
+    assert logic.summary().status == "approved"
+    assert logic.values()[name] == pytest.approx(mm, abs=0.002)
+
+
+def dataset_items(folder):
+    return json.loads((folder / "dataset.json").read_text())["items"]
 
 
 def rows_named(folder, name):

@@ -3,14 +3,7 @@
 import pytest
 
 from helpers import obgyn, row, write_picture
-from practice import MM_PER_PX, Slicer, draw, head_picture, write_scan
-
-
-@pytest.fixture
-def slicer(desktop, monkeypatch, tmp_path):
-    application = Slicer(desktop, monkeypatch, tmp_path / "homes")
-    yield application
-    application.quit()
+from practice import MM_PER_PX, draw, head_picture, write_scan
 
 
 @pytest.fixture
