@@ -30,7 +30,7 @@ from obgyn_slicer.services.scales import Scales
 from obgyn_slicer.services.sharing import Sharing
 from obgyn_slicer.services.study import Study
 from obgyn_slicer.session import Profile, Session
-from obgyn_slicer.tools import deciding, drawing, plotting, proposing, scale
+from obgyn_slicer.tools import deciding, drawing, outlining, painting, plotting, proposing, scale
 
 _logics: dict[type, Any] = {}
 
@@ -58,6 +58,8 @@ class MeasurementLogic(ScriptedLoadableModuleLogic, metaclass=_OnePerModule):
         self.session = Session(profile, workspace, SlicerDesktop(), QtEventLoop())
         self.following = Following(self.session)
         self.record = OwnRecord(self.session)
+        self.outlining = outlining.Outlining(self.session)
+        self.painting = painting.Painting(self.session)
         self.review = Review(self.session)
         self.learning = Learning(self.session)
         self.sharing = Sharing(self.session)
@@ -209,6 +211,30 @@ class MeasurementLogic(ScriptedLoadableModuleLogic, metaclass=_OnePerModule):
     def nudge(self, dx: float, dy: float) -> None:
         """Move the selected handle right and down on the screen, by so many pixels of the scan."""
         drawing.nudge(self.session, dx, dy)
+
+    def set_tool(self, tool: str) -> None:
+        """Say what the mouse does to outlines: pull, point, redraw, include or exclude."""
+        outlining.set_tool(self.session, tool)
+
+    def redraw(self, stroke: ArrayLike, name: str | None = None) -> None:
+        """Replace an arc of an outline. Without a name, it is the one that the stroke follows."""
+        outlining.redraw(self.session, stroke, name)
+
+    def include(self, place: XY, name: str | None = None, wait: bool = True) -> None:
+        """Have the assist take a place into this outline, or into the selected one."""
+        self.outlining.mark(place, True, name, wait)
+
+    def exclude(self, place: XY, name: str | None = None, wait: bool = True) -> None:
+        """Have the assist leave a place out of this outline, or out of the selected one."""
+        self.outlining.mark(place, False, name, wait)
+
+    def to_segment_editor(self, name: str | None = None) -> Node:
+        """Give the frame's outlines to the Segment Editor. Returns their segmentation."""
+        return self.painting.start(name)
+
+    def from_segment_editor(self) -> None:
+        """Take back the outlines as they were painted there."""
+        self.painting.finish()
 
     def set_visible(self, names: Collection[str], visible: bool) -> None:
         """Show or hide parts."""

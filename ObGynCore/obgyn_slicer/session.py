@@ -515,7 +515,9 @@ class Session:
 
         self.cancel()
         self.failure = None
-        self.clicks = Clicks(self.loop, count, prompt, clicked)
+        if not image.facing_views():
+            self.workspace.bring_into_view()
+        self.clicks = Clicks(self.loop, count, prompt, clicked, image.facing_views())
         self.changed.emit()
 
     @property

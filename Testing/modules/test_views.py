@@ -184,7 +184,7 @@ def test_a_drag_in_an_edge_on_view_changes_nothing(panel):
     assert panel.logic.case == case
 
 
-@pytest.mark.parametrize("above_mm", [20])
+@pytest.mark.parametrize("above_mm", [0, 20])
 def test_clicks_in_an_edge_on_view_measure_nothing(panel, above_mm):
     set_layout(panel.desktop, LAYOUTS.SlicerLayoutFourUpView)
     panel.logic.set_task("femur")

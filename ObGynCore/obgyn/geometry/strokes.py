@@ -37,6 +37,11 @@ def traced(kind: type[F], stroke: ArrayLike, pixel: XY) -> F:
     return _as_shape(kind, _loop_of(_physical(stroke, pixel)), pixel)
 
 
+def goes_round(stroke: ArrayLike, pixel: XY) -> bool:
+    """Whether a stroke ends about where it started."""
+    return _is_loop(_physical(stroke, pixel))
+
+
 def redrawn(shape: F, stroke: ArrayLike, pixel: XY) -> F:
     """The outline with a stroke in place of the arc between its ends.
 

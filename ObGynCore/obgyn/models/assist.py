@@ -10,7 +10,7 @@ from pathlib import Path
 
 from obgyn import documents
 from obgyn.errors import ModelError
-from obgyn.files import home, replacing
+from obgyn.files import home, replacing, write_text
 from obgyn.messages import Message
 
 HUB_MODEL = "facebook/sam2.1-hiera-tiny"
@@ -55,7 +55,7 @@ def write_card(where: Path) -> None:
     """Write the card of the converted files in a folder."""
     card = AssistCard(HUB_MODEL, SIDE, {name: sha256(where / name) for name in PARTS})
     text = documents.dumps(card, "assist-card", _VERSION, indent=2)
-    (where / CARD).write_text(text, encoding="utf-8")
+    write_text(where / CARD, text)
 
 
 def verified(where: Path) -> AssistCard:

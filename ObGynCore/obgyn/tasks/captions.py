@@ -23,7 +23,7 @@ def captions(
     lines: dict[str, list[str]] = {}
     for result in results:
         name = _shape_for(result, frame)
-        if name in drawing and (name == selected or not _is_detail(result)):
+        if name in drawing and _is_written(result, name == selected):
             text = Message("{title} {value}", title=result.quantity.title, value=result.text())
             lines.setdefault(name, []).append(text)
     for part in task.parts:
@@ -43,5 +43,8 @@ def _shape_for(result: Result, frame: int) -> str:
     return result.places[0].shape
 
 
-def _is_detail(result: Result) -> bool:
-    return result.quantity.is_secondary or result.quantity.unit is Unit.MM2
+def _is_written(result: Result, is_selected: bool) -> bool:
+    """An area is, while its outline is selected. Other secondary values never are."""
+    if result.quantity.unit is Unit.MM2:
+        return is_selected
+    return not result.quantity.is_secondary

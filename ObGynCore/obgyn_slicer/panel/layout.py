@@ -26,6 +26,7 @@ from obgyn_slicer.panel.scale import ScaleSection
 from obgyn_slicer.panel.section import Section
 from obgyn_slicer.panel.settings import ExportSection, ReaderSection, RecordSection
 from obgyn_slicer.panel.steps import StepsSection
+from obgyn_slicer.panel.tools import ToolsSection
 from obgyn_slicer.panel.values import ValuesSection
 from obgyn_slicer.panel.who import WhoSection
 from obgyn_slicer.panel.widgets import Layout, row
@@ -87,6 +88,7 @@ class Panel:
             ScaleSection,
             *rows.image,
             DrawingSection,
+            ToolsSection,
             *rows.tools,
             ValuesSection,
             FindingsSection,

@@ -145,7 +145,7 @@ class Gestures:
         self._end()
         if target is None:
             return
-        if self._overlay.tool in (Tool.INCLUDE, Tool.EXCLUDE):
+        if self._overlay.tool.marks:
             column, row = target.screen.to_frame(spot.place).tolist()
             self.marked.emit((column, row))
             return

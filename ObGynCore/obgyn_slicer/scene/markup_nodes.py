@@ -54,13 +54,15 @@ class Canvas:
         return np.asarray(slicer.util.arrayFromVTKMatrix(to_world) @ self.pixel_to_ras)
 
 
-def new_markup(kind: str, name: str, colour: Colour) -> Node:
+def new_markup(kind: str, name: str, colour: Colour, is_listed: bool = False) -> Node:
     """Add a markup of a kind such as `Line`, which is not saved and carries no measurement."""
     node = slicer.mrmlScene.CreateNodeByClass(f"vtkMRMLMarkups{kind}Node")
     node.UnRegister(None)
     node.SetName(name)
     node.SetSaveWithScene(False)
-    node.SetHideFromEditors(True)  # The Data tree heeds this only if it is set before adding.
+    node.SetHideFromEditors(
+        not is_listed
+    )  # The Data tree heeds this only if it is set before adding.
     node.SetControlPointLabelFormat("")
     # Slicer would label the markup with a length in the volume's spacing, which may be wrong.
     for index in range(node.GetNumberOfMeasurements()):

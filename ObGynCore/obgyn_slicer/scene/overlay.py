@@ -202,9 +202,11 @@ class Overlay:
             results = self._summary().measurements
             for name, lines in captions(task, results, drawing, canvas.frame, selected).items():
                 text = "\n".join(map(translated, lines))
-                texts.append(Caption(text, drawing[name], task.part(name).colour))
-        for guide in guides:
-            texts.append(Caption(translated(guide.text), guide.ruler, guide.colour))
+                texts.append(Caption(name, text, drawing[name], task.part(name).colour))
+        for index, guide in enumerate(guides):
+            texts.append(
+                Caption(f"guide {index}", translated(guide.text), guide.ruler, guide.colour)
+            )
             shapes.append(guide.ruler)
         layer.labels.show(texts, shapes, canvas)
 

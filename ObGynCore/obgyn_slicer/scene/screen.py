@@ -49,6 +49,12 @@ class Screen(NamedTuple):
                 return screen
         return None
 
+    def shrunk(self, factor: float) -> Screen:
+        """The same view, counted in pixels that are so many times as large."""
+        (x, y), (width, height) = self.origin, self.size
+        size = width / factor, height / factor
+        return Screen(self.steps / factor, (x / factor, y / factor), size)
+
     def from_frame(self, pixels: ArrayLike) -> Floats:
         """Columns and rows as places in the view."""
         return np.asarray(np.asarray(pixels) @ self.steps + self.origin)

@@ -31,3 +31,8 @@ class Tool(StrEnum):
     def drags(self) -> bool:
         """Whether handles can be dragged with it."""
         return self in (Tool.PULL, Tool.POINT)
+
+    @property
+    def marks(self) -> bool:
+        """Whether a click with it goes to the assist."""
+        return self in (Tool.INCLUDE, Tool.EXCLUDE)

@@ -27,6 +27,7 @@ def draw(session: Session, name: str, clicks: ArrayLike | None = None) -> None:
     middle = np.mean(np.asarray(clicks), axis=0)
     pixel = session.case.calibration.pixel_at(middle, session.pane_for(name).frame)
     set_shape(session, name, part.shape.from_clicks(clicks, pixel))
+    session.overlay.select(name)
 
 
 def set_shape(session: Session, name: str, shape: Shape | None) -> None:
@@ -63,6 +64,12 @@ def shown_shape(session: Session, name: str) -> Shape:
     return shape
 
 
+def pixel_at(session: Session, name: str, shape: Shape) -> XY:
+    """The size of a pixel where a part lies on the frame in view."""
+    frame = session.pane_for(name).frame
+    return session.case.calibration_of(frame).pixel_at(shape.array.mean(axis=0), frame)
+
+
 def pull(session: Session, name: str, handle: int, to: XY) -> None:
     """Move one point of an outline, and its neighbours softly with it."""
     frame = session.pane_for(name).frame
@@ -74,7 +81,7 @@ def _pulled(session: Session, frame: int, name: str, handle: int, to: XY) -> Cas
     shape = shown_shape(session, name)
     if not isinstance(shape, Freeform):
         return session.editor.drag(case, frame, name, handle, to)
-    pixel = case.calibration_of(frame).pixel_at(shape.array.mean(axis=0), frame)
+    pixel = pixel_at(session, name, shape)
     return session.editor.edit(case, frame, name, pulled(shape, handle, to, pixel))
 
 
