@@ -68,6 +68,10 @@ class ExaminationLogic(MeasurementLogic):
         """Take back what was given or chosen at this visit. The last period stays."""
         examination.set_dating(self.session)
 
+    def set_reason(self, reason: str | None) -> None:
+        """Say why the due date has changed, where a letter or another last period has moved it."""
+        self.set_examination(reason=reason)
+
     def needs_reason(self) -> bool:
         """Whether an earlier visit has settled the due date, so that another takes a reason."""
         return self.examination().pregnancy.is_settled

@@ -124,7 +124,7 @@ def test_a_letter_dates_the_pregnancy(clinic):
 
     assert clinic.measure({"file": "a.dcm", "heartbeat": "yes"}, letter) == 0
 
-    assert clinic.results()["GA_known"].value == 69 + 63
+    assert clinic.results()["GA_known"].value == pytest.approx(69 + 63, abs=0.1)
 
 
 def test_the_repeat_that_counts_and_a_later_label(clinic):

@@ -110,10 +110,10 @@ class Facts(Settings):
             day = self._required_day(study_date, Message("the due date"))
             given.append(Dating(dates.age_before(day, due), DatingSource.GIVEN_DUE_DATE, day))
         if self.ga_days is not None:
-            days = dates.checked_age(self.ga_days)
-            given.append(Dating(days, DatingSource.GIVEN_AGE, self.known_day(study_date)))
+            age_days = dates.checked_age(self.ga_days)
+            given.append(Dating(age_days, DatingSource.GIVEN_AGE, self.known_day(study_date)))
         for other in given[1:]:
-            if other.days != given[0].days:
+            if not other.agrees_with(given[0]):
                 raise OutOfRange(
                     Message(
                         "The ages by {one} and by {other} differ. Remove one of them.",

@@ -121,6 +121,10 @@ class Dating:
         is_judged = self.confirmed_by is not None or self.is_chosen
         return self.source is DatingSource.LAST_PERIOD and not is_judged
 
+    def agrees_with(self, other: Dating) -> bool:
+        """Whether another dating of the same day gives the same due date."""
+        return round(self.days) == round(other.days)
+
     def age_on(self, day: date) -> float:
         """The age in days on another day."""
         assert self.day is not None
@@ -150,7 +154,7 @@ class Dating:
         return source
 
 
-def parse_age(text: str) -> int:
+def parse_age(text: str) -> float:
     """The days of an age that is written as 32+0, 32w 0d or 32 weeks."""
     written = _AGE_IN_WEEKS.fullmatch(" ".join(text.casefold().split()))
     if written is None:
@@ -160,11 +164,11 @@ def parse_age(text: str) -> int:
     return checked_age(7 * int(written["weeks"]) + int(written["days"] or 0))
 
 
-def checked_age(days: float) -> int:
-    """An age in whole days. Raises `OutOfRange` if no pregnancy has it."""
+def checked_age(days: float) -> float:
+    """An age in days. Raises `OutOfRange` if no pregnancy has it."""
     if not 0 < days <= OLDEST_DAYS:
         raise OutOfRange(Message("An age of {days:g} days is impossible.", days=days))
-    return round(days)
+    return days
 
 
 def age_after_transfer(scan: date, transfer: date, embryo_days: float | None) -> int:

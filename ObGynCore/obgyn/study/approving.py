@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from datetime import datetime
+from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 from obgyn.cases.approval import ApprovedValue, Signature
@@ -81,6 +82,9 @@ def why_not_signable(examination: Examination) -> str:
     if any(case.rivals for case in examination.cases):
         return Message("Readers disagree on an image. Choose one of their decisions first.")
     faults = [examination.conflict, examination.wrong_dates, examination.scale_conflict]
+    for reading in examination.gathered.without_value:
+        name = PureWindowsPath(reading.case.source.file).name
+        faults.append(Message("{name} gives no value. {why}", name=name, why=reading.result.note))
     faults += (question.text for question in examination.questions if question.blocks_signing)
     return joined(dict.fromkeys(faults))
 

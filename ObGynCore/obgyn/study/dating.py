@@ -13,7 +13,7 @@ from datetime import date, timedelta
 
 from obgyn.cases.facts import DateBy
 from obgyn.errors import OutOfRange
-from obgyn.messages import Message
+from obgyn.messages import Message, joined
 from obgyn.references import dates
 from obgyn.references.dates import Dating, DatingScan, DatingSource
 from obgyn.study.questions import Question, Topic
@@ -60,8 +60,8 @@ class Comparison:
 
 
 def by_scan(scan: DatingScan) -> Dating:
-    """The dating that a scan gives. Ages are whole days, so that the due date says it all."""
-    return Dating(round(scan.age_days), DatingSource.SCAN, scan.day, scan)
+    """The dating that a scan gives."""
+    return Dating(scan.age_days, DatingSource.SCAN, scan.day, scan)
 
 
 def first_day(dating: Dating) -> date:
@@ -94,6 +94,8 @@ class Course:
     """Whether changing the date at the latest visit takes a reason."""
     _is_reported: bool = False
     _is_signed: bool = False
+    _contradicted: Visit | None = None
+    """The last signed visit, if what has been added since gives another date than it states."""
     _unapproved: DatingScan | None = None
     """An earlier scan that would have given the date, had somebody approved it."""
 
@@ -155,7 +157,7 @@ class Course:
         is_fixed = self._is_signed if is_typed else self._is_reported
         if dating.scan and known is None and not dating.is_chosen and not is_fixed:
             self.dating = self._with_late_period(dating, dating.scan, period)
-        elif is_typed and period.days != dating.days:
+        elif is_typed and not period.agrees_with(dating):
             note = Message(
                 "The last period of {day} was entered after the due date was set, and doesn't "
                 "move it.",
@@ -172,7 +174,7 @@ class Course:
 
     def _take_given(self, given: Dating, reason: str) -> None:
         dating = self.dating
-        is_repeated = dating is not None and dating.days == given.days and dating.is_approved
+        is_repeated = dating is not None and dating.agrees_with(given) and dating.is_approved
         if not (is_repeated and self.is_final) or given.source is DatingSource.IVF:
             self.dating = replace(given, reason=reason)
 
@@ -210,7 +212,7 @@ class Course:
         dating = self.dating
         if dating is None:
             return by_scan(scan)
-        if dating.days >= THIRD_TRIMESTER_DAYS:
+        if round(dating.days) >= THIRD_TRIMESTER_DAYS:
             return None
         if dating.is_unconfirmed_period:
             return self._confirmed_or_replaced(dating, scan)
@@ -232,19 +234,41 @@ class Course:
         dating = self.dating
         if dating is None:
             return
+        reason = visit.facts.reason
+        is_moved = before is not None and not before.agrees_with(dating)
+        if reason and (is_moved or self._contradicted):
+            dating = self.dating = replace(dating, reason=reason)
+        self._compare_with_signed(visit, dating, is_today)
         if dating != before:
             self.history.append(DatingChange(visit.day, dating))
-        if is_today and not visit.facts.reason and self._needs_reason(visit, before, dating):
+        if is_today and not reason and self._needs_reason(visit, before, dating):
             text = Message("Why is the due date set to {day}? Give a reason.", day=dating.due_date)
             self.questions.append(Question(Topic.REASON, text))
         self._is_reported = self._is_reported or not visit.is_letter
         self._is_signed = self._is_signed or bool(visit.signed_at)
 
+    def _compare_with_signed(self, visit: Visit, dating: Dating, is_today: bool) -> None:
+        """A letter, or a correction of an old visit, may move a date that has been signed."""
+        signed = self._contradicted
+        if is_today and signed and signed.signed_due_date != str(dating.due_date):
+            note = Message(
+                "The report of {day} was signed with the due date {due}.",
+                day=signed.day,
+                due=signed.signed_due_date,
+            )
+            self.notes.append(note)
+            if not dating.reason:
+                text = joined([note, Message("Give a reason for the change.")])
+                self.questions.append(Question(Topic.REASON, text))
+        if visit.signed_due_date and not is_today:
+            is_same = visit.signed_due_date == str(dating.due_date)
+            self._contradicted = None if is_same else visit
+
     def _needs_reason(self, visit: Visit, before: Dating | None, dating: Dating) -> bool:
         """Whether a person has overruled the limits, or has moved a date that was settled."""
         if visit.facts.date_by and dating.is_chosen:
             return True
-        if before is None or before.days == dating.days or not self.is_settled:
+        if before is None or before.agrees_with(dating) or not self.is_settled:
             return False
         return dating.scan is None and dating.confirmed_by is None
 

@@ -65,7 +65,8 @@ def dating(examination: Examination, **decision: Scalar | None) -> Changes:
     )
     if changes.get("date_by"):
         _check_choice(after, changes["date_by"] == DateBy.SCAN)
-    if any(question.topic is Topic.REASON for question in after.pregnancy.questions):
+    lacks_reason = any(question.topic is Topic.REASON for question in after.pregnancy.questions)
+    if lacks_reason and any(changes.values()):
         raise ObGynError("Give a reason for changing the due date. The report states it.")
     return changes
 

@@ -120,6 +120,8 @@ class Examination:
         at_hand = [other for other in self.earlier if other.cases]
         copies = list(self.entered.carried)
         for other in at_hand:
+            if not (self.day and other.day and other.day < self.day):
+                continue
             known = {visit.key for visit in copies}
             copies += (visit for visit in other.entered.carried if visit.key not in known)
         copied = {visit.key for visit in copies}
@@ -223,7 +225,7 @@ class Examination:
     @cached_property
     def table_basis(self) -> str:
         """A fingerprint of all that the table follows from."""
-        verdicts = sorted(case.verdict for case in self.gathered.cases)
+        verdicts = sorted(case.verdict for case in self.gathered.cases if not case.is_blank)
         values = []
         for fetus in self.fetuses:
             values.append(self.context(fetus).basis)
@@ -238,10 +240,10 @@ class Examination:
         dates = dating and (dating.days, dating.source.name, dating.is_provisional, dating.reason)
         twins = pregnancy.chorionicity, sorted(pregnancy.labels.items())
         answers = [sorted(self.answers(fetus).stored().items()) for fetus in self.fetuses]
+        typed_values = [tuple(map(str, value)) for value in self.entered.typed]
         visit = self.observed.visit
-        is_typed = [size.is_typed for size in visit.sizes]
         faults = bool(self.conflict), bool(self.scale_conflict), visit.has_open_repeats
-        said = bool(self.facts.transvaginal), self.fetuses, answers, is_typed, self.conclusion
+        said = self.facts.transvaginal, self.fetuses, answers, typed_values, self.conclusion
         return fingerprint(self.table_basis, dates, pregnancy.last_period, twins, said, faults)
 
     @cached_property

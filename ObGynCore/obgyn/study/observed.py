@@ -196,12 +196,12 @@ class Observed:
         """The earlier visits that were typed at this one."""
         by_day: dict[date, list[Size]] = defaultdict(list)
         for value in self.entered.typed:
-            if value.day:
+            if value.day and self.visit.day and value.day < self.visit.day:
                 by_day[value.day].append(Size(value.fetus, value.name, value.value, is_typed=True))
         charts = Facts(chart=self.facts.chart, sac_rule=self.facts.sac_rule).stored()
         letters = []
         for day, sizes in sorted(by_day.items()):
             is_living = {size.fetus: True for size in sizes}
             letter = Visit(self._key, str(day), charts, tuple(sizes), is_living=is_living)
-            letters.append(replace(letter, is_letter=True))
+            letters.append(replace(letter, typed_on=str(self.visit.day)))
         return tuple(letters)

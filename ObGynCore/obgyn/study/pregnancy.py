@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
+from operator import attrgetter
 
 from obgyn.cases.facts import Chorionicity
 from obgyn.errors import OutOfRange
@@ -124,12 +125,17 @@ def _before(today: Visit, others: Iterable[Visit]) -> list[Visit]:
     if today.day is None:
         return []
     earlier = []
-    for visit in others:
-        if visit.day and visit.day < today.day:
+    letters = {}
+    for visit in sorted(others, key=attrgetter("typed_on", "key")):
+        if visit.is_letter:
+            # It counts from the visit at which it was typed, and in place of one typed before.
+            if visit.typed_on <= str(today.day) and visit.key not in today.unlinked:
+                letters[visit.day] = visit
+        elif visit.day and visit.day < today.day:
             earlier.append(visit)
         elif visit.day == today.day:
             earlier.append(visit if _was_signed_first(visit, today) else _dates_of(visit))
-    return _linked(today, sorted(earlier, key=_place))
+    return _linked(today, sorted([*earlier, *letters.values()], key=_place))
 
 
 def _was_signed_first(visit: Visit, today: Visit) -> bool:

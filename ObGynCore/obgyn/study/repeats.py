@@ -57,6 +57,8 @@ class Gathered:
     by_fetus: dict[str, list[Row]]
     """In the order of the fetuses' letters, and of the tasks' quantities."""
     questions: tuple[Question, ...] = ()
+    without_value: tuple[Reading, ...] = ()
+    """A reading of each case that counts, has shapes, and gives no value at all."""
 
 
 class _Subject(NamedTuple):
@@ -91,7 +93,12 @@ def gather(cases: Iterable[Case], entered: Entered) -> Gathered:
             own_repeats[quantity] = standing
         by_fetus[fetus] = _rows_of(fetus, own_repeats, typed_values, questions)
     counted = tuple(case for case in cases if id(case) in counting)
-    return Gathered(counted, by_fetus, tuple(dict.fromkeys(questions)))
+    without_value = []
+    for case in counted:
+        values = [reading.result.value for reading in readings[id(case)]]
+        if case.shapes and set(values) == {None}:
+            without_value.append(readings[id(case)][0])
+    return Gathered(counted, by_fetus, tuple(dict.fromkeys(questions)), tuple(without_value))
 
 
 def _quantities() -> list[Quantity]:

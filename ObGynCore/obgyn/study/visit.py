@@ -43,8 +43,8 @@ class Visit:
     labels: Mapping[str, str] = field(default_factory=dict)
     is_living: Mapping[str, bool] = field(default_factory=dict)
     """For each of its fetuses. False only if it is recorded as without an embryo or a heartbeat."""
-    is_letter: bool = False
-    """Whether it has no images, and was typed later."""
+    typed_on: str = ""
+    """For a letter's visit, which has no images, the day of the visit at which it was typed."""
     conflict: str = ""
     """Says which fact its files or its readers differ on."""
     has_open_repeats: bool = False
@@ -65,6 +65,11 @@ class Visit:
     def day(self) -> date | None:
         """None if it has no date, or a wrong one."""
         return self.facts.known_day(self.study_date)
+
+    @property
+    def is_letter(self) -> bool:
+        """Whether it was typed at a later visit."""
+        return bool(self.typed_on)
 
     @property
     def fetuses(self) -> list[str]:

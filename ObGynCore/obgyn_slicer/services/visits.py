@@ -42,7 +42,8 @@ def visits_of(examination: Examination) -> list[Visit]:
 
     visits = []
     for visit in examination.other_visits:
-        is_later = today.day and visit.day and visit.day > today.day
+        known_from = visit.typed_on or str(visit.day or "")
+        is_later = today.day and known_from > str(today.day)
         if is_later or not (visit.fetuses or visit.details):
             continue
         is_linked = visit.key not in unlinked and today.key not in visit.unlinked
