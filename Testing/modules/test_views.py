@@ -134,6 +134,20 @@ def test_an_ultrasound_gets_the_window_from_a_maximised_view(panel, other):
     assert panel.desktop.layout.boxes == WHOLE_WINDOW
 
 
+def test_a_plot_shares_the_window_with_its_picture_and_gives_it_back(open_panel, tmp_path):
+    panel = open_panel(PELVIC)
+    logic = panel.logic
+    logic.open(write_dicom(tmp_path / "clip.dcm", head_picture(2), head_picture(3)))
+    logic.draw("bladder", [(50, 50), (90, 50), (70, 90)])
+    logic.session.settled()
+    logic.show_chart()
+    assert panel.desktop.layout.boxes == {"Red": (0, 0, 400, 640)}
+    plot_view = slicer.mrmlScene.GetSingletonNode("PlotView1", "vtkMRMLPlotViewNode")
+    assert plot_view.GetPlotChartNode() is logic.session.plot.chart_node
+    logic.select(None)
+    assert panel.desktop.layout.boxes == WHOLE_WINDOW
+
+
 def test_the_users_own_layout_and_zoom_stay_while_she_works(panel):
     set_layout(panel.desktop, LAYOUTS.SlicerLayoutFourUpView)
     panel.view.node.SetFieldOfView(50, 40, 1)

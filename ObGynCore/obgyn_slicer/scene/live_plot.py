@@ -10,6 +10,7 @@ from obgyn.cases.case import Case
 from obgyn.errors import ObGynError
 from obgyn.results.chart import Chart
 from obgyn.tasks.registry import TASKS
+from obgyn_slicer.scene import views
 from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.scene.plots import Plot
 
@@ -51,7 +52,8 @@ class LivePlot:
             raise ObGynError("There is nothing to plot yet. Measure first.")
         self._make_chart = make_chart
         self._plot.update(chart)
-        self._plot.show()
+        with views.beside_picture():
+            self._plot.show()
 
     def update(self) -> None:
         """Make the chart again, if one is shown."""
@@ -65,6 +67,8 @@ class LivePlot:
 
     def clear(self) -> None:
         """Remove the chart."""
+        if self.chart_node:
+            views.close_plot()
         self._plot.clear()
         self._make_chart = None
         self._last = None

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,14 @@ _PLANES = ("Sagittal", "Coronal", "Axial")
 """By the axis of RAS that is their normal."""
 _OWN_VIEWS = ("Red", "Yellow")
 """Those of a case's first and second series."""
+_PLOT_LAYOUT = 1741
+"""Any number past Slicer's own layouts, none of which is one picture beside a plot."""
+_PLOT_LAYOUT_XML = """
+<layout type="horizontal" split="true">
+  <item><view class="vtkMRMLSliceNode" singletontag="Red"/></item>
+  <item><view class="vtkMRMLPlotViewNode" singletontag="PlotView1"/></item>
+</layout>
+"""
 
 
 class Slices(NamedTuple):
@@ -165,9 +174,13 @@ def _is_being_compared(slices: Slices) -> bool:
     return len(own) == 1 and 0 < len(others) == len(visible) - 1
 
 
+def _layout_node() -> Node:
+    return slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLLayoutNode")
+
+
 def _make_room(series_count: int, is_3d: bool) -> bool:
     """Choose the layout, if there is a window, and return whether it has changed."""
-    layout = slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLLayoutNode")
+    layout = _layout_node()
     visible = map(_name, filter(_is_visible, slice_logics()))
     if layout is None or (is_3d and series_count == 1 and "Red" in visible):
         return False
@@ -217,6 +230,35 @@ def _fit(logic: Any) -> None:
     offset = logic.GetSliceOffset()
     logic.FitSliceToBackground()
     logic.SetSliceOffset(offset)
+
+
+@contextmanager
+def beside_picture() -> Iterator[None]:
+    """Let a plot that is shown meanwhile share the window with a picture that had all of it.
+
+    Slicer would go to four-up, and leave the picture a quarter.
+    """
+    layout = _layout_node()
+    own_layouts = (slicer.vtkMRMLLayoutNode.SlicerLayoutOneUpRedSliceView, _PLOT_LAYOUT)
+    had_window = layout is not None and layout.GetViewArrangement() in own_layouts
+    yield
+    if had_window:
+        if not layout.IsLayoutDescription(_PLOT_LAYOUT):
+            layout.AddLayoutDescription(_PLOT_LAYOUT, _PLOT_LAYOUT_XML)
+        _arrange_and_fit(layout, _PLOT_LAYOUT)
+
+
+def close_plot() -> None:
+    """Give the window back to a picture that shares it with a plot."""
+    layout = _layout_node()
+    if layout is not None and layout.GetViewArrangement() == _PLOT_LAYOUT:
+        _arrange_and_fit(layout, layout.SlicerLayoutOneUpRedSliceView)
+
+
+def _arrange_and_fit(layout: Node, arrangement: int) -> None:
+    layout.SetViewArrangement(arrangement)
+    for logic in filter(_is_visible, slice_logics()):
+        _fit(logic)
 
 
 def zoom_to(view: Node, centre_ras: Floats, height_mm: float) -> None:
