@@ -18,7 +18,6 @@ from obgyn.geometry.lines import closed, evenly, feet_on, stations_of
 from obgyn.geometry.raster import fill
 from obgyn.geometry.shapes import SQUARE, Floats, Outline
 from obgyn.geometry.strokes import meant_by, redrawn, traced
-from obgyn.models import assist
 from obgyn.tasks.pelvic_floor.parts import ORGANS, UPRIGHT, PelvicFloorOptions
 from obgyn.vision.marks import Mark, Marker
 from pelvic_floor_accuracy import SPACING_MM, public_frames
@@ -97,9 +96,11 @@ class User:
 
     def correct(self) -> None:
         """Bring every organ within the limit."""
-        for organ, truth in self.truths.items():
+        for organ in sorted(self.truths, key=self._turn_of):
+            truth = self.truths[organ]
             if organ not in self.outlines:
                 self.actions += 3  # Choose the organ, press Draw, and go round it.
+                self.selected = ""  # That puts Redraw away.
                 self.outlines[organ] = traced(Outline, self._by_hand(dense(truth)), SQUARE)
             is_first_try = True
             while worst_mm(self.outlines[organ], truth) > WITHIN_MM:
@@ -107,9 +108,15 @@ class User:
                     return
                 if not self.selected or self.clicks_each_organ or not is_first_try:
                     self._select(organ)
-                self._stroke(organ, whole=not is_first_try and self.is_chosen)
+                self._stroke(organ, whole=not is_first_try)
                 is_first_try = False
         self.actions += 2 * len(self.outlines.keys() - self.truths.keys())  # Choose, and remove.
+
+    def _turn_of(self, organ: str) -> float:
+        """The organ that is furthest off comes first, and those that are missing last."""
+        if organ not in self.outlines:
+            return 0
+        return -worst_mm(self.outlines[organ], self.truths[organ])
 
     def _select(self, organ: str) -> None:
         if not self.selected:
@@ -259,9 +266,10 @@ def main() -> None:
     """Print the figures."""
     arguments = parser(__doc__)
     arguments.add_argument("--split", default="val")
+    arguments.add_argument("--clicks", action="store_true", help="also the assist's, on cysts")
     given = arguments.parse_args()
     strokes(proposed_frames(given.data, given.split, given.model))
-    if assist.is_installed():
+    if given.clicks:
         clicks(given.data)
 
 

@@ -86,6 +86,21 @@ def test_a_cut_right_across_drops_the_smaller_piece_and_leaves_no_tails():
     assert np.hypot(*result.array.T).max() < 102
 
 
+def test_a_stroke_keeps_what_it_curls_round_and_drops_the_larger_rim():
+    curl = np.vstack([[(95, 30)], arc(40, 320, 58, centre=(20, 0)), [(95, -30)]])
+    result = redrawn(circle(), curl, SQUARE)
+    assert encloses(result.array, (20, 0))
+    assert not encloses(result.array, (-70, 0))
+
+
+def test_a_loop_goes_to_the_organ_that_it_overlaps():
+    organs = {"large": circle(), "small": circle(25, (60, -125))}
+    loop = arc(0, 360, 50, centre=(60, -50))
+    assert meant_by(organs, loop, SQUARE, "small", is_chosen=False) == "large"
+    assert meant_by(organs, loop, SQUARE, "small", is_chosen=True) == "small"
+    assert meant_by(organs, loop + 900, SQUARE, "small", is_chosen=False) == "small"
+
+
 @given(kinds, st.floats(0, 360), st.floats(335, 420))
 def test_a_loop_replaces_the_whole_outline_even_if_it_overshoots(kind, start, span):
     loop = arc(start, start + span, 40, centre=(300, 0), count=90)

@@ -14,12 +14,14 @@ from numpy.typing import ArrayLike
 from obgyn.errors import ShapeError
 from obgyn.geometry.curves import resampled, untangled
 from obgyn.geometry.lines import at_stations, closed, evenly, feet_on, line_of, stations_of
+from obgyn.geometry.raster import fill
 from obgyn.geometry.reshaping import F, Freeform
-from obgyn.geometry.shapes import XY, Curve, Floats, signed_area
+from obgyn.geometry.shapes import TINY, XY, Curve, Floats, Pixels, signed_area
 
 POINTS_OF_A_LOOP = 48
 """Follows an organ closely, and leaves its points far enough apart to be dragged."""
 _POINTS_OF_A_STROKE = 120
+_CELLS_ACROSS_A_LOOP = 48
 _LOOP_GAP = 0.1
 """A stroke whose ends are nearer than this share of its length goes all the way round."""
 _LONGEST_TAIL = 0.3
@@ -45,7 +47,8 @@ def goes_round(stroke: ArrayLike, pixel: XY) -> bool:
 def redrawn(shape: F, stroke: ArrayLike, pixel: XY) -> F:
     """The outline with a stroke in place of the arc between its ends.
 
-    Of the two outlines that could be meant, it is the larger. A loop replaces the whole.
+    Of the two outlines that could be meant, it is the thicker: the larger where the stroke is
+    straight, and what it curls round where the rest is a rim. A loop replaces the whole.
     """
     line = _physical(stroke, pixel)
     if _is_loop(line):
@@ -60,7 +63,7 @@ def redrawn(shape: F, stroke: ArrayLike, pixel: XY) -> F:
     start, end = feet_on(ring, arc[[0, -1]]).stations
     onward = np.vstack([arc, _between(ring, end, start, spacing)])
     backward = np.vstack([arc[::-1], _between(ring, start, end, spacing)])
-    polygon = max(untangled(onward), untangled(backward), key=_area)
+    polygon = max(untangled(onward), untangled(backward), key=_thickness)
     if isinstance(shape, Curve):  # A spline swings out between unevenly spaced points.
         polygon = resampled(polygon, max(len(shape.points), POINTS_OF_A_LOOP))
     return _as_shape(type(shape), polygon, pixel)
@@ -69,12 +72,14 @@ def redrawn(shape: F, stroke: ArrayLike, pixel: XY) -> F:
 def meant_by(
     outlines: Mapping[str, Freeform], stroke: ArrayLike, pixel: XY, selected: str, is_chosen: bool
 ) -> str:
-    """The outline that a stroke follows best.
+    """The outline that a stroke follows best, or that a loop overlaps most.
 
     `is_chosen` says that the user has just picked the selected one, which then takes any stroke
     that it can.
     """
     line = _physical(stroke, pixel)
+    if _is_loop(line):
+        return selected if is_chosen else _most_overlapped(outlines, line, pixel, selected)
     misfits = {}
     for name, outline in outlines.items():
         misfits[name] = _misfit(line, line_of(outline) * pixel)
@@ -84,10 +89,28 @@ def meant_by(
     return min(misfits, key=misfits.__getitem__)
 
 
+def _most_overlapped(
+    outlines: Mapping[str, Freeform], loop: Floats, pixel: XY, selected: str
+) -> str:
+    corner = loop.min(axis=0)
+    cell = np.ptp(loop, axis=0).max() / _CELLS_ACROSS_A_LOOP
+    inside = _cells_in((loop - corner) / cell)
+    overlaps = {}
+    for name, outline in outlines.items():
+        polygon = (outline.trace() * pixel - corner) / cell
+        shared = np.count_nonzero(inside & _cells_in(polygon))
+        overlaps[name] = shared / (_area(polygon) + np.count_nonzero(inside) + TINY)
+    best = max(overlaps, key=overlaps.__getitem__)
+    return best if overlaps[best] else selected
+
+
+def _cells_in(polygon: Floats) -> Pixels:
+    cells = np.zeros((_CELLS_ACROSS_A_LOOP, _CELLS_ACROSS_A_LOOP), np.uint8)
+    fill(cells, polygon, 1)
+    return cells
+
+
 def _misfit(line: Floats, ring: Floats) -> float:
-    if _is_loop(line):
-        to_stroke = feet_on(closed(line), evenly(ring, POINTS_OF_A_LOOP)).distances
-        return float(feet_on(ring, line).distances.mean() + to_stroke.mean())
     line = _without_tails(line, ring)
     if not _ends_on(line, ring):
         return math.inf
@@ -152,6 +175,10 @@ def _between(ring: Floats, start: float, end: float, spacing: float) -> Floats:
 
 def _area(polygon: Floats) -> float:
     return abs(signed_area(polygon))
+
+
+def _thickness(polygon: Floats) -> float:
+    return _area(polygon) / max(stations_of(closed(polygon))[-1], TINY)
 
 
 def _as_shape(kind: type[F], polygon: Floats, pixel: XY) -> F:
