@@ -12,7 +12,7 @@ from obgyn.geometry.shapes import TINY, XY, Curve, Outline
 
 Freeform: TypeAlias = Outline | Curve
 """The closed shapes that may take any form."""
-F = TypeVar("F", Outline, Curve)
+F = TypeVar("F", bound=Freeform)
 
 _LEAST_REACH = 0.1
 _MOST_REACH = 0.5

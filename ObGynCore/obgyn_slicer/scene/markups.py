@@ -224,17 +224,14 @@ class Markups:
         self.released.emit()
 
     def _on_press(self, name: str, node: Node, _: object) -> None:
-        if self.nodes.get(name) is node and name in self.drawing:
+        if name in self.drawing and node is self.nodes[name]:
             handle = node.GetDisplayNode().GetActiveControlPoint()
             self.hold(name, handle if handle >= 0 else None)
 
     def _on_change(self, name: str, node: Node, _: object) -> None:
         shape = self._placed.get(name)
-        is_shown = self.nodes.get(name) is node and name in self.drawing
+        is_shown = name in self.drawing and node is self.nodes.get(name)
         if self._is_updating or not is_shown or shape is None or self.canvas is None:
-            return
-        if node.GetNumberOfDefinedControlPoints() < node.GetNumberOfControlPoints():
-            self._restore(name, shape, self.canvas)
             return
         handles = to_pixels(self.canvas.pixel_to_ras, positions(node))
         edit = _edit_to(name, shape, np.nan_to_num(handles).clip(-_FURTHEST_PX, _FURTHEST_PX))
@@ -247,13 +244,6 @@ class Markups:
             self.drag(name, edit.handle, edit.to)
         if not self.dragging:
             self.released.emit()
-
-    def _restore(self, name: str, shape: Shape, canvas: Canvas) -> None:
-        """The Delete key has hidden a caliper, which would leave its value without it."""
-        self._is_updating = True
-        del self._placed[name]
-        self._move(name, shape, shape.handles(), True, canvas)
-        self._is_updating = False
 
 
 def _height(part: Part) -> int:

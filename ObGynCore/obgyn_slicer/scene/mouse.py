@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -64,7 +64,7 @@ class Mouse:
             interactor.RemoveObserver(tag)
         self._observers = []
         self._press = None
-        handlers = {
+        handlers: dict[int, Callable[[Node, Any, object], None]] = {
             vtk.vtkCommand.MouseMoveEvent: self._on_move,
             vtk.vtkCommand.LeftButtonPressEvent: self._on_press,
             vtk.vtkCommand.LeftButtonReleaseEvent: self._on_release,

@@ -55,6 +55,18 @@ def select_shape(session: Session, name: str | None, handle: int | None = None) 
     session.overlay.select(name, handle)
 
 
+def choose_part(session: Session, name: str) -> None:
+    """Select a part if the frame has it. While redrawing, a missing outline is asked for."""
+    frame = session.pane_for(name).frame
+    is_outline = issubclass(session.task.part(name).shape, Freeform)
+    if name in session.editor.visible(session.case, frame):
+        select_shape(session, name)
+    elif is_outline and session.overlay.tool is Tool.REDRAW:
+        draw(session, name)
+    else:
+        select_shape(session, None)
+
+
 def shown_shape(session: Session, name: str) -> Shape:
     """A part as the frame in view shows it. It must be there."""
     part = session.task.part(name)
