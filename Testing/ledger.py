@@ -99,6 +99,10 @@ class Ledger:
     """The signatures of the decisions that somebody, somewhere, has knowingly gone on from."""
     follows: dict = field(default_factory=dict)
     """For each `Work`, the decisions that it is sure to have been made from."""
+    heart_rates: set = field(default_factory=set)
+    """Each that was typed, after its study and its fetus."""
+    signed_heart_rates: set = field(default_factory=set)
+    signers: set = field(default_factory=set)
 
     def has(self, work):
         """Whether somebody has made this decision."""

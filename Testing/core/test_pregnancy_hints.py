@@ -201,7 +201,7 @@ def test_rows_of_one_examination_that_differ_stop_the_run(clinic, capsys):
     )
 
     assert status == 2
-    assert "line 3: A.heartbeat differs from hints.csv, line 2" in capsys.readouterr().err
+    assert "line 3: heartbeat of fetus A differs from hints.csv, line 2" in capsys.readouterr().err
     assert not list(clinic.out.glob("*.json"))
 
 

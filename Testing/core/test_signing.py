@@ -149,6 +149,12 @@ def test_a_letter_dates_as_its_scan_would_have_and_holds_for_later_visits():
     assert [sizes.is_typed for sizes in later.context("A").earlier] == [True, False]
 
 
+def test_a_date_that_only_a_letter_gave_was_never_in_force():
+    today = with_typed(visit(sized(29, on=29), due_date=str(DUE)), "CRL", 65, on=12)
+
+    assert "It was" not in by_name(today)["EDD"].note
+
+
 def test_a_letter_that_agrees_confirms_the_period():
     today = with_typed(visit(sized(29, on=34), lmp=PERIOD), "CRL", 55, on=12)
 
@@ -269,7 +275,7 @@ def test_looking_at_another_image_takes_nothing_back(report):
 
 def test_an_image_that_gives_no_value_is_named():
     off = measured("FL", -300, "corrected")
-    with pytest.raises(ObGynError, match="x gives no value. The shape lies outside"):
+    with pytest.raises(ObGynError, match=r"x gives no value\. The shape lies outside"):
         signed(visit([measured("HC", 200), off]))
 
 
@@ -300,6 +306,13 @@ def test_two_readers_conclusions_are_disputed_and_neither_signature_holds():
     assert "Ann or Ben" in merged.conflict
     assert merged.signature is None
     assert merged.due_date == DUE
+
+
+def test_a_disputed_entry_is_named_in_words():
+    copies = [Entered().revised(entering.typed_value("B", "heart_rate", n)) for n in (140, 150)]
+    merged = Examination(sized(20, on=20), merged_entries(copies))
+
+    assert merged.conflict == "Readers disagree on Heart rate of fetus B: 140 or 150."
 
 
 def test_a_signature_survives_a_merge_with_a_copy_that_says_the_same(report):

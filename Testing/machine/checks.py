@@ -87,20 +87,32 @@ class Checks:
 
     def check_approved_table(self, study, rows):
         by_name = {(row["fetus"], row["name"]): row for row in rows}
+        assert len({row["value"] for row in rows if row["name"] == "EDD"}) <= 1, rows
         for (fetus, name), row in by_name.items():
+            if name == "heart_rate" and row["value"]:
+                self.check_heart_rate(study, row)
             if name == "GA_known" and number(row) is not None:
                 self.check_age(study, row)
             for task in study.tasks:
                 if name == SIZE_OF[task] and row["status"] == "approved":
                     self.check_approved_size(study, task, fetus, by_name)
 
+    def check_heart_rate(self, study, row):
+        """It was typed for this fetus at this visit, and is approved only if it was signed."""
+        typed = study, row["fetus"], number(row)
+        assert typed in self.ledger.heart_rates, row
+        assert row["status"] != "approved" or typed in self.ledger.signed_heart_rates, row
+
     def check_age(self, study, row):
-        """It comes from this patient's own last period, or this fetus's own approved CRL."""
-        if number(row) in map(study.age_days, study.last_periods):
-            return
-        assert study is TWINS, row
-        crls = self.ledger.approvals(TWINS_EARLIER.scans, "crl")
-        assert row["fetus"] in [work.fetus for work in crls], row
+        """It comes from this patient's own last period, or from one of her own scans."""
+        if row["note"].startswith("By the last period"):
+            assert number(row) in map(study.age_days, study.last_periods), row
+        elif not row["note"].startswith("By today's ultrasound"):
+            assert study is TWINS, row
+            assert "of 2026-04-01" in row["note"], row
+            scans = TWINS_EARLIER.scans
+            is_approved = any(self.ledger.approvals(scans, task) for task in TWINS_EARLIER.tasks)
+            assert is_approved or "isn't approved" in row["note"], row
 
     def check_approved_size(self, study, task, fetus, by_name):
         size = by_name[fetus, SIZE_OF[task]]
@@ -122,7 +134,7 @@ class Checks:
                 ways = list(repeats_that_give(mm, self.ledger.approvals(scans, task)))
                 assert ways, report
                 readers |= {work.reader for way in ways for work in way}
-        assert set(report.verifiers) <= readers
+        assert set(report.verifiers) <= readers | self.ledger.signers
 
     def check_reports_of(self, project, study):
         """An examination's SR and PDF say what its table does, as long as they bear its name.

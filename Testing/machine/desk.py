@@ -5,9 +5,13 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 
+import pytest
+
 from ledger import Seen, Work, is_close
 from machine.studies import STUDY_OF, USERS_FILES, USUAL_MM, chosen, scan_named
 from obgyn.errors import ObGynError
+from obgyn.study.approving import why_not_signable
+from obgyn.study.report import Report
 from practice import StructuredReport, draw
 
 
@@ -210,6 +214,44 @@ class Desk:
         self.ledger.taken_back.discard(decision.signature)
         self.ledger.went_on([work], decision)
         return decision
+
+    def type_heart_rate(self):
+        rate = 100 + next(self.serial)
+        self.ledger.heart_rates.add((STUDY_OF[self.scan], self.logic.case.fetus, rate))
+        self.logic.type_value("heart_rate", rate)
+        assert self.logic.examination().signature is None
+
+    def sign(self, choice):
+        """Sign the examination, or be refused. Returns whether it is signed."""
+        if self.turn_to(choice).works[0].mm is None:
+            self.draw(choice)
+        before = self.logic.examination()
+        if why_not_signable(before):
+            self.counts["(signatures that were refused)"] += 1
+            with pytest.raises(ObGynError):
+                self.logic.sign()
+            return False
+        decisions = set()
+        for case in before.gathered.cases:
+            if not case.is_blank and (case.state != "approved" or case in before.lapsed):
+                decisions.add(self.expect(case, "approved"))
+        self.logic.sign()
+        self.note_signature(decisions)
+        return True
+
+    def note_signature(self, decisions):
+        signed = self.logic.examination()
+        assert signed.signature.reader == self.reader
+        assert Report.of_examination(signed).approved
+        assert decisions <= set(map(self.work_of, signed.gathered.cases))
+        self.ledger.signers.add(self.reader)
+        for result in signed.table():
+            if result.name == "heart_rate":
+                typed = STUDY_OF[self.scan], result.fetus, result.value
+                self.ledger.signed_heart_rates.add(typed)
+        self.homes[self.computer] |= decisions
+        if self.worklist:
+            self.worklist.works |= decisions
 
     def type_date(self, choice):
         study = STUDY_OF[self.scan]

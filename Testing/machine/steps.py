@@ -167,6 +167,20 @@ class Practice(RuleBasedStateMachine):
         if self.desk.worklist:
             self.desk.worklist.works |= decisions
 
+    @rule(choice=choices, is_conclusion=st.booleans())
+    def type_something(self, choice, is_conclusion):
+        self.took("type")
+        if is_conclusion:
+            self.desk.logic.set_conclusion(chosen(["Normal.", "Scan again.", None], choice))
+        else:
+            self.desk.type_heart_rate()
+
+    @rule(choice=choices, formats=formats)
+    def sign_and_export(self, choice, formats):
+        self.took("sign and export")
+        if self.desk.sign(choice):
+            self.export_to(chosen(self.folders.projects, choice), formats)
+
     @rule(choice=choices)
     def edit_and_undo(self, choice):
         self.took("edit and undo")

@@ -145,14 +145,16 @@ def test_a_signed_examination_is_verified_in_a_folder_and_on_another_computer(cl
     clinic.logic.set_task("abdomen")
     assert clinic.examination.signature
     clinic.logic.set_task("femur")
-    clinic.logic.export(tmp_path / "out", ["csv"])
+    clinic.logic.export(tmp_path / "out", ["csv", "sr"])
 
     assert obgyn("report", tmp_path / "out", "--out", tmp_path / "sr", "--export", "csv,sr") == 0
 
     assert examination_rows(tmp_path / "sr")["heart_rate"]["status"] == "approved"
     assert structured_reports(tmp_path / "sr")[0].is_verified
     clinic.restart("Ben")
-    clinic.logic.open(next((tmp_path / "out").glob("*.femur.case.json")))
+    for path in sorted((tmp_path / "scans").iterdir())[1:]:
+        clinic.logic.open(path)
+    clinic.logic.open(next((tmp_path / "out").glob("*.sr.dcm")))
     assert clinic.examination.signature.reader == "Ann"
     assert clinic.examination.table() == table
 

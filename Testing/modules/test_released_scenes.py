@@ -183,7 +183,7 @@ def test_an_approval_doesnt_cover_a_last_period_that_is_typed_later(clinic, logi
     logic = logic_for("head")
     logic.open(case_file(clinic, "head-hadlock-with-last-period"))
 
-    logic.set_examination(lmp="2026-01-01")
+    logic.set_examination(lmp="2025-11-10")
 
     rows = {row["name"]: row for row in examination(export(logic).folder)}
     assert rows["HC"]["status"] == "approved"

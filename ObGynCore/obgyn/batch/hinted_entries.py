@@ -15,7 +15,7 @@ from obgyn.cases.settings import Scalar
 from obgyn.errors import DocumentError, ObGynError
 from obgyn.record.folder import FolderRecord
 from obgyn.study import entering
-from obgyn.study.entered import Answers, Entered, Hinted, choice_name
+from obgyn.study.entered import Answers, Entered, Hinted, choice_name, title_of
 
 _DATES_GIVEN = frozenset(DATING_DECISIONS) - {"reason", "embryo_days"}
 
@@ -73,7 +73,7 @@ def _agreed(rows: Sequence[SaidOf], entered: Entered) -> dict[str, Hinted]:
             said_where.setdefault(name, said.where)
             if hinted.setdefault(name, hint).value != hint.value:
                 raise DocumentError(
-                    f"{said.where}: {name} differs from {said_where[name]}, "
+                    f"{said.where}: {title_of(name)} differs from {said_where[name]}, "
                     "which is of the same examination."
                 )
     return hinted

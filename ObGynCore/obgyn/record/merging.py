@@ -121,6 +121,8 @@ def merged_entries(copies: Iterable[Entered]) -> Entered:
 def _in_words(value: Scalar | None) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:g}"
     return "none" if value is None else str(value)
 
 

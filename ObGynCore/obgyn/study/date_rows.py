@@ -7,7 +7,7 @@ from datetime import date
 
 from obgyn.errors import OutOfRange
 from obgyn.messages import Message
-from obgyn.references.dates import Dating, DatingSource
+from obgyn.references.dates import Dating, DatingScan, DatingSource
 from obgyn.results.codes import GESTATIONAL_AGE, loinc
 from obgyn.results.findings import Finding, Note
 from obgyn.results.quantity import Biometry, Quantity, Section
@@ -37,6 +37,7 @@ _ACOG = Message(
     "ACOG 700, by the row of the earlier age, which was not checked against the primary text"
 )
 _NO_CENTILES = Message("This scan sets the date, so its sizes have no centiles.")
+_CONSIDER_GROWTH = Message("Established dates stand: consider growth.")
 _LATE = Message("This late, redating can hide growth restriction.")
 
 
@@ -74,12 +75,21 @@ def by_ultrasound(pregnancy: Pregnancy, fetus: str, context: Context) -> list[Re
     if fetus not in pregnancy.today.living:
         return results
     approved = all(result.approved for result in results)
-    comparison = pregnancy.comparison
-    if comparison and comparison.scan.fetus == fetus:
+    comparison = _comparison(pregnancy, fetus, results[0].number if results else None)
+    if comparison:
         results.append(replace(_difference(comparison, pregnancy), approved=approved))
     for result in _due_date(pregnancy, is_measured=bool(results)):
         results.append(replace(result, approved=approved and result.approved))
     return results
+
+
+def _comparison(pregnancy: Pregnancy, fetus: str, age_days: float | None) -> Comparison | None:
+    """A smaller twin is compared only with a date that isn't from its own scan."""
+    if pregnancy.comparison and pregnancy.comparison.scan.fetus == fetus:
+        return pregnancy.comparison
+    if age_days is None or pregnancy.dating is None or pregnancy.is_dated_today:
+        return None
+    return Comparison(DatingScan(pregnancy.today.day, age_days, fetus), pregnancy.dating)
 
 
 def _combined_age(context: Context) -> list[Result]:
@@ -126,13 +136,9 @@ def _said_of_due_date(pregnancy: Pregnancy, dating: Dating) -> tuple[Note, ...]:
         said.append(Message("Today's ultrasound confirms it."))
     if dating.scan and len(pregnancy.fetuses) > 1:
         said.append(Message("It is from the largest fetus, {fetus}.", fetus=dating.scan.fetus))
-    for change in reversed(pregnancy.history):
-        if change.dating.due_date != dating.due_date:
-            was = change.dating
-            said.append(
-                Message("It was {day}, by {source}.", day=was.due_date, source=was.describe())
-            )
-            break
+    was = pregnancy.former
+    if was:
+        said.append(Message("It was {day}, by {source}.", day=was.due_date, source=was.describe()))
     if dating.reason:
         said.append(Message("Reason: {reason}.", reason=dating.reason.removesuffix(".")))
     if pregnancy.is_dated_today:
@@ -164,6 +170,8 @@ def _advice(comparison: Comparison, pregnancy: Pregnancy) -> Message:
     assert pregnancy.dating is not None
     if pregnancy.is_dated_today:
         return Message("The due date is now this scan's.")
+    if comparison is not pregnancy.comparison:
+        return _CONSIDER_GROWTH
     is_late = comparison.dating.days >= THIRD_TRIMESTER_DAYS
     if pregnancy.dating.is_unconfirmed_period and is_late:
         return Message(
@@ -173,7 +181,7 @@ def _advice(comparison: Comparison, pregnancy: Pregnancy) -> Message:
         )
     if pregnancy.dating.source is DatingSource.LAST_PERIOD and pregnancy.dating.is_chosen:
         return Message("The clinician keeps the last period.")
-    return Message("Established dates stand: consider growth.")
+    return _CONSIDER_GROWTH
 
 
 def _by(dating: Dating) -> Message:

@@ -85,6 +85,8 @@ class Course:
     period: Dating | None = None
     """By the last period that was entered last, whether or not that dates."""
     history: list[DatingChange] = field(default_factory=list)
+    reported: list[Dating] = field(default_factory=list)
+    """As it stood at each visit that had a report, which a letter's hasn't."""
     comparison: Comparison | None = None
     """Of the latest visit's scan."""
     notes: list[Message] = field(default_factory=list)
@@ -92,7 +94,6 @@ class Course:
     questions: list[Question] = field(default_factory=list)
     is_settled: bool = False
     """Whether changing the date at the latest visit takes a reason."""
-    _is_reported: bool = False
     _is_signed: bool = False
     _contradicted: Visit | None = None
     """The last signed visit, if what has been added since gives another date than it states."""
@@ -133,7 +134,7 @@ class Course:
             self.period = self.period.on(day)
         if self.dating:
             self.dating = self.dating.on(day)
-            self.is_settled = self._is_reported and (self._is_signed or self.is_final)
+            self.is_settled = bool(self.reported) and (self._is_signed or self.is_final)
         return self.dating
 
     @staticmethod
@@ -154,7 +155,7 @@ class Course:
         if dating is None or dating.is_unconfirmed_period:
             self.dating = period
             return
-        is_fixed = self._is_signed if is_typed else self._is_reported
+        is_fixed = self._is_signed if is_typed else bool(self.reported)
         if dating.scan and known is None and not dating.is_chosen and not is_fixed:
             self.dating = self._with_late_period(dating, dating.scan, period)
         elif is_typed and not period.agrees_with(dating):
@@ -244,7 +245,8 @@ class Course:
         if is_today and not reason and self._needs_reason(visit, before, dating):
             text = Message("Why is the due date set to {day}? Give a reason.", day=dating.due_date)
             self.questions.append(Question(Topic.REASON, text))
-        self._is_reported = self._is_reported or not visit.is_letter
+        if not visit.is_letter:
+            self.reported.append(dating)
         self._is_signed = self._is_signed or bool(visit.signed_at)
 
     def _compare_with_signed(self, visit: Visit, dating: Dating, is_today: bool) -> None:
@@ -271,6 +273,13 @@ class Course:
         if before is None or before.agrees_with(dating) or not self.is_settled:
             return False
         return dating.scan is None and dating.confirmed_by is None
+
+    def former(self) -> Dating | None:
+        """The last dating that a visit reported with another due date than today's."""
+        for dating in reversed(self.reported):
+            if self.dating and dating.due_date != self.dating.due_date:
+                return dating.on(self.dating.day)
+        return None
 
     def open_questions(self) -> list[Question]:
         """All that the dating asks, once today's visit has been taken in."""

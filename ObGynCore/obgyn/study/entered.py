@@ -19,7 +19,7 @@ from obgyn.cases.lineage import Lineage, fingerprint
 from obgyn.cases.settings import Accepts, Scalar, Settings, accepting
 from obgyn.errors import DocumentError
 from obgyn.messages import Message
-from obgyn.study.typed import PLACENTA, PRESENTATION
+from obgyn.study.typed import PLACENTA, PRESENTATION, typable
 from obgyn.study.visit import Visit
 
 Entries: TypeAlias = Mapping[str, Scalar | None]
@@ -81,6 +81,23 @@ def typed_name(fetus: str, quantity: str, day: date | None = None) -> str:
 def choice_name(fetus: str, task: str) -> str:
     """The name of the entry that holds the key of the scan which counts for a task."""
     return f"{fetus}.{_COUNTS}.{task}"
+
+
+def title_of(name: str) -> str:
+    """An entry's name in a message."""
+    fetus, _, rest = name.partition(".")
+    if not rest:
+        return name
+    kind, _, subject = rest.partition(".")
+    title = rest
+    if kind == _COUNTS:
+        title = Message("the {task} image that counts", task=subject)
+    elif kind == _TYPED:
+        quantity, _, day = subject.partition(".")
+        title = typable()[quantity].title if quantity in typable() else quantity
+        if day:
+            title = Message("{title} on {day}", title=title, day=day)
+    return Message("{title} of fetus {fetus}", title=title, fetus=fetus)
 
 
 def _unentered() -> Lineage:

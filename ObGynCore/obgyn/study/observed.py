@@ -19,7 +19,7 @@ from obgyn.references.viability import Seen
 from obgyn.results.quantity import Quantity
 from obgyn.results.result import Result
 from obgyn.study import typed
-from obgyn.study.entered import Answers, Entered
+from obgyn.study.entered import Answers, Entered, title_of
 from obgyn.study.questions import Question, Topic
 from obgyn.study.repeats import Gathered, gather
 from obgyn.study.visit import Size, Visit
@@ -76,7 +76,9 @@ class Observed:
         for name, values in self.entered.disputed.items():
             entries[name] = None
             disputed[name] = None
-            conflict = Message("Readers disagree on {name}: {values}.", name=name, values=values)
+            conflict = Message(
+                "Readers disagree on {name}: {values}.", name=title_of(name), values=values
+            )
         for case in self.cases:
             for name, value in case.facts.stored().items():
                 if name not in entries and copies.setdefault(name, value) != value:

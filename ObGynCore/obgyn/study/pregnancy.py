@@ -38,6 +38,8 @@ class Pregnancy:
     """Why today's dates give no age."""
     last_period: date | None = None
     history: tuple[DatingChange, ...] = ()
+    former: Dating | None = None
+    """The last one that was in force at a visit, and had another due date."""
     comparison: Comparison | None = None
     """Of today's scan with the dates."""
     is_settled: bool = False
@@ -252,6 +254,7 @@ class _Walk:
             dating=course.dating,
             last_period=first_day(course.period) if course.period else None,
             history=tuple(history),
+            former=course.former(),
             comparison=course.comparison,
             is_settled=course.is_settled,
             notes=(*self.notes, *course.notes),
