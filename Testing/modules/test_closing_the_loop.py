@@ -100,8 +100,7 @@ def test_the_keyboard_autosave_and_resuming_after_a_crash(open_panel, tmp_path):
     panel.press("leastCertainFirst")
     certainties = [entry.certainty for entry in panel.logic.review.worklist.entries]
     assert certainties == sorted(certainties)
-    panel["reader"].setText("Second")
-    panel["reader"].editingFinished.emit()
+    panel.type("reader", "Second")
     assert panel.text("worklistCounts") == "Second: 5 waiting."
     assert panel.logic.case.state == "proposed"
     panel.press("sample")
@@ -141,7 +140,7 @@ def test_a_case_that_cant_be_saved_stays_on_the_screen(open_panel, tmp_path):
         panel.key(key)
     assert panel.text("message")[:6] == "scan2:"
     assert panel.results() == {}
-    panel["caseNumber"].setValue(1)
+    panel.press_row("cases", 0)
     panel.idle()
     assert panel.results() == results
 
@@ -330,7 +329,7 @@ def test_a_long_list_finds_renamed_scans_in_the_background(
     monkeypatch.setattr(worklist_module, "_SCANS_CHECKED_AT_ONCE", 0)
     panel = start(open_panel, tmp_path)
     assert panel.text("worklistCounts").endswith(": 2 waiting, 1 approved.")
-    assert panel.text("worklistCase") == "of 3: scan1, waiting"
+    assert panel.text("worklistCase").endswith("2 of 3: scan1, waiting")
     panel.key("A")
     assert panel.text("worklistCounts").endswith(": 1 waiting, 2 approved.")
 

@@ -222,7 +222,7 @@ def test_a_result_that_comes_too_late_is_dropped(panel, tmp_path, head, interrup
     panel.logic.open(write_dicom(tmp_path / "clip.dcm", *[head[0]] * 60))
     panel.press("measure", wait=False)
     assert panel["progress"].isVisible()
-    assert not panel["measure"].isEnabled()
+    assert panel.next_step() is None
     if interruption == "cancel":
         panel.press("cancel")
     elif interruption == "close":

@@ -31,7 +31,7 @@ def test_the_crl_gives_a_centile_and_stays_with_its_image(panel, tmp_path):
     panel.press("measure")
     assert panel["crl"].value() == 0
     assert list(panel.results()) == ["NT"]
-    assert "3.5 mm or more" in panel.text("alerts")
+    assert "3.5 mm or more" in panel.text("findings")
 
 
 def test_zoomed_calipers_drag_freely(panel):

@@ -351,13 +351,13 @@ def test_an_earlier_visit_is_shown_and_can_be_unlinked(panel, scan):
     next_day()
     later = scan()
     approved(panel, later)
-    assert panel.text("visits") == "Linked earlier visit, 2026-01-12: CRL 30.0 mm"
+    assert panel.text("visits") == "2026-01-12: CRL 30.0 mm"
     assert examination(panel)["Gestational age"] == "29w 6d"
     panel.press("link")
     next_day()
     panel.logic.open(later)
     panel.choose("task", "femur")
-    assert "Unlinked" in panel.text("visits")
+    assert "unlinked" in panel.text("visits")
     assert "Gestational age" not in examination(panel)
     (visit,) = panel.logic.linked_visits()
     panel.logic.set_link(visit, True)
@@ -416,7 +416,7 @@ def test_a_lapsed_approval_is_shown_isnt_sent_and_can_be_renewed(panel, scan):
     assert not panel["approveAgain"].isVisible()
     panel.logic.set_examination(lmp=LAST_PERIOD)
     assert panel.text("state").startswith("Not approved")
-    assert "changed: 2." in panel.text("lapsed")
+    assert "lapse: 2." in panel.text("lapsed")
     panel.logic.sharing.set_destination("dicom://PACS@127.0.0.1:1")
     with pytest.raises(ObGynError, match="Only approved"):
         panel.logic.sharing.send()
@@ -439,7 +439,7 @@ def test_nothing_is_sent_that_has_changed_meanwhile(panel, scan, pacs):
     panel.logic.sharing.send(wait=False)
     panel.logic.draw("FL", [(100, 100), (180, 100)])
     panel.idle()
-    assert "Nothing was sent" in panel.text("exportFailure")
+    assert "Nothing was sent" in panel.text("message")
     assert pacs.files() == []
 
 
@@ -569,7 +569,7 @@ def test_work_goes_on_without_the_record_and_is_kept_later(panel, scan, fault):
         assert time.monotonic() < deadline
         slicer.app.processEvents()
     assert recorded(path).shapes == panel.logic.case.shapes
-    assert panel["ga_days"].value() == 199
+    assert panel.text("ga_days") == "28+3"
 
 
 def test_the_self_test_leaves_the_record_alone(panel):

@@ -89,12 +89,11 @@ def test_other_modules_reopen_their_sr(open_panel, tmp_path, name):
 def test_only_approved_results_go_and_only_where_the_user_said(panel, pacs):
     def send():
         panel.press("send")
-        return panel.text("message") + panel.text("exportFailure") + panel.text("exported")
+        return panel.text("message") + panel.text("exported")
 
     assert "Set the PACS first" in send()
     for address in (pacs.dimse.replace("PACS", "OTHER"), pacs.dimse):
-        panel["pacs"].setText(address)
-        panel["pacs"].editingFinished.emit()
+        panel.type("pacs", address)
         if "OTHER" in address:
             assert "Only approved" in send()
             panel.press("approve")

@@ -37,7 +37,7 @@ def panel(open_panel, tmp_path):
     write_study(tmp_path / "study", PELVIS, "dicom")
     panel = open_panel("UterusKeypoints")
     panel.desktop.chosen_path = tmp_path / "study"
-    panel.press("openFolder")
+    panel.press("open")
     return panel
 
 
