@@ -11,6 +11,7 @@ from obgyn.tasks.task import Task
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.panel.section import Section
 from obgyn_slicer.panel.widgets import plain, refill, row, show_choice
+from obgyn_slicer.tools.drawing import choose_part
 
 _ARROWS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, -1), "Down": (0, 1)}
 _NUDGES_PX = {"": 1.0, "Shift+": 5.0, "Ctrl+": 0.2}
@@ -50,7 +51,7 @@ class DrawingSection(Section[MeasurementLogic]):
         return str(self.parts.currentData)
 
     def _select(self, name: str) -> None:
-        self.logic.select_shape(name if self._is_drawn(name) else None)
+        choose_part(self.session, name)
 
     def _draw(self) -> None:
         self.logic.draw(self.part)
