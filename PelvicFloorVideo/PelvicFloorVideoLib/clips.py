@@ -6,7 +6,7 @@ from obgyn.cases.hint import Hint
 from obgyn.errors import ObGynError
 from obgyn.messages import Message
 from obgyn.results.findings import Phase
-from obgyn.tasks.pelvic_floor.editor import edited_organs
+from obgyn.tasks.pelvic_floor.editor import edited_shapes
 from obgyn.tasks.pelvic_floor.manoeuvre import phase_frame, with_phase_frame
 from obgyn.tasks.pelvic_floor.parts import PelvicFloorOptions
 from obgyn_slicer.session import Session
@@ -33,7 +33,7 @@ def set_interpolation(session: Session, between: str) -> None:
     """Choose how the frames between key frames are filled, and fill them again."""
     case = session.settled()
     case = case.with_inputs(options=case.options.changed(between=between))
-    session.edit(case, _NO_FRAME, *edited_organs(case))
+    session.edit(case, _NO_FRAME, *edited_shapes(case))
 
 
 def use_frame_as(session: Session, phase: str) -> None:

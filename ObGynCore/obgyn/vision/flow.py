@@ -1,206 +1,318 @@
 """How tissue moves through a clip, by optical flow.
 
-Flow is found in a small view of the scan area, and kept on a grid of cells, each of which is two
-pixels of that view wide. Unless it says otherwise, each constant here was chosen by hand.
+Each measured frame is linked to one earlier frame, by the flow from that. It is the frame before
+it, unless a still earlier one looks the same. So a hold, or a return to rest, adds no drift. Frames
+that barely differ from the last measured one aren't measured, but interpolated.
+
+Each constant here was chosen on warps of the pelvic floor's `train` frames.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
-from obgyn.geometry.shapes import Floats, Pixels, bounds
-from obgyn.geometry.views import View
-from obgyn.parallel import in_order
+from obgyn.geometry.shapes import Box, Floats, Pixels
 from obgyn.progress import Progress
-from obgyn.scans.area import scan_area
 from obgyn.scans.scan import Frames, Scan
+from obgyn.vision.places import places_on
+from obgyn.vision.texture import Textures, signed
 
-_LONG_SIDE_PX = 256
-_MIN_SIDE_PX = 32
-_PATCH_PX = 8
-"""The side of the patches that the flow search matches. The view's sides are multiples of it."""
 _PATCH_STRIDE_PX = 4
 _DESCENT_ITERATIONS = 12
-_REFINEMENT_ITERATIONS = 3
-"""With the two above, these are the search's effort: less than OpenCV's medium preset."""
-
-_ANCHOR_INTERVAL_FRAMES = 6
-"""Every so many frames, one is an anchor, from which the flow to those after it is kept."""
-_REFERENCE_EXPIRES_PX = 0.25
-"""Speckle changes as tissue moves, so a frame is matched against only up to this mean shift."""
+_REFINEMENT_ITERATIONS = 2
+"""These three are the search's effort: less than OpenCV's medium preset."""
+_FLOW_CELL_PX = 2
+_THUMBNAIL_CELL_PX = 4
+_MATCH_CELL_PX = 8
+"""Flows, thumbnails and matches are kept on grids of such cells of the texture."""
 _INVERSION_ITERATIONS = 4
 """Fixed-point steps to follow a flow backward."""
-_SMOOTHING_PARTS = 40
-"""A curve's shifts are smoothed along it, over one part in so many of its length."""
 
-_FAN_CLOSING_CELLS = 5
-"""Black gaps narrower than this belong to the fan."""
-_FAN_EROSION_CELLS = 9
-"""The side of a square that must lie in the fan, for the flow at its middle to be trusted."""
-_INFILL_BLUR_CELLS = 15
-"""The side of the box filter that spreads trusted flow to the fan's edge."""
+_SAME_LIKENESS = 0.9
+"""Thumbnails that correlate so well show the tissue in nearly the same place."""
+_MOST_SKIPPED_FRAMES = 3
+_MOST_REFERENCES = 400
+"""So many of the first distinct frames are remembered, to be recognised later."""
+_JUMP_LIKENESS = 0.4
+"""Below this the tissue has jumped, as over dropped frames, and the search gets more guesses."""
+_JUMP_LENGTHS = (1, 2, 3, 4.5)
+"""Those guesses, as multiples of the step before."""
+_GUESS_BLUR_PX = 3
+_LEAST_LINKED_MATCH = 0.45
+"""Flow that matches two frames no better joins pictures that have nothing to do with each other."""
+_LEAST_SHARE_OF_USUAL_MATCH = 0.72
+"""Nor is a link sound that is so much worse than the clip's others."""
+_ASSUMED_MATCHES = (0.85, 0.85, 0.85)
+"""These count among the others, so that a clip of two or three frames has a standard too."""
+_LEAST_LOCAL_MATCH = 0.01
+"""So that a match of 0 always means a link that isn't sound."""
 
-_motions: WeakKeyDictionary[Frames, Motion] = WeakKeyDictionary()
+_motions: WeakKeyDictionary[Frames, dict[Box, Motion]] = WeakKeyDictionary()
 
 
-def motion_of(scan: Scan) -> Motion:
-    """The scan's motion. It lives as long as the scan, so each flow is computed only once."""
-    if scan.frames not in _motions:
-        _motions[scan.frames] = Motion(scan.frames.clone())
-    return _motions[scan.frames]
+@dataclass(frozen=True)
+class Track:
+    """Some points on every frame that isn't blank, in the frame's pixels."""
+
+    points: dict[int, Floats]
+    matches: dict[int, Floats]
+    """For each point, the worst correlation of its surroundings on the way there.
+
+    It is 0 if the way leaves the stretch in which it began.
+    """
+
+
+@dataclass(frozen=True, eq=False)
+class _Link:
+    """The flow to a frame from an earlier one."""
+
+    parent: int
+    flow: Floats
+    matches: Floats
+    """The correlation that it achieves around each place of the earlier frame."""
+    match: float
+    """The same, over the whole picture."""
+
+    def forward(self, points: Floats) -> Floats:
+        return points + _at(self.flow, points, _FLOW_CELL_PX)
+
+    def backward(self, points: Floats) -> Floats:
+        earlier = points
+        for _ in range(_INVERSION_ITERATIONS):
+            earlier = points - _at(self.flow, earlier, _FLOW_CELL_PX)
+        return earlier
+
+
+def motion_of(scan: Scan, near: Floats, progress: Progress) -> Motion:
+    """The motion in the pane that holds a point. It is computed once, and lives with the scan."""
+    by_pane = _motions.setdefault(scan.frames, {})
+    pane = next(places_on(scan, 0, scan.frames.first, near)).pane
+    if pane not in by_pane:
+        by_pane[pane] = Motion(scan, near, progress)
+    return by_pane[pane]
 
 
 class Motion:
-    """Each frame's flow from the anchor frame before it, computed when it is first needed.
+    """A clip's textures, and the links between them."""
 
-    Slow movement is matched against the anchor rather than the previous frame, so that it isn't
-    lost in each step's error.
-    """
+    def __init__(self, scan: Scan, near: Floats, progress: Progress) -> None:
+        maker = Textures(scan, near)
+        self.view = maker.view
+        self.fan = maker.fan
+        self.corners = maker.corners
+        """The pane's top left and bottom right."""
+        self.textures: dict[int, Pixels] = {}
+        """Of the frames that aren't blank."""
+        self.measured: list[int] = []
+        self._links: dict[int, _Link] = {}
+        self._references: list[int] = []
+        thumbnail_cells = self.fan.size // _THUMBNAIL_CELL_PX**2
+        self._reference_thumbnails = np.empty((0, thumbnail_cells), np.float32)
+        search = _Search()
+        for frame in _worth_measuring(self._read(scan, maker, progress)):
+            self._measure(frame, search)
+        usual = np.median([*_ASSUMED_MATCHES, *(link.match for link in self._links.values())])
+        self._least_match = max(_LEAST_LINKED_MATCH, _LEAST_SHARE_OF_USUAL_MATCH * float(usual))
 
-    def __init__(self, frames: Frames) -> None:
-        self._frames = frames
-        self._view = _view_of_scan_area(frames)
-        self._flows: dict[int, Floats] = {}
+    def stretches(self) -> list[list[int]]:
+        """The frames that aren't blank, grouped as far as tissue can be followed between them."""
+        first_of: dict[int, int] = {}
+        stretches: dict[int, list[int]] = {}
+        for frame in self.textures:
+            link = self._links.get(frame)
+            if link and link.match >= self._least_match:
+                first_of[frame] = first_of[link.parent]
+            else:
+                first_of[frame] = first_of.get(self._measured_up_to(frame), frame)
+            stretches.setdefault(first_of[frame], []).append(frame)
+        return list(stretches.values())
 
-    def carry(
-        self, points: Floats, key: int, frames: range, progress: Progress
-    ) -> dict[int, Floats]:
-        """Where a closed curve on frame `key` lies on each of `frames`."""
-        first = _anchor_of(min(key, frames[0]))
-        last = max(key, frames[-1])
-        self._compute_flows(first, last, progress)
-        on_anchors = self._on_anchors(self._view.from_frame(points), key, first, last)
+    def carry(self, points: Floats, key: int) -> Track:
+        """Follow points of frame `key` through the clip. From a blank frame they go nowhere."""
+        if key not in self.textures:
+            return Track({key: points}, {key: np.ones(len(points))})
+        links = self._links
+        if key != self._measured_up_to(key):
+            parent = self._measured_up_to(key)
+            link = _Search().link(parent, self.textures[parent], self.textures[key], [])
+            links = dict(sorted({**links, key: link}.items()))
 
-        carried = []
-        for frame in frames:
-            in_view = self._forward(on_anchors[_anchor_of(frame)], frame)
-            carried.append(self._view.to_frame(in_view))
+        found = {key: self.view.from_frame(points)}
+        matches: dict[int, Floats] = {key: np.ones(len(points))}
+        frame = key
+        while frame in links:
+            link = links[frame]
+            found[link.parent] = link.backward(found[frame])
+            step_matches = self._matches(link, found[link.parent])
+            matches[link.parent] = np.minimum(matches[frame], step_matches)
+            frame = link.parent
+        for frame, link in links.items():
+            if frame not in found:
+                found[frame] = link.forward(found[link.parent])
+                step_matches = self._matches(link, found[link.parent])
+                matches[frame] = np.minimum(matches[link.parent], step_matches)
+        return self.completed(found, matches)
 
-        # An organ's edge bends smoothly, and the flow at each point of it is noisy.
-        shifts = np.array(carried) - points
-        shifts = gaussian_filter1d(shifts, len(points) / _SMOOTHING_PARTS, axis=1, mode="wrap")
-        return dict(zip(frames, points + shifts, strict=True))
+    def completed(self, in_view: dict[int, Floats], matches: dict[int, Floats]) -> Track:
+        """The track through some frames, which include all measured ones, and between them."""
+        known = sorted(in_view)
+        in_frame = self.view.to_frame([in_view[frame] for frame in known])
+        track = Track({}, {})
+        for frame in self.textures:
+            before = bisect_right(known, frame) - 1
+            track.points[frame] = in_frame[before]
+            track.matches[frame] = matches[known[before]]
+            if frame != known[before]:
+                share = (frame - known[before]) / (known[before + 1] - known[before])
+                step = in_frame[before + 1] - in_frame[before]
+                track.points[frame] = in_frame[before] + share * step
+        return track
 
-    def _on_anchors(self, points: Floats, key: int, first: int, last: int) -> dict[int, Floats]:
-        """Where points of frame `key` lie on each anchor between two frames."""
-        interval = _ANCHOR_INTERVAL_FRAMES
-        own_anchor = _anchor_of(key)
-        found = {own_anchor: self._backward(points, key)}
-        for anchor in range(own_anchor, first, -interval):
-            found[anchor - interval] = self._backward(found[anchor], anchor)
-        for anchor in range(own_anchor + interval, last, interval):
-            found[anchor] = self._forward(found[anchor - interval], anchor)
-        return found
+    def shows(self, points: Floats) -> Floats:
+        """For points of a frame, 1 where they lie in the fan and 0 where they don't."""
+        cells = self.view.from_frame(points).astype(np.float32)
+        return np.asarray(cv2.remap(self.fan, cells[None], None, cv2.INTER_NEAREST)[0])  # type: ignore[call-overload]
 
-    def _shift(self, points: Floats, frame: int) -> Floats:
-        """How far points of a frame's anchor have moved by that frame."""
-        if frame == 0:
-            return np.zeros_like(points)
-        cells = (points[None] - 0.5) / 2
-        return np.asarray(_flow_at(self._flows[frame], cells)[0])
+    def _read(
+        self, scan: Scan, maker: Textures, progress: Progress
+    ) -> Iterator[tuple[int, Floats]]:
+        """Keep each frame's texture, and give its number with its thumbnail."""
+        for frame, pixels in enumerate(scan.frames):
+            progress(frame / len(scan.frames))
+            texture = maker.of(pixels)
+            if texture is not None:
+                self.textures[frame] = texture
+                yield frame, _thumbnail(texture)
 
-    def _forward(self, points: Floats, frame: int) -> Floats:
-        """From a frame's anchor to the frame."""
-        return points + self._shift(points, frame)
+    def _matches(self, link: _Link, points: Floats) -> Floats:
+        """Around points of a link's earlier frame. A link that isn't sound has none."""
+        if link.match < self._least_match:
+            return np.zeros(len(points))
+        return np.maximum(_at(link.matches, points, _MATCH_CELL_PX), _LEAST_LOCAL_MATCH)
 
-    def _backward(self, points: Floats, frame: int) -> Floats:
-        """From a frame to its anchor."""
-        earlier = points
-        for _ in range(_INVERSION_ITERATIONS):
-            earlier = points - self._shift(earlier, frame)
-        return earlier
+    def _measured_up_to(self, frame: int) -> int:
+        return self.measured[bisect_right(self.measured, frame) - 1]
 
-    def _compute_flows(self, first: int, last: int, progress: Progress) -> None:
-        anchors = range(first, last, _ANCHOR_INTERVAL_FRAMES)
-        missing = [anchor for anchor in anchors if anchor + 1 not in self._flows]
-        computed = in_order(self._flows_from_first, self._stretches(missing))
-        for done, (anchor, flows) in enumerate(zip(missing, computed, strict=True)):
-            self._flows.update(enumerate(flows, anchor + 1))
-            progress(done / len(missing))
+    def _measure(self, frame: int, search: _Search) -> None:
+        thumbnail = _thumbnail(self.textures[frame])
+        likeness = self._reference_thumbnails @ thumbnail
+        is_same = likeness >= _SAME_LIKENESS
+        if is_same.any():
+            parent = self._references[int(is_same.argmax())]
+            self._links[frame] = search.link(
+                parent, self.textures[parent], self.textures[frame], []
+            )
+        elif self.measured:
+            self._links[frame] = self._step_to(frame, thumbnail, likeness, search)
+        if not is_same.any() and len(self._references) < _MOST_REFERENCES:
+            self._references.append(frame)
+            self._reference_thumbnails = np.vstack([self._reference_thumbnails, thumbnail])
+        self.measured.append(frame)
 
-    def _stretches(self, anchors: list[int]) -> Iterator[list[Pixels]]:
-        """The frames from each anchor up to and including the next."""
-        for anchor in anchors:
-            stop = min(anchor + _ANCHOR_INTERVAL_FRAMES + 1, len(self._frames))
-            yield list(self._frames.between(anchor, stop))
-
-    def _flows_from_first(self, frames: list[Pixels]) -> list[Floats]:
-        """The flow from the first frame to each of the others."""
-        reference, *others = map(self._view.sample, frames)
-        search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-        search.setPatchStride(_PATCH_STRIDE_PX)
-        search.setGradientDescentIterations(_DESCENT_ITERATIONS)
-        search.setVariationalRefinementIterations(_REFINEMENT_ITERATIONS)
-
-        fan = _Fan(_halved(reference))
-        columns = np.arange(reference.shape[1] // 2)
-        rows = np.arange(reference.shape[0] // 2)
-        cells = np.dstack(np.meshgrid(columns, rows)).astype(np.float32)
-
-        to_reference = np.zeros_like(cells)
-        flows = []
-        for other in others:
-            found = search.calc(reference, other, None)  # type: ignore[call-overload]
-            from_reference = fan.with_edge_filled(_halved(found))
-            flow = to_reference + _flow_at(from_reference, cells + to_reference / 2)
-            flows.append(flow.astype(np.float16))
-            if np.abs(from_reference).mean() > _REFERENCE_EXPIRES_PX:
-                reference = other
-                to_reference = flow.astype(np.float32)
-        return flows
-
-
-class _Fan:
-    """The inside of a frame's fan. Its edge stands still, and so pins the flow beside it."""
-
-    def __init__(self, frame: Pixels) -> None:
-        lit = (frame > frame.min() + 1).astype(np.uint8)
-        fan = cv2.morphologyEx(lit, cv2.MORPH_CLOSE, _square(_FAN_CLOSING_CELLS))
-        inner = cv2.erode(fan, _square(_FAN_EROSION_CELLS)).astype(np.float32)
-        self._inner = inner[..., None].repeat(2, axis=2)
-        self._infill_weight = (1 - self._inner) / np.maximum(_spread(self._inner), 1e-4)
-
-    def with_edge_filled(self, flow: Floats) -> Floats:
-        """The flow, with that near the fan's edge replaced by that of the tissue further in."""
-        trusted = flow * self._inner
-        return trusted + _spread(trusted) * self._infill_weight
-
-
-def _view_of_scan_area(frames: Frames) -> View:
-    areas = [scan_area(frames[index]) for index in {0, len(frames) // 2}]
-    area = bounds(np.reshape(areas, (-1, 2)))
-    extent = np.subtract(area[2:], area[:2])
-    patches = np.round(extent * _LONG_SIDE_PX / extent.max() / _PATCH_PX)
-    width, height = np.maximum(_MIN_SIDE_PX, patches * _PATCH_PX)
-    return View.fitting(area, (int(width), int(height)))
-
-
-def _anchor_of(frame: int) -> int:
-    """The last anchor before a frame. The first frame is its own."""
-    return max(0, (frame - 1) // _ANCHOR_INTERVAL_FRAMES * _ANCHOR_INTERVAL_FRAMES)
-
-
-def _flow_at(flow: Floats, cells: Floats) -> Floats:
-    x, y = np.moveaxis(cells.astype(np.float32), -1, 0)
-    return np.asarray(
-        cv2.remap(flow.astype(np.float32), x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    )
+    def _step_to(self, frame: int, thumbnail: Floats, likeness: Floats, search: _Search) -> _Link:
+        """The link from the last measured frame, or from a reference that is more alike."""
+        parent = self.measured[-1]
+        to_parent = float(_thumbnail(self.textures[parent]) @ thumbnail)
+        guesses = []
+        if to_parent < _JUMP_LIKENESS and parent in self._links:
+            last_step = cv2.resize(self._links[parent].flow.astype(np.float32), self.view.size)
+            last_step = cv2.GaussianBlur(last_step, (0, 0), _GUESS_BLUR_PX)
+            guesses = [last_step * length for length in _JUMP_LENGTHS]
+        link = search.link(parent, self.textures[parent], self.textures[frame], guesses)
+        likest = self._references[int(likeness.argmax())]
+        if likest != parent and likeness.max() > to_parent:
+            other = search.link(likest, self.textures[likest], self.textures[frame], [])
+            if other.match > link.match:
+                return other
+        return link
 
 
-def _halved(image: np.ndarray) -> np.ndarray:
-    size = (image.shape[1] // 2, image.shape[0] // 2)
+def _worth_measuring(thumbnails: Iterable[tuple[int, Floats]]) -> Iterator[int]:
+    """The first and last frames, and so many between that each is much like the one before."""
+    measured: tuple[int, Floats] | None = None
+    skipped: tuple[int, Floats] | None = None
+
+    def is_near(frame: int, thumbnail: Floats) -> bool:
+        if measured is None or frame - measured[0] > _MOST_SKIPPED_FRAMES + 1:
+            return False
+        return bool(measured[1] @ thumbnail >= _SAME_LIKENESS)
+
+    for incoming in thumbnails:
+        if skipped and not is_near(*incoming):
+            measured = skipped
+            yield measured[0]
+        if is_near(*incoming):
+            skipped = incoming
+        else:
+            measured = incoming
+            skipped = None
+            yield measured[0]
+    if skipped:
+        yield skipped[0]
+
+
+class _Search:
+    """OpenCV's dense inverse search (Kroeger et al. 2016). One serves one thread."""
+
+    def __init__(self) -> None:
+        self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+        self._search.setFinestScale(0)
+        self._search.setPatchStride(_PATCH_STRIDE_PX)
+        self._search.setGradientDescentIterations(_DESCENT_ITERATIONS)
+        self._search.setVariationalRefinementIterations(_REFINEMENT_ITERATIONS)
+
+    def link(self, parent: int, earlier: Pixels, later: Pixels, guesses: list[Floats]) -> _Link:
+        """The flow that matches best, of those found from standstill and from each guess."""
+        flows = [self._search.calc(earlier, later, None)]  # type: ignore[call-overload]
+        for guess in guesses:
+            remainder = self._search.calc(earlier, _pulled_back(later, guess), None)  # type: ignore[call-overload]
+            flows.append(remainder + _pulled_back(guess, remainder))
+        links = []
+        for flow in flows:
+            matches, match = _correlations(earlier, _pulled_back(later, flow))
+            coarse = _shrunk(flow, _FLOW_CELL_PX).astype(np.float16)
+            links.append(_Link(parent, coarse, matches, match))
+        return max(links, key=lambda link: link.match)
+
+
+def _pulled_back(image: np.ndarray, flow: Floats) -> np.ndarray:
+    """For each place, what an image holds where the flow leads from there."""
+    relative = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
+    return np.asarray(cv2.remap(image, flow, None, relative, borderMode=cv2.BORDER_REPLICATE))  # type: ignore[call-overload]
+
+
+def _correlations(earlier: Pixels, later: Pixels) -> tuple[Floats, float]:
+    """How alike two textures are: around each place, and as a whole."""
+    one = signed(earlier)
+    other = signed(later)
+    sums = []
+    for product in (one * other, one * one, other * other):
+        sums.append(cv2.GaussianBlur(_shrunk(product, _MATCH_CELL_PX), (3, 3), 0))
+    both, first, second = sums
+    match = both.sum() / np.sqrt(first.sum() * second.sum() + 1e-6)
+    return both / np.sqrt(first * second + 1e-6), float(match)
+
+
+def _thumbnail(texture: Pixels) -> Floats:
+    """A unit vector, in which speckle has averaged out. Two multiply to their correlation."""
+    cells = _shrunk(signed(texture), _THUMBNAIL_CELL_PX).ravel()
+    return np.asarray(cells / (np.linalg.norm(cells) + 1e-6))
+
+
+def _shrunk(image: Floats, cell_px: int) -> Floats:
+    size = (image.shape[1] // cell_px, image.shape[0] // cell_px)
     return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA))
 
 
-def _spread(values: Floats) -> Floats:
-    size = (_INFILL_BLUR_CELLS, _INFILL_BLUR_CELLS)
-    return np.asarray(cv2.blur(cv2.blur(values, size), size))
-
-
-def _square(side: int) -> Pixels:
-    return np.ones((side, side), np.uint8)
+def _at(grid: Floats, points: Floats, cell_px: int) -> Floats:
+    """A grid's values at points of the texture."""
+    cells = ((points[None] + 0.5) / cell_px - 0.5).astype(np.float32)
+    values = grid.astype(np.float32)
+    found = cv2.remap(values, cells, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return np.asarray(found[0])

@@ -15,8 +15,8 @@ from obgyn.results.quantity import Quantity
 from obgyn.results.result import Result
 from obgyn.results.units import Unit
 from obgyn.tasks.display import Display, Shown
-from obgyn.tasks.pelvic_floor import measures, quantities
-from obgyn.tasks.pelvic_floor.manoeuvre import phase_frame, trigone_is_checked
+from obgyn.tasks.pelvic_floor import doubts, measures, quantities
+from obgyn.tasks.pelvic_floor.manoeuvre import phase_frame, times_s, trigone_is_checked
 from obgyn.tasks.pelvic_floor.parts import PelvicFloorOptions
 
 CHARTS = {
@@ -52,6 +52,14 @@ class PelvicFloorDisplay(Display):
             phases[options.peak_frame] = Phase.VALSALVA
         return phases
 
+    def times_s(self, case: Case) -> tuple[float, ...] | None:
+        """The file's, or by the frame rate that the user gave."""
+        return times_s(case)
+
+    def doubts(self, case: Case) -> list[str]:
+        """The proposal's, and the organs that the measured frames lack."""
+        return doubts.of_case(case)
+
     def on_frame(self, case: Case, frame: int) -> list[Result]:
         """A frame's positions, angles and areas."""
         return list(measures.on_frame(case, frame).values())
@@ -66,8 +74,8 @@ class PelvicFloorDisplay(Display):
             return []
         frames = range(case.source.frames)
         by_frame = [measures.on_frame(case, frame, areas=False) for frame in frames]
-        x = np.array(case.source.times_s or frames, float)
-        x_label = Message("Time (s)") if case.source.times_s else Message("Frame")
+        x = np.array(times_s(case) or frames, float)
+        x_label = Message("Time (s)") if times_s(case) else Message("Frame")
         charts = []
         for title, charted in CHARTS.items():
             unit = _first_unit(by_frame, charted)

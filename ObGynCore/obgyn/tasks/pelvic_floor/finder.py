@@ -1,15 +1,12 @@
-"""Outline eight organs on every frame of a transperineal clip.
+"""Find the pelvic floor on a transperineal scan, and outline eight organs on chosen frames.
 
 Unless it says otherwise, each constant here was chosen by hand.
 """
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import chain
 
 import cv2
 import numpy as np
@@ -22,15 +19,13 @@ from obgyn.geometry.shapes import XY, Box, Drawing, Floats, Outline, Pixels, Sha
 from obgyn.geometry.views import View
 from obgyn.messages import Message
 from obgyn.models.predictor import Predictor, look, sigmoid
-from obgyn.parallel import in_order
-from obgyn.progress import Progress
 from obgyn.scans.scan import Scan
 from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, UPRIGHT, PelvicFloorOptions
 from obgyn.vision.places import Place, hinted_point, places_on
 
 _MIN_VIEW_SHARE = 0.88
 """The share of a wide fan that a view keeps. Its far corners hold no organ."""
-_SURVEYED_TIMES = (0, 0.5, 0.25, 0.75, 1)
+_SURVEYED_TIMES = (0, 1, 0.5, 0.25, 0.75)
 """The frames on which the pelvic floor is first looked for, as shares of the clip, in order."""
 _ENOUGH_SIGHTINGS = 2
 """The survey ends once it has seen the pelvic floor so many times."""
@@ -39,6 +34,9 @@ _MIN_PLANE_PROBABILITY = 0.5
 _SURE_PLANE_PROBABILITY = 0.85
 _SURE_ORIENTATION_PROBABILITY = 0.7
 """Below either of these two, the proposal carries a doubt."""
+
+_CLEAR_ORIENTATION_LEAD = 0.9
+"""As at rest. A great strain can look like the mirror image of a pelvis."""
 
 _POINTS_PER_OUTLINE = 32
 _MIN_ORGAN_CELLS = 6
@@ -49,14 +47,12 @@ _MIN_PUBIS_CERTAINTY = 0.55
 It is then withheld, as every height is measured from it.
 """
 
-_NEIGHBOUR_WEIGHTS = np.array([1, 2, 3, 2, 1])
-"""Of a frame, in the middle, and of its neighbours, when they are averaged."""
 _THUMBNAIL_SIZE = (40, 32)
 """Frames are compared at this size, where speckle has averaged out."""
 _ALIKE_GREYS = 8.0
 """Neighbouring frames that differ by much more than this, on average, don't steady each other."""
 
-_NOT_FOUND = Message(
+NOT_FOUND = Message(
     "No midsagittal view of the pelvic floor was found. If this is one, draw the outlines by hand."
 )
 _PLANE_UNCERTAIN = Message("It may not be a midsagittal view of the pelvic floor.")
@@ -90,6 +86,15 @@ class Survey:
 
 
 @dataclass(frozen=True)
+class Outlined:
+    """The organs that the network found on a frame."""
+
+    frame: int
+    outlines: Drawing
+    certainty: float
+
+
+@dataclass(frozen=True)
 class _Sighting:
     """What the network makes of one pane of one frame."""
 
@@ -98,6 +103,16 @@ class _Sighting:
     orientation_log_probabilities: Floats
     """In the order of `ORIENTATIONS`."""
     plane_probability: float
+
+    @property
+    def orientation(self) -> str:
+        return list(ORIENTATIONS)[self.orientation_log_probabilities.argmax()]
+
+    @property
+    def orientation_lead(self) -> float:
+        """The probability of that orientation, less that of the next."""
+        *_, second, first = np.sort(np.exp(self.orientation_log_probabilities))
+        return float(first - second)
 
 
 @dataclass(frozen=True)
@@ -114,18 +129,20 @@ def survey(predictor: Predictor, scan: Scan, hint: Hint) -> Survey:
     """Find the scan area and the orientation on a few frames. Raises Refusal if none shows it."""
     sightings = _sightings(predictor, scan, hint)
     if not sightings:
-        raise Refusal(_NOT_FOUND)
+        raise Refusal(NOT_FOUND)
     surest = max(sightings, key=lambda each: each.plane_probability)
     in_pane = [each for each in sightings if each.place.pane == surest.place.pane]
 
-    log_probabilities = np.mean([each.orientation_log_probabilities for each in in_pane], axis=0)
-    found = list(ORIENTATIONS)[log_probabilities.argmax()]
+    clear = [each for each in in_pane if each.orientation_lead >= _CLEAR_ORIENTATION_LEAD]
+    clearest = clear[0] if clear else max(in_pane, key=lambda each: each.orientation_lead)
+    found = clearest.orientation
     orientation = PelvicFloorOptions.of(hint.options).orientation or found
 
     doubts = []
-    if np.mean([each.plane_probability for each in in_pane]) < _SURE_PLANE_PROBABILITY:
+    if surest.plane_probability < _SURE_PLANE_PROBABILITY:
         doubts.append(_PLANE_UNCERTAIN)
-    if np.exp(log_probabilities.max()) < _SURE_ORIENTATION_PROBABILITY:
+    is_unsure = np.exp(clearest.orientation_log_probabilities.max()) < _SURE_ORIENTATION_PROBABILITY
+    if is_unsure or any(each.orientation != found for each in clear or in_pane):
         doubts.append(_ORIENTATION_UNCERTAIN)
     if orientation != found:
         doubts.append(
@@ -165,81 +182,67 @@ def _judge_pane(predictor: Predictor, place: Place, area: Box) -> _Sighting:
     return _Sighting(place, area, log_probabilities, plane_probability)
 
 
-def outline_clip(
-    predictor: Predictor, judge: Predictor, scan: Scan, seen: Survey, progress: Progress
-) -> tuple[dict[int, Drawing], dict[int, float]]:
-    """The outlines and the certainty of each frame that shows the pelvic floor.
+class Outliner:
+    """Outlines chosen frames of one scan. The network sees each at most once."""
 
-    `predictor` outlines, and `judge` says which frames show the plane. They may be one network.
-    Raises Refusal if no frame does.
-    """
-    architecture = predictor.architecture
-    map_view = seen.view(architecture.input_size).resized(architecture.map_size)
-    predictions = in_order(partial(_predict, predictor, judge, seen), scan.frames)
+    def __init__(self, predictor: Predictor, judge: Predictor, scan: Scan, seen: Survey) -> None:
+        """`predictor` outlines, and `judge` says which frames show the plane. They may be one."""
+        self._predictor = predictor
+        self._judge = judge
+        self._scan = scan
+        self._seen = seen
+        self._predictions: dict[int, _Prediction] = {}
 
-    shapes: dict[int, Drawing] = {}
-    certainty = {}
-    for index, prediction in enumerate(_steadied(predictions)):
-        progress(index / len(scan.frames))
+    def outlined(self, frame: int, neighbours: Sequence[int] = ()) -> Outlined | None:
+        """What a frame shows, steadied by those of its neighbours that look the same.
+
+        None if it doesn't show the pelvic floor.
+        """
+        frames = sorted({frame, *neighbours})
+        unseen = [each for each in frames if each not in self._predictions]
+        for index, pixels in self._scan.some(unseen):
+            self._predictions[index] = self._predict(pixels)
+        window = [self._predictions[each] for each in frames]
+        prediction = _averaged(self._predictions[frame], window)
         if not prediction.plane_probability >= _MIN_PLANE_PROBABILITY:
-            continue
+            return None
+
+        architecture = self._predictor.architecture
+        map_view = self._seen.view(architecture.input_size).resized(architecture.map_size)
         outlines = _outlines(prediction.probabilities, map_view)
-        if not outlines:
-            continue
-        organ_certainties = _organ_certainties(prediction.probabilities)
-        certainty[index] = round(float(organ_certainties.mean()), 4)
+        certainties = _organ_certainties(prediction.probabilities)
         # The threshold holds only for a network of the family that it was measured on.
-        if judge is predictor and organ_certainties[ORGANS.index("pubis")] < _MIN_PUBIS_CERTAINTY:
+        is_own_family = self._judge is self._predictor
+        if is_own_family and certainties[ORGANS.index("pubis")] < _MIN_PUBIS_CERTAINTY:
             outlines.pop("pubis", None)
-        if outlines:
-            shapes[index] = outlines
-    if not shapes:
-        raise Refusal(_NOT_FOUND)
-    return shapes, certainty
+        if not outlines:
+            return None
+        return Outlined(frame, outlines, float(certainties.mean()))
+
+    def _predict(self, frame: Pixels) -> _Prediction:
+        image = self._seen.sample(frame, self._predictor.architecture.input_size)
+        maps, scores = self._predictor.predict(image[None])
+        if self._judge is not self._predictor:
+            for_judge = self._seen.sample(frame, self._judge.architecture.input_size)
+            _, scores = self._judge.predict(for_judge[None])
+        plane_probability = 0.0
+        if image.any():
+            plane_probability = float(sigmoid(scores[0, 0]))
+        odds = np.exp(maps[0] - maps[0].max(axis=0))
+        thumbnail = cv2.resize(image, _THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA)
+        return _Prediction(thumbnail.astype(np.float32), odds / odds.sum(axis=0), plane_probability)
 
 
-def _predict(predictor: Predictor, judge: Predictor, seen: Survey, frame: Pixels) -> _Prediction:
-    image = seen.sample(frame, predictor.architecture.input_size)
-    maps, scores = predictor.predict(image[None])
-    if judge is not predictor:
-        _, scores = judge.predict(seen.sample(frame, judge.architecture.input_size)[None])
-    plane_probability = 0.0
-    if image.any():
-        plane_probability = float(sigmoid(scores[0, 0]))
-    odds = np.exp(maps[0] - maps[0].max(axis=0))
-    thumbnail = cv2.resize(image, _THUMBNAIL_SIZE, interpolation=cv2.INTER_AREA)
-    return _Prediction(thumbnail.astype(np.float32), odds / odds.sum(axis=0), plane_probability)
-
-
-def _steadied(predictions: Iterator[_Prediction]) -> Iterator[_Prediction]:
-    """Average each frame with those on both sides, which takes out flicker and adds no lag."""
-    half = len(_NEIGHBOUR_WEIGHTS) // 2
-    padding = [None] * half
-    window: deque[_Prediction | None] = deque(padding, maxlen=len(_NEIGHBOUR_WEIGHTS))
-    for incoming in chain(predictions, padding):
-        window.append(incoming)
-        if len(window) < len(_NEIGHBOUR_WEIGHTS):
-            continue
-        middle = window[half]
-        if middle is not None:
-            yield _averaged(middle, window)
-
-
-def _averaged(middle: _Prediction, window: Sequence[_Prediction | None]) -> _Prediction:
-    """The mean of a window, where frames count by their nearness and likeness to the middle."""
+def _averaged(middle: _Prediction, window: Sequence[_Prediction]) -> _Prediction:
+    """The mean of a window, where frames count by their likeness to the middle."""
     weights = []
-    maps = []
-    plane_probabilities = []
-    for neighbour, nearness in zip(window, _NEIGHBOUR_WEIGHTS, strict=True):
-        if neighbour is None:
-            continue
+    for neighbour in window:
         difference = np.abs(neighbour.thumbnail - middle.thumbnail).mean()
-        weights.append(nearness * np.exp(-((difference / _ALIKE_GREYS) ** 2)))
-        maps.append(neighbour.probabilities)
-        plane_probabilities.append(neighbour.plane_probability)
+        weights.append(np.exp(-((difference / _ALIKE_GREYS) ** 2)))
     shares = (np.array(weights) / sum(weights)).astype(np.float32)
-    probabilities = np.tensordot(shares, np.stack(maps), 1)
-    return _Prediction(middle.thumbnail, probabilities, float(shares @ plane_probabilities))
+    probabilities = np.tensordot(shares, np.stack([each.probabilities for each in window]), 1)
+    plane_probability = shares @ [each.plane_probability for each in window]
+    return _Prediction(middle.thumbnail, probabilities, float(plane_probability))
 
 
 def _organ_certainties(probabilities: Floats) -> Floats:

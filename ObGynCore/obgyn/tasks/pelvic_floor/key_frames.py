@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,12 +13,28 @@ from obgyn.geometry.curves import paired
 from obgyn.geometry.shapes import Floats, Outline
 from obgyn.progress import Progress, ignore_progress
 from obgyn.scans.scan import Scan
-from obgyn.tasks.pelvic_floor.parts import PelvicFloorOptions
+from obgyn.tasks.pelvic_floor.landmarks import own_frames
+from obgyn.tasks.pelvic_floor.parts import ORGANS, PelvicFloorOptions
+
+if TYPE_CHECKING:
+    from obgyn.tasks.pelvic_floor.following import Followed
 
 
-def key_frames_of(case: Case, name: str) -> list[int]:
-    """The key frames that hold a shape, in order."""
-    return [key for key in sorted(case.key_frames) if name in case.drawing(key)]
+def follows_tissue(case: Case) -> bool:
+    """Whether corrections are carried by the tissue's motion, rather than interpolated."""
+    return PelvicFloorOptions.of(case.options).between == "flow"
+
+
+def followed(
+    case: Case, scan: Scan, key: int, points: Floats, is_bone: bool, progress: Progress
+) -> Followed:
+    """Points of a key frame, through the clip."""
+    # Linear interpolation works without OpenCV.
+    from obgyn.tasks.pelvic_floor.following import Follower
+
+    follower = Follower(case, scan, points[0], progress)
+    follow = follower.with_pubis if is_bone else follower.with_tissue
+    return follow({"shape": points}, key)["shape"]
 
 
 def propagate(
@@ -31,7 +48,7 @@ def propagate(
 
     With `near`, only the frames between that key frame and its neighbours are redrawn.
     """
-    keys = key_frames_of(case, organ)
+    keys = _key_frames_of(case, organ)
     if not keys:
         return case
     shapes = dict(case.shapes)
@@ -41,15 +58,22 @@ def propagate(
             continue
         ends = _key_outlines(case, organ, before, after)
         outlines = _interpolated(case, ends, frames)
-        if PelvicFloorOptions.of(case.options).between == "flow":
-            outlines = _tracked(case, scan, ends, outlines, progress)
+        if follows_tissue(case):
+            outlines = _tracked(case, scan, organ, ends, outlines, progress)
         for frame, points in outlines.items():
-            if _shows_pelvic_floor(case, frame):
+            if shows_pelvic_floor(case, frame):
                 shapes[frame] = {**shapes.get(frame, {}), organ: Outline.of(np.round(points, 2))}
     return replace(case, shapes=shapes)
 
 
-def _shows_pelvic_floor(case: Case, frame: int) -> bool:
+def _key_frames_of(case: Case, organ: str) -> list[int]:
+    """Where the user has seen to any outline, all stay. A correction of the pubis holds for all."""
+    if organ == "pubis":
+        return own_frames(case, organ)
+    return [key for key in own_frames(case, *ORGANS) if organ in case.drawing(key)]
+
+
+def shows_pelvic_floor(case: Case, frame: int) -> bool:
     """Where neither the model nor the user outlined anything, the probe was off the patient."""
     return frame in case.shapes or not case.proposal or frame in case.proposal.shapes
 
@@ -71,7 +95,7 @@ def _interpolated(case: Case, ends: dict[int, Floats], frames: range) -> dict[in
         return dict.fromkeys(frames, ends[first])
     outlines: dict[int, Floats] = {}
     for frame in frames:
-        share = _time_share(case, first, frame, last)
+        share = time_share(case, first, frame, last)
         outlines[frame] = ends[first] + share * (ends[last] - ends[first])
     return outlines
 
@@ -79,38 +103,42 @@ def _interpolated(case: Case, ends: dict[int, Floats], frames: range) -> dict[in
 def _tracked(
     case: Case,
     scan: Scan,
+    organ: str,
     ends: dict[int, Floats],
     interpolated: dict[int, Floats],
     progress: Progress,
 ) -> dict[int, Floats]:
-    """Follow the tissue from each key frame, weighting the nearer one more.
-
-    How far flow from one key frame misses the other measures its error on this stretch. A
-    departure from the interpolated outline counts only as far as it exceeds that error.
-    """
-    from obgyn.vision.flow import motion_of  # Linear interpolation works without OpenCV.
-
-    motion = motion_of(scan)
-    first, last = min(ends), max(ends)
-    span = range(min(first, *interpolated), max(last, *interpolated) + 1)
-    from_first = motion.carry(ends[first], first, span, progress)
-    if first == last:
-        return {frame: from_first[frame] for frame in interpolated}
-    from_last = motion.carry(ends[last], last, span, progress)
-
-    forward_error = _squared_offset(from_first[last], ends[last])
-    backward_error = _squared_offset(from_last[first], ends[first])
-    flow_error = (forward_error + backward_error) / 2
+    """Follow the tissue from each key frame. Beyond a break, an outline that is there stays."""
+    tracks = {}
+    for key, points in ends.items():
+        tracks[key] = followed(case, scan, key, points, organ == "pubis", progress)
+    flow_error = _flow_error(ends, tracks)
 
     outlines: dict[int, Floats] = {}
     for frame, linear in interpolated.items():
-        share = _time_share(case, first, frame, last)
-        followed = (1 - share) * from_first[frame] + share * from_last[frame]
-        expected_error = flow_error * share * (1 - share)
-        departure = _squared_offset(followed, linear)
-        trust = max(0.0, 1 - expected_error / (departure + 1e-9))
-        outlines[frame] = linear + trust * (followed - linear)
+        reached = [track.points[frame] for track in tracks.values() if track.reaches(frame)]
+        if len(reached) == 2:
+            share = time_share(case, min(ends), frame, max(ends))
+            blend = (1 - share) * reached[0] + share * reached[1]
+            # A departure from the straight path counts only as far as it exceeds the flow's error.
+            departure = _squared_offset(blend, linear)
+            trust = max(0.0, 1 - flow_error * share * (1 - share) / (departure + 1e-9))
+            outlines[frame] = linear + trust * (blend - linear)
+        elif reached:
+            outlines[frame] = reached[0]
+        elif organ not in case.drawing(frame):
+            outlines[frame] = linear
     return outlines
+
+
+def _flow_error(ends: dict[int, Floats], tracks: dict[int, Followed]) -> float:
+    """How far the flow from each key frame misses the other, as a mean square."""
+    first, last = min(ends), max(ends)
+    if not (tracks[first].reaches(last) and tracks[last].reaches(first)):
+        return 0.0
+    forward = _squared_offset(tracks[first].points[last], ends[last])
+    backward = _squared_offset(tracks[last].points[first], ends[first])
+    return (forward + backward) / 2
 
 
 def _squared_offset(curve: Floats, reference: Floats) -> float:
@@ -121,7 +149,7 @@ def _squared_offset(curve: Floats, reference: Floats) -> float:
     return float((across**2).sum() / ((tangents**2).sum() + 1e-9))
 
 
-def _time_share(case: Case, before: int, frame: int, after: int) -> float:
+def time_share(case: Case, before: int, frame: int, after: int) -> float:
     """How much of the time between two frames has passed at a third."""
     times = case.source.times_s or range(case.source.frames)
     return (times[frame] - times[before]) / (times[after] - times[before])

@@ -8,21 +8,25 @@ from __future__ import annotations
 
 import math
 from functools import lru_cache
+from typing import TypeAlias
 
 import numpy as np
 
 from obgyn.cases.case import Case
 from obgyn.geometry.curves import midline, nearest, resampled, walk
 from obgyn.geometry.shapes import XY, Drawing, Floats, Point, Ruler, Shape, slant
-from obgyn.tasks.pelvic_floor.key_frames import key_frames_of
 from obgyn.tasks.pelvic_floor.parts import (
+    NECK,
     ORGANS,
     ORIENTATIONS,
     ORIGIN,
     REFERENCE_LINE,
+    TRACKED_LANDMARKS,
     UPRIGHT,
     PelvicFloorOptions,
 )
+
+_Named: TypeAlias = tuple[tuple[str, Shape], ...]
 
 _DENSE_POINTS = 96
 """Outlines are resampled to so many evenly spaced points."""
@@ -35,6 +39,7 @@ _EXTREME_SOFTNESS = 0.04
 _LINE_ANTERIOR_SHARE = 0.12
 _LINE_POSTERIOR_SHARE = 0.4
 """How far the reference line is drawn each way from the symphysis, in widths of the picture."""
+_STORED_LINE_MM = 20
 _TOWARD_SYMPHYSIS_MARGIN = (1, -0.5)
 """The infero-posterior margin is the pubis's extreme in this direction."""
 
@@ -65,6 +70,9 @@ _ANAL_AXIS = (0.15, 0.85)
 _RECTAL_WALL_START = 0.5
 """The rectum's back wall starts this far from the top of the anal axis, in lengths of that axis."""
 
+_ASSUMED_HEIGHT_MM = 110
+"""Of a picture with no scale, as is usual for this view. Only thresholds use it, and no value."""
+
 
 def to_body(case: Case, frame: int) -> XY:
     """What to multiply a frame's pixel coordinates by, to get posterior and cranial."""
@@ -76,11 +84,29 @@ def to_body(case: Case, frame: int) -> XY:
     return pixel_width * across, pixel_height * down
 
 
-def landmarks(case: Case, frame: int) -> Drawing:
-    """A frame's landmarks: the user's own, and the rest from its outlines.
+def to_nominal_mm(case: Case, frame: int) -> XY:
+    """As `to_body`, but in about millimetres even without a scale."""
+    across, down = to_body(case, frame)
+    if case.calibration.on_frame(frame):
+        return across, down
+    mm_per_unit = _ASSUMED_HEIGHT_MM / case.source.size[1] / abs(down)
+    return across * mm_per_unit, down * mm_per_unit
 
-    The symphysis doesn't deform, so a correction of it or of the reference line's tilt carries to
-    the other frames. Otherwise correcting it at rest alone would show as descent.
+
+def own_frames(case: Case, *names: str) -> list[int]:
+    """The frames on which the user drew, corrected or confirmed any of some shapes, in order."""
+    frames = []
+    for key in sorted(case.key_frames):
+        if any(case.is_users_own(key, name) for name in names):
+            frames.append(key)
+    return frames
+
+
+def landmarks(case: Case, frame: int) -> Drawing:
+    """A frame's landmarks: the user's own, those that were tracked, and the rest from its outlines.
+
+    Where the symphysis wasn't tracked, a correction of it or of the reference line's tilt on other
+    frames still applies. Otherwise correcting it at rest alone would show as descent.
     """
     drawing = case.drawing(frame)
     found = dict(_derived(case, frame))
@@ -102,7 +128,7 @@ def _symphysis_correction(case: Case, frame: int) -> Floats:
     """How far the user moved the symphysis, in pixels, interpolated between the key frames."""
     keys = []
     shifts = []
-    for key in key_frames_of(case, ORIGIN):
+    for key in own_frames(case, ORIGIN):
         derived = _derived(case, key)
         if ORIGIN in derived:
             keys.append(key)
@@ -114,13 +140,9 @@ def _symphysis_correction(case: Case, frame: int) -> Floats:
 
 
 def _reference_line(case: Case, frame: int, symphysis: Floats) -> Ruler:
-    """The line through the symphysis: level, or tilted as it is on the key frames."""
+    """The line through the symphysis: at its tilt."""
     body = to_body(case, frame)
-    keys = key_frames_of(case, REFERENCE_LINE)
-    tilt = 0.0
-    if keys:
-        tilts = [_tilt(case.shapes[key][REFERENCE_LINE], body) for key in keys]
-        tilt = float(np.interp(frame, keys, tilts))
+    tilt = line_tilt(case, frame)
     direction = np.array([math.cos(tilt), math.sin(tilt)])
     picture_width = direction / body * abs(body[0]) * case.source.size[0]
     front = symphysis - _LINE_ANTERIOR_SHARE * picture_width
@@ -128,19 +150,41 @@ def _reference_line(case: Case, frame: int, symphysis: Floats) -> Ruler:
     return Ruler.of([front, back])
 
 
-def _tilt(line: Shape, body: XY) -> float:
-    start, end = line.array
-    return slant(*(end - start) * body)
+def stored_line(case: Case, frame: int, symphysis: Shape, tilt: float) -> Ruler:
+    """A reference line as a frame holds it. Only its tilt is read, so it is short."""
+    across, down = to_nominal_mm(case, frame)
+    x, y = symphysis.points[0]
+    end_x = x + _STORED_LINE_MM * math.cos(tilt) / across
+    end_y = y + _STORED_LINE_MM * math.sin(tilt) / down
+    return Ruler(((x, y), (round(end_x, 2), round(end_y, 2))))
+
+
+def line_tilt(case: Case, frame: int) -> float:
+    """The reference line's, in radians toward cranial: the frame's own, or as on the key frames."""
+    line = case.drawing(frame).get(REFERENCE_LINE)
+    if line:
+        (x0, y0), (x1, y1) = line.points
+        across, down = to_body(case, frame)
+        return slant((x1 - x0) * across, (y1 - y0) * down)
+    keys = own_frames(case, REFERENCE_LINE)
+    if not keys:
+        return 0.0
+    return float(np.interp(frame, keys, [line_tilt(case, key) for key in keys]))
 
 
 def _derived(case: Case, frame: int) -> Drawing:
-    """The landmarks that follow from a frame's outlines alone."""
-    outlines = tuple((name, shape) for name, shape in case.drawing(frame).items() if name in ORGANS)
-    return _from_outlines(outlines, to_body(case, frame))
+    """The landmarks that follow from a frame's outlines, and from its tracked landmarks."""
+    drawing = case.drawing(frame)
+    outlines = tuple((name, shape) for name, shape in drawing.items() if name in ORGANS)
+    tracked = []
+    for name in TRACKED_LANDMARKS:
+        if name in drawing and name != REFERENCE_LINE and not case.is_users_own(frame, name):
+            tracked.append((name, drawing[name]))
+    return _from_outlines(outlines, tuple(tracked), to_body(case, frame))
 
 
 @lru_cache(maxsize=4096)
-def _from_outlines(outlines: tuple[tuple[str, Shape], ...], body: XY) -> Drawing:
+def _from_outlines(outlines: _Named, tracked: _Named, body: XY) -> Drawing:
     """Cached, as an edit leaves most of a clip's frames as they are, and all are plotted."""
     vertices = {}
     for organ, shape in outlines:
@@ -150,7 +194,8 @@ def _from_outlines(outlines: tuple[tuple[str, Shape], ...], body: XY) -> Drawing
             vertices[organ] = points * body
 
     drawing: dict[str, Shape] = {}
-    for name, points in _in_body(vertices).items():
+    known = {name: shape.array[0] * body for name, shape in tracked}
+    for name, points in in_body(vertices, known).items():
         if points.ndim == 1:
             drawing[name] = Point.of([points / body])
         else:
@@ -158,22 +203,29 @@ def _from_outlines(outlines: tuple[tuple[str, Shape], ...], body: XY) -> Drawing
     return drawing
 
 
-def _in_body(vertices: dict[str, Floats]) -> dict[str, Floats]:
-    """Each landmark that these organs give: a point, or the two ends of a line."""
+def in_body(vertices: dict[str, Floats], known: dict[str, Floats]) -> dict[str, Floats]:
+    """The known landmarks, and each that these organs add: a point, or the two ends of a line."""
     organs = {organ: resampled(points, _DENSE_POINTS) for organ, points in vertices.items()}
-    found: dict[str, Floats] = {}
-    if "pubis" in organs:
+    found = dict(known)
+    if "pubis" in organs and ORIGIN not in found:
         pubis = organs["pubis"]
         found[ORIGIN] = _extreme(pubis, pubis @ _TOWARD_SYMPHYSIS_MARGIN)
-    if "urethra" in organs and _is_elongated(organs["urethra"]):
-        found |= _urethral_landmarks(organs["urethra"], organs.get("bladder"))
+    has_urethra = NECK in found and "proximal urethra" in found
+    if not has_urethra and "urethra" in organs and _is_elongated(organs["urethra"]):
+        found = _urethral_landmarks(organs["urethra"], organs.get("bladder")) | found
+        has_urethra = True
+    if has_urethra and "bladder" in organs:
+        trigone = _trigone(organs["bladder"], found[NECK], found["proximal urethra"])
+        if trigone is not None:
+            found["trigone"] = trigone
     if "bladder" in organs:
         found["lowest bladder"] = _lowest(vertices["bladder"])
     if "rectum" in organs:
         found["ampulla"] = _lowest(vertices["rectum"])
     if "uterus" in organs:
         uterus = organs["uterus"]
-        found["cervix"] = _cervix(uterus, organs.get("vagina"))
+        if "cervix" not in found:
+            found["cervix"] = _cervix(uterus, organs.get("vagina"))
         if ORIGIN in found:
             found["fundus"] = _extreme(uterus, _distances(uterus, found[ORIGIN]), _FUNDUS_SOFTNESS)
     if "levator ani" in organs and ORIGIN in found:
@@ -188,12 +240,7 @@ def _urethral_landmarks(urethra: Floats, bladder: Floats | None) -> dict[str, Fl
     neck_end = _neck_end(urethra, bladder)
     proximal, upper = midline(urethra, (_PROXIMAL_URETHRA, _UPPER_URETHRA), neck_end)
     neck = upper + (upper - proximal) * _UPPER_URETHRA_TO_NECK / _PROXIMAL_TO_UPPER_URETHRA
-    found = {"bladder neck": neck, "proximal urethra": proximal}
-    if bladder is not None:
-        trigone = _trigone(bladder, neck, proximal)
-        if trigone is not None:
-            found["trigone"] = trigone
-    return found
+    return {NECK: neck, "proximal urethra": proximal}
 
 
 def _neck_end(urethra: Floats, bladder: Floats | None) -> Floats:

@@ -18,7 +18,7 @@ from obgyn.scans.calibration import Scale
 from obgyn.tasks.lengths import CROSSED, OFF_THE_PICTURE, notes, places
 from obgyn.tasks.pelvic_floor import quantities
 from obgyn.tasks.pelvic_floor.landmarks import landmarks, to_body
-from obgyn.tasks.pelvic_floor.parts import ORIGIN, REFERENCE_LINE
+from obgyn.tasks.pelvic_floor.parts import ORIGIN, RECTOCELE, REFERENCE_LINE
 
 _MARGIN = 0.03
 """A landmark that follows an outline may lie past the picture's edge by this share of its side."""
@@ -85,10 +85,12 @@ def _cranial(marks: Mapping[str, Floats]) -> Floats:
 
 
 def _lengths(marks: Mapping[str, Floats], cranial: Floats) -> dict[Quantity, float]:
-    if ORIGIN not in marks:
-        return {}
-    origin = marks[ORIGIN][0]
     lengths = {}
+    if RECTOCELE in marks:
+        lengths[quantities.RECTOCELE_DEPTH] = math.dist(*marks[RECTOCELE])
+    if ORIGIN not in marks:
+        return lengths
+    origin = marks[ORIGIN][0]
     for height in quantities.HEIGHTS:
         landmark = marks.get(height.shapes[0])
         if landmark is not None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from obgyn.cases.options import Options
 from obgyn.cases.settings import accepting
+from obgyn.errors import DocumentError
 from obgyn.geometry.shapes import Outline, Point, Ruler
 from obgyn.messages import Message
 from obgyn.results.codes import UTERUS, Code, snomed
@@ -20,6 +21,17 @@ SUBJECT = Subject(
 
 ORIGIN = Message("symphysis")
 REFERENCE_LINE = "reference line"
+NECK = Message("bladder neck")
+RECTOCELE = Message("rectocele")
+TRACKED_LANDMARKS = {
+    ORIGIN: "pubis",
+    REFERENCE_LINE: "pubis",
+    NECK: "urethra",
+    "proximal urethra": "urethra",
+    "cervix": "uterus",
+}
+"""Each with its organ. These are places in the tissue, which a clip's frames hold wherever they
+could be followed. The other landmarks are extremes of the outlines."""
 
 
 def _organ(label: int, name: str, colour: Colour, code: Code | None) -> Part:
@@ -41,7 +53,7 @@ ORGANS = tuple(part.name for part in _ORGAN_PARTS)
 
 _POINT_PROMPTS = {
     ORIGIN: Message("Click the infero-posterior margin of the symphysis."),
-    Message("bladder neck"): Message("Click the bladder neck."),
+    NECK: Message("Click the bladder neck."),
     Message("proximal urethra"): Message(
         "Click the urethra's axis, about 15 mm from the bladder neck."
     ),
@@ -69,6 +81,15 @@ PARTS = (
         WHITE,
         Message("Click two points of the distal rectum's back wall, the lower one first."),
     ),
+    Part(
+        RECTOCELE,
+        Ruler,
+        WHITE,
+        Message(
+            "Click the line that extends the front of the internal anal sphincter, "
+            "then square to it the deepest point of the pouch."
+        ),
+    ),
 )
 
 ORIENTATIONS = {
@@ -79,6 +100,8 @@ ORIENTATIONS = {
 }
 """The signs that turn a picture's x and y into posterior and cranial."""
 UPRIGHT = "probe-top-pubis-left"
+_FRAME_RATES = (0.1, 1000)
+"""Wider than any scanner's."""
 
 
 @dataclass(frozen=True)
@@ -92,9 +115,32 @@ class PelvicFloorOptions(Options):
     between: str = field(default="flow", metadata=accepting(("flow", "linear")))
     rest_frame: int | None = field(default=None, metadata=accepting(int))
     peak_frame: int | None = field(default=None, metadata=accepting(int))
+    found_rest_frame: int | None = field(default=None, metadata=accepting(int))
+    found_peak_frame: int | None = field(default=None, metadata=accepting(int))
+    """The frames that were last found from the curve. A frame that differs is the user's choice."""
+    is_tracked: bool = field(default=False, metadata=accepting(bool))
+    """Of a proposal: whether it followed the tissue. Those of release 0.2 didn't."""
+    model_disagrees: bool = field(default=False, metadata=accepting(bool))
+    """Of a proposal: whether the network saw the bladder neck elsewhere on Valsalva."""
+    frame_rate: float | None = field(
+        default=None,
+        metadata=accepting(float, "frames a second, for a clip or a folder that has no times"),
+    )
     clip: bool | None = field(
         default=None,
         metadata=accepting(
             bool, "stacks and folders of pictures are, or are not, the frames of one clip"
         ),
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        lowest, highest = _FRAME_RATES
+        if self.frame_rate is not None and not lowest <= self.frame_rate <= highest:
+            raise DocumentError(
+                Message(
+                    "The frame rate must be from {lowest} to {highest} frames a second.",
+                    lowest=lowest,
+                    highest=highest,
+                )
+            )

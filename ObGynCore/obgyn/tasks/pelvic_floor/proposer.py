@@ -1,25 +1,31 @@
-"""Propose the organs' outlines on every frame, and the frames of rest and Valsalva."""
+"""Propose the organs and landmarks on every frame, and the frames of rest and Valsalva."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
+import numpy as np
+
 from obgyn.cases.case import Case, Proposal
 from obgyn.cases.hint import Hint
-from obgyn.errors import ObGynError
-from obgyn.messages import Message, joined
+from obgyn.errors import ObGynError, Refusal
+from obgyn.geometry.shapes import Drawing
+from obgyn.messages import Message
 from obgyn.progress import Progress, ignore_progress
 from obgyn.results.findings import Phase
 from obgyn.scans.scan import Scan
-from obgyn.tasks.pelvic_floor.editor import edited_organs, without_organ
-from obgyn.tasks.pelvic_floor.key_frames import propagate
-from obgyn.tasks.pelvic_floor.manoeuvre import phase_frame, rest_and_peak
-from obgyn.tasks.pelvic_floor.parts import ORGANS, SUBJECT, PelvicFloorOptions
+from obgyn.tasks.pelvic_floor.editor import PelvicFloorEditor, edited_shapes, without_organ
+from obgyn.tasks.pelvic_floor.landmarks import landmarks, own_frames
+from obgyn.tasks.pelvic_floor.manoeuvre import is_fixed, phase_frame, with_fixed_frame
+from obgyn.tasks.pelvic_floor.parts import ORGANS, SUBJECT, TRACKED_LANDMARKS, PelvicFloorOptions
 from obgyn.tasks.proposer import Proposer
+
+_WHOLE_CLIP = -1
+"""In place of the frame that was edited."""
 
 
 class PelvicFloorProposer(Proposer):
-    """A network finds which way the clip lies, then outlines each frame."""
+    """A network finds which way the clip lies, and outlines it at rest. The rest is tracked."""
 
     task_name = "pelvic-floor"
     subject = SUBJECT
@@ -29,7 +35,8 @@ class PelvicFloorProposer(Proposer):
 
     def find(self, scan: Scan, hint: Hint, progress: Progress) -> Proposal:
         """The outlines of the frames that show the pelvic floor."""
-        from obgyn.tasks.pelvic_floor.finder import outline_clip, survey
+        from obgyn.tasks.pelvic_floor.finder import NOT_FOUND, Outliner, survey
+        from obgyn.tasks.pelvic_floor.tracking import track_clip
 
         model, method = self.load_model(hint.model)
         judge = self.judge_for(model)
@@ -39,12 +46,26 @@ class PelvicFloorProposer(Proposer):
                 "These frames could be the slices of a 3D volume. If they are a clip, say so: "
                 "tick 'This stack is a clip', or give --clip."
             )
-        shapes, certainty = outline_clip(model, judge, scan, seen, progress)
+        outliner = Outliner(model, judge, scan, seen)
         oriented = PelvicFloorOptions(orientation=seen.orientation)
-        case = Case(self.task_name, scan.source, scan.calibration, shapes, options=oriented)
-        case = replace(case, options=oriented.updated(rest_and_peak(case)))
-        doubts = (*seen.doubts, *_missing_outlines(case))
-        return Proposal(method, shapes, doubts, options=case.options, certainty=certainty)
+        if len(scan.frames) == 1:
+            still = outliner.outlined(0)
+            if still is None:
+                raise Refusal(NOT_FOUND)
+            certainty = {0: round(still.certainty, 4)}
+            return Proposal(
+                method, {0: still.outlines}, seen.doubts, options=oriented, certainty=certainty
+            )
+
+        blank = Case(self.task_name, scan.source, scan.calibration, options=oriented)
+        middle = np.reshape(seen.area, (2, 2)).mean(axis=0)
+        tracked = track_clip(blank, scan, outliner, middle, progress)
+        case = tracked.case
+        if not case.shapes:
+            raise Refusal(NOT_FOUND)
+        options = case.options.changed(is_tracked=True, model_disagrees=tracked.model_disagrees)
+        doubts = (*seen.doubts, *_skipped_frames(case))
+        return Proposal(method, case.shapes, doubts, options=options, certainty=tracked.certainty)
 
     def would_lose_work(self, case: Case) -> bool:
         """Key frames are kept, so only a decision can be lost."""
@@ -55,60 +76,46 @@ class PelvicFloorProposer(Proposer):
     ) -> Case:
         """Key frames stay, and so do the rest and Valsalva frames that the user chose."""
         fresh = case.with_proposal(proposal)
-        fresh = replace(fresh, options=fresh.options.updated(_chosen_frames(case)))
+        options = PelvicFloorOptions.of(fresh.options)
+        for phase in Phase:
+            if is_fixed(case, phase):
+                options = with_fixed_frame(options, phase, phase_frame(case, phase))
+        fresh = replace(fresh, options=options)
         if not case.key_frames:
             return fresh
+
         shapes = dict(proposal.shapes)
         for key in case.key_frames:
-            shapes[key] = {**shapes.get(key, {}), **case.drawing(key)}
+            shapes[key] = {**shapes.get(key, {}), **_users_work(case, key)}
         fresh = fresh.edited(shapes=shapes, key_frames=case.key_frames)
-        for organ in edited_organs(case):
-            if any(organ in case.drawing(key) for key in case.key_frames):
-                fresh = propagate(fresh, scan, organ, None, progress)
-            else:
-                fresh = without_organ(fresh, organ)
+        editor = PelvicFloorEditor()
+        for name in edited_shapes(case):
+            if name in ORGANS and not own_frames(case, name):
+                fresh = without_organ(fresh, name)
+            if editor.needs_settling(fresh, name):
+                fresh = editor.settle(fresh, scan, _WHOLE_CLIP, name, progress)
         return fresh
 
 
-def _chosen_frames(case: Case) -> PelvicFloorOptions:
-    """Rest and Valsalva, as far as they aren't those that were proposed."""
-    current = PelvicFloorOptions.of(case.options)
-    proposed = PelvicFloorOptions()
-    if case.proposal:
-        proposed = PelvicFloorOptions.of(case.proposal.options)
-    chosen = PelvicFloorOptions()
-    if current.rest_frame != proposed.rest_frame:
-        chosen = replace(chosen, rest_frame=current.rest_frame)
-    if current.peak_frame != proposed.peak_frame:
-        chosen = replace(chosen, peak_frame=current.peak_frame)
-    return chosen
+def _users_work(case: Case, key: int) -> Drawing:
+    """All of a frame on which she saw to an outline, as she saw it, and else her own landmarks."""
+    drawing = case.drawing(key)
+    if key not in own_frames(case, *ORGANS):
+        return {name: shape for name, shape in drawing.items() if case.is_users_own(key, name)}
+    kept = dict(drawing)
+    for name, shape in landmarks(case, key).items():
+        if case.source.frames > 1 and case.is_users_own(key, TRACKED_LANDMARKS.get(name, "")):
+            kept.setdefault(name, shape)
+    return kept
 
 
-def _missing_outlines(case: Case) -> list[Message]:
-    doubts = []
+def _skipped_frames(case: Case) -> list[Message]:
     skipped = case.source.frames - len(case.shapes)
-    if skipped:
-        doubts.append(
-            Message(
-                "{skipped} of {frames} frames don't show the pelvic floor, and have no outlines.",
-                skipped=skipped,
-                frames=case.source.frames,
-            )
-        )
-    without_pubis = sum("pubis" not in drawing for drawing in case.shapes.values())
-    if 0 < without_pubis < len(case.shapes):
-        doubts.append(
-            Message(
-                "The pubis is missing on {count} frames, "
-                "which can't be chosen as rest or Valsalva.",
-                count=without_pubis,
-            )
-        )
-    measured_frames = dict.fromkeys(phase_frame(case, phase) for phase in Phase)
-    for frame in measured_frames:
-        missing = joined((organ for organ in ORGANS if organ not in case.drawing(frame)), ", ")
-        if missing:
-            doubts.append(
-                Message("Not found on frame {frame}: {organs}.", frame=frame, organs=missing)
-            )
-    return doubts
+    if not skipped:
+        return []
+    message = Message(
+        "{skipped} of {frames} frames don't show the pelvic floor, and have no outlines.",
+        skipped=skipped,
+        frames=case.source.frames,
+    )
+    return [message]

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from obgyn.messages import Message
 from obgyn.results.findings import CutOff, Finding, Phase, Side
 from obgyn.results.quantity import Quantity
 from obgyn.results.units import Unit
-from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIGIN, REFERENCE_LINE
+from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIGIN, RECTOCELE, REFERENCE_LINE
 
 _CHANTARASORN = Message("Chantarasorn and Dietz 2012, not checked against the primary text")
 _DIETZ = Message("Dietz and Lekskulchai 2007, not checked against the primary text")
@@ -55,7 +53,9 @@ AMPULLA_HEIGHT = Quantity(
 HEIGHTS = (BLADDER_NECK_HEIGHT, BLADDER_HEIGHT, CERVIX_HEIGHT, AMPULLA_HEIGHT)
 """Each is that of its first shape, above the reference line."""
 
-PUBIS_TO_FUNDUS = Quantity("pubis_to_fundus", Message("Pubis to fundus"), shapes=("fundus", ORIGIN))
+PUBIS_TO_FUNDUS = Quantity(
+    "pubis_to_fundus", Message("Pubis to fundus"), shapes=("fundus", ORIGIN), is_detail=True
+)
 HIATAL_DIAMETER = Quantity(
     "hiatal_ap_diameter",
     Message("Hiatal AP diameter"),
@@ -66,6 +66,15 @@ HIATAL_DIAMETER = Quantity(
 )
 DISTANCES = (PUBIS_TO_FUNDUS, HIATAL_DIAMETER)
 """Each is that of its first shape, from the symphysis."""
+
+RECTOCELE_DEPTH = Quantity(
+    "rectocele_depth",
+    Message("Rectocele depth"),
+    shapes=(RECTOCELE,),
+    cut_off=_on_valsalva(
+        Side.AT_LEAST, 10, Message("Rectocele 10 mm deep or more"), "PMID 25944658"
+    ),
+)
 
 URETHRAL_INCLINATION = Quantity(
     "urethral_inclination",
@@ -90,6 +99,7 @@ ANORECTAL_ANGLE = Quantity(
     Unit.DEGREE,
     decimals=0,
     shapes=("anal axis", "rectal wall"),
+    is_detail=True,
 )
 ANGLES = (RETROVESICAL_ANGLE, URETHRAL_INCLINATION, ANORECTAL_ANGLE)
 
@@ -97,20 +107,10 @@ ANGLES = (RETROVESICAL_ANGLE, URETHRAL_INCLINATION, ANORECTAL_ANGLE)
 def _area_of(organ: str) -> Quantity:
     name = f"{organ.replace(' ', '_')}_area"
     title = Message("Area of the {organ}", organ=organ)
-    return Quantity(name, title, Unit.MM2, decimals=0, shapes=(organ,))
+    return Quantity(name, title, Unit.MM2, decimals=0, shapes=(organ,), is_detail=True)
 
 
 AREAS = {organ: _area_of(organ) for organ in ORGANS}
-
-
-@dataclass(frozen=True)
-class Change:
-    """A quantity that is the change of another, from rest to Valsalva."""
-
-    quantity: Quantity
-    of: Quantity
-    sign: int
-    """-1 where a fall counts as positive."""
 
 
 DESCENT = Quantity(
@@ -119,6 +119,8 @@ DESCENT = Quantity(
     cut_off=_change_of_at_least(
         25, Message("Bladder neck descent of 25 mm or more"), "Naranjo-Ortiz 2016"
     ),
+    change_of=BLADDER_NECK_HEIGHT,
+    row_title=Message("Bladder neck height, descent"),
 )
 ROTATION = Quantity(
     "urethral_rotation",
@@ -126,18 +128,26 @@ ROTATION = Quantity(
     Unit.DEGREE,
     decimals=0,
     cut_off=_change_of_at_least(45, Message("Urethral rotation of 45° or more"), _CHANTARASORN),
+    change_of=URETHRAL_INCLINATION,
+    row_title=Message("Urethral angle, rotation"),
 )
 FUNDUS_CHANGE = Quantity(
     "pubis_to_fundus_change",
     Message("Pubis to fundus change"),
-    cut_off=_change_of_at_least(
-        15, Message("Pubis-to-fundus distance shortens by 15 mm or more"), "García-Mejido"
+    is_detail=True,
+    change_of=PUBIS_TO_FUNDUS,
+    row_title=Message("Pubis to fundus, shortening"),
+)
+FUNDUS_CUT_OFF = _change_of_at_least(
+    15,
+    Message(
+        "With the cervix low, the pubis-to-fundus distance shortens by 15 mm or more, "
+        "which favours uterine prolapse over cervical elongation"
     ),
+    "García-Mejido",
 )
-CHANGES = (
-    Change(DESCENT, BLADDER_NECK_HEIGHT, -1),
-    Change(ROTATION, URETHRAL_INCLINATION, 1),
-    Change(FUNDUS_CHANGE, PUBIS_TO_FUNDUS, -1),
-)
+"""It tells two causes of a low cervix apart, and says nothing of a woman who has none."""
+CHANGE_SIGNS = {DESCENT: -1, ROTATION: 1, FUNDUS_CHANGE: -1}
+"""-1 where a fall from rest to Valsalva counts as positive."""
 
-QUANTITIES = (DESCENT, ROTATION, FUNDUS_CHANGE, *HEIGHTS, *DISTANCES, *ANGLES, *AREAS.values())
+QUANTITIES = (*CHANGE_SIGNS, *HEIGHTS, RECTOCELE_DEPTH, *DISTANCES, *ANGLES, *AREAS.values())

@@ -2,7 +2,7 @@
 
 from obgyn.messages import Message
 from obgyn.tasks.inputs import ClipInputs
-from obgyn.tasks.pelvic_floor import manoeuvre
+from obgyn.tasks.pelvic_floor import reading
 from obgyn.tasks.pelvic_floor.display import PelvicFloorDisplay
 from obgyn.tasks.pelvic_floor.editor import PelvicFloorEditor
 from obgyn.tasks.pelvic_floor.labels import PelvicFloorLabels
@@ -16,7 +16,7 @@ TASK = Task(
     Message("Pelvic floor"),
     PARTS,
     QUANTITIES,
-    manoeuvre.read,
+    reading.read,
     proposer=PelvicFloorProposer(),
     editor=PelvicFloorEditor(),
     labels=PelvicFloorLabels(),
@@ -27,5 +27,8 @@ TASK = Task(
     has_own_module=True,
     whole_clip=True,
     has_segmentation=True,
-    caveat=Message("These measures have not been validated against clinicians' values."),
+    caveat=Message(
+        "No real Valsalva clip has been tested, "
+        "and these measures have not been validated against clinicians' values."
+    ),
 )

@@ -1,0 +1,279 @@
+"""Reasons to distrust a value. Each is worked out from the case, and lasts as long as its cause.
+
+No sonographer's outlines of the 778 `train` frames pass a limit of anatomy that is set here.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from obgyn.cases.case import Case
+from obgyn.geometry.curves import resampled
+from obgyn.geometry.shapes import SQUARE, Floats, Outline
+from obgyn.messages import Message, joined
+from obgyn.results.findings import Note, Phase, Side
+from obgyn.results.result import Result
+from obgyn.tasks.pelvic_floor.landmarks import landmarks, line_tilt, own_frames, to_nominal_mm
+from obgyn.tasks.pelvic_floor.manoeuvre import NeckCurve, is_fixed, phase_frame
+from obgyn.tasks.pelvic_floor.parts import (
+    NECK,
+    ORGANS,
+    ORIGIN,
+    REFERENCE_LINE,
+    TRACKED_LANDMARKS,
+    PelvicFloorOptions,
+)
+
+_MOST_NECK_GAP_MM = 6
+"""From the bladder neck to the bladder's outline. Theirs reach 3.8 mm."""
+_MOST_BLADDER_ABOVE_NECK_MM = 4
+"""Theirs reach 0.6 mm."""
+_MOST_BLADDER_BEFORE_PUBIS_MM = 8
+"""Of the bladder's hindmost point, in front of the symphysis. Theirs reach 7.5 mm."""
+_LEAST_NECK_AT_REST_MM = 5
+"""Above the symphysis. Theirs are at least 9.6 mm."""
+_LEAST_PUBIS_SHARE = 2 / 3
+"""Of its area on the other measured frame."""
+_GAP_POINTS = 200
+
+_MOST_TILT_DEG = 14
+"""The search for the pubis turns it by 18° at most."""
+_NOTED_TILT_DEG = 3
+_HIGHER_THAN_REST_MM = 6
+"""Far more than tracking drifts by."""
+_FEWEST_FRAMES_OF_A_CURVE = 6
+_LONGEST_GAP_FRAMES = 4
+"""The probe may lose contact for a moment."""
+_CLOSE_TO_CUT_OFF_MM = 4
+"""About twice the error of an unchecked descent or height."""
+
+_OF_THE_PUBIS = (ORIGIN, REFERENCE_LINE)
+_OF_THE_BLADDER = (NECK, "lowest bladder", "trigone", "bladder")
+_ORGAN_OF: dict[str, str] = {
+    NECK: "urethra",
+    "lowest bladder": "bladder",
+    "cervix": "uterus",
+    "fundus": "uterus",
+    "ampulla": "rectum",
+    "puborectalis": "levator ani",
+}
+_OF_MOTION = tuple(_ORGAN_OF)
+
+_DETACHED = Message("The bladder is detached from the urethra: correct one of them.")
+_ABOVE_NECK = Message("The bladder's lowest point lies above its neck: correct one of them.")
+_IN_SHADOW = Message("The bladder lies in the shadow of the pubis, and may be that shadow.")
+_PUBIS_CHANGES = Message(
+    "The pubis differs in size by a third or more between rest and Valsalva: correct it."
+)
+_UNTRACKED = Message(
+    "An earlier release proposed this, and it read large descents at half their size or less. "
+    "Segment again."
+)
+_NECK_LOST = Message(
+    "The bladder neck could not be followed from rest to Valsalva: place or confirm it on both."
+)
+_PUBIS_LOST = Message(
+    "The symphysis could not be followed from rest to Valsalva: place or confirm it on both."
+)
+_FRAMES_UNMEASURED = Message(
+    "The bladder neck or the symphysis was lost on some frames, where it may lie lower still. "
+    "Place both on the frame of the greatest strain, and use that frame."
+)
+_MODEL_DISAGREES = Message(
+    "On Valsalva the model sees the bladder neck elsewhere than tracking does: "
+    "correct or confirm it there."
+)
+_NO_REST = Message(
+    "The clip may not show rest, so the descent may be too small: choose the frame of rest."
+)
+_HIGHER_ELSEWHERE = Message(
+    "The bladder neck lies higher on other frames. Unless that is a squeeze, choose rest there."
+)
+_TILTED = Message(
+    "The probe tilts too far to be allowed for: set the reference line at rest and on Valsalva."
+)
+_CLOSE = Message(
+    "It is within its error of the cut-off: correct or confirm its landmarks on Valsalva."
+)
+
+
+@dataclass(frozen=True)
+class Concern:
+    """A note for each value that is read from any of some shapes."""
+
+    note: Note
+    shapes: Collection[str]
+    frame: int | None = None
+    """If given, only where they are read on this frame."""
+
+    def concerns(self, result: Result) -> bool:
+        """Whether it is about a result."""
+        for frame, shape in result.places:
+            if shape in self.shapes and self.frame in (None, frame):
+                return True
+        return False
+
+
+def _doubt(text: str, shapes: Collection[str], frame: int | None = None) -> Concern:
+    return Concern(Note(text, is_doubt=True), shapes, frame)
+
+
+def attached(results: list[Result], concerns: list[Concern]) -> list[Result]:
+    """The results, each with the notes that concern it."""
+    noted = []
+    for result in results:
+        notes = [concern.note for concern in concerns if concern.concerns(result)]
+        if notes:
+            result = replace(result, notes=tuple(dict.fromkeys([*notes, *result.notes])))
+        noted.append(result)
+    return noted
+
+
+def of_case(case: Case) -> list[str]:
+    """What the model doubted of the picture, and the organs that the measured frames lack."""
+    if case.proposal is None:
+        return []
+    doubts = list(case.proposal.doubts)
+    wanted = [organ for organ in ORGANS if not _was_removed(case, organ)]
+    if own_frames(case, ORIGIN) and "pubis" in wanted:
+        wanted.remove("pubis")
+    for phase in Phase:
+        drawing = case.drawing(phase_frame(case, phase))
+        missing = joined((organ for organ in wanted if organ not in drawing), ", ")
+        if missing:
+            doubts.append(Message("Not found: {organs}.", organs=missing))
+    return list(dict.fromkeys(doubts))
+
+
+def _was_removed(case: Case, organ: str) -> bool:
+    is_touched = any(organ in names for names in case.key_frames.values())
+    return is_touched and not own_frames(case, organ)
+
+
+def of_anatomy(case: Case, frame: int) -> list[Concern]:
+    """What no pelvis looks like, on one frame."""
+    shapes = {**case.drawing(frame), **landmarks(case, frame)}
+    to_mm = np.array(to_nominal_mm(case, frame))
+    marks = {name: shape.array * to_mm for name, shape in shapes.items()}
+    bladder = marks.get("bladder")
+    impossible = []
+    if bladder is not None and NECK in marks:
+        gap_mm = _gap_mm(bladder, marks[NECK][0])
+        if gap_mm > _MOST_NECK_GAP_MM:
+            impossible.append(_DETACHED)
+    if "lowest bladder" in marks and NECK in marks:
+        above_neck_mm = marks["lowest bladder"][0, 1] - marks[NECK][0, 1]
+        if above_neck_mm > _MOST_BLADDER_ABOVE_NECK_MM:
+            impossible.append(_ABOVE_NECK)
+    if bladder is not None and ORIGIN in marks:
+        in_front_mm = marks[ORIGIN][0, 0] - bladder[:, 0].max()
+        if in_front_mm > _MOST_BLADDER_BEFORE_PUBIS_MM:
+            impossible.append(_IN_SHADOW)
+    return [_doubt(text, _OF_THE_BLADDER, frame) for text in impossible]
+
+
+def _gap_mm(outline: Floats, point: Floats) -> float:
+    return float(np.hypot(*(resampled(outline, _GAP_POINTS) - point).T).min())
+
+
+def of_manoeuvre(case: Case, curve: NeckCurve | None) -> list[Concern]:
+    """All that concerns the values of rest and Valsalva."""
+    rest = phase_frame(case, Phase.REST)
+    peak = phase_frame(case, Phase.VALSALVA)
+    concerns = [*of_anatomy(case, rest), *of_anatomy(case, peak), *_of_pubis(case, rest, peak)]
+    if case.proposal or case.key_frames:
+        concerns += _of_tracking(case, rest, peak, curve)
+    if curve and not is_fixed(case, Phase.REST):
+        concerns += _of_rest(case, curve, rest)
+    return concerns
+
+
+def _of_pubis(case: Case, rest: int, peak: int) -> list[Concern]:
+    concerns = []
+    areas = []
+    for frame in (rest, peak):
+        pubis = case.drawing(frame).get("pubis")
+        if isinstance(pubis, Outline):
+            areas.append(pubis.area(SQUARE))
+    is_placed = case.is_users_own(rest, ORIGIN) and case.is_users_own(peak, ORIGIN)
+    if areas and min(areas) <= _LEAST_PUBIS_SHARE * max(areas) and not is_placed:
+        concerns.append(_doubt(_PUBIS_CHANGES, (*_OF_THE_PUBIS, "pubis")))
+
+    tilt_deg = abs(math.degrees(line_tilt(case, peak) - line_tilt(case, rest)))
+    if tilt_deg >= _MOST_TILT_DEG and not case.is_users_own(peak, REFERENCE_LINE):
+        concerns.append(_doubt(_TILTED, [REFERENCE_LINE], peak))
+    elif tilt_deg >= _NOTED_TILT_DEG:
+        tilted = Message("The probe tilts by {tilt:.0f}°, which is allowed for.", tilt=tilt_deg)
+        concerns.append(Concern(Note(tilted), [REFERENCE_LINE], peak))
+    return concerns
+
+
+def _of_tracking(case: Case, rest: int, peak: int, curve: NeckCurve | None) -> list[Concern]:
+    proposed = PelvicFloorOptions.of(case.proposal.options) if case.proposal else None
+    has_neck = _was_followed(case, rest, NECK) and _was_followed(case, peak, NECK)
+    has_origin = _was_followed(case, rest, ORIGIN) and _was_followed(case, peak, ORIGIN)
+    if proposed and not proposed.is_tracked and not (has_neck and has_origin):
+        return [_doubt(_UNTRACKED, _OF_MOTION, peak)]
+
+    concerns = []
+    if not has_neck:
+        concerns.append(_doubt(_NECK_LOST, _OF_MOTION, peak))
+    if not has_origin:
+        concerns.append(_doubt(_PUBIS_LOST, _OF_THE_PUBIS, peak))
+    if proposed and proposed.model_disagrees and not _is_vouched_for(case, peak, NECK):
+        concerns.append(_doubt(_MODEL_DISAGREES, _OF_THE_BLADDER, peak))
+    if curve and not is_fixed(case, Phase.VALSALVA) and _may_miss_the_peak(case, curve):
+        concerns.append(_doubt(_FRAMES_UNMEASURED, [NECK], peak))
+    return concerns
+
+
+def _is_vouched_for(case: Case, frame: int, landmark: str) -> bool:
+    organ = TRACKED_LANDMARKS[landmark]
+    return case.is_users_own(frame, landmark) or case.is_users_own(frame, organ)
+
+
+def _was_followed(case: Case, frame: int, landmark: str) -> bool:
+    return landmark in case.drawing(frame) or _is_vouched_for(case, frame, landmark)
+
+
+def _may_miss_the_peak(case: Case, curve: NeckCurve) -> bool:
+    """Whether the curve stops, or has a long gap, right beside its lowest part."""
+    frames = np.array([-1, *curve.frames, case.source.frames])
+    usual_step = np.median(np.diff(curve.frames))
+    is_long_gap = np.diff(frames) > max(2 * usual_step, _LONGEST_GAP_FRAMES)
+    is_beside_gap = is_long_gap[:-1] | is_long_gap[1:]
+    is_lowest = curve.levels_mm <= curve.levels_mm.min() + _CLOSE_TO_CUT_OFF_MM
+    return bool((is_beside_gap & is_lowest).any())
+
+
+def _of_rest(case: Case, curve: NeckCurve, rest: int) -> list[Concern]:
+    is_curve = len(curve.frames) >= _FEWEST_FRAMES_OF_A_CURVE
+    is_low = ORIGIN in landmarks(case, rest) and curve.height_mm(rest) < _LEAST_NECK_AT_REST_MM
+    if is_low or (is_curve and curve.is_at_moving_end(rest)):
+        return [_doubt(_NO_REST, [NECK], rest)]
+    if curve.levels_mm.max() - curve.height_mm(rest) > _HIGHER_THAN_REST_MM:
+        return [_doubt(_HIGHER_ELSEWHERE, [NECK], rest)]
+    return []
+
+
+def with_doubt_if_borderline(case: Case, result: Result) -> Result:
+    """A length that just misses its cut-off is doubted, until its landmark has been seen to."""
+    cut_off = result.quantity.cut_off
+    if cut_off is None or result.mm is None or result.phase is not cut_off.phase:
+        return result
+    margin_mm = _CLOSE_TO_CUT_OFF_MM if cut_off.side is Side.AT_LEAST else -_CLOSE_TO_CUT_OFF_MM
+    if cut_off.is_passed_by(result.mm) or not cut_off.is_passed_by(result.mm + margin_mm):
+        return result
+    peak = phase_frame(case, Phase.VALSALVA)
+    touched = case.key_frames.get(peak, ())
+    quantity = result.quantity.change_of or result.quantity
+    landmark = quantity.shapes[0]
+    if case.proposal is None or landmark not in _ORGAN_OF:
+        return result
+    if landmark in touched or _ORGAN_OF[landmark] in touched:
+        return result
+    return replace(result, notes=(Note(_CLOSE, is_doubt=True), *result.notes))

@@ -1,0 +1,146 @@
+"""Follow a bone through a clip: it shifts and turns, and never deforms.
+
+Flow would drag it along with the soft tissue that slides past it. So each frame is compared with
+the bone as one frame shows it, which leaves no drift. Each constant here was chosen on warps of the
+pelvic floor's `train` frames. Lengths are in pixels of the texture.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from obgyn.geometry.curves import as_complex, from_complex
+from obgyn.geometry.raster import fill
+from obgyn.geometry.shapes import Floats, Pixels
+from obgyn.vision.flow import Motion, Track
+from obgyn.vision.texture import signed
+
+_TURNS_DEG = np.arange(-18.0, 19, 3)
+_TURN_COST = 0.002
+"""Correlation that a turn must gain for each square degree, where nothing matches at all."""
+_SHIFT_COST = 0.2
+"""Correlation that a shift must gain from one frame to the next, at the search's reach."""
+_REACH_PX = 5
+_JUMP_REACH_PX = 16
+_JUMP_MATCH_SHARE = 0.7
+"""If the match falls to this share of the last frame's, the bone is looked for further away."""
+_JUMP_COST = 0.2
+"""Correlation that it must gain there."""
+_EDGE_PX = 2.5
+"""Pixels count less within this distance of the outline, which may take in soft tissue."""
+_MOST_RADIUS_PX = 24
+_BLUR_PX = 0.6
+_MARGIN_PX = _MOST_RADIUS_PX + _JUMP_REACH_PX + 1
+
+
+@dataclass(frozen=True)
+class _Pose:
+    centre: Floats
+    turn_deg: float
+    match: float
+
+
+def carry_with_bone(motion: Motion, outline: Floats, points: Floats, key: int) -> Track:
+    """Follow points that are fixed to the bone which `outline` encloses on frame `key`."""
+    inside = np.zeros_like(motion.fan)
+    fill(inside, motion.view.from_frame(outline), 1)
+    inside &= motion.fan
+    if key not in motion.textures or not inside.any():
+        return Track({key: points}, {key: np.ones(len(points))})
+    template = _Template(motion.textures[key], inside)
+
+    start = _Pose(template.centre, 0, 1)
+    poses = {key: start}
+    later = [frame for frame in motion.measured if frame > key]
+    earlier = [frame for frame in reversed(motion.measured) if frame < key]
+    for frames in (later, earlier):
+        pose = start
+        for frame in frames:
+            pose = poses[frame] = template.found_on(motion.textures[frame], pose)
+
+    offsets = as_complex(motion.view.from_frame(points) - template.centre)
+    in_view = {}
+    matches = {}
+    for frame, pose in poses.items():
+        turned = offsets * np.exp(1j * np.radians(pose.turn_deg))
+        in_view[frame] = pose.centre + from_complex(turned)
+        matches[frame] = np.full(len(points), pose.match)
+    return motion.completed(in_view, matches)
+
+
+class _Template:
+    """The bone's texture at each turn, for a weighted, normalised correlation."""
+
+    def __init__(self, texture: Pixels, inside: Pixels) -> None:
+        cells = np.argwhere(inside)[:, ::-1]
+        self.centre = cells.mean(axis=0).round()
+        self._radius = min(_MOST_RADIUS_PX, int(np.hypot(*(cells - self.centre).T).max()) + 1)
+        weights = np.minimum(cv2.distanceTransform(inside, cv2.DIST_L2, 3) / _EDGE_PX, 1)
+        image = _smoothed(texture)
+        size = (2 * self._radius + 1,) * 2
+        all_weights = []
+        patterns = []
+        for turn_deg in _TURNS_DEG:
+            matrix = cv2.getRotationMatrix2D(tuple(self.centre), -turn_deg, 1)
+            matrix[:, 2] += self._radius - self.centre
+            weight = cv2.warpAffine(weights, matrix, size).ravel()
+            weight /= weight.sum() + 1e-6
+            pattern = cv2.warpAffine(image, matrix, size).ravel()
+            pattern -= weight @ pattern
+            all_weights.append(weight)
+            patterns.append(weight * pattern / np.sqrt(weight @ pattern**2 + 1e-6))
+        self._weights = np.transpose(all_weights)
+        self._patterns = np.transpose(patterns)
+
+    def found_on(self, texture: Pixels, last: _Pose) -> _Pose:
+        """Where the bone lies, given where it lay on the neighbouring frame."""
+        image = np.pad(_smoothed(texture), _MARGIN_PX)
+        around = np.clip(last.centre.round(), 0, np.array(texture.shape[::-1]) - 1).astype(int)
+        pose = self._best(image, around, _REACH_PX)
+        if pose.match < _JUMP_MATCH_SHARE * last.match:
+            further = self._best(image, around, _JUMP_REACH_PX)
+            if further.match > pose.match + _JUMP_COST:
+                return further
+        return pose
+
+    def _best(self, image: Floats, around: np.ndarray, reach: int) -> _Pose:
+        matches = self._matches(image, around, reach)
+        squares = np.linspace(-1, 1, 2 * reach + 1) ** 2
+        shift_costs = _SHIFT_COST * (squares[:, None] + squares)
+        # The worse the bone matches, the likelier it is that a turn fits by chance.
+        turn_costs = _TURN_COST * (1 - matches.max()) ** 2 * _TURNS_DEG**2
+        scores = matches - shift_costs[..., None] - turn_costs
+        row, column, turn = map(int, np.unravel_index(scores.argmax(), scores.shape))
+        shift = _summit(matches[row, :, turn], column), _summit(matches[:, column, turn], row)
+        between_turns = _summit(scores.max(axis=(0, 1)), turn)
+        turn_deg = np.interp(between_turns, np.arange(len(_TURNS_DEG)), _TURNS_DEG)
+        return _Pose(around + shift - reach, float(turn_deg), float(matches[row, column, turn]))
+
+    def _matches(self, image: Floats, around: np.ndarray, reach: int) -> Floats:
+        """The correlation at each shift down, shift across and turn."""
+        left, top = around + _MARGIN_PX - self._radius - reach
+        side = 2 * self._radius + 1
+        searched = image[top : top + side + 2 * reach, left : left + side + 2 * reach]
+        windows = sliding_window_view(searched, (side, side)).reshape(-1, side * side)
+        variances = (windows * windows) @ self._weights - (windows @ self._weights) ** 2
+        matches = windows @ self._patterns / np.sqrt(np.maximum(variances, 1e-3))
+        return np.asarray(matches.reshape(2 * reach + 1, 2 * reach + 1, -1))
+
+
+def _smoothed(texture: Pixels) -> Floats:
+    return np.asarray(cv2.GaussianBlur(signed(texture), (0, 0), _BLUR_PX))
+
+
+def _summit(values: Floats, index: int) -> float:
+    """The top of the parabola through a value and its neighbours, at most one place from it."""
+    if not 0 < index < len(values) - 1:
+        return index
+    before, here, after = values[index - 1 : index + 2]
+    curvature = before - 2 * here + after
+    if curvature >= 0:
+        return index
+    return float(index + np.clip((before - after) / curvature / 2, -1, 1))
