@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from obgyn.cases.hint import Hint
 from obgyn.errors import ObGynError
 from obgyn.messages import Message
 from obgyn.results.findings import Phase
-from obgyn.tasks.pelvic_floor.editor import edited_shapes
-from obgyn.tasks.pelvic_floor.manoeuvre import phase_frame, with_phase_frame
-from obgyn.tasks.pelvic_floor.parts import PelvicFloorOptions
+from obgyn.tasks.pelvic_floor.editor import confirmed, edited_shapes
+from obgyn.tasks.pelvic_floor.manoeuvre import phase_frame, with_phase_frame, with_phases_freed
+from obgyn.tasks.pelvic_floor.parts import TRACKED_LANDMARKS, PelvicFloorOptions
 from obgyn_slicer.session import Session
 from obgyn_slicer.tools import proposing
 from obgyn_slicer.tools.options import set_options
@@ -41,6 +43,23 @@ def use_frame_as(session: Session, phase: str) -> None:
     if not session.case.drawing(session.frame):
         raise ObGynError("This frame has no outlines to measure.")
     session.change(with_phase_frame(session.settled(), _phase_named(phase), session.frame))
+
+
+def find_phases(session: Session) -> None:
+    """Find rest and Valsalva from the curve again, and go to Valsalva."""
+    session.change(with_phases_freed(session.settled()))
+    session.show_measured()
+
+
+def confirm_frame(session: Session, names: Sequence[str]) -> None:
+    """Vouch for shapes of the frame in view, or for all of it. Its landmarks carry from there."""
+    frame = session.frame
+    case = confirmed(session.settled(), frame, *names)
+    landmarks = []
+    for landmark, organ in TRACKED_LANDMARKS.items():
+        if not names or landmark in names or organ in names:
+            landmarks.append(landmark)
+    session.edit(case, frame, *landmarks)
 
 
 def go_to_phase(session: Session, phase: str) -> None:

@@ -6,6 +6,7 @@ from obgyn.tasks.pelvic_floor.task import TASK
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.session import Profile
+from obgyn_slicer.tools.options import set_options
 from PelvicFloorVideoLib import clips, segmentation
 
 
@@ -26,6 +27,18 @@ class PelvicFloorVideoLogic(MeasurementLogic):
     def use_frame_as(self, phase: str) -> None:
         """Make the frame in view the `rest` or the `peak` frame."""
         clips.use_frame_as(self.session, phase)
+
+    def find_phases(self) -> None:
+        """Let rest and Valsalva follow the bladder neck's curve again, after `use_frame_as`."""
+        clips.find_phases(self.session)
+
+    def confirm_frame(self, *names: str) -> None:
+        """Say that the frame in view is right as it stands, or that its named shapes are."""
+        clips.confirm_frame(self.session, names)
+
+    def set_frame_rate(self, frames_per_second: float | None) -> None:
+        """Give times to a clip whose file has none, such as a folder of stills."""
+        set_options(self.session, frame_rate=frames_per_second)
 
     def go_to_phase(self, phase: str) -> None:
         """Go to the `rest` or the `peak` frame."""

@@ -8,8 +8,10 @@ import qt
 from slicer.i18n import tr as _
 
 from obgyn.cases.case import Case
+from obgyn.errors import ObGynError
 from obgyn.messages import Message, joined
 from obgyn.tasks.pelvic_floor.display import CHARTS
+from obgyn.tasks.pelvic_floor.manoeuvre import times_s
 from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, ORIGIN, UPRIGHT, PelvicFloorOptions
 from obgyn_slicer.panel.layout import Panel, Rows
 from obgyn_slicer.panel.section import Section
@@ -26,6 +28,8 @@ from obgyn_slicer.panel.widgets import (
 from obgyn_slicer.tools.options import set_options
 from obgyn_slicer.translation import translated
 from PelvicFloorVideoLib.logic import PelvicFloorVideoLogic
+
+_FRAME_RATE_PX = 110
 
 
 def _options_of(case: Case | None) -> PelvicFloorOptions:
@@ -48,7 +52,18 @@ class PictureSection(Section[PelvicFloorVideoLogic]):
         )
         orientations = dict(zip(ORIENTATIONS, titles, strict=True))
         self.orientation = self.choice("orientation", orientations, self._orient)
-        self.layout.addLayout(row(self.orientation, self.is_clip, stretch=0))
+        self.frame_rate = self.field("frameRate", self._set_frame_rate, _("Frames a second"))
+        self.frame_rate.widget.toolTip = _("Frames a second: the clip's file has no times")
+        self.frame_rate.widget.maximumWidth = _FRAME_RATE_PX
+        controls = self.orientation, self.is_clip, self.frame_rate.widget
+        self.layout.addLayout(row(*controls, stretch=0))
+
+    def _set_frame_rate(self, text: str) -> None:
+        try:
+            frames_per_second = float(text.replace(",", ".")) if text else None
+        except ValueError:
+            raise ObGynError(Message("The frame rate must be a number, such as 25.")) from None
+        self.logic.set_frame_rate(frames_per_second)
 
     def _set_clip(self, is_clip: bool) -> None:
         set_options(self.session, clip=is_clip)
@@ -63,6 +78,9 @@ class PictureSection(Section[PelvicFloorVideoLogic]):
         options = _options_of(case)
         self.is_clip.visible = bool(case and case.source.stack)
         quietly(self.is_clip, checked=bool(options.clip))
+        is_untimed = bool(case and case.source.frames > 1 and not case.source.times_s)
+        self.frame_rate.widget.visible = is_untimed
+        self.frame_rate.show(f"{options.frame_rate:g}" if options.frame_rate else "")
         if self.session.job is None:
             show_choice(self.orientation, options.orientation or UPRIGHT)
 
@@ -86,8 +104,11 @@ class FramesSection(Section[PelvicFloorVideoLogic]):
             use_frame = partial(logic.use_frame_as, phase)
             here = self.tool(f"{phase}Here", _("Here"), use_frame, _("Use the frame in view"))
             buttons += self.jumps[phase], here
-        self.layout.addLayout(tool_row(*buttons))
+        tip = _("The shapes on the frame in view are right as they stand")
+        self.confirm = self.tool("confirm", _("Confirm"), logic.confirm_frame, tip)
+        self.layout.addLayout(tool_row(*buttons, self.confirm))
         self.items = [
+            self.menu_item("findPhases", _("Find rest and Valsalva again"), logic.find_phases),
             self.menu_item("nextKey", _("Next key frame"), logic.next_key_frame),
             self.menu_item("leastCertain", _("Least certain frame"), logic.least_certain_frame),
         ]
@@ -107,6 +128,7 @@ class FramesSection(Section[PelvicFloorVideoLogic]):
         frame = self.session.frame
         quietly(self.slider, maximum=case.source.frames - 1, value=frame)
         self.position.text = translated(_position(case, frame))
+        self.confirm.visible = bool(case.drawing(frame))
         options = _options_of(case)
         rest = Message("Rest: frame {number}", number=_numbered(options.rest_frame))
         peak = Message("Valsalva: frame {number}", number=_numbered(options.peak_frame))
@@ -120,8 +142,9 @@ def _numbered(frame: int | None) -> str:
 
 def _position(case: Case, frame: int) -> Message:
     said = [Message("Frame {number}", number=frame)]
-    if case.source.times_s:
-        said.append(Message("{time:.2f} s", time=case.source.times_s[frame]))
+    times = times_s(case)
+    if times:
+        said.append(Message("{time:.2f} s", time=times[frame]))
     if frame in case.key_frames:
         said.append(Message("key frame"))
     return joined(said, ", ")

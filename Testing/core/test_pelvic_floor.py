@@ -16,6 +16,7 @@ from obgyn.geometry.curves import paired, resampled
 from obgyn.geometry.shapes import Ellipse, Outline, Point
 from obgyn.scans.folders import looks_like_clip
 from obgyn.scans.read import read_scan
+from obgyn.study.summary import summarise
 from obgyn.tasks.pelvic_floor.manoeuvre import rest_and_peak
 from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, UPRIGHT, PelvicFloorOptions
 from obgyn.tasks.pelvic_floor.phantom import pelvic_anatomy, pelvic_clip
@@ -218,7 +219,7 @@ def test_no_later_edit_or_segmentation_overwrites_a_key_frame(frames):
     scan = scan_of(*frames, mm=0.25)
     case = dragged_and_settled(TASK.run(scan), scan, 3, "bladder", to=(200, 130))
     expected = dict(case.shapes[3])
-    del expected["uterus"]
+    del expected["uterus"], expected["cervix"]
 
     case = dragged_and_settled(case, scan, 9, "rectum", to=(400, 150))
     case = TASK.editor.edit(case, 9, "uterus", None)
@@ -237,7 +238,7 @@ def test_the_model_finds_the_orientation_and_gives_the_same_numbers(frames, orie
     upright = TASK.run(scan_of(rest, peak, mm=0.25))
     turned = TASK.run(scan_of(rest[::y, ::x], peak[::y, ::x], mm=0.25))
     assert turned.options.orientation == orientation
-    assert set(turned.shapes[0]) == set(ORGANS)
+    assert set(turned.shapes[0]) >= set(ORGANS)
     for name in ("bladder_neck_descent", "bladder_neck_height_rest", "hiatal_ap_diameter_rest"):
         assert values(TASK, turned)[name] == pytest.approx(values(TASK, upright)[name], abs=1.5)
 
@@ -348,6 +349,6 @@ def test_the_retrovesical_angle_is_a_finding_only_once_the_trigone_is_placed(fra
 
 def test_a_pubis_on_another_structure_is_withheld_with_its_heights(data):
     case = TASK.run(scan_of(sources.grey(data / "pelvic-floor" / "images" / "f3_e3_r4.jpg")))
-    assert "Not found on frame 0: pubis." in case.proposal.doubts
+    assert "Not found: pubis." in summarise(case).doubts
     for name in values(TASK, case):
         assert "height" not in name

@@ -20,8 +20,8 @@ MADE_IN = "/srv/clinic"
 EQUAL_COLUMNS = ("unit", "status", "reader", "frame")
 GROWING_COLUMNS = ("finding", "note", "method")
 """A later release may add sentences to these, and may drop none."""
-WITHDRAWN = "Landmarks seen:"
-"""But for this one, which read as a normal nasal bone."""
+WITHDRAWN = ("Landmarks seen:", "From frame ")
+"""But for these: one read as a normal nasal bone, and one counted frames otherwise than DICOM."""
 VALUE_TOLERANCE = 0.0015
 """Tables have three decimals."""
 REVIEW_FIELDS = ("state", "reader", "decided_at")

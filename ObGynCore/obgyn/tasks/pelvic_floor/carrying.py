@@ -10,16 +10,15 @@ import numpy as np
 from obgyn.cases.case import Case
 from obgyn.geometry.shapes import Floats, Point, Shape
 from obgyn.progress import Progress
-from obgyn.results.findings import Phase
 from obgyn.scans.scan import Scan
 from obgyn.tasks.pelvic_floor.key_frames import (
     followed,
     follows_tissue,
+    held_rest_frame,
     shows_pelvic_floor,
     time_share,
 )
 from obgyn.tasks.pelvic_floor.landmarks import landmarks, line_tilt, own_frames, stored_line
-from obgyn.tasks.pelvic_floor.manoeuvre import NeckCurve, phase_frame
 from obgyn.tasks.pelvic_floor.parts import (
     ORIGIN,
     REFERENCE_LINE,
@@ -27,9 +26,6 @@ from obgyn.tasks.pelvic_floor.parts import (
     PelvicFloorOptions,
 )
 
-_AT_REST_SHARE = 0.25
-_AT_REST_MM = 2
-"""A frame counts as rest if the neck has moved by less than that share of its range, or this."""
 _TIME_WEIGHT_PX = 3
 """Between two frames on which the tissue lies alike, time decides which is the nearer."""
 
@@ -108,22 +104,13 @@ def _anchors(case: Case, name: str) -> dict[int, Floats]:
         landmark = landmarks(case, key).get(name)
         if landmark:
             anchors[key] = landmark.array
-    if not anchors or name == ORIGIN or case.proposal is None:
-        return anchors
-
-    options = case.options.updated(case.proposal.options)
-    proposed = replace(case, shapes=case.proposal.shapes, key_frames={}, options=options)
-    curve = NeckCurve.of(proposed)
-    rest = phase_frame(proposed, Phase.REST)
-    at_rest = landmarks(proposed, rest).get(name)
-    if curve is None or at_rest is None:
-        return anchors
-    within_mm = max(_AT_REST_MM, _AT_REST_SHARE * curve.range_mm)
-    for key in anchors:
-        is_at_rest = abs(curve.height_mm(key) - curve.height_mm(rest)) <= within_mm
-        if is_at_rest and key != phase_frame(proposed, Phase.VALSALVA):
-            return anchors
-    return {rest: at_rest.array, **anchors}
+    rest = held_rest_frame(case, list(anchors)) if name != ORIGIN else None
+    if rest is not None and case.proposal:
+        proposed = replace(case, shapes=case.proposal.shapes, key_frames={})
+        at_rest = landmarks(proposed, rest).get(name)
+        if at_rest:
+            anchors[rest] = at_rest.array
+    return anchors
 
 
 def _as_proposed(case: Case, name: str) -> dict[int, Shape]:

@@ -216,8 +216,13 @@ def _of_tracking(case: Case, rest: int, peak: int, curve: NeckCurve | None) -> l
     proposed = PelvicFloorOptions.of(case.proposal.options) if case.proposal else None
     has_neck = _was_followed(case, rest, NECK) and _was_followed(case, peak, NECK)
     has_origin = _was_followed(case, rest, ORIGIN) and _was_followed(case, peak, ORIGIN)
-    if proposed and not proposed.is_tracked and not (has_neck and has_origin):
-        return [_doubt(_UNTRACKED, _OF_MOTION, peak)]
+    if proposed and not proposed.is_tracked:
+        # What the user has corrected since was carried by flow.
+        uncorrected = []
+        for landmark, organ in _ORGAN_OF.items():
+            if landmark not in case.drawing(peak) and not own_frames(case, organ):
+                uncorrected.append(landmark)
+        return [_doubt(_UNTRACKED, uncorrected, peak)]
 
     concerns = []
     if not has_neck:

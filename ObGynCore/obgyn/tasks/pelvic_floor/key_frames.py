@@ -12,12 +12,18 @@ from obgyn.cases.case import Case
 from obgyn.geometry.curves import paired
 from obgyn.geometry.shapes import Floats, Outline
 from obgyn.progress import Progress, ignore_progress
+from obgyn.results.findings import Phase
 from obgyn.scans.scan import Scan
 from obgyn.tasks.pelvic_floor.landmarks import own_frames
+from obgyn.tasks.pelvic_floor.manoeuvre import NeckCurve, phase_frame
 from obgyn.tasks.pelvic_floor.parts import ORGANS, PelvicFloorOptions
 
 if TYPE_CHECKING:
     from obgyn.tasks.pelvic_floor.following import Followed
+
+_AT_REST_SHARE = 0.25
+_AT_REST_MM = 2
+"""A frame counts as rest if the neck has moved by less than that share of its range, or this."""
 
 
 def follows_tissue(case: Case) -> bool:
@@ -70,7 +76,33 @@ def _key_frames_of(case: Case, organ: str) -> list[int]:
     """Where the user has seen to any outline, all stay. A correction of the pubis holds for all."""
     if organ == "pubis":
         return own_frames(case, organ)
-    return [key for key in own_frames(case, *ORGANS) if organ in case.drawing(key)]
+    keys = [key for key in own_frames(case, *ORGANS) if organ in case.drawing(key)]
+    rest = held_rest_frame(case, keys)
+    if rest is not None and organ in case.drawing(rest):
+        return sorted([rest, *keys])
+    return keys
+
+
+def held_rest_frame(case: Case, keys: list[int]) -> int | None:
+    """The model's frame of rest, if all these key frames lie in a strain.
+
+    The model is best at rest, and a strain hides some of the tissue. So a correction that is made
+    there fades out toward rest.
+    """
+    if not keys or case.proposal is None:
+        return None
+    options = case.options.updated(case.proposal.options)
+    proposed = replace(case, shapes=case.proposal.shapes, key_frames={}, options=options)
+    curve = NeckCurve.of(proposed)
+    if curve is None:
+        return None
+    rest = phase_frame(proposed, Phase.REST)
+    within_mm = max(_AT_REST_MM, _AT_REST_SHARE * curve.range_mm)
+    for key in keys:
+        is_at_rest = abs(curve.height_mm(key) - curve.height_mm(rest)) <= within_mm
+        if key == rest or (is_at_rest and key != phase_frame(proposed, Phase.VALSALVA)):
+            return None
+    return rest
 
 
 def shows_pelvic_floor(case: Case, frame: int) -> bool:

@@ -177,6 +177,12 @@ def with_fixed_frame(options: PelvicFloorOptions, phase: Phase, frame: int) -> P
     return replace(options, peak_frame=frame, found_peak_frame=_NOT_FOUND)
 
 
+def with_phases_freed(case: Case) -> Case:
+    """The case with rest and Valsalva found from its curve, whatever the user had chosen."""
+    options = PelvicFloorOptions.of(case.options).updated(rest_and_peak(case))
+    return case.with_inputs(options=options)
+
+
 def with_phases_found(case: Case) -> Case:
     """The case with rest and Valsalva found from its curve, unless the user has fixed them."""
     options = PelvicFloorOptions.of(

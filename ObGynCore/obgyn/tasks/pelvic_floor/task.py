@@ -28,7 +28,7 @@ TASK = Task(
     whole_clip=True,
     has_segmentation=True,
     caveat=Message(
-        "No real Valsalva clip has been tested, "
-        "and these measures have not been validated against clinicians' values."
+        "No real Valsalva clip has been tested. "
+        "These measures have not been validated against clinicians' values."
     ),
 )
