@@ -193,7 +193,7 @@ def test_the_copy_of_a_crl_gives_way_to_its_correction():
     [
         (pelvic.DESCENT, None, 25, 24.9),
         (pelvic.ROTATION, None, 45, 44.9),
-        (pelvic.FUNDUS_CHANGE, None, 15, 14.9),
+        (pelvic.RECTOCELE_DEPTH, Phase.VALSALVA, 10, 9.9),
         (pelvic.BLADDER_HEIGHT, Phase.VALSALVA, -10, -9.9),
         (pelvic.CERVIX_HEIGHT, Phase.VALSALVA, 15, 15.1),
         (pelvic.AMPULLA_HEIGHT, Phase.VALSALVA, -15, -14.9),

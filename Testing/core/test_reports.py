@@ -292,7 +292,7 @@ def test_early_gestation_on_a_clips_frame(tmp_path, task, frame, mm, meaning, na
 
 @pytest.mark.parametrize("one_file", [True, False])
 def test_the_pelvic_floor_as_tid_1500_and_seg(tmp_path, one_file):
-    frames, out = pelvic_clip(6)[0], tmp_path / "out"
+    frames, out = pelvic_clip(5)[0], tmp_path / "out"
     scan = (
         write_dicom(tmp_path / "clip.dcm", *frames, mm=(0.25, 0.25))
         if one_file

@@ -37,8 +37,9 @@ def correct_bladder(panel, frame):
 
 
 def test_one_set_of_curves_follows_the_browser(panel):
-    count = slicer.mrmlScene.GetNumberOfNodes()
     browser = slicer.util.getNodesByClass("vtkMRMLSequenceBrowserNode")[0]
+    browser.SetSelectedItemNumber(0)  # Its labels crowd most, and need the most leader lines.
+    count = slicer.mrmlScene.GetNumberOfNodes()
     for frame in (0, 5, 11):
         browser.SetSelectedItemNumber(frame)
         assert shown(panel, "bladder") == pytest.approx(
@@ -120,7 +121,7 @@ def test_landmarks_and_phases_can_be_changed(panel):
     before = panel.number("Bladder neck descent")
     panel.drag("bladder neck", 0, (0, -100))
     assert panel.number("Bladder neck descent") == pytest.approx(before + 25, abs=0.5)
-    assert "descent of 25 mm or more" in panel.text("alerts")
+    assert "descent of 25 mm or more" in panel.text("findings")
     panel["frame"].setValue(3)
     panel.press("peakHere")
     assert panel["peak"].text() == "Valsalva: frame 3"
@@ -138,7 +139,7 @@ def test_the_orientation_is_shown_and_can_be_switched(empty, frames, tmp_path):
 
 
 def test_curves_over_time(panel):
-    panel.press("plot")
+    panel.press("plot0")
     chart = panel.logic.session.plot.chart_node
     table = chart.GetNthPlotSeriesNode(0).GetTableNode()
     times, heights = (slicer.util.arrayFromTableColumn(table, column) for column in "xy")
