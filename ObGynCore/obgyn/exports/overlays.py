@@ -2,26 +2,19 @@
 
 from __future__ import annotations
 
-from fractions import Fraction
 from pathlib import Path
 
-from PIL import Image, ImageDraw
+from PIL import Image
 
 from obgyn.exports import captions, pictures
 from obgyn.exports.exporter import CaseFile, Exporter
 from obgyn.files import replacing
-from obgyn.geometry.shapes import Pixels
 from obgyn.messages import Message
-from obgyn.parallel import in_order
 from obgyn.scans.pictures import scale_stamp
 from obgyn.scans.scan import Scan
 from obgyn.study.summary import Summary
-from obgyn.tasks.display import Shown
 
 _JPEG_QUALITY = 90
-_UNTIMED_FRAMES_PER_S = 10
-_TICK_S = Fraction(1, 10_000)
-"""The video's clock, which is fine enough for any frame rate."""
 
 
 def _strip_under_frame(summary: Summary) -> Image.Image:
@@ -57,49 +50,10 @@ def _side_by_side(summary: Summary, panes: list[Image.Image]) -> Image.Image:
 
 
 def _write_clip(summary: Summary, scan: Scan, path: Path) -> None:
-    import av
+    # It needs OpenCV and PyAV, which a still does without.
+    from obgyn.exports.overlay_video import write_video
 
-    case = summary.case
-    strip = _strip_under_frame(summary)
-    times_s = case.source.times_s
-    phases = summary.task.display.phases(case)
-
-    def draw(numbered: tuple[int, Pixels]) -> av.VideoFrame:
-        index, pixels = numbered
-        picture = pictures.annotated(case, Shown(index), pixels, strip)
-        # The codec halves its colours' resolution, so both sides must be even.
-        picture = picture.crop((0, 0, picture.width // 2 * 2, picture.height // 2 * 2))
-        words = [f"frame {index}"]
-        seconds = index / _UNTIMED_FRAMES_PER_S
-        if times_s:
-            seconds = times_s[index]
-            words.append(f"{seconds:.2f} s")
-        if index in phases:
-            words.append(phases[index])
-        _write_in_corner(picture, "  ".join(words))
-        frame = av.VideoFrame.from_bytes(picture.convert("RGBA").tobytes(), *picture.size)
-        frame = frame.reformat(format="yuv420p")
-        frame.pts = round(seconds * _TICK_S.denominator)
-        frame.time_base = _TICK_S
-        return frame
-
-    with replacing(path) as draft, av.open(str(draft), "w") as container:
-        # MPEG-4 part 2 is FFmpeg's own encoder; H.264 would need a GPL one.
-        stream = container.add_stream("mpeg4", options={"qmin": "2", "qmax": "4"})
-        stream.time_base = _TICK_S
-        stream.codec_context.time_base = _TICK_S
-        for frame in in_order(draw, enumerate(scan.frames)):
-            if not stream.codec_context.is_open:
-                stream.width = frame.width
-                stream.height = frame.height
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())
-
-
-def _write_in_corner(picture: Image.Image, text: str) -> None:
-    size = captions.font_size(picture.width)
-    top_right = (picture.width - size // 2, size // 2)
-    ImageDraw.Draw(picture).text(top_right, text, "white", captions.font(size), anchor="ra")
+    write_video(summary, scan, _strip_under_frame(summary), path)
 
 
 def _is_still(summary: Summary, path: Path) -> bool:
