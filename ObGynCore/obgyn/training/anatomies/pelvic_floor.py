@@ -13,7 +13,7 @@ import numpy as np
 from numpy.random import Generator
 
 from obgyn.datasets.dataset import Dataset, Item
-from obgyn.geometry.shapes import Outline, Pixels
+from obgyn.geometry.shapes import Outline, Pixels, bounds
 from obgyn.geometry.views import View
 from obgyn.models.recipes import Schedule
 from obgyn.scans.area import scan_area
@@ -46,8 +46,12 @@ from obgyn.training.transforms.ultrasound import CutEdge, OtherScanner
 _SITE_FRAME_SIZE = (200, 160)
 _SITE_FRAME_SCALE = 1.15
 """A site's frames are shrunk to about the public ones' size, with a margin for wider views."""
-_OTHER_ANATOMY_CHANCE = 0.09
+_OTHER_ANATOMY_CHANCE = 0.1
+_CERVIX_REPEATS = 3
 _CAVITY_CHANCE = 0.35
+_DEEP_TISSUE_CHANCE = 0.3
+_DEEP_TISSUE = ((0.25, 0.5), (0.75, 0.92))
+"""The corners of a part of a frame that holds no landmark, as shares of its size."""
 _TURNED_CHANCE = 0.1
 _BLEND_CHANCE = 0.5
 _BLEND_SHARE = (0.1, 0.5)
@@ -67,7 +71,7 @@ _CLASSES = ClassTarget("view", PelvicFloorProposer.scores, weight=0.5)
 _TURNS = ((True, False), (False, True), (True, True))
 """Each way of not being upright: whether it is mirrored, and whether it is upside down."""
 
-_PROLAPSE = Sometimes(0.4, Prolapse())
+_PROLAPSE = Sometimes(0.35, Prolapse())
 _PLACEMENT = Compose(Shift(spread_px=5), Zoom(0.75, 1.25), Turn(degrees=18), Stretch(1.18))
 _BEND = Bend(size_px=(0, 6), cells=(5, 4))
 _LOOK = Compose(
@@ -119,6 +123,8 @@ class PelvicFloorSet(ShippedSet):
             shapes = {organ: Outline.of(points) for organ, points in outlines.items()}
             frames.append(Picture.of(sources.grey(path), shapes))
         others = sources.fetal_planes(data, "train", "head", "abdomen", "femur", "thorax")
+        # These are the only transvaginal scans, and few.
+        others += _CERVIX_REPEATS * sources.fetal_planes(data, "train", "cervix")
         others += sources.nuchal_planes(data, "train")[::8]
         others += sources.hc18_paths(data, "train")[::5]
         return cls(frames, read_pictures(others))
@@ -163,6 +169,8 @@ class PelvicFloorSet(ShippedSet):
         picture = any_of(rng, self.others)
         if happens(rng, _CAVITY_CHANCE):
             # A cystocele is a round pool of fluid, and so is many a cyst.
+            if happens(rng, _DEEP_TISSUE_CHANCE):
+                picture = _deep_tissue(any_of(rng, self.frames))
             picture = with_cavity(picture, rng).picture
         if happens(rng, _BORROWED_FAN_CHANCE):
             # Without this, the shape of the fan alone would tell the pelvic floor from the rest.
@@ -173,6 +181,12 @@ class PelvicFloorSet(ShippedSet):
 
     def _placed(self, picture: Picture, rng: Generator) -> View:
         return _PLACEMENT(View.fitting(picture.area, self.architecture.input_size), rng)
+
+
+def _deep_tissue(picture: Picture) -> Picture:
+    """It has the grain of the pelvic floor's scanner, and none of the anatomy."""
+    corners = np.multiply(_DEEP_TISSUE, picture.frame.shape[::-1])
+    return Picture(picture.frame, bounds(corners))
 
 
 def _in_fan_of(fan: Picture, picture: Picture) -> Picture:

@@ -38,7 +38,10 @@ _PUBIC_GRIP_MM = 5
 """Tissue moves freely from this far outside the pubis."""
 _PROBE_GAP_MM = (0, 12)
 """The probe gives way, so that the lowest organ stays this far from it."""
-_MOST_RETREAT_MM = 26
+_MOST_RETREAT_MM = 32
+_LOWEST_NECK_MM = 26
+_LOWEST_POSTERIOR_MM = 18
+"""How far below the pubis the bladder neck may fall, and the cervix or the ampulla."""
 _DOME_CHANCE = 0.4
 _COMPARTMENT_CHANCE = 0.35
 _DEPTH_GAIN_PER_MM = (0, 0.01)
@@ -114,7 +117,7 @@ class Prolapse(Transform[Picture]):
         urethra = organs["urethra"]
         neck = complex(urethra[urethra.imag.argmax()])
         drop_px = rng.uniform(*self.descent_mm) * px_per_mm
-        drop_px = min(drop_px, neck.imag - symphysis.imag + 22 * px_per_mm)
+        drop_px = min(drop_px, neck.imag - symphysis.imag + _LOWEST_NECK_MM * px_per_mm)
         effort = min(1, drop_px / (25 * px_per_mm))
 
         back_px = effort * rng.uniform(2, 18) * px_per_mm
@@ -157,7 +160,7 @@ def _descent(
     if name == "uterus":
         leading = organ[np.argmax(organ.real / 2 - organ.imag)]
     start = complex(0.7 * leading + 0.3 * organ.mean())
-    lowest_y = organs["pubis"].imag.mean() - 18 * px_per_mm
+    lowest_y = organs["pubis"].imag.mean() - _LOWEST_POSTERIOR_MM * px_per_mm
     back_px = (neck.end - neck.start).real * rng.uniform(0.3, 1.3)
     end = complex(start.real + back_px, max(start.imag - drop_px, lowest_y))
     via = complex(end.real + back_px / 2, (start.imag + end.imag) / 2)
