@@ -91,7 +91,8 @@ class _Painter:
         """The planes of one frame, one under the other."""
         if self._zoom > 1:
             zoom = self._zoom
-            pixels = cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+            enlarged = cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+            pixels = np.asarray(enlarged)
         width, height = self._scan_size
         planes = self._blank.copy()
         brightness = planes[:height]

@@ -62,7 +62,7 @@ def _train_shipped(
     network = train(examples, network, path.with_suffix(".pt"), schedule, seed)
     card = Card(
         name=examples.task,
-        release="1",
+        release=examples.release,
         task=examples.task,
         architecture=examples.architecture,
         sha256=save_onnx(network, path),

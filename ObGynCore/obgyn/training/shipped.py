@@ -16,6 +16,7 @@ class ShippedSet(TrainingSet):
     """What one of the shipped models learned from, and how it goes on learning."""
 
     task: ClassVar[str]
+    release: ClassVar[str] = "1"
     start: ClassVar[str | None] = None
     """The shipped model to start from. Without one, the encoder starts from ImageNet."""
     schedule: ClassVar[Schedule]

@@ -23,6 +23,7 @@ from obgyn.tasks.pelvic_floor.phantom import GRAIN_PX, SPECKLE_CONTRAST, efforts
 _SIZE = (640, 452)
 _GRID_SIZE = (80, 57)
 """The tissue's motion is worked out at so many places, and interpolated between them."""
+_GRID_STEP_PX = ((_SIZE[0] - 1) / (_GRID_SIZE[0] - 1), (_SIZE[1] - 1) / (_GRID_SIZE[1] - 1))
 _FAN = (0.64, 0.3)
 """Its half angle in radians, and its apex's distance above the picture in heights of that."""
 _PROBE_AT_REST = (0, 12)
@@ -85,7 +86,7 @@ def cystocele_clip(count: int = 48) -> list[PhantomFrame]:
     echo, outlines = pelvic_echo(rng, _SIZE)
     for organ, points in outlines.items():
         outlines[organ] = points + _PROBE_AT_REST
-    grid = grid_mm(_GRID_SIZE, np.subtract(_SIZE, 1) / np.subtract(_GRID_SIZE, 1))
+    grid = grid_mm(_GRID_SIZE, _GRID_STEP_PX)
     to_rest = np.zeros_like(grid) - _PROBE_AT_REST
     scatterers = rng.standard_normal((2, *echo.shape), np.float32)
 
@@ -120,7 +121,7 @@ def _flow(effort: float, next_effort: float) -> RBFInterpolator:
 
 def _interpolated(shifts: Floats, points: Floats) -> Floats:
     """Shifts that are known on the grid, at any points of the picture."""
-    cells = points * np.subtract(_GRID_SIZE, 1) / np.subtract(_SIZE, 1)
+    cells = points / _GRID_STEP_PX
     where = [cells[..., 1], cells[..., 0]]
     across = map_coordinates(shifts[..., 0], where, mode="nearest")
     down = map_coordinates(shifts[..., 1], where, mode="nearest")

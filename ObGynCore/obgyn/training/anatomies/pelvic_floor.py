@@ -88,25 +88,28 @@ def upright_view(frame: Pixels, item: Item, size: tuple[int, int]) -> View:
 
 
 class PelvicFloorSet(ShippedSet):
-    """Outlined frames, bent and blended; the same frames turned over; and other anatomy."""
+    """Outlined frames, prolapsed, bent and blended; the same frames turned over; and other anatomy."""
 
     task = "pelvic-floor"
+    release = "2"
     heads = (_ORGANS, _CLASSES)
     architecture = architecture_for(heads, SHIPPED_ENCODER, (96, 64, 32, 16), (160, 128))
-    schedule = Schedule(steps=5000)
+    schedule = Schedule(steps=4500)
     training_data = (
         f"{sources.PELVIC_FLOOR}. Frames of 167 x 118 pixels and their sonographers' outlines, "
         "both recovered by a model from the authors' published figures; "
         "the outlines to a Dice of about 0.98",
+        "The same frames, warped to simulate descents of bladder, uterus and rectum",
         f"{sources.HC18} (as other anatomy)",
         f"{sources.FETAL_PLANES} (as other anatomy)",
         f"{sources.NUCHAL} (as other anatomy)",
+        "Simulated fluid spaces set into those pictures (as other anatomy)",
     )
     limits = (
         "It learned from single small frames of one hospital's scanner, "
         "and has not been tested on a real clip.",
         "Women with earlier pelvic floor surgery or dysfunction were left out of its data, "
-        "so prolapse is untested.",
+        "so it has seen only simulated prolapse, and real prolapse is untested.",
         "Two outlinings of one recording agree at a Dice of only 0.78.",
     )
 

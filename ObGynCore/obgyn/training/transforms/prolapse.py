@@ -31,6 +31,8 @@ _SCAN_DEPTH_MM = 94
 _NEEDED_ORGANS = {"pubis", "urethra", "bladder", "uterus", "rectum"}
 _BRIGHTEST_BLACK = 11
 _FACE_DEPTH_SHARE = 0.12
+_SPECK = np.ones((5, 5), np.uint8)
+"""Smaller bright spots are noise, and so much of the fan's edge is dim."""
 _STEPS = 12
 """The motion is made in so many small steps, which keeps tissue from folding over."""
 _GRID_STEP_PX = 3
@@ -42,12 +44,16 @@ _MOST_RETREAT_MM = 32
 _LOWEST_NECK_MM = 26
 _LOWEST_POSTERIOR_MM = 18
 """How far below the pubis the bladder neck may fall, and the cervix or the ampulla."""
+_FULL_SWING_MM = 25
+"""By this descent, the neck has swung as far back as it will."""
+_MOST_TURN_DEG = 100
 _DOME_CHANCE = 0.4
 _COMPARTMENT_CHANCE = 0.35
 _DEPTH_GAIN_PER_MM = (0, 0.01)
 """Tissue brightens as it nears the probe."""
 _GRAIN_PX = (2.5, 1.5)
 _GRAIN_SPREAD = 0.1
+_THINNED_FROM_POINTS = 24
 
 
 @dataclass(frozen=True)
@@ -96,7 +102,8 @@ class Prolapse(Transform[Picture]):
 
         labels = _painted(picture)
         pubis_label = list(picture.shapes).index("pubis") + 1
-        from_pubis_px = cv2.distanceTransform(np.uint8(labels != pubis_label), cv2.DIST_L2, 3)
+        soft_tissue = (labels != pubis_label).astype(np.uint8)
+        from_pubis_px = cv2.distanceTransform(soft_tissue, cv2.DIST_L2, 3)
         freedom = np.clip((from_pubis_px - 1) / (_PUBIC_GRIP_MM * px_per_mm), 0, 1)
         origins = _origins(pulls, freedom, retreat_px)
 
@@ -118,13 +125,13 @@ class Prolapse(Transform[Picture]):
         neck = complex(urethra[urethra.imag.argmax()])
         drop_px = rng.uniform(*self.descent_mm) * px_per_mm
         drop_px = min(drop_px, neck.imag - symphysis.imag + _LOWEST_NECK_MM * px_per_mm)
-        effort = min(1, drop_px / (25 * px_per_mm))
+        effort = min(1, drop_px / (_FULL_SWING_MM * px_per_mm))
 
         back_px = effort * rng.uniform(2, 18) * px_per_mm
         end = neck + complex(back_px, -drop_px)
         via = neck + complex(1.2 * back_px, -0.3 * drop_px)
         swing = cmath.phase((neck - symphysis) / (end - symphysis))
-        turn = min(swing * rng.uniform(0.3, 1), math.radians(100))
+        turn = min(swing * rng.uniform(0.3, 1), math.radians(_MOST_TURN_DEG))
         pulls = [_Pull(neck, via, end, rng.uniform(18, 45) * px_per_mm, turn)]
 
         if happens(rng, _DOME_CHANCE):
@@ -202,8 +209,8 @@ def _painted(picture: Picture) -> Pixels:
 
 def _fan(frame: Pixels, labels: Pixels) -> Pixels:
     """1 where the probe sees. Fluid is as black as the screen, so outlined organs count too."""
-    seen = np.uint8((cv2.blur(frame, (3, 3)) > _BRIGHTEST_BLACK) | (labels > 0))
-    seen = cv2.morphologyEx(seen, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
+    is_lit = (cv2.blur(frame, (3, 3)) > _BRIGHTEST_BLACK) | (labels > 0)
+    seen = np.asarray(cv2.morphologyEx(is_lit.astype(np.uint8), cv2.MORPH_OPEN, _SPECK))
     if not seen.any():
         return np.ones_like(frame)
     edges, _ = cv2.findContours(seen, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
@@ -211,7 +218,7 @@ def _fan(frame: Pixels, labels: Pixels) -> Pixels:
     cv2.fillConvexPoly(fan, cv2.convexHull(max(edges, key=cv2.contourArea)), 1)
     # The probe's face is hollow.
     face_rows = round(_FACE_DEPTH_SHARE * len(frame))
-    fan[:face_rows] &= seen[:face_rows]
+    fan[:face_rows][seen[:face_rows] == 0] = 0
     return fan
 
 
@@ -219,9 +226,11 @@ def _beyond_fan(
     frame: Pixels, labels: Pixels, fan: Pixels, pubis_label: int
 ) -> tuple[Floats, Pixels]:
     """Greys and labels with soft tissue all around the fan, which is mirrored in its edge."""
-    inner = cv2.erode(fan, np.ones((5, 5), np.uint8), borderValue=0)
-    _, nearest = cv2.distanceTransformWithLabels(1 - inner, cv2.DIST_L2, 3, None, None, 1)
-    edge = np.argwhere(inner)[nearest - 1]
+    inner = cv2.erode(fan, _SPECK, borderValue=0)
+    _, nearest = cv2.distanceTransformWithLabels(
+        1 - inner, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    edge = np.argwhere(inner)[nearest.astype(int) - 1]
     mirrored = 2 * edge - np.moveaxis(np.indices(frame.shape), 0, -1)
     rows, columns = np.moveaxis(np.clip(mirrored, 0, np.subtract(frame.shape, 1)), -1, 0)
     greys = frame[rows, columns].astype(np.float32)
@@ -246,6 +255,10 @@ def _moved_outlines(names: list[str], labels: Pixels, origins: _Places, fan: Pix
     for label, name in enumerate(names, 1):
         inside = _sampled((labels == label).astype(np.float32), origins, cv2.INTER_LINEAR)
         curves = closed_contours(inside * fan - 0.5)
-        if curves:
-            shapes[name] = Outline.of(curves[0][::2] if len(curves[0]) > 24 else curves[0])
+        if not curves:
+            continue
+        points = curves[0]
+        if len(points) > _THINNED_FROM_POINTS:
+            points = points[::2]
+        shapes[name] = Outline.of(points)
     return shapes
