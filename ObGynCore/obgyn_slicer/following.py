@@ -8,7 +8,6 @@ from slicer.util import VTKObservationMixin
 
 from obgyn.errors import ObGynError
 from obgyn_slicer.scene import views
-from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.session import Session
 
 
@@ -22,6 +21,7 @@ class Following:
         self._sight: list[views.Sight] = []
         self._is_due = False
         self._is_new_scene = False
+        session.workspace.image_lost.connect(self._on_image_lost)
 
     def enter(self) -> None:
         """Take up the image in view, or else show the module's own."""
@@ -32,7 +32,6 @@ class Following:
         self._observers.addObserver(scene, scene.EndImportEvent, self._on_scene_loaded)
         self._observers.addObserver(scene, scene.EndBatchProcessEvent, self._on_views)
         self._observers.addObserver(scene, scene.NodeAddedEvent, self._on_views)
-        self._observers.addObserver(scene, scene.NodeRemovedEvent, self._on_node_removed)
         self._watch_views()
         self._session.refresh()  # Another module may have changed the examination.
 
@@ -53,12 +52,10 @@ class Following:
         self._is_new_scene = True
         self._on_views()
 
-    @vtk.calldata_type(vtk.VTK_OBJECT)  # type: ignore[untyped-decorator]
-    def _on_node_removed(self, scene: object, event: object, node: Node) -> None:
-        """The image may have gone, and left its second series in view."""
-        if node.IsA("vtkMRMLVolumeNode"):
-            self._sight = []
-            self._on_views()
+    def _on_image_lost(self) -> None:
+        """What is left in view may be worked on, such as its second series."""
+        self._sight = []
+        self._on_views()
 
     def _on_views(self, *_: object) -> None:
         # A loader changes the views one at a time, and may describe its volume only afterwards.

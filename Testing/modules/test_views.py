@@ -280,6 +280,59 @@ def test_deleting_the_image_in_view_selects_no_neighbour(other, panel):
     assert panel.logic.volume is None
 
 
+@pytest.mark.parametrize("kind", ["vtkMRMLSequenceNode", "vtkMRMLSequenceBrowserNode"])
+def test_deleting_a_clips_sequence_leaves_no_shape_on_another_frame(open_panel, tmp_path, kind):
+    """The frame that was in view stays in the scene, as a picture of its own."""
+    panel = open_panel(BIOMETRY)
+    logic = panel.logic
+    volume = logic.open(write_dicom(tmp_path / "clip.dcm", head_picture(2), head_picture(3)))
+    draw(logic, "femur", 30)
+    logic.go_to(1)
+    slicer.mrmlScene.RemoveNode(slicer.mrmlScene.GetFirstNodeByClass(kind))
+    panel.idle()
+    assert logic.volume is volume
+    assert logic.case.source.frames == 1
+    assert not logic.case.shapes
+
+
+def test_deleting_the_sequence_that_leads_a_clip_lets_the_clip_go(panel, tmp_path):
+    logic = panel.logic
+    clip = write_dicom(tmp_path / "clip.dcm", head_picture(2), head_picture(3))
+    logic.open(clip)
+    leader = logic.session.opened.image
+    logic.open(clip)
+    follower = logic.session.opened.image
+    slicer.mrmlScene.RemoveNode(follower.browser)
+    leader.browser.AddSynchronizedSequenceNode(follower.sequence)
+    slicer.modules.sequences.logic().UpdateProxyNodesFromSequences(leader.browser)
+    logic.select(leader.browser.GetProxyNode(follower.sequence))
+    draw(logic, "femur", 30)
+    slicer.mrmlScene.RemoveNode(leader.sequence)
+    panel.idle()
+    assert logic.session.opened.image.is_whole
+
+
+def test_cutting_a_frame_from_a_clip_moves_no_shape_to_another(panel, tmp_path):
+    logic = panel.logic
+    logic.open(write_dicom(tmp_path / "clip.dcm", *map(head_picture, (2, 3, 4))))
+    draw(logic, "femur", 30)
+    sequence = logic.session.opened.image.sequence
+    sequence.RemoveDataNodeAtValue(sequence.GetNthIndexValue(0))
+    panel.idle()
+    assert logic.case.source.frames == 2
+    assert not logic.case.shapes
+
+
+def test_a_module_that_isnt_in_front_does_no_work_while_a_clip_plays(open_panel, tmp_path):
+    hidden = open_panel(BIOMETRY).logic
+    hidden.open(write_dicom(tmp_path / "clip.dcm", head_picture(2), head_picture(3)))
+    logic = open_panel(PELVIC).logic
+    refreshes = []
+    hidden.session.changed.connect(lambda: refreshes.append(hidden.frame))
+    logic.go_to(1)
+    assert refreshes == []
+
+
 def test_new_pixels_in_a_hidden_modules_volume_leave_the_view(panel, other, open_panel):
     held = panel.logic.volume
     open_panel(NUCHAL).logic.select(other)

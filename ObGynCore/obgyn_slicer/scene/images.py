@@ -19,7 +19,7 @@ from obgyn.messages import Message
 from obgyn.scans.scan import Frames, check_size, to_grey
 from obgyn.scans.series import windowed
 from obgyn_slicer.scene import views
-from obgyn_slicer.scene.nodes import Node
+from obgyn_slicer.scene.nodes import Node, is_in_scene
 
 UNMIRRORED = (1, 1, 1)
 OWN_AXES = (0, 1, 2)
@@ -78,6 +78,7 @@ class Image:
         self.volume = volume
         self.browser = browser_of(volume)
         self.sequence: Node = self.browser.GetSequenceNode(volume) if self.browser else None
+        self._master: Node = self.browser.GetMasterSequenceNode() if self.browser else None
         self.is_volume = False
         """Whether its slices share one window, as those of an MR volume do."""
         with plain_wrappers():
@@ -103,6 +104,20 @@ class Image:
     def frame_count(self) -> int:
         """The number of frames or slices."""
         return len(self.arrays)
+
+    @property
+    def is_in_scene(self) -> bool:
+        """Whether none of its nodes has been deleted."""
+        nodes = filter(None, (self.volume, self.browser, self.sequence, self._master))
+        return all(map(is_in_scene, nodes))
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is in the scene, and a clip still plays as many frames as it had."""
+        if self.sequence is None or not self.is_in_scene:
+            return self.is_in_scene
+        is_played = self.browser.GetSequenceNode(self.volume) is self.sequence
+        return is_played and self.sequence.GetNumberOfDataNodes() == len(self._voxels)
 
     @property
     def is_stack(self) -> bool:
@@ -249,6 +264,8 @@ class Image:
         return self.frame_at(slicer.util.arrayFromVTKMatrix(facing[0].GetSliceToRAS())[:3, 3])
 
     def _browsed_frame(self) -> int:
+        if not self.is_in_scene:
+            return 0  # Asking a browser for a sequence that is being deleted crashes Slicer.
         index = max(0, self.browser.GetSelectedItemNumber())
         master = self.browser.GetMasterSequenceNode()
         if master is not self.sequence:

@@ -63,6 +63,8 @@ class Workspace:
         """The views had to be changed to show the open case again."""
         self.image_closing: Signal[[]] = Signal()
         """The open case, if any, is about to be let go."""
+        self.image_lost: Signal[[]] = Signal()
+        """The image has been let go, as it was deleted or its clip was taken apart."""
         self.case_replaced: Signal[[]] = Signal()
         """The open case has been changed from outside: by another module, or by a merge."""
         self.dragged: Signal[[Drag]] = Signal()
@@ -258,7 +260,7 @@ class Workspace:
     def _watch(self, image: Image) -> None:
         observers = self._view_observers
         observers.addObserver(image.volume, image.volume.TransformModifiedEvent, self._on_view)
-        for node in (image.volume, image.browser, *views.nodes_of_views()):
+        for node in (image.volume, image.browser, image.sequence, *views.nodes_of_views()):
             if node and not observers.hasObserver(node, _MODIFIED, self._on_view):
                 observers.addObserver(node, _MODIFIED, self._on_view)
 
@@ -291,12 +293,16 @@ class Workspace:
 
     def _on_node_removed(self, *_: object) -> None:
         scene = slicer.mrmlScene
-        if self.volume and not scene.IsNodePresent(self.volume):
-            self.select(None)
+        if self.opened and not self.opened.image.is_in_scene:
+            self._lose_image()
         elif self.partner_volume and not scene.IsNodePresent(self.partner_volume):
             self.set_partner(None)
             self.watch_views()
             self.refresh()
+
+    def _lose_image(self) -> None:
+        self.select(None)
+        self.image_lost.emit()
 
     def _on_pixels(self, *_: object) -> None:
         if self.opened is None:
@@ -309,6 +315,11 @@ class Workspace:
     def _on_view(self, *_: object) -> None:
         if self.opened is None:
             return
+        if not self.opened.image.is_whole:
+            self._lose_image()
+            return
+        if not self.presence.is_in_front and not any(each.view_ids for each in self._canvases):
+            return  # Its shapes are hidden, and stay so.
         canvases = list(map(self._canvas_of, self.opened.panes))
         is_same = all(map(Canvas.is_same, canvases, self._canvases))
         if not is_same or len(canvases) != len(self._canvases):
