@@ -29,8 +29,6 @@ from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.signals import Signal
 from obgyn_slicer.translation import translated
 
-__all__ = ["Canvas", "Edit", "Markups"]
-
 _NODE_KINDS: dict[type, str] = {
     Outline: "ClosedCurve",
     Curve: "ClosedCurve",

@@ -18,7 +18,8 @@ from obgyn.tasks.registry import TASKS
 from obgyn.tasks.task import Task
 from obgyn_slicer.scene import arrivals, front, store, views
 from obgyn_slicer.scene.images import Image, volume_of
-from obgyn_slicer.scene.markups import Canvas, Edit, Markups
+from obgyn_slicer.scene.markup_nodes import Canvas
+from obgyn_slicer.scene.markups import Edit, Markups
 from obgyn_slicer.scene.nodes import Node, is_in_scene
 from obgyn_slicer.scene.open_case import OpenCase, Pane, open_case
 from obgyn_slicer.signals import Signal
