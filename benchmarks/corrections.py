@@ -99,8 +99,11 @@ class User:
         for organ in sorted(self.truths, key=self._turn_of):
             truth = self.truths[organ]
             if organ not in self.outlines:
-                self.actions += 3  # Choose the organ, press Draw, and go round it.
-                self.selected = ""  # That puts Redraw away.
+                self.actions += 2  # Choose the organ in the list, and go round it.
+                if self.selected:
+                    self.selected = organ
+                else:
+                    self.actions += 1  # Without Redraw, she must also press Draw.
                 self.outlines[organ] = traced(Outline, self._by_hand(dense(truth)), SQUARE)
             is_first_try = True
             while worst_mm(self.outlines[organ], truth) > WITHIN_MM:

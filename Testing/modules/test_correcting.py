@@ -225,6 +225,16 @@ def test_delete_over_an_outlines_point_removes_that_point(sac):
     assert len(own(sac, "sac").points) == 23
 
 
+def test_control_click_on_the_selected_outline_adds_a_point(open_task):
+    panel = open_task("pelvic-floor")
+    panel.logic.set_shape("bladder", Outline.of([(300, 100), (400, 300), (200, 300)]))
+    panel.click((350, 200))
+    panel.view.interactor.SetControlKey(True)
+    for event in ("LeftButtonPressEvent", "LeftButtonReleaseEvent"):
+        panel.view.interactor.InvokeEvent(event)
+    assert own(panel, "bladder").array[1] == pytest.approx((350, 200), abs=1.5)
+
+
 def test_markups_are_not_listed_and_come_back_when_removed(head):
     before = written()
     nodes = slicer.util.getNodesByClass("vtkMRMLMarkupsNode")
@@ -373,6 +383,14 @@ def test_a_drag_pulls_the_neighbours_along_unless_one_point_is_chosen(sac):
         assert own(sac, "sac").array == pytest.approx(before)
 
 
+def test_the_console_pulls_and_redraws_a_named_outline(organs):
+    organs.logic.pull("bladder", 0, (300, 240))
+    assert own(organs, "bladder").points[0] == pytest.approx((300, 240))
+    assert own(organs, "bladder").points[1][0] > 285
+    organs.logic.redraw(ring((200, 240), 50, count=60), "rectum")
+    assert own(organs, "rectum").array.mean(axis=0) == pytest.approx((200, 240), abs=1)
+
+
 def test_strokes_redraw_the_organs_that_they_follow(organs):
     before = organs.logic.case
     organs.click((200, 240))
@@ -420,6 +438,15 @@ def test_one_stroke_draws_a_new_outline(open_task):
     assert panel.logic.values()["MSD"] == pytest.approx(30, abs=0.6)
 
 
+def test_while_redrawing_a_missing_organ_takes_a_choice_and_a_stroke(organs):
+    organs.click((200, 240))
+    organs.press("redrawTool")
+    organs.choose("part", "uterus")
+    stroke(organs, ring((300, 100), 40, count=40))
+    assert own(organs, "uterus").area(SQUARE) == pytest.approx(np.pi * 40**2, rel=0.05)
+    assert overlay(organs).tool is Tool.REDRAW
+
+
 def test_clicks_include_and_exclude_up_to_the_edge(with_assist, open_task):
     rows, columns = np.indices(BLANK.shape)
     is_fluid = np.hypot(columns - 320, rows - 240) < 80
@@ -439,6 +466,8 @@ def test_clicks_include_and_exclude_up_to_the_edge(with_assist, open_task):
     assert np.hypot(*(own(panel, "sac").array - (320, 240)).T) == pytest.approx(80, abs=5)
     with pytest.raises(ObGynError, match="already inside"):
         panel.logic.include((320, 240))
+    with pytest.raises(ObGynError, match="already outside"):
+        panel.logic.exclude((20, 20))
     panel.logic.undo()
     assert encloses(own(panel, "sac").trace(), (226, 240))
     assert encloses(own(panel, "sac").trace(), (386, 240))
