@@ -32,7 +32,7 @@ class Visit:
     findings: dict = field(default_factory=dict)
     """Words of the finding on each row that has one, by fetus and name. No other row has any."""
     values: dict = field(default_factory=dict)
-    """Some rows' values: words of the note, the range of a number, or None where there must be no row."""
+    """For some rows: words of the note, the range of the value, or None if there is no row."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,11 @@ NORMAL = Story(
             DUE,
             {"lmp": LAST_PERIOD},
             {"A": {"heart_rate": 165}},
-            values={"A CRL": (55.4, 55.6), "A heartbeat": "Heartbeat: seen", "A NT_centile": NEAR_THE_MEDIAN},
+            values={
+                "A CRL": (55.4, 55.6),
+                "A heartbeat": "Heartbeat: seen",
+                "A NT_centile": NEAR_THE_MEDIAN,
+            },
         ),
         Visit(
             "2026-05-25",
@@ -118,7 +122,7 @@ REDATED = Story(
                 "A FL_centile": "a short femur",
                 "A EFW_centile": BELOW_THE_3RD,
             },
-            values={"A GA_known": (224, 224), "A EFW_centile": (0, 1)},
+            values={"A GA_known": (223.5, 224.5), "A EFW_centile": (0, 1)},
         ),
     ],
     charted_visits=2,

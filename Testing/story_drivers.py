@@ -23,6 +23,8 @@ TYPED = {
     "yolk_sac_mm": "yolk_sac",
 }
 """Each quantity's name, by its column in a hints file."""
+CHOSEN = ("embryo_days", "heartbeat", "transvaginal", "presentation", "placenta", "chorionicity")
+"""The panel has a list for each of these."""
 
 
 class Drawn(NamedTuple):
@@ -120,51 +122,61 @@ def _in_words(value):
 
 
 class Module:
-    """Slicer is started anew for each visit, and opens nothing of an earlier one."""
+    """The panel's own controls. Slicer starts anew for each visit, and opens no earlier one."""
 
     def __init__(self, desktop, open_panel, folder):
         self.out = folder / "exported"
+        self.panel = None
         self._desktop = desktop
         self._open_panel = open_panel
 
     def attend(self, visit, scans, formats):
         self._desktop.restart()
+        self.panel = self._open_panel("GestationalBiometry")
+        self.panel.type("reader", READER)
+        scan_of_fetus = {}
         for image, path in zip(visit.images, scans, strict=True):
             self._measure(image, path)
-        logic = self.panel.logic
-        self._enter(logic, visit)
-        logic.sign()
-        logic.export(self.out, formats)
+            scan_of_fetus[image.fetus] = path
+        for fetus, own in reversed(visit.of_fetus.items()):
+            if self.panel.logic.case.fetus != fetus:
+                self._open(scan_of_fetus[fetus])
+            self._enter(own)
+        self._enter(visit.entries)
+        if visit.letter:
+            self._type_letter(*visit.letter)
+        for name in formats:
+            self.panel[name].setChecked(True)
+        self._desktop.chosen_path = self.out
+        self.panel.press("sign")
+        assert self.panel.text("message") == ""
+
+    def _open(self, path):
+        self._desktop.chosen_path = path
+        self.panel.press("open")
 
     def _measure(self, image, path):
         drawn = DRAWN[image.size]
         has_own_module = TASKS[drawn.task].has_own_module
-        self.panel = self._open_panel(
-            "NuchalTranslucency" if has_own_module else "GestationalBiometry"
-        )
-        logic = self.panel.logic
-        logic.set_reader(READER)
-        logic.open(path)
+        if has_own_module:
+            self.panel = self._open_panel("NuchalTranslucency")
+        self._open(path)
         if not has_own_module:
-            logic.set_task(drawn.task)
-        if logic.case.fetus != image.fetus:
-            logic.set_fetus(image.fetus)
-        logic.set_shape(drawn.part, shape_of(image))
+            self.panel.choose("task", drawn.task)
+        self.panel.choose("fetus", image.fetus)
+        self.panel.logic.set_shape(drawn.part, shape_of(image))
 
-    def _enter(self, logic, visit):
-        entries = dict(visit.entries)
-        if "transfer_date" in entries:
-            logic.set_ivf(entries.pop("transfer_date"), entries.pop("embryo_days"))
-        if "due_date" in entries:
-            logic.set_due_date(entries.pop("due_date"))
-        if "ga_days" in entries:
-            logic.set_age(entries.pop("ga_days"))
-        logic.set_examination(**entries)
-        for fetus, own in visit.of_fetus.items():
-            for name, value in own.items():
-                if name in TYPED:
-                    logic.type_value(TYPED[name], value, fetus)
-                else:
-                    logic.set_answer(name, value, fetus)
-        if visit.letter:
-            logic.type_visit(*visit.letter, "A")
+    def _enter(self, entries):
+        for name, value in entries.items():
+            if name in CHOSEN:
+                self.panel.choose(name, _in_words(value))
+            elif name == "conclusion":
+                self.panel.type(name, value, enter=False)
+            else:
+                self.panel.type(TYPED.get(name, name), str(value))
+
+    def _type_letter(self, day, sizes):
+        self.panel.type("typedDay", day)
+        for name, mm in sizes.items():
+            self.panel.choose("typedQuantity", name)
+            self.panel.type("typedValue", str(mm))

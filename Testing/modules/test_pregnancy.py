@@ -35,7 +35,7 @@ def image(tmp_path):
 
 def ruler(panel, task, mm):
     panel.choose("task", task)
-    panel.logic.draw(panel["part"].currentData(), [(100, 100), (100 + 2 * mm, 100)])
+    panel.logic.draw(panel.logic.task.parts[0].name, [(100, 100), (100 + 2 * mm, 100)])
     panel.press("approve")
 
 
@@ -48,12 +48,8 @@ def circle(panel, task, mm):
 
 def examination(panel):
     rows = panel["examination"]
-    return {rows.item(row, 0).text(): rows.item(row, 1).text() for row in range(rows.rowCount())}
-
-
-def type_date(panel, name, text):
-    panel[name].setText(text)
-    panel[name].editingFinished.emit()
+    shown = range(rows.rowCount()) if rows.isVisible() else ()
+    return {rows.item(row, 0).text(): rows.item(row, 1).text() for row in shown}
 
 
 def test_the_sacs_outline_and_rectangle_can_be_dragged(panel):
@@ -103,7 +99,7 @@ def test_one_examination_across_images_and_no_other_patients(panel, image, tmp_p
         last = image(panel)
         draw(panel, task, mm)
     assert not panel["measure"].isVisible()
-    type_date(panel, "lmp", "3.11.2025")
+    panel.type("lmp", "3.11.2025")
     found = examination(panel)
     assert found["EFW"] == "1495 g"
     assert found["Gestational age"] == "30w 0d"
@@ -125,8 +121,8 @@ def test_one_examination_across_images_and_no_other_patients(panel, image, tmp_p
     assert values["EDD"] == "2026-08-10"
     panel.choose("chart", "hadlock")
     assert examination(panel)["HC z-score"] == "-0.44 SD"
-    type_date(panel, "lmp", "01/02/2026")
-    assert "could be" in panel.text("examinationAlerts")
+    panel.type("lmp", "01/02/2026")
+    assert "could be" in panel.text("alerts")
     assert "Due date" not in examination(panel)
 
 
@@ -152,7 +148,7 @@ def test_pictures_stand_alone_until_joined_and_share_their_scale_between_measure
         ruler(panel, task, 30)
     assert examination(panel)["FL"] == "30.0 mm"
     assert "CRL" not in examination(panel)
-    panel["join"].setCurrentIndex(1)
+    panel.choose("join", panel["join"].itemData(1))
     assert {"FL", "CRL"} <= examination(panel).keys()
     assert panel.logic.case.state == "approved"
     panel.choose("fetus", "B")
@@ -169,9 +165,9 @@ def test_the_threshold_waits_for_the_clinicians_answers(panel, image):
     image(panel)
     ruler(panel, "sac-third", 25)
     for name, answer in (("transvaginal", "yes"), ("embryo", "no")):
-        assert not panel.text("examinationAlerts")
+        assert not panel.text("findings")
         panel.choose(name, answer)
-    assert "25 mm or more with no embryo" in panel.text("examinationAlerts")
+    assert "25 mm or more with no embryo" in panel.text("findings")
 
 
 def test_the_nt_module_takes_the_examinations_crl(panel, open_panel, image, tmp_path):

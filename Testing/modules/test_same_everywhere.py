@@ -40,16 +40,18 @@ def sentences_in(text):
 def shown_in(panel):
     shown = Shown([], set())
     tables = ["results"]
-    labels = ["alerts", "notes"]
+    labels = ["findings", "alerts", "caveat", "notes"]
     if panel.logic.task.is_obstetric:
         tables.append("examination")
-        labels.append("examinationAlerts")
     for name in tables:
         for row in range(panel[name].rowCount()):
             title = panel[name].item(row, 0)
             shown.values.append((title.text(), panel[name].item(row, 1).text()))
             note = html.unescape(re.sub("</?p>", "", title.toolTip()))
             shown.sentences |= sentences_in(note)
+    for title, cells in panel.values().items():
+        for heading, text in cells.items():
+            shown.values.append((title, f"{text} %" if heading == "Centile" else text))
     captions = ["Method", *(title for title, _ in shown.values)]
     for name in labels:
         for line in panel.text(name).splitlines():
@@ -111,7 +113,7 @@ def export(panel, folder):
         panel[name].setChecked(True)
     panel.press("export")
     assert panel.text("exported").count("\n") == 0
-    assert panel.text("exportFailure") == ""
+    assert panel.text("message") == ""
 
 
 def missing_from_exports(shown, folder):
@@ -156,7 +158,7 @@ def measure_sample(open_panel, task):
 def test_all_that_the_panel_shows_is_in_every_export(open_panel, tmp_path, task):
     panel = measure_sample(open_panel, task)
     if task.is_obstetric:
-        panel["ga_days"].setValue(140)
+        panel.type("ga_days", "20+0")
     if task.name == "nuchal":
         panel["crl"].setValue(50)
     shown = shown_in(panel)
@@ -185,7 +187,7 @@ def test_a_typed_crl_reaches_every_export_with_the_centile_and_its_finding(open_
     assert float(rows["CRL"]["value"]) == 50
     assert float(rows["NT_centile"]["value"]) > 95
     assert "above the 95th" in rows["NT_centile"]["finding"]
-    assert "above the 95th" in panel.text("examinationAlerts")
+    assert "above the 95th" in panel.text("findings")
     assert "CRL 50.0 mm" in read_pdf(out)
     assert "above the 95th" in read_pdf(out)
     sr_values, sr_text = read_sr(out)

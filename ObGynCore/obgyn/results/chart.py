@@ -29,6 +29,7 @@ class Trace:
     colour: tuple[int, int, int]
     is_dashed: bool
     has_markers: bool
+    """Markers aren't joined: a straight line between two visits would cross the bent centiles."""
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,7 @@ class Quantity:
     plausible: tuple[float, float] | None = None
     """Wider than any patient. A value outside points to a wrong scale."""
     cut_off: CutOff | None = None
-    cut_offs: tuple[CutOff, ...] = ()
+    examination_cut_offs: tuple[CutOff, ...] = ()
     """Those that an examination applies to its one value. They may depend on the age."""
     biometry: Biometry | None = None
     """With this, the reference charts give it an age and a centile."""

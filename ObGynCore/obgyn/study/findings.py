@@ -78,7 +78,7 @@ def _against_cut_offs(result: Result, context: Context) -> Result:
     if result.role is not Role.VALUE or result.number is None or result.unit.is_pixels:
         return result
     value = result.number
-    for cut_off in result.quantity.cut_offs:
+    for cut_off in result.quantity.examination_cut_offs:
         if cut_off.holds_at(context.age_days) and cut_off.is_passed_by(value):
             result = result.with_finding(cut_off.finding)
     if _has_no_cut_off_today(result.quantity, context):
@@ -87,7 +87,7 @@ def _against_cut_offs(result: Result, context: Context) -> Result:
 
 
 def _has_no_cut_off_today(quantity: Quantity, context: Context) -> bool:
-    holding = [cut_off.holds_at(context.age_days) for cut_off in quantity.cut_offs]
+    holding = [cut_off.holds_at(context.age_days) for cut_off in quantity.examination_cut_offs]
     return bool(holding) and not any(holding)
 
 

@@ -11,6 +11,7 @@ from obgyn.cases.approval import Signature
 from obgyn.cases.case import FETUSES, Case
 from obgyn.errors import NoReport
 from obgyn.messages import Message, joined
+from obgyn.references.growth_limits import NO_DOPPLER
 from obgyn.results.chart import Chart, fetus_name
 from obgyn.results.codes import loinc
 from obgyn.results.quantity import Biometry, Quantity, Section
@@ -29,7 +30,7 @@ NOTICE = "For research only. ObGynBiometry is not a medical device."
 _UNKNOWN_READER = "a reader who was not recorded"
 """Cases of release 0.1 name none."""
 _CHARTS = 2
-"""So many of a task's own curves stand in a report."""
+"""The tasks' own curves fill a report up to so many charts."""
 _GROWTH = (Biometry.HC, Biometry.AC, Biometry.FL)
 _NO_FINDING = Message("No value is past a cut-off that applies.")
 _ONE_SCAN = Message(
@@ -37,6 +38,7 @@ _ONE_SCAN = Message(
 )
 _NO_SCALE = Message("Lengths in pixels are compared with none.")
 _NOT_ASSESSED = Message("Doppler and anatomy were not assessed.")
+_NO_ANATOMY = Message("Anatomy was not assessed.")
 _GROWTH_NOT_ASSESSED = Message("With no centiles, growth was not assessed; nor was Doppler.")
 
 LAST_PERIOD = Quantity("LMP", Message("Last period"), Unit.DATE, code=loinc("8665-2", "LMP"))
@@ -281,13 +283,14 @@ class Report:
         results = [row.result for row in self.rows_of(fetus)]
         measured = [result for result in results if result.unit.is_geometric]
         findings = self.findings(fetus)
+        advice = {finding.advice for result in results for finding in result.findings}
         said = []
         if measured and not findings:
             said.append(_NO_FINDING)
         if any(result.unit.is_pixels for result in measured):
             said.append(_NO_SCALE)
         if any(result.role is Role.Z_SCORE for result in results):
-            said.append(_NOT_ASSESSED)
+            said.append(_NO_ANATOMY if NO_DOPPLER in advice else _NOT_ASSESSED)
         elif any(result.quantity.biometry in _GROWTH for result in measured):
             said.append(_GROWTH_NOT_ASSESSED)
         return joined(said)
@@ -313,12 +316,12 @@ class Report:
         return remarks.titled_notes(row.result for row in self.rows_of(fetus))
 
     def charts(self) -> list[Chart]:
-        """Growth charts if there is an age to draw them by, and otherwise the tasks' own curves."""
-        if self.subject is PREGNANCY:
-            growth = growth_charts.of_report(self.examination or Examination(self.cases))
-            if growth:
-                return growth
+        """The charts of growth and of the NT, and then, where there is room, the tasks' curves."""
         charts = []
+        if self.subject is PREGNANCY:
+            charts = growth_charts.of_report(self.examination or Examination(self.cases))
+        if len(charts) >= _CHARTS:
+            return charts
         for summary in self.summaries:
             if summary.is_clip or not summary.task.whole_clip:
                 charts += summary.task.display.charts(summary.case)

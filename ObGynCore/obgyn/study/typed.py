@@ -24,7 +24,7 @@ HEART_RATE = Quantity(
     Unit.PER_MINUTE,
     decimals=0,
     plausible=(30, 350),
-    cut_offs=typed_limits.HEART_RATE,
+    examination_cut_offs=typed_limits.HEART_RATE,
     code=loinc("11948-7", "Fetal Heart Rate"),
 )
 DEEPEST_POCKET = Quantity(
@@ -32,7 +32,7 @@ DEEPEST_POCKET = Quantity(
     Message("Deepest pocket"),
     decimals=0,
     plausible=(0, 300),
-    cut_offs=typed_limits.DEEPEST_POCKET,
+    examination_cut_offs=typed_limits.DEEPEST_POCKET,
     section=Section.AMNIOTIC_SAC,
 )
 CERVIX = Quantity(
@@ -40,7 +40,7 @@ CERVIX = Quantity(
     Message("Cervix"),
     decimals=0,
     plausible=(0, 100),
-    cut_offs=typed_limits.CERVIX,
+    examination_cut_offs=typed_limits.CERVIX,
     code=loinc("11961-0", "Cervix Length"),
     section=Section.PELVIS,
 )
@@ -48,7 +48,7 @@ YOLK_SAC = Quantity(
     "yolk_sac",
     Message("Yolk sac"),
     plausible=(0.5, 30),
-    cut_offs=typed_limits.YOLK_SAC,
+    examination_cut_offs=typed_limits.YOLK_SAC,
     code=loinc("11816-6", "Yolk Sac length"),
     section=Section.EARLY_GESTATION,
 )

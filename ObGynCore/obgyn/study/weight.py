@@ -29,7 +29,7 @@ EFW = Quantity(
     Message("EFW"),
     Unit.GRAM,
     decimals=0,
-    cut_offs=(CutOff(Side.AT_LEAST, 4000, _MACROSOMIA, decimals=0),),
+    examination_cut_offs=(CutOff(Side.AT_LEAST, 4000, _MACROSOMIA, decimals=0),),
     code=loinc("11727-5", "Estimated Weight"),
     centile_code=loinc("11767-1", "EFW percentile rank"),
 )

@@ -28,9 +28,10 @@ class _Curve:
         series.SetPlotType(series.PlotTypeScatter)
         if trace.has_markers:
             series.SetMarkerStyle(series.MarkerStyleCircle)
+            series.SetLineStyle(series.LineStyleNone)
         else:
             series.SetMarkerStyle(series.MarkerStyleNone)
-        series.SetLineStyle(series.LineStyleDash if trace.is_dashed else series.LineStyleSolid)
+            series.SetLineStyle(series.LineStyleDash if trace.is_dashed else series.LineStyleSolid)
         series.SetColor(*(level / 255 for level in trace.colour))
 
 

@@ -24,6 +24,8 @@ _ROUND_STEPS = (1, 2, 5, 10)
 _SHARE_AROUND_POINTS = 0.2
 """Of the centiles' whole range, so much shows before the first visit and after the last."""
 _MARKER_MM = 0.8
+_MARKER_STEP_MM = 0.3
+_LEGEND_LINE_MM = 2.7
 _SMALL_TYPE = 6
 
 
@@ -102,7 +104,9 @@ def _draw_chart(pages: Pages, chart: Chart, outer: _Box) -> None:
     # The end of a clip restores the colours, which fpdf notices only at the end of a context.
     with pages.local_context(), pages.rect_clip(box.left, box.top, box.width, box.height):
         for trace in traces:
-            _draw_trace(pages, axes, trace)
+            if not trace.has_markers:
+                _draw_line(pages, axes, trace)
+        _draw_markers(pages, axes, [trace for trace in traces if trace.has_markers])
     named = traces[len(chart.curves) :] if chart.points else traces
     if len(named) > 1:
         _draw_legend(pages, box, named)
@@ -124,6 +128,9 @@ def _axes(chart: Chart, traces: Sequence[Trace], box: _Box) -> _Axes | None:
     low = points.min(axis=0)
     high = points.max(axis=0)
     margin = np.where(high > low, (high - low) * (0.02, 0.06), 1)
+    if not chart.points:  # Centiles rise to the right, and so leave the legend its corner.
+        legend_mm = _LEGEND_LINE_MM * len(traces)
+        high[1] += (high[1] - low[1]) * legend_mm / max(box.height - legend_mm, legend_mm)
     return _Axes(box, low - margin, high + margin)
 
 
@@ -156,23 +163,28 @@ def _centred(pages: Pages, text: str, x: float, y: float) -> None:
     pages.text(x - pages.get_string_width(text) / 2, y, text)
 
 
-def _draw_trace(pages: Pages, axes: _Axes, trace: Trace) -> None:
+def _draw_line(pages: Pages, axes: _Axes, trace: Trace) -> None:
     points = axes.on_page(trace.points)
-    is_known = np.isfinite(points[:, 1])
     pages.set_draw_color(*trace.colour)
-    pages.set_fill_color(*trace.colour)
-    pages.set_line_width(0.35 if trace.has_markers else 0.2)
+    pages.set_line_width(0.2)
     pages.set_dash_pattern(*((0.8, 0.6) if trace.is_dashed else ()))
     for stretch in np.ma.clump_unmasked(np.ma.masked_invalid(points[:, 1])):
         if len(points[stretch]) > 1:
             pages.polyline(points[stretch].tolist())
     pages.set_dash_pattern()
-    if trace.has_markers:
-        for x, y in points[is_known]:
-            pages.circle(x, y, _MARKER_MM, "F")
+
+
+def _draw_markers(pages: Pages, axes: _Axes, traces: Sequence[Trace]) -> None:
+    """Those behind are larger, so that twins of one size both show."""
+    for index, trace in enumerate(traces):
+        radius_mm = _MARKER_MM + _MARKER_STEP_MM * (len(traces) - 1 - index)
+        points = axes.on_page(trace.points)
+        pages.set_fill_color(*trace.colour)
+        for x, y in points[np.isfinite(points[:, 1])]:
+            pages.circle(x, y, radius_mm, "F")
 
 
 def _draw_legend(pages: Pages, box: _Box, traces: Sequence[Trace]) -> None:
     for index, trace in enumerate(traces):
         pages.style(_SMALL_TYPE, bold=True, colour=trace.colour)
-        pages.text(box.left + 1.5, box.top + 3 + 2.7 * index, trace.name)
+        pages.text(box.left + 1.5, box.top + 3 + _LEGEND_LINE_MM * index, trace.name)

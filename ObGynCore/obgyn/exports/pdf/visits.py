@@ -15,7 +15,10 @@ from obgyn.study.series import Measured
 _SIZES = (Biometry.CRL, Biometry.HC, Biometry.AC, Biometry.FL)
 _COLUMNS = {name: (f"{name}, mm", 1) for name in _SIZES} | {weight.EFW.name: ("EFW, g", 0)}
 """By each value's name, its heading and its decimals."""
-KEY = "In brackets, the centile by today's due date. A visit that set the date has none."
+KEY = (
+    "In brackets, the centile by today's due date. A visit that set the date has none. "
+    f"{TYPED_MARK} marks a typed value."
+)
 
 
 def grid_of(examination: Examination, name_fetuses: bool) -> Grid | None:
