@@ -70,7 +70,7 @@ class ObGynCoreFileReader:
         """Add a video to the scene as a sequence, and return whether that worked."""
         from obgyn.scans.folders import open_scan
         from obgyn_slicer.desktop import SlicerDesktop
-        from obgyn_slicer.scene import loading
+        from obgyn_slicer.scene import loading, origins
         from obgyn_slicer.translation import translated
 
         def decode(progress: Progress) -> loading.Decoded:
@@ -80,7 +80,9 @@ class ObGynCoreFileReader:
         try:
             desktop.ensure_packages("proposing")
             decoded = desktop.wait_for(_("Opening the video…"), decode)
-            self.parent.loadedNodes = [loading.show(decoded)[0].GetID()]
+            volume = loading.show(decoded)[0]
+            origins.remember_reading(volume, decoded.scan)
+            self.parent.loadedNodes = [volume.GetID()]
         except ObGynError as error:
             self.parent.userMessages().AddMessage(vtk.vtkCommand.ErrorEvent, translated(str(error)))
             return False

@@ -44,6 +44,8 @@ T = TypeVar("T")
 
 READER_SETTING = "Reader"
 _FEWEST_OF_AN_OUTLINE = 3
+_PROGRESS_STEP = 0.02
+"""A panel is refreshed for no less: the work stands still while it is."""
 
 
 def _go_to_main_frame(session: Session) -> None:
@@ -474,10 +476,24 @@ class Session:
             finally:
                 self.changed.emit()
 
+        shown_share = 0.0
+
+        def meanwhile() -> None:
+            nonlocal shown_share
+            self.workspace.markups.prepare(self.task.parts)
+            if abs(job.share - shown_share) >= _PROGRESS_STEP:
+                shown_share = job.share
+                self.changed.emit()
+
         self._drop_job()
         self.failure = None
-        self.job = Job(self.loop, work, finished, self.changed.emit)
+        job = Job(self.loop, work, finished, meanwhile)
+        self.job = job
         self.changed.emit()
+
+    def after_a_pause(self, step: Callable[[], None]) -> None:
+        """Let the window answer before a further slow step. It counts as background work."""
+        self.start(lambda progress: None, lambda nothing: step())
 
     def start_measuring(
         self, work: Callable[[Progress], Case], done: Callable[[Case], None]

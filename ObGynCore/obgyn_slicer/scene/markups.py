@@ -44,6 +44,8 @@ _MOVED_PX = 1e-3
 _FURTHEST_PX = 1e5
 """Handles are kept within this of the picture's corner, far outside any scan, to stay finite."""
 _SPLINE_POINTS_PER_SEGMENT = 8
+_FEW_PARTS = 6
+"""Slicer takes about 3 ms to add a markup, so this many can be made at once."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class Markups:
         self.released: Signal[[]] = Signal()
         """The change is complete."""
         self.cleared: Signal[[]] = Signal()
-        """Every node has been removed."""
+        """No shape is shown any more."""
         self._placed: dict[str, Shape] = {}
         self._held: Shape | None = None
         self._selected = ""
@@ -116,14 +118,30 @@ class Markups:
             self._is_updating = False
         self._set_locks()
 
+    def prepare(self, parts: Collection[Part]) -> None:
+        """Make one hidden node ahead, while no shape is shown. Call it again for the next."""
+        if self.drawing or len(parts) <= _FEW_PARTS:
+            return
+        for part in sorted(parts, key=_height):
+            if not self.pool.has(part.name):
+                self._add_handles(part)
+                self.pool.hide(part.name)
+                return
+
     def clear(self) -> None:
         """Remove every node."""
+        self.put_away()
+        self.pool.clear()
+
+    def put_away(self) -> None:
+        """Show nothing, but keep the nodes for the same parts on another image."""
         self.canvas = None
         self.drawing = {}
         self._held = None
         self._in_reach = None
         self._placed.clear()
-        self.pool.clear()
+        for name in list(self.nodes):
+            self.pool.hide(name)
         self.cleared.emit()
 
     def select(self, name: str) -> None:

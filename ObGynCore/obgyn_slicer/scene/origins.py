@@ -30,6 +30,8 @@ _COMPARED_SIDE_PX = 200
 """Pictures are thinned to about this size for comparing, which is quick. Chosen by hand."""
 _FLIPS = ((1, 1, 1), (1, -1, 1), (-1, 1, 1), (-1, -1, 1))
 _SECONDS_IN = {"s": 1.0, "ms": 0.001}
+_just_read: dict[str, Scan] = {}
+"""At most one scan, by the ID of the volume that it was read for."""
 
 
 def scan_of(image: Image) -> Scan:
@@ -43,7 +45,7 @@ def scan_of(image: Image) -> Scan:
         why = Message("The image has no source file, so its spacing counts only once confirmed.")
         return _unsourced(image, why)
     try:
-        original = _read(paths)
+        original = _read(image, paths)
         if _align(image, original):
             return replace(original, frames=image.frames())
         why = Message(
@@ -107,7 +109,16 @@ def _storage_files(storage: Node, frame_count: int) -> list[str]:
     return [storage.GetFullNameFromFileName()]
 
 
-def _read(paths: list[Path]) -> Scan:
+def remember_reading(volume: Node, scan: Scan) -> None:
+    """Spare `scan_of` a second reading, on the main thread, of the file that was just loaded."""
+    _just_read.clear()
+    _just_read[volume.GetID()] = scan
+
+
+def _read(image: Image, paths: list[Path]) -> Scan:
+    scan = _just_read.pop(image.volume.GetID(), None)
+    if scan and paths == [Path(scan.source.file)]:  # A new scene gives out the same IDs.
+        return scan
     if len(paths) == 1:
         return open_scan(paths[0])
     return read_series(paths, str(paths[0]))

@@ -139,7 +139,7 @@ class Workspace:
             if show and not self.is_in_view:
                 self.bring_into_view()
             return
-        self._release_image()
+        self._release_image(keep_nodes=volume is not None)
         self.problem = ""
         try:
             if node:
@@ -238,11 +238,14 @@ class Workspace:
             opened.history = earlier
         self._histories[node_id] = opened.history
 
-    def _release_image(self) -> None:
+    def _release_image(self, keep_nodes: bool = False) -> None:
         self.image_closing.emit()
         self._view_observers.removeObservers()
         self._pixel_observers.removeObservers()
-        self.markups.clear()
+        if keep_nodes:  # Removing a clip's markups and making them again takes over 100 ms.
+            self.markups.put_away()
+        else:
+            self.markups.clear()
         self.partner_markups.clear()
         self.opened = None
         self._drag = None

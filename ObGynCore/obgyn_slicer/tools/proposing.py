@@ -55,7 +55,7 @@ def measure(session: Session, hint: Hint | None, overwrite: bool, wait: bool) ->
 
     def done(measured: Case) -> None:
         session.change(measured)
-        session.show_measured()
+        session.after_a_pause(session.show_measured)
 
     session.start_measuring(work, done)
     if wait:
