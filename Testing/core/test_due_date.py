@@ -361,6 +361,28 @@ def test_two_studies_of_one_day_share_the_date_of_the_one_that_was_signed():
     assert replace(first, earlier=[second]).signature
 
 
+# Approvals that kept no dates, as those of release 0.2
+
+
+def test_an_old_approval_covers_no_centile_by_a_date_that_its_reader_never_saw():
+    later = visit(sized(29, on=29), visit(sized(20, on=17), lmp=PERIOD), lmp=PERIOD)
+
+    assert by_name(later)["HC"].approved
+    assert not by_name(later)["HC_centile"].approved
+    assert not by_name(later)["EDD"].approved
+    assert len(later.lapsed) == 3
+
+
+def test_an_old_approval_stands_where_the_date_is_the_same():
+    later = visit(sized(29, on=29), visit([crl(55, on=12)], lmp=PERIOD))
+
+    assert all(result.approved for result in later.table())
+
+
+def test_an_old_approval_covers_no_age_by_another_chart():
+    assert not by_name(visit([crl(16, on=8)]))["GA_CRL"].approved
+
+
 # Whatever the visits are
 
 

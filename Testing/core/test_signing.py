@@ -146,7 +146,7 @@ def test_a_letter_dates_as_its_scan_would_have_and_holds_for_later_visits():
     assert "HC_centile" in by_name(today)
     assert "CRL" not in by_name(today)
     assert later.due_date == today.due_date
-    assert [sizes.is_typed for sizes in later.context("A").earlier] == [True, False]
+    assert [sizes.typed for sizes in later.context("A").earlier] == [{"CRL"}, set()]
 
 
 def test_a_date_that_only_a_letter_gave_was_never_in_force():

@@ -12,6 +12,7 @@ from obgyn.cases.case import Case
 from obgyn.cases.lineage import Lineage
 from obgyn.errors import ObGynError
 from obgyn.messages import Message, joined
+from obgyn.study import released
 from obgyn.study.entered import Entered
 from obgyn.study.examination import Examination
 from obgyn.study.summary import approval_of, summarise
@@ -104,6 +105,8 @@ def sealed(case: Case, examination: Examination | None = None) -> Case:
         return case
     if examination is None:
         return replace(case, approval=approval_of(summarise(case), Context.of(case)))
+    if released.is_dated_otherwise(case, examination.pregnancy):
+        return replace(case, approval=released.approval_of_sizes(case))
     # As unrevised entries, they are what this approval is taken to cover.
     entered = replace(examination.entered, lineage=Lineage())
     examination = replace(examination.with_case(case), entered=entered)

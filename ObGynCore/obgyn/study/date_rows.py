@@ -157,6 +157,8 @@ def _difference(comparison: Comparison, pregnancy: Pregnancy) -> Result:
         )
         if pregnancy.is_dated_today:
             within = Message("From the date by {source}.", source=dating.describe())
+        elif pregnancy.is_settled:
+            within = Message("An earlier visit has settled the due date, and no size moves it.")
         return replace(result, notes=notes(within))
     differs = Message(
         "Ultrasound differs by more than {limit} days from the date by {source}",

@@ -17,7 +17,7 @@ from obgyn.messages import Message
 from obgyn.references.dates import Dating
 from obgyn.results.quantity import Biometry, Quantity
 from obgyn.results.result import Result
-from obgyn.study import coverage, date_rows, findings, typed, weight
+from obgyn.study import coverage, date_rows, findings, released, typed, weight
 from obgyn.study.discordance import with_discordance
 from obgyn.study.entered import Answers, Entered
 from obgyn.study.observed import Observed
@@ -286,6 +286,8 @@ class Examination:
 
     def _with_approval(self, case: Case) -> Case:
         """An approval that kept no inputs covers the case's own facts, once others are entered."""
+        if released.is_dated_otherwise(case, self.pregnancy):
+            return replace(case, approval=released.approval_of_sizes(case))
         if case.state != "approved" or case.approval or not self.entered.is_revised:
             return case
         return replace(case, approval=approval_of(summarise(case), Context.of(case)))

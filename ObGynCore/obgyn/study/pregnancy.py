@@ -105,10 +105,10 @@ def _sizes_at(visit: Visit, fetus: str, dating: Dating) -> list[EarlierSizes]:
     weight_g = next((size.value for size in own if size.name == EFW.name), None)
     if not sizes and weight_g is None:
         return []
-    is_typed = any(size.is_typed for size in own)
+    typed = frozenset(name for name, size in visit.biometry(fetus).items() if size.is_typed)
     set_the_date = dating.scan is not None and dating.scan.day == visit.day
     age_days = dating.age_on(visit.day)
-    return [EarlierSizes(visit.day, age_days, sizes, is_typed, set_the_date, weight_g)]
+    return [EarlierSizes(visit.day, age_days, sizes, typed, set_the_date, weight_g)]
 
 
 def pregnancy_at(today: Visit, others: Iterable[Visit]) -> Pregnancy:

@@ -44,7 +44,7 @@ def of_size(context: Context, size: Biometry) -> list[Measured]:
     series = []
     for visit in context.earlier:
         if size in visit.sizes:
-            series.append(_earlier(visit, visit.sizes[size], chart))
+            series.append(_earlier(visit, visit.sizes[size], chart, size in visit.typed))
     today = context.biometry().get(size)
     if today and today.mm is not None:
         series += _today(context, today.mm, chart, today.is_typed)
@@ -57,7 +57,8 @@ def of_weight(context: Context) -> list[Measured]:
     for visit in context.earlier:
         with suppress(OutOfRange):  # The visit's sizes give no weight.
             formula, grams = _weighed(visit)
-            series.append(_earlier(visit, grams, context.charts.weight_chart(formula)))
+            chart = context.charts.weight_chart(formula)
+            series.append(_earlier(visit, grams, chart, visit.weight_g is not None))
     today = weight.estimate(context)
     if today and today.result.number is not None:
         series += _today(context, today.result.number, today.chart, today.result.is_typed)
@@ -70,8 +71,10 @@ def _weighed(visit: EarlierSizes) -> tuple[WeightFormula, float]:
     return weight.FORMULA_OF_TYPED, visit.weight_g
 
 
-def _earlier(visit: EarlierSizes, value: float, chart: SizeChart | None) -> Measured:
-    return Measured(visit.day, visit.age_days, value, chart, not visit.set_the_date, visit.is_typed)
+def _earlier(
+    visit: EarlierSizes, value: float, chart: SizeChart | None, is_typed: bool
+) -> Measured:
+    return Measured(visit.day, visit.age_days, value, chart, not visit.set_the_date, is_typed)
 
 
 def _today(

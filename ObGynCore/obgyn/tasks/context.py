@@ -25,8 +25,8 @@ class EarlierSizes:
     """By today's due date."""
     sizes: Mapping[Biometry, float]
     """In millimetres."""
-    is_typed: bool = False
-    """Whether any of them was typed."""
+    typed: frozenset[Biometry] = frozenset()
+    """Those of them that were typed."""
     set_the_date: bool = False
     """Whether the due date is from this visit, whose sizes then can't be ranked."""
     weight_g: float | None = None
