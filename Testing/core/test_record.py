@@ -103,7 +103,7 @@ def test_a_disputed_repeat_keeps_a_report_from_being_approved():
     report = Report.of_examination(Examination([standing([one, other]), measured("FL", 52)]))
     assert not report.approved
     assert "disagree" in report.review
-    assert "Readers disagree" in report.results[0].note
+    assert "Readers disagree" in by_name(report.examination)["FL"].note
 
 
 @given(st.lists(st.tuples(st.integers(0, 9), st.sampled_from("eeaar")), max_size=9), st.randoms())

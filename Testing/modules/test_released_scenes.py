@@ -12,6 +12,7 @@ from obgyn.errors import ObGynError
 from released.stored import (
     EXPECTED,
     STORED,
+    VALUE_TOLERANCE,
     copy_of_clinic,
     examination,
     exported_case,
@@ -96,8 +97,38 @@ def select(logic, expected):
 
 
 def assert_same_case(exported, expected):
-    assert losses(expected["rows"], exported.rows) == []
+    if is_of_the_twins(expected):
+        assert_same_sizes(expected["rows"], exported.rows)
+    else:
+        assert losses(expected["rows"], exported.rows) == []
     assert review_of(exported.case) == expected["review"]
+
+
+def is_of_the_twins(expected):
+    """The release gave each of them a due date of its own, and they now share one."""
+    return any(row.get("file", "").startswith("twin-") for row in expected["rows"])
+
+
+def assert_same_sizes(expected, rows):
+    """Every value that rests on no date."""
+    values = {(row.get("fetus"), row["name"]): row["value"] for row in rows}
+    for old in expected:
+        is_ranked = old["name"].endswith(("_z", "_centile"))
+        if not is_ranked and old["name"] not in ("GA_known", "GA_difference", "EDD", "source"):
+            value = float(values[old.get("fetus"), old["name"]])
+            assert value == pytest.approx(float(old["value"]), abs=VALUE_TOLERANCE)
+
+
+def assert_twins_share_a_date(expected, rows):
+    """It is the one that the first twin had. Nobody has approved it for the second."""
+    assert_same_sizes(expected, rows)
+    before = {(row["fetus"], row["name"]): row for row in expected}
+    now = {(row["fetus"], row["name"]): row for row in rows}
+    for fetus in "AB":
+        assert now[fetus, "EDD"]["value"] == before["A", "EDD"]["value"]
+        assert now[fetus, "HC"]["status"] == "approved"
+    assert now["A", "HC_centile"]["status"] == "approved"
+    assert now["B", "EDD"]["status"] == "not approved"
 
 
 def scan_in(exported):
@@ -278,7 +309,9 @@ def test_a_scene_opens_whole_without_its_source_files(desktop, logic_for, export
         select(logic, expected)
         exported = export(logic)
         assert_same_case(exported, expected)
-        if "examination" in expected:
+        if "examination" in expected and is_of_the_twins(expected):
+            assert_twins_share_a_date(expected["examination"], examination(exported.folder))
+        elif "examination" in expected:
             assert losses(expected["examination"], examination(exported.folder)) == []
 
 
@@ -289,7 +322,7 @@ def test_an_edit_in_a_scene_leaves_its_other_approvals(desktop, logic_for, expor
     select(logic, first)
     folder = export(logic).folder
     assert obgyn("report", folder, "--out", folder / "again", "--scans", STORED / "scans") == 0
-    assert losses(first["examination"], examination(folder / "again")) == []
+    assert_twins_share_a_date(first["examination"], examination(folder / "again"))
 
     nudge(logic)
     reopen_scene()
@@ -310,7 +343,7 @@ def test_an_examinations_sr_opens_whole_beside_its_images(clinic, logic_for, exp
 
     logic.open(only((clinic / "examination").glob("*.sr.dcm")))
 
-    assert losses(EXPECTED["examination"]["rows"], examination(export(logic).folder)) == []
+    assert_twins_share_a_date(EXPECTED["examination"]["rows"], examination(export(logic).folder))
     for expected in EXPECTED["examination"]["cases"]:
         select(logic, expected)
         assert_same_case(export(logic), expected)
