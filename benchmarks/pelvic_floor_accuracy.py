@@ -1,8 +1,7 @@
-"""The pelvic floor figures of docs/accuracy.md."""
+"""The figures of docs/accuracy.md on pelvic floor stills, and on carrying an outline."""
 
 from __future__ import annotations
 
-from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,19 +11,16 @@ import SimpleITK as sitk
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
-from common import dice, parser, run, scan_of, share, spread, table, value
+from common import dice, parser, run, scan_of, share, table
 from obgyn.cases.case import Case
 from obgyn.cases.hint import Hint
 from obgyn.exports.masks import mask
 from obgyn.geometry.contours import contours
 from obgyn.geometry.curves import resampled
-from obgyn.geometry.raster import fill
 from obgyn.geometry.shapes import Floats, Outline, Pixels
 from obgyn.scans.scan import Scan, to_grey
 from obgyn.tasks.pelvic_floor.key_frames import propagate
-from obgyn.tasks.pelvic_floor.landmarks import landmarks
 from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, UPRIGHT, PelvicFloorOptions
-from obgyn.tasks.pelvic_floor.phantom import Valsalva, efforts
 from obgyn.tasks.registry import TASKS
 from obgyn.training import sources
 from obgyn.training.sources import pelvic_outlines
@@ -39,9 +35,6 @@ SPACING_MM = 0.2
 MISPLACED_DICE = 0.2
 """A pubis that overlaps the true one less is on another structure. Chosen by hand."""
 PUBIS = ORGANS.index("pubis")
-CLIP_FRAMES = 24
-PEAK_FRAME = CLIP_FRAMES - 1
-MOTION_MEASURES = ("bladder_neck_descent", "urethral_rotation", "retrovesical_angle_valsalva")
 HEART_LABELS = {"pubis": 1, "urethra": 2, "bladder": 3}
 """The three structures of a labelled heart clip stand in for organs, to score the tracking."""
 
@@ -109,13 +102,6 @@ def drawn(scan: Scan, frames: dict[int, Outlines], **chosen: str | int) -> Case:
         key_frames[frame] = tuple(outlines)
     options = PelvicFloorOptions(**chosen)
     return replace(TASK.new_case(scan), shapes=shapes, options=options, key_frames=key_frames)
-
-
-def propagated(case: Case, scan: Scan, organs: tuple[str, ...]) -> Case:
-    """A case with these organs carried from its key frames to the others."""
-    for organ in organs:
-        case = propagate(case, scan, organ)
-    return case
 
 
 def organ_dice(found: Pixels, truth: Pixels) -> list[float]:
@@ -210,115 +196,6 @@ def tracking_report(data: Path) -> None:
     table(["Key frames", "Optical flow", "Linear"], rows)
 
 
-class WarpedClip:
-    """A real frame pushed by a known warp, with fresh noise on each frame.
-
-    The pubis moves with the probe alone.
-    """
-
-    def __init__(self, still: Labelled, rng: np.random.Generator) -> None:
-        large = still.enlarged()
-        outlines = {organ: resampled(points, 64) for organ, points in large.outlines.items()}
-        self._rest = Labelled(large.frame, outlines)
-        pivot = outlines["pubis"].mean(axis=0)
-        to_urethra = np.hypot(*(outlines["urethra"] - pivot).T)
-        near, far = to_urethra.min(), to_urethra.max()
-        self._push = Valsalva(
-            pivot=tuple(pivot),
-            radii=(0.8 * near, near, 1.6 * far, 2.9 * far),
-            degrees=rng.uniform(10, 30),
-            slip=tuple(rng.uniform(-12, 12, 2)),
-            tilt_degrees=rng.uniform(-3, 3),
-        )
-        self._probe = replace(self._push, degrees=0)
-        self.frames = [self._frame_at(effort, rng) for effort in efforts(CLIP_FRAMES)]
-
-    def true_values(self) -> Floats:
-        """The measures of the rest frame's landmarks, carried by the warp itself."""
-        scan = scan_of([each.frame for each in self.frames], SPACING_MM)
-        case = drawn(scan, {0: self.frames[0].outlines}, rest_frame=0, peak_frame=PEAK_FRAME)
-        at_rest = dict(landmarks(case, 0))
-        del at_rest["reference line"]
-        at_peak = {}
-        for name, shape in at_rest.items():
-            at_peak[name] = shape.of(self._moved(name, shape.array, effort=1))
-        return motion_values(replace(case, shapes={0: at_rest, PEAK_FRAME: at_peak}, key_frames={}))
-
-    def _moved(self, name: str, points: Floats, effort: float) -> Floats:
-        if name in ("pubis", "symphysis"):
-            return self._probe.moved(points, effort)
-        return self._push.moved(points, effort)
-
-    def _frame_at(self, effort: float, rng: np.random.Generator) -> Labelled:
-        outlines = {}
-        for organ, points in self._rest.outlines.items():
-            outlines[organ] = self._moved(organ, points, effort)
-        still = self._rest.frame
-        bone = np.zeros_like(still)
-        fill(bone, outlines["pubis"], 1)
-        tissue = np.where(bone, self._probe.warped(still, effort), self._push.warped(still, effort))
-        noisy = np.clip(tissue * rng.normal(1, 0.12, still.shape), 0, 255)
-        in_fan = cv2.blur(still, (9, 9)) > 2
-        return Labelled(to_grey(noisy) * in_fan, outlines)
-
-
-def motion_values(case: Case) -> Floats:
-    """A case's values of `MOTION_MEASURES`."""
-    return np.array([value(case, name) for name in MOTION_MEASURES])
-
-
-def dice_between_ends(scan: Scan, truth: Case, outlines: list[Outlines], between: str) -> list:
-    """Each organ's Dice score on every third frame, when the first and last frames are given."""
-    ends = {0: outlines[0], PEAK_FRAME: outlines[PEAK_FRAME]}
-    case = propagated(drawn(scan, ends, between=between), scan, ORGANS)
-    scores = []
-    for frame in range(2, PEAK_FRAME, 3):
-        scores += organ_dice(mask(case, frame), mask(truth, frame))
-    return scores
-
-
-def error_cell(errors: Floats) -> str:
-    """The spread, the largest and the count of the errors that aren't NaN."""
-    return f"{spread(errors, 1)}, at most {np.nanmax(errors):.1f} (n = {np.isfinite(errors).sum()})"
-
-
-def motion_report(data: Path, hint: Hint) -> None:
-    """Print the errors of the measures of motion, on clips warped from every tenth real frame."""
-    rng = np.random.default_rng(0)
-    errors = defaultdict(list)
-    overlaps = defaultdict(list)
-    has_right_sign = []
-    for index, still in enumerate(public_frames(data)[::10]):
-        clip = WarpedClip(still, rng)
-        orientation = orientation_in_turn(index)
-        shown = [labelled.oriented(orientation) for labelled in clip.frames]
-        scan = scan_of([labelled.frame for labelled in shown], SPACING_MM)
-        outlines = [labelled.outlines for labelled in shown]
-
-        known = {"orientation": orientation, "rest_frame": 0, "peak_frame": PEAK_FRAME}
-        correct = drawn(scan, dict(enumerate(outlines)), **known)
-        at_rest = drawn(scan, {0: outlines[0]}, **known)
-        followed = propagated(at_rest, scan, ("pubis", "urethra", "bladder"))
-        cases = {
-            "Correct outlines": correct,
-            "Corrected at rest, then flow": followed,
-            "The model's outlines": TASK.run(scan, hint),
-        }
-        truth = clip.true_values()
-        for name, case in cases.items():
-            errors[name].append(np.abs(motion_values(case) - truth))
-        for between in ("flow", "linear"):
-            overlaps[between] += dice_between_ends(scan, correct, outlines, between)
-        has_right_sign.append(value(correct, "urethral_rotation") > 0)
-
-    title = f"Absolute error on {len(has_right_sign)} warped clips"
-    rows = [[name, *map(error_cell, np.transpose(errors[name]))] for name in errors]
-    table([title, "Descent, mm", "Urethral rotation, °", "Retrovesical angle, °"], rows)
-    print(f"Rotation has the right sign: {share(has_right_sign)}")
-    mean_overlaps = {between: f"{np.mean(scores):.3f}" for between, scores in overlaps.items()}
-    print("Dice between the first and last frames:", mean_overlaps)
-
-
 def main() -> None:
     """Print every table."""
     arguments = parser(__doc__)
@@ -328,7 +205,6 @@ def main() -> None:
     outlines_report(args.data, args.split, hint)
     refusals_report(args.data, hint)
     tracking_report(args.data)
-    motion_report(args.data, hint)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,7 @@
 """Clips of a known Valsalva manoeuvre, made by warping one real, labelled frame.
 
 The warps share no code with the phantom or with the network's training. All lengths are in mm, on
-the upright picture: x is posterior and y is cranial. Every constant was chosen by eye, before any
-method was scored.
+the upright picture: x is posterior and y is cranial. Every constant was chosen by eye.
 """
 
 from __future__ import annotations

@@ -38,7 +38,8 @@ def correct_bladder(panel, frame):
 
 def test_one_set_of_curves_follows_the_browser(panel):
     browser = slicer.util.getNodesByClass("vtkMRMLSequenceBrowserNode")[0]
-    browser.SetSelectedItemNumber(0)  # Its labels crowd most, and need the most leader lines.
+    for frame in (0, 5, 11):
+        browser.SetSelectedItemNumber(frame)  # A label's leader line is made when first needed.
     count = slicer.mrmlScene.GetNumberOfNodes()
     for frame in (0, 5, 11):
         browser.SetSelectedItemNumber(frame)

@@ -24,6 +24,9 @@ _TURN_COST = 0.002
 """Correlation that a turn must gain for each square degree, where nothing matches at all."""
 _SHIFT_COST = 0.2
 """Correlation that a shift must gain from one frame to the next, at the search's reach."""
+_SHIFT_SOFTNESS = 0.07
+_LEAST_SHARE_IN_FAN = 0.5
+"""With less of the bone in sight, its match counts for little."""
 _REACH_PX = 5
 _JUMP_REACH_PX = 16
 _JUMP_MATCH_SHARE = 0.7
@@ -44,38 +47,46 @@ class _Pose:
     match: float
 
 
-def carry_with_bone(motion: Motion, outline: Floats, points: Floats, key: int) -> Track:
-    """Follow points that are fixed to the bone which `outline` encloses on frame `key`."""
-    inside = np.zeros_like(motion.fan)
-    fill(inside, motion.view.from_frame(outline), 1)
-    inside &= motion.fan
-    if key not in motion.textures or not inside.any():
-        return Track({key: points}, {key: np.ones(len(points))})
-    template = _Template(motion.textures[key], inside)
+class Bone:
+    """The bone that an outline encloses on frame `key`, and where it lies on the other frames."""
 
-    start = _Pose(template.centre, 0, 1)
-    poses = {key: start}
-    later = [frame for frame in motion.measured if frame > key]
-    earlier = [frame for frame in reversed(motion.measured) if frame < key]
-    for frames in (later, earlier):
-        pose = start
-        for frame in frames:
-            pose = poses[frame] = template.found_on(motion.textures[frame], pose)
+    def __init__(self, motion: Motion, outline: Floats, key: int) -> None:
+        self._motion = motion
+        self._key = key
+        self._poses: dict[int, _Pose] = {}
+        inside = np.zeros_like(motion.fan)
+        fill(inside, motion.view.from_frame(outline), 1)
+        inside &= motion.fan
+        if key not in motion.textures or not inside.any():
+            return
+        template = _Template(motion.textures[key], inside, motion.fan)
+        self._poses[key] = _Pose(template.centre, 0, 1)
+        later = [frame for frame in motion.measured if frame > key]
+        earlier = [frame for frame in reversed(motion.measured) if frame < key]
+        for frames in (later, earlier):
+            pose = self._poses[key]
+            for frame in frames:
+                pose = self._poses[frame] = template.found_on(motion.textures[frame], pose)
 
-    offsets = as_complex(motion.view.from_frame(points) - template.centre)
-    in_view = {}
-    matches = {}
-    for frame, pose in poses.items():
-        turned = offsets * np.exp(1j * np.radians(pose.turn_deg))
-        in_view[frame] = pose.centre + from_complex(turned)
-        matches[frame] = np.full(len(points), pose.match)
-    return motion.completed(in_view, matches)
+    def carry(self, points: Floats) -> Track:
+        """Follow points of the key frame that are fixed to it. An unseen bone goes nowhere."""
+        if not self._poses:
+            return Track({self._key: points}, {self._key: np.ones(len(points))})
+        offsets = as_complex(self._motion.view.from_frame(points) - self._poses[self._key].centre)
+        in_view = {}
+        matches = {}
+        for frame, pose in self._poses.items():
+            turned = offsets * np.exp(1j * np.radians(pose.turn_deg))
+            in_view[frame] = pose.centre + from_complex(turned)
+            matches[frame] = np.full(len(points), pose.match)
+        return self._motion.completed(in_view, matches)
 
 
 class _Template:
     """The bone's texture at each turn, for a weighted, normalised correlation."""
 
-    def __init__(self, texture: Pixels, inside: Pixels) -> None:
+    def __init__(self, texture: Pixels, inside: Pixels, fan: Pixels) -> None:
+        self._fan = np.pad(fan.astype(np.float32), _MARGIN_PX)
         cells = np.argwhere(inside)[:, ::-1]
         self.centre = cells.mean(axis=0).round()
         self._radius = min(_MOST_RADIUS_PX, int(np.hypot(*(cells - self.centre).T).max()) + 1)
@@ -88,13 +99,10 @@ class _Template:
             matrix = cv2.getRotationMatrix2D(tuple(self.centre), -turn_deg, 1)
             matrix[:, 2] += self._radius - self.centre
             weight = cv2.warpAffine(weights, matrix, size).ravel()
-            weight /= weight.sum() + 1e-6
-            pattern = cv2.warpAffine(image, matrix, size).ravel()
-            pattern -= weight @ pattern
-            all_weights.append(weight)
-            patterns.append(weight * pattern / np.sqrt(weight @ pattern**2 + 1e-6))
-        self._weights = np.transpose(all_weights)
-        self._patterns = np.transpose(patterns)
+            all_weights.append(weight / (weight.sum() + 1e-6))
+            patterns.append(cv2.warpAffine(image, matrix, size).ravel())
+        # The weights, and their products with the pattern and its square: a column for each turn.
+        self._moments = [np.transpose(all_weights * np.power(patterns, n)) for n in range(3)]
 
     def found_on(self, texture: Pixels, last: _Pose) -> _Pose:
         """Where the bone lies, given where it lay on the neighbouring frame."""
@@ -116,7 +124,9 @@ class _Template:
         scores = matches - shift_costs[..., None] - turn_costs
         row, column, turn = map(int, np.unravel_index(scores.argmax(), scores.shape))
         shift = _summit(matches[row, :, turn], column), _summit(matches[:, column, turn], row)
-        between_turns = _summit(scores.max(axis=(0, 1)), turn)
+        # Summing over shifts keeps a turn from standing in for a shift of part of a pixel.
+        by_turn = np.log(np.exp(scores / _SHIFT_SOFTNESS).sum(axis=(0, 1)))
+        between_turns = _summit(by_turn, int(by_turn.argmax()))
         turn_deg = np.interp(between_turns, np.arange(len(_TURNS_DEG)), _TURNS_DEG)
         return _Pose(around + shift - reach, float(turn_deg), float(matches[row, column, turn]))
 
@@ -124,10 +134,18 @@ class _Template:
         """The correlation at each shift down, shift across and turn."""
         left, top = around + _MARGIN_PX - self._radius - reach
         side = 2 * self._radius + 1
-        searched = image[top : top + side + 2 * reach, left : left + side + 2 * reach]
-        windows = sliding_window_view(searched, (side, side)).reshape(-1, side * side)
-        variances = (windows * windows) @ self._weights - (windows @ self._weights) ** 2
-        matches = windows @ self._patterns / np.sqrt(np.maximum(variances, 1e-3))
+        searched = np.s_[top : top + side + 2 * reach, left : left + side + 2 * reach]
+        windows = sliding_window_view(image[searched], (side, side)).reshape(-1, side * side)
+        in_fan = sliding_window_view(self._fan[searched], (side, side)).reshape(-1, side * side)
+        weights, patterns, squares = self._moments
+        seen = np.maximum(in_fan @ weights, 1e-3)
+        window_sums = windows @ weights
+        pattern_sums = in_fan @ patterns
+        covariances = windows @ patterns - window_sums * pattern_sums / seen
+        window_variances = (windows * windows) @ weights - window_sums**2 / seen
+        pattern_variances = in_fan @ squares - pattern_sums**2 / seen
+        matches = covariances / np.sqrt(np.maximum(window_variances * pattern_variances, 1e-3))
+        matches *= np.minimum(seen / _LEAST_SHARE_IN_FAN, 1) ** 4
         return np.asarray(matches.reshape(2 * reach + 1, 2 * reach + 1, -1))
 
 

@@ -18,7 +18,7 @@ from obgyn.progress import Progress
 from obgyn.scans.scan import Scan
 from obgyn.tasks.pelvic_floor.landmarks import landmarks, to_nominal_mm
 from obgyn.tasks.pelvic_floor.parts import ORIGIN
-from obgyn.vision.bone import carry_with_bone
+from obgyn.vision.bone import Bone
 from obgyn.vision.flow import Track, motion_of
 
 _LEAST_TISSUE_MATCH = 0.45
@@ -29,8 +29,8 @@ _SMOOTHING_PARTS = 40
 
 _MOST_ORIGIN_GAP_MM = 6
 """A pubis's outline that is further from the symphysis is on something else."""
-_BONE_CENTRE_MM = (-8, 1)
-_BONE_RADIUS_MM = 8
+_BONE_CENTRE_MM = (-9, 3)
+_BONE_RADIUS_MM = 10
 """Without an outline, the pubis is taken to be this disc, placed from the symphysis."""
 _TILT_FADES_IN_DEG = (3, 6)
 """A smaller tilt can't be told from the search's own error, so the line stays level."""
@@ -58,6 +58,7 @@ class Follower:
         """`near` is any point of the anatomy, which tells its pane on a split screen."""
         self._case = case
         self._motion = motion_of(scan, near, progress)
+        self._bones: dict[int, Bone] = {}
 
     def with_tissue(self, shapes: dict[str, Floats], key: int) -> dict[str, Followed]:
         """Outlines and points of frame `key`, as the soft tissue moves."""
@@ -79,7 +80,9 @@ class Follower:
     def with_pubis(self, shapes: dict[str, Floats], key: int) -> dict[str, Followed]:
         """Shapes of frame `key`, as the pubis moves. That frame has a pubis or a symphysis."""
         all_points = np.concatenate(list(shapes.values()))
-        track = carry_with_bone(self._motion, self._bone(key), all_points, key)
+        if key not in self._bones:
+            self._bones[key] = Bone(self._motion, self._bone(key), key)
+        track = self._bones[key].carry(all_points)
         followed = {}
         for name, (points, matches) in _split(track, shapes).items():
             is_sure = matches >= _LEAST_BONE_MATCH
