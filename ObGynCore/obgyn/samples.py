@@ -155,7 +155,7 @@ SAMPLES = (
     Sample(
         name="simulated-cystocele",
         task="pelvic-floor",
-        truth_mm={"bladder_neck_descent": 29, "bladder_height_valsalva": -15.4},
+        truth_mm={"bladder_neck_descent": 29, "bladder_height_valsalva": -14.3},
         mm_per_px=(0.25, 0.25),
         frames=_cystocele,
         frame_time_ms=200,

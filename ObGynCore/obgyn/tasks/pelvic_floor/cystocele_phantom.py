@@ -26,8 +26,8 @@ _GRID_SIZE = (80, 57)
 _GRID_STEP_PX = ((_SIZE[0] - 1) / (_GRID_SIZE[0] - 1), (_SIZE[1] - 1) / (_GRID_SIZE[1] - 1))
 _FAN = (0.64, 0.3)
 """Its half angle in radians, and its apex's distance above the picture in heights of that."""
-_PROBE_AT_REST = (0, 12)
-_PROBE_SLIP = (4, 32)
+_PROBE_AT_REST = (0, 20)
+_PROBE_SLIP = (4, 46)
 """How far all the anatomy is shifted at rest, and how much further as it pushes the probe away."""
 
 _KEPT_AT_REST = 0.98
@@ -36,33 +36,35 @@ _PLANE_WIDTH_IN_EFFORT = 0.2
 """Over so much effort, all but 1/e of that correlation is lost as tissue leaves the plane."""
 _RECEIVER_NOISE = 0.012
 
-_SYMPHYSIS = (248, 78)
+_PIVOT = (248, 78)
+_SYMPHYSIS = (247, 51)
+"""Its infero-posterior margin, which is the corner that is nearest the probe."""
 _LANDMARKS: dict[str, tuple[XY, XY]] = {
     "symphysis": (_SYMPHYSIS, _SYMPHYSIS),
     "bladder neck": ((274, 154), (322, 38)),
     "proximal urethra": ((283, 95), (290, 12)),
 }
 """Where each lies at rest and on Valsalva, as seen from the pubis."""
-_PUBIS = ((160, 77), (192, 41), (237, 36), (253, 62), (236, 90), (211, 99), (180, 96))
+_PUBIS = ((160, 77), (192, 41), (237, 36), _PIVOT, (236, 90), (211, 99), (180, 96))
 _TISSUES: dict[str, tuple[XY, XY]] = {
     "meatus": ((283, 38), (256, -8)),
     "urethra's front": ((268, 95), (280, 23)),
     "urethra's back": ((297, 95), (299, 1)),
     "neck's front": ((260, 143), (307, 43)),
-    "neck's back": ((291, 148), (328, 22)),
-    "trigone": ((298, 168), (350, 16)),
-    "bladder's back": ((313, 199), (390, 38)),
-    "bladder's far wall": ((288, 244), (385, 130)),
+    "neck's back": ((291, 148), (327, 19)),
+    "trigone": ((298, 168), (352, -2)),
+    "bladder's back": ((313, 199), (397, 10)),
+    "bladder's far wall": ((288, 244), (390, 112)),
     "bladder's front": ((211, 149), (262, 126)),
     "bladder's apex": ((154, 158), (190, 170)),
     "bladder's dome": ((205, 217), (275, 200)),
-    "introitus": ((345, 32), (345, -40)),
-    "vagina": ((330, 120), (375, -8)),
-    "vault": ((345, 235), (422, 90)),
+    "introitus": ((345, 32), (335, -62)),
+    "vagina": ((330, 120), (378, -34)),
+    "vault": ((345, 235), (430, 70)),
     "fundus": ((200, 330), (255, 300)),
-    "anal verge": ((425, 40), (440, -15)),
-    "top of the anal canal": ((390, 158), (440, 50)),
-    "levator": ((465, 130), (500, 80)),
+    "anal verge": ((425, 40), (445, -35)),
+    "top of the anal canal": ((390, 158), (448, 34)),
+    "levator": ((465, 130), (503, 68)),
     "rectum": ((460, 290), (505, 220)),
     "abdominal wall": ((40, 300), (40, 300)),
     "bowel": ((320, 460), (345, 430)),
@@ -106,10 +108,10 @@ def cystocele_clip(count: int = 48) -> list[PhantomFrame]:
 def _steering_places(effort: float) -> Floats:
     """The landmarks, the other tissues and the pubis, in the picture. All swing about the pubis."""
     paths = [*_LANDMARKS.values(), *_TISSUES.values(), *zip(_PUBIS, _PUBIS, strict=True)]
-    at_rest, at_peak = (np.subtract(paths, _SYMPHYSIS) @ (1, 1j)).T
+    at_rest, at_peak = (np.subtract(paths, _PIVOT) @ (1, 1j)).T
     change = np.divide(at_peak, at_rest, out=np.ones_like(at_rest), where=at_rest != 0)
     offsets = at_rest * change**effort
-    origin = np.add(_SYMPHYSIS, _PROBE_AT_REST) + np.multiply(_PROBE_SLIP, effort)
+    origin = np.add(_PIVOT, _PROBE_AT_REST) + np.multiply(_PROBE_SLIP, effort)
     return np.asarray(origin + np.column_stack([offsets.real, offsets.imag]))
 
 
@@ -140,7 +142,7 @@ def _picture(echo: Floats, scatterers: Floats, to_rest: Floats, rng: Generator) 
     enlargement = np.divide(_SIZE, _GRID_SIZE)[::-1]
     columns = np.arange(width) + zoom(to_rest[..., 0], enlargement, order=1)
     rows = np.arange(height)[:, None] + zoom(to_rest[..., 1], enlargement, order=1)
-    moved_echo = map_coordinates(echo, [rows, columns], order=1, mode="mirror")
+    moved_echo = map_coordinates(echo, [rows, columns], order=1, mode="nearest")
     moved = scatterers[:, rows.round().astype(int) % height, columns.round().astype(int) % width]
     greys = scattered(moved_echo, moved, GRAIN_PX, SPECKLE_CONTRAST)
     noise = _RECEIVER_NOISE * rng.standard_normal(greys.shape, np.float32)
