@@ -74,14 +74,15 @@ def clinic(tmp_path):
     return Clinic(tmp_path)
 
 
-def test_a_follow_up_needs_no_date_again(clinic):
+@pytest.mark.parametrize("dates", [{"lmp": "2025-10-27"}, {"due_date": "2026-08-03"}])
+def test_a_follow_up_needs_no_date_again(clinic, dates):
     clinic.scan("first.dcm", MARCH)
     clinic.scan("second.dcm", JUNE, mm=0.5)
-    clinic.measure({"file": "first.dcm", "lmp": "2025-10-27"}, only="first.dcm")
+    clinic.measure({"file": "first.dcm"} | dates, only="first.dcm")
 
     assert clinic.measure(only="second.dcm") == 0
 
-    assert "at 31w 0d by the last period" in row(clinic.out, "HC_centile", "second.dcm")["note"]
+    assert "at 31w 0d by the" in row(clinic.out, "HC_centile", "second.dcm")["note"]
     assert str(clinic.examination().due_date) == "2026-08-03"
 
 
@@ -190,6 +191,17 @@ def test_pictures_of_one_name_are_one_examination(clinic):
 
     assert clinic.examination().fetuses == ["A", "B"]
     assert "at 19w 0d" in row(clinic.out, "HC_centile", "b.png")["note"]
+
+
+def test_pictures_in_two_folders_are_never_joined_by_a_name(clinic):
+    rows = []
+    for seed, name in enumerate(("clara/head.png", "dora/head.png")):
+        write_picture(clinic.scans / name, small_head(seed)[0])
+        rows.append({"file": name, "spacing_mm": 0.3, "examination": "1"})
+
+    assert clinic.measure(*rows) == 0
+
+    assert len(list(FolderRecord(clinic.out).examinations())) == 2
 
 
 def test_rows_of_one_examination_that_differ_stop_the_run(clinic, capsys):

@@ -118,7 +118,13 @@ def test_any_quantity_can_be_typed(quantity):
 
 @pytest.mark.parametrize(
     ("name", "text", "value"),
-    [("cervix", "2,4 cm", 24), ("EFW", "2,111", 2111), ("EFW", "2.1 kg", 2100), ("HC", "210", 210)],
+    [
+        ("cervix", "2,4 cm", 24),
+        ("EFW", "2,111", 2111),
+        ("EFW", "2\xa0111 g", 2111),
+        ("EFW", "2.1 kg", 2100),
+        ("HC", "210", 210),
+    ],
 )
 def test_a_typed_value_may_bring_its_unit(name, text, value):
     assert typed.checked(typed.quantity_named(name), text) == value

@@ -30,7 +30,7 @@ def tell_before_measuring(
     hints = dict(hints)
     record = None
     rows = []
-    keys: dict[str, str] = {}
+    keys: dict[tuple[Path, str], str] = {}
     for given in inputs:
         own = hints.get(given.path)
         source = _source_of(given, task) if own and (own.said or own.examination) else None
@@ -63,9 +63,9 @@ def _case_on(record: FolderRecord, source: Source, hint: Hint, task: Task) -> Ca
     )
 
 
-def _key_for(name: str, case: Case, keys: dict[str, str]) -> str:
-    """The pictures of one name join the examination of the first."""
-    key = keys.setdefault(name.casefold(), case.examination_key)
+def _key_for(name: str, case: Case, keys: dict[tuple[Path, str], str]) -> str:
+    """A folder's pictures of one name join the first. Another folder may be another woman's."""
+    key = keys.setdefault((Path(case.source.file).parent, name.casefold()), case.examination_key)
     if case.source.study_uid and key != case.examination_key:
         raise DocumentError(
             f"{Path(case.source.file).name} belongs to its own DICOM study, and can't join the "

@@ -78,7 +78,7 @@ class FolderRecord:
         self.unsure: list[Case] = []
         """Work on clips that is known only by a first frame, and is in no examination."""
         self.dated: set[str] = set()
-        """The examinations and the patients of which any case, even a proposal, brings dates."""
+        """The examinations and the patients that have entries, or a case that brings dates."""
         self._prepared_in = str(path / REVIEW_FOLDER)
         self._scans_by_key: dict[tuple[Path, str], dict[str, list[Path]]] = {}
         for place in (path, path / REVIEW_FOLDER, *reader_folders(path)):
@@ -87,7 +87,8 @@ class FolderRecord:
 
     def _read(self, place: Path, is_readers: bool, work_only: bool) -> None:
         rows = []
-        for name in names_in(place):
+        # The examinations come first, as a case's listing tells whose each of them is.
+        for name in sorted(names_in(place), key=_is_no_examination):
             case_file = _CASE_FILE.fullmatch(name)
             try:
                 if case_file and case_file[1] in TASKS:
@@ -100,7 +101,7 @@ class FolderRecord:
 
     def _read_case(self, path: Path, task: str, is_readers: bool, work_only: bool) -> list[Indexed]:
         listing = Listing.read(path)
-        if listing.keys and listing.keys.is_dated:
+        if listing.keys and (listing.keys.is_dated or listing.keys.examination in self.dated):
             self.dated.update(filter(None, [listing.keys.examination, listing.keys.patient]))
         is_untouched = listing.state == "proposed" and not listing.reader and not is_readers
         if is_untouched and work_only:
@@ -137,6 +138,7 @@ class FolderRecord:
 
     def _read_examination(self, path: Path) -> None:
         stored = StoredExamination.read(path)
+        self.dated.add(stored.key)
         self.index.keep_entries(stored.key, stored.entered, stored.reader)
 
     def index_proposals(self) -> None:
@@ -259,6 +261,10 @@ class FolderRecord:
             write_text(path, stored.to_json(), durable=True)
         self.index.keep_entries(key, merged, reader)
         return merged
+
+
+def _is_no_examination(name: str) -> bool:
+    return _EXAMINATION_FILE.fullmatch(name) is None
 
 
 def _may_be_a_clip(listing: Listing) -> bool:

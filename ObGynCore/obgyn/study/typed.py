@@ -101,7 +101,7 @@ _SPELLINGS: dict[Unit, dict[str, float]] = {
     Unit.PERCENT: {"%": 1},
 }
 """The units that may follow a typed number, each with its size in the quantity's own."""
-_GROUPED_THOUSANDS = re.compile(r"(\d)[,. '](\d{3}) *g?")
+_GROUPED_THOUSANDS = re.compile(r"(\d)[,.'\s](\d{3}) *g?")
 
 
 def typable() -> dict[str, Quantity]:
