@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 
 from helpers import scan_of
+from obgyn.errors import ScanError
 from obgyn.exports.overlays import EXPORTER
 from obgyn.geometry.shapes import Outline
+from obgyn.scans.decoded import decoded_once
+from obgyn.scans.scan import Frames, Scan
 from obgyn.study.examination import Examination
 from obgyn.tasks.registry import TASKS
 
@@ -47,3 +50,40 @@ def test_a_rejected_clip_shows_no_outline(tmp_path):
     frames = overlay(tmp_path, (640, 480), "rejected")
 
     assert np.ptp(frames[1][50:200]) < 6
+
+
+def counting_scan(reads, damaged=None):
+    """A clip of five frames, each filled with its number, which notes each one that it decodes."""
+
+    def read_from(start):
+        for index in range(start, 5):
+            if index == damaged:
+                raise OSError("bad data")
+            reads.append(index)
+            yield np.full((8, 8), index, np.uint8)
+
+    scan = Scan.of(Frames(5, read_from), "clip", content="known")
+    reads.clear()
+    return scan
+
+
+def test_measuring_and_the_overlay_share_one_decoding():
+    reads = []
+    frames = decoded_once(counting_scan(reads)).frames
+
+    seen = [frames[3], *frames, *frames.between(1, 3)]
+
+    assert [frame[0, 0] for frame in seen] == [3, 0, 1, 2, 3, 4, 1, 2]
+    assert reads == [0, 1, 2, 3, 4]
+
+
+def test_a_clip_too_long_to_keep_is_decoded_as_before():
+    scan = counting_scan([])
+    assert decoded_once(scan, most_bytes=5 * 64 - 1) is scan
+
+
+def test_a_damaged_frame_is_named_each_time_that_it_is_read():
+    frames = decoded_once(counting_scan([], damaged=2)).frames
+    for _ in range(2):
+        with pytest.raises(ScanError, match="Frame 2 can't be decoded"):
+            list(frames)
