@@ -60,7 +60,7 @@ def counting_scan(reads, damaged=None):
             if index == damaged:
                 raise OSError("bad data")
             reads.append(index)
-            yield np.full((8, 8), index, np.uint8)
+            yield np.full((64, 64), index, np.uint8)
 
     scan = Scan.of(Frames(5, read_from), "clip", content="known")
     reads.clear()
@@ -79,7 +79,7 @@ def test_measuring_and_the_overlay_share_one_decoding():
 
 def test_a_clip_too_long_to_keep_is_decoded_as_before():
     scan = counting_scan([])
-    assert decoded_once(scan, most_bytes=5 * 64 - 1) is scan
+    assert decoded_once(scan, most_bytes=5 * 64 * 64 - 1) is scan
 
 
 def test_a_damaged_frame_is_named_each_time_that_it_is_read():
