@@ -313,8 +313,9 @@ def test_every_module_shows_a_dispute_and_ends_it(open_panel, name):
     panel.desktop.agrees = False
     panel.logic.open_sample()
     assert "Bea rejected" in panel.text("alerts")
-    for button in panel.frame.findChildren(QtWidgets.QPushButton):
-        is_left_alone = button.objectName() in ("choose", "sample")
+    kinds = (QtWidgets.QPushButton, QtWidgets.QToolButton, QtWidgets.QAction)
+    for button in panel.frame.findChildren(kinds):
+        is_left_alone = button.objectName() in ("", "choose", "sample", "more")
         if button.isVisible() and button.isEnabled() and not is_left_alone:
             panel.press(button.objectName())
             panel.logic.cancel()

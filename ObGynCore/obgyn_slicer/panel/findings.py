@@ -54,7 +54,8 @@ class FindingsSection(Section[MeasurementLogic]):
         say(self.findings, *findings, joined(dict.fromkeys(advice)))
         self.findings.toolTip = tooltip(joined(sources))
         say(self.alerts, *_doubts_of(summary), *alerts)
-        say(self.caveat, "" if summary.case.is_blank else summary.task.caveat)
+        outcome = report.outcome(summary.case.fetus) if report.examination and not findings else ""
+        say(self.caveat, outcome, "" if summary.case.is_blank else summary.task.caveat)
 
 
 def _doubts_of(summary: Summary) -> list[str]:

@@ -120,7 +120,14 @@ class StepsSection(Section[MeasurementLogic]):
         assert isinstance(self.logic, ExaminationLogic)
         if self._export_folder():
             self.logic.sign()
+            self._leave_blank_image()
             self._export(_SIGNED_FORMAT)
+
+    def _leave_blank_image(self) -> None:
+        """An export starts from a measured image."""
+        if self.session.case.is_blank:
+            first = self.session.report().cases[0]
+            self.logic.study.show(first.source, first.task)
 
     def _export_folder(self) -> str:
         opened = self.session.workspace.opened

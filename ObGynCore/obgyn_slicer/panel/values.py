@@ -115,7 +115,7 @@ def _all_columns() -> list[_Column]:
         (_("Change"), "change"),
     ):
         columns.append(_Column(heading, partial(_cell_of, attrgetter(name)), attrgetter(name)))
-    columns.append(_Column(_("Repeats"), _repeats, attrgetter("value")))
+    columns.append(_Column(_("Repeats, range"), _repeats, attrgetter("value")))
     columns.append(_Column(_("Age"), _age, attrgetter("value")))
     columns.append(_Column(_("Centile"), _centile, attrgetter("value")))
     return columns
@@ -129,9 +129,13 @@ def _cell_of(column: Callable[[Line], Result | None], line: Line) -> Cell:
 
 
 def _repeats(line: Line) -> Cell:
-    """A repeat that doesn't count stands in brackets."""
+    """What the value rests on. A repeat that doesn't count stands in brackets."""
     if line.value is None:
         return _EMPTY
+    if line.value.is_typed:
+        return Cell(Message("typed"))
+    if line.range_text:
+        return Cell(line.range_text)
     readings = [each for each in line.readings if each.result.number is not None]
     if len(readings) <= 1:
         return _EMPTY

@@ -17,6 +17,7 @@ from obgyn.record.matching import Match, confirmed_on, match
 from obgyn.record.merging import standing
 from obgyn.record.record import Record
 from obgyn.samples import SAMPLES, Sample
+from obgyn.scans.formats import format_of
 from obgyn.scans.inputs import each_input
 from obgyn.scans.scan import Input, Scan, Source
 from obgyn.tasks.registry import TASKS
@@ -138,6 +139,8 @@ def _inputs_in(task: Task, folder: Path, clip: bool | None) -> list[Input]:
         return found
     if clip:
         return [Input(folder)]
+    if not task.whole_clip and _starts_with_dicom(folder):
+        clip = False  # A scanner saves a clip as one file, so like stills are repeats.
     found = list(islice(each_input([folder], clip), MOST_IMAGES + 1))
     if not found:
         raise ScanError(Message("The folder {name} holds no pictures.", name=folder.name))
@@ -151,6 +154,13 @@ def _inputs_in(task: Task, folder: Path, clip: bool | None) -> list[Input]:
             )
         )
     return found
+
+
+def _starts_with_dicom(folder: Path) -> bool:
+    first = next(each_input([folder], False), None)
+    with suppress(OSError):
+        return first is not None and format_of(first.path) == "dicom"
+    return False
 
 
 def _first_readable(task: Task, inputs: list[Input]) -> Scan:

@@ -48,6 +48,9 @@ def possible_steps(session: Session, study: Study) -> set[Step]:
         steps.add(Step.APPROVE_AGAIN)
     if study.next_to_check():
         steps.add(Step.NEXT_IMAGE)
+    examination = session.reporting.examination()
+    if examination and not examination.signature and session.report().summaries:
+        steps.add(Step.SIGN)
     if case.is_blank:
         return steps | {Step.DRAW}
     return steps | _decisions(session) | set(_SHARING)
@@ -62,9 +65,6 @@ def _decisions(session: Session) -> set[Step]:
         steps.add(Step.REJECT)
     if session.is_on_assignment:
         steps.add(Step.APPROVE_AND_GO_ON)
-    examination = session.reporting.examination()
-    if examination and not examination.signature and session.report().summaries:
-        steps.add(Step.SIGN)
     return steps
 
 
