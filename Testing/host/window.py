@@ -11,6 +11,7 @@ from host import layout, pythonqt, widgets
 
 PANEL_SIZE = (400, 620)
 """What shows of a panel on a laptop, without scrolling."""
+_MODIFIERS = (QtCore.Qt.Key_Shift, QtCore.Qt.Key_Control)
 _KEY_NAMES = {"Esc": "Escape", "Del": "Delete", "Backspace": "BackSpace", "Space": "space"}
 """VTK's names of keys, where they aren't Qt's."""
 
@@ -70,7 +71,7 @@ class _Views(QtWidgets.QWidget):
         self.setFocus(QtCore.Qt.MouseFocusReason)
 
     def keyPressEvent(self, event):
-        if self.clicked is None:
+        if self.clicked is None or event.key() in _MODIFIERS:
             return
         name = QtGui.QKeySequence(event.key()).toString()
         name = _KEY_NAMES.get(name, name.lower() if len(name) == 1 else name)

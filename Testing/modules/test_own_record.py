@@ -417,7 +417,7 @@ def test_a_lapsed_approval_is_shown_isnt_sent_and_can_be_renewed(panel, scan):
     assert not panel["approveAgain"].isVisible()
     panel.logic.set_examination(lmp=LAST_PERIOD)
     assert panel.text("state").startswith("Not approved")
-    assert "lapse: 2." in panel.text("lapsed")
+    assert panel.text("approveAgain") == "Approve again (2)"
     panel.logic.sharing.set_destination("dicom://PACS@127.0.0.1:1")
     with pytest.raises(ObGynError, match="Only approved"):
         panel.logic.sharing.send()
@@ -426,7 +426,7 @@ def test_a_lapsed_approval_is_shown_isnt_sent_and_can_be_renewed(panel, scan):
         panel.logic.sharing.send()
     panel.logic.set_reader("Bea")
     panel.press("approveAgain")
-    assert panel.text("lapsed") == ""
+    assert panel.text("approveAgain") == ""
     assert recorded(first).reader == "Bea"
 
 

@@ -106,7 +106,7 @@ def test_after_a_refusal_the_next_step_is_to_draw(panel, tmp_path):
     assert panel.text("message")
     panel.press("drawFirst")
     panel.click((50, 80), (150, 80), (100, 40))
-    assert "HC" in panel.values()
+    assert "HC in pixels" in panel.values()
 
 
 def test_the_abdomens_measure_asks_for_its_box(measured):

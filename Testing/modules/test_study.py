@@ -83,7 +83,7 @@ def test_a_click_on_a_value_goes_through_its_repeats(panel, study):
     panel.press("measure")
     panel.press_row("images", 1)
     panel.press("measure")
-    assert len(panel.values()["HC"]["Repeats, range"].split()) == 2
+    assert len(panel.values()["HC"]["Repeats"].split()) == 2
     seen = set()
     for _ in range(2):
         panel.press_row("values", list(panel.values()).index("HC"))
@@ -148,3 +148,18 @@ def test_a_blind_reader_sees_no_other_image(panel, study):
     panel.logic.review.open(study, blind=True)
     assert captions(panel) == []
     assert panel.values() == {}
+
+
+def test_a_repeat_that_an_approved_one_displaces_still_shows_its_value_and_finding(
+    open_panel, study
+):
+    panel = open_panel("NuchalTranslucency")
+    open_with_the_button(panel, study)
+    panel.logic.draw("NT", [(100, 100), (100, 103)])
+    panel.press("approve")
+    panel.press("nextImage")
+    panel.logic.draw("NT", [(100, 100), (100, 108)])
+    assert panel.values()["NT"]["Value"].startswith("1.5")
+    assert panel.values()["NT here"]["Value"].startswith("4.0")
+    assert "This image: NT" in panel.text("findings")
+    assert "Another image counts" in panel.text("alerts")

@@ -67,6 +67,12 @@ class Line:
         return Message("{low} to {high}", low=low.text(), high=high.text())
 
     @property
+    def range_digits(self) -> str:
+        """The same without its unit, for a narrow column."""
+        ends = self._own(Role.LOW), self._own(Role.HIGH)
+        return "–".join(end.digits() for end in ends if end)
+
+    @property
     def rest(self) -> Result | None:
         """The value at rest."""
         return self._own(Role.VALUE, Phase.REST)

@@ -9,7 +9,12 @@ from obgyn.study.summary import Summary
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.panel import style
 from obgyn_slicer.panel.section import Section
+from obgyn_slicer.panel.values import uncounted_lines
 from obgyn_slicer.panel.widgets import alert, label, note, say, tooltip
+
+_MOST_WITH_ADVICE = 3
+"""With more findings, their advice would push the main button off the page."""
+_UNCOUNTED = Message("Another image counts in place of this one, which isn't approved.")
 
 
 class FindingsSection(Section[MeasurementLogic]):
@@ -49,8 +54,14 @@ class FindingsSection(Section[MeasurementLogic]):
             if result.value is None and result.role is Role.VALUE:
                 alerts.append(_for_fetus(report, result, result.note))
         summary = self.session.summary()
+        for line in uncounted_lines(self.session):
+            for finding in line.findings:
+                findings.append(Message("This image: {statement}.", statement=finding.statement))
+            alerts.append(_UNCOUNTED)
         if report.examination:
             alerts.append(report.examination.scale_conflict)
+        if len(findings) > _MOST_WITH_ADVICE:
+            advice = [Message("Advice and sources are in the notes.")]
         say(self.findings, *findings, joined(dict.fromkeys(advice)))
         self.findings.toolTip = tooltip(joined(sources))
         say(self.alerts, *_doubts_of(summary), *alerts)

@@ -28,7 +28,7 @@ class ScaleSection(Section[MeasurementLogic]):
         self.confirm = self.button("confirmScale", _("It is right"), self.logic.confirm_scale)
         self.carry = self.button("carryScale", _("It fits"), self.logic.carry_scale)
         self.offers = group(row(self.offer, self.confirm, self.carry, stretch=0))
-        self.fold = Fold("scaleFold", _("Scale"))
+        self.fold = Fold("scaleFold", _("Set"))
         self._fill_fold()
         self._had_scale = True
         self.layout.addLayout(row(self.scale, self.fold.button, stretch=0))

@@ -28,6 +28,7 @@ from obgyn_slicer.panel.widgets import (
 )
 from obgyn_slicer.services.steps import Step, next_step, possible_steps
 from obgyn_slicer.tools.deciding import count_lapsed
+from obgyn_slicer.translation import translated
 
 _SHARING = (Step.EXPORT, Step.SIGN, Step.SEND, Step.ADD_TO_DATABASE)
 """One of them runs at a time."""
@@ -48,7 +49,6 @@ class StepsSection(Section[MeasurementLogic]):
         for step, action in self._actions.items():
             self.items[step] = self.menu_item(step, "", action)
         self.state = label(name="state")
-        self.lapsed = alert("lapsed")
         self.main = self.button("", "", self._take_step)
         self.main.styleSheet = style.MAIN_BUTTON
         more = qt.QPushButton(_("More"))
@@ -63,7 +63,7 @@ class StepsSection(Section[MeasurementLogic]):
         waiting.addWidget(self.cancel)
         self.waiting = group(waiting)
         self.exported = label(name="exported")
-        for widget in (self.state, self.lapsed, self.waiting, self.buttons, self.exported):
+        for widget in (self.state, self.waiting, self.buttons, self.exported):
             self.layout.addWidget(widget)
 
     def _all_actions(self) -> dict[Step, Callable[[], object]]:
@@ -86,12 +86,13 @@ class StepsSection(Section[MeasurementLogic]):
 
     def _titles(self) -> dict[Step, str]:
         case = self.session.workspace.case
+        lapsed = count_lapsed(self.session) if case else 0
         return {
             Step.MEASURE: _("Measure again") if case and case.shapes else _("Measure"),
             Step.DRAW: _("Draw by hand"),
             Step.RESET: _("Reset to proposal"),
             Step.APPROVE: _("Approve"),
-            Step.APPROVE_AGAIN: _("Approve again"),
+            Step.APPROVE_AGAIN: translated(Message("Approve again ({count})", count=lapsed)),
             Step.APPROVE_AND_GO_ON: _("Approve and go on") + " (A)",
             Step.REJECT: _("Reject"),
             Step.NEXT_IMAGE: _("Next image to check"),
@@ -153,7 +154,6 @@ class StepsSection(Section[MeasurementLogic]):
         session = self.session
         case = session.workspace.case
         say(self.state, self._state_in_words())
-        self._show_lapsed(count_lapsed(session) if case else 0)
         self._show_waiting()
         self._show_steps()
         self.buttons.visible = case is not None and not session.can_cancel
@@ -198,10 +198,6 @@ class StepsSection(Section[MeasurementLogic]):
         if self._step:
             self.main.text = titles[self._step]
             self.main.enabled = not (is_sharing and self._step in _SHARING)
-
-    def _show_lapsed(self, count: int) -> None:
-        lapsed = Message("Approvals that a change has made lapse: {count}.", count=count)
-        say(self.lapsed, lapsed if count else "")
 
 
 def choose_export_folder(logic: MeasurementLogic) -> str:

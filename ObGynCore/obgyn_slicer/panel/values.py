@@ -13,12 +13,13 @@ from obgyn.messages import Message, joined
 from obgyn.results import quantity
 from obgyn.results.result import Result
 from obgyn.results.units import Unit
-from obgyn.study.lines import Line
+from obgyn.study.lines import Line, lines_of_image
 from obgyn.study.repeats import Reading
 from obgyn.study.report import Report
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.panel.section import Section
 from obgyn_slicer.panel.tables import MOST_ROWS_IN_VIEW, Cell, Table, TableRow
+from obgyn_slicer.session import Session
 
 _EMPTY = Cell("")
 _MOST_REPEATS_LISTED = 3
@@ -52,7 +53,8 @@ class ValuesSection(Section[MeasurementLogic]):
         if report is self._report and report is not None:
             return
         self._report = report
-        self._lines = _main_lines(report, self.session.case.fetus) if report else []
+        own = uncounted_lines(self.session) if report else []
+        self._lines = own + _main_lines(report, self.session.case.fetus) if report else []
         self.widget.visible = bool(self._lines)
         if report is None or not self._lines:
             return
@@ -61,16 +63,18 @@ class ValuesSection(Section[MeasurementLogic]):
             if any(column.cell(line) != _EMPTY for line in self._lines):
                 self._columns.append(column)
         self.table.set_headings(["", *(column.heading for column in self._columns)])
-        self.table.fill([self._row(line, report) for line in self._lines])
+        self.table.fill([self._row(line, report, line in own) for line in self._lines])
 
-    def _row(self, line: Line, report: Report) -> TableRow:
+    def _row(self, line: Line, report: Report, is_uncounted: bool) -> TableRow:
         title = line.title
+        if is_uncounted:
+            title = Message("{title} here", title=title)
         if report.names_fetuses:
             title = Message("{fetus}: {text}", fetus=line.fetus, text=title)
         cells = [Cell(title), *(column.cell(line) for column in self._columns)]
         notes = joined([title + ".", *(note.text for note in line.notes)])
         is_open = any(self.session.is_open(reading.case) for reading in line.readings)
-        return TableRow(cells, notes, is_open and len(report.summaries) > 1)
+        return TableRow(cells, notes, is_uncounted or (is_open and len(report.summaries) > 1))
 
     def _show_image(self, row: int, column: int) -> None:
         line = self._lines[row]
@@ -86,9 +90,19 @@ class ValuesSection(Section[MeasurementLogic]):
             self.logic.go_to(result.frame)
 
 
+def uncounted_lines(session: Session) -> list[Line]:
+    """The open image's own, if the report has none of it, as where an approved repeat counts."""
+    for line in session.report().lines:
+        if any(session.is_open(reading.case) for reading in line.readings):
+            return []
+    if session.case.is_blank or any(map(session.is_open, session.report().cases)):
+        return []
+    return [line for line in lines_of_image(session.summary()) if _is_main(line)]
+
+
 def _main_lines(report: Report, fetus: str) -> list[Line]:
     """Those that fit. The dates have a line of their own, and a twin's sizes show on its images."""
-    lines = [line for line in report.lines if line.findings or _is_main(line)]
+    lines = [line for line in report.lines if _is_main(line)]
     if len(lines) <= MOST_ROWS_IN_VIEW:
         return lines
     kept = []
@@ -115,7 +129,7 @@ def _all_columns() -> list[_Column]:
         (_("Change"), "change"),
     ):
         columns.append(_Column(heading, partial(_cell_of, attrgetter(name)), attrgetter(name)))
-    columns.append(_Column(_("Repeats, range"), _repeats, attrgetter("value")))
+    columns.append(_Column(_("Repeats"), _repeats, attrgetter("value")))
     columns.append(_Column(_("Age"), _age, attrgetter("value")))
     columns.append(_Column(_("Centile"), _centile, attrgetter("value")))
     return columns
@@ -134,8 +148,8 @@ def _repeats(line: Line) -> Cell:
         return _EMPTY
     if line.value.is_typed:
         return Cell(Message("typed"))
-    if line.range_text:
-        return Cell(line.range_text)
+    if line.range_digits:
+        return Cell(line.range_digits)
     readings = [each for each in line.readings if each.result.number is not None]
     if len(readings) <= 1:
         return _EMPTY

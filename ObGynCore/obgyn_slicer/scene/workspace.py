@@ -385,3 +385,5 @@ class Workspace:
         if drag:
             self._drag = None
             self.dragged.emit(drag)
+        else:
+            self.changed.emit()  # A click has selected a handle, while a panel was waiting.
