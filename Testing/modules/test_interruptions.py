@@ -29,7 +29,7 @@ def test_the_image_goes_during_inference(open_panel, name, meanwhile):
     panel.idle()
     assert panel.logic.volume is None
     assert panel.results() == {}
-    assert panel.text("scale") == "No image is selected."
+    assert panel.text("who") == "No scan is open"
     assert "Measuring was stopped" in panel.text("message")
     assert not slicer.util.getNodesByClass("vtkMRMLMarkupsNode")
     panel.press("sample")

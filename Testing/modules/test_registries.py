@@ -21,7 +21,7 @@ def test_a_new_ruler_is_offered_measured_and_exported(open_panel, monkeypatch, t
     panel.click((200, 300), (450, 300))
     panel.logic.export(tmp_path)
     assert panel["task"].currentText() == "Humerus: HL"
-    assert panel["examination"].item(0, 0).text() == "HL"
+    assert "HL" in panel.values()
     assert round(float(row(tmp_path, "HL")["value"]), 1) == panel.number("HL")
 
 

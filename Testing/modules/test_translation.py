@@ -133,7 +133,7 @@ def test_a_case_stays_english(language, open_panel):
 def test_the_catalogue_has_templates_errors_and_a_panels_own_words(language):
     assert (CONTEXT, "{name} is installed, and not yet in use.") in language.known
     assert (CONTEXT, "Open or select an image first.") in language.known
-    assert ("panel.measure", "Draw by hand") in language.known
+    assert ("panel.steps", "Draw by hand") in language.known
     assert ("NuchalTranslucency", "Nuchal Translucency") in language.known
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from datetime import date
 from enum import Enum, auto
+from functools import cached_property
 from typing import NamedTuple
 
 from obgyn.messages import Message, joined
@@ -164,7 +165,7 @@ class Result:
             return self
         return self.with_finding(cut_off.finding)
 
-    @property
+    @cached_property
     def name(self) -> str:
         """In the tables, such as `HC`, `GA_MSD_twin` or `bladder_height_rest`."""
         name = self.name_in(self.role)

@@ -51,7 +51,8 @@ class FindingsSection(Section[MeasurementLogic]):
                 findings.append(_for_fetus(report, result, statement))
                 advice.append(finding.advice)
                 sources.append(finding.text)
-            if result.value is None and result.role is Role.VALUE:
+            is_asked = any(note.is_question for note in result.notes)  # It has its own row.
+            if result.value is None and result.role is Role.VALUE and not is_asked:
                 alerts.append(_for_fetus(report, result, result.note))
         summary = self.session.summary()
         for line in uncounted_lines(self.session):
@@ -61,7 +62,7 @@ class FindingsSection(Section[MeasurementLogic]):
         if report.examination:
             alerts.append(report.examination.scale_conflict)
         if len(findings) > _MOST_WITH_ADVICE:
-            advice = [Message("Advice and sources are in the notes.")]
+            advice = [Message("Advice is in the notes.")]
         say(self.findings, *findings, joined(dict.fromkeys(advice)))
         self.findings.toolTip = tooltip(joined(sources))
         say(self.alerts, *_doubts_of(summary), *alerts)

@@ -19,6 +19,7 @@ PREGNANCY_TAB = "pregnancyTab"
 WORKLIST_TAB = "worklistTab"
 MODELS_TAB = "modelsTab"
 SETTINGS_TAB = "settingsTab"
+_MARGIN_PX = 6
 
 
 class Frame:
@@ -41,6 +42,7 @@ class Frame:
         focus_by_click(self._tabs)
         focus_by_click(self._tabs.tabBar())
         self.menu = qt.QMenu(self._tabs)
+        layout.setContentsMargins(_MARGIN_PX, SPACING_PX, _MARGIN_PX, 0)
         layout.addWidget(self._message)
         layout.addWidget(self._tabs)
         self._tabs.connect("currentChanged(int)", self._on_tab)

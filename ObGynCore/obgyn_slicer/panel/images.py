@@ -30,7 +30,8 @@ _MARKS = {
     Status.REJECTED: "✗",
 }
 _TILE_MARGIN_PX = 8
-_SCROLL_BAR_PX = 16
+_SCROLL_BAR_PX = 14
+_FRAME_PX = 2
 _TILES_IN_VIEW = 5
 
 
@@ -71,7 +72,7 @@ class ImagesSection(Section[MeasurementLogic]):
         strip.setVerticalScrollBarPolicy(qt.Qt.ScrollBarAlwaysOff)
         strip.setIconSize(qt.QSize(*THUMBNAIL_PX))
         width_px, height_px = THUMBNAIL_PX
-        self._tile_height_px = height_px + strip.fontMetrics().height() + _TILE_MARGIN_PX
+        self._tile_height_px = height_px + strip.fontMetrics().height() + _TILE_MARGIN_PX // 2
         strip.setGridSize(qt.QSize(width_px + _TILE_MARGIN_PX, self._tile_height_px))
         focus_by_click(strip)
         strip.connect("currentRowChanged(int)", self._on_row)
@@ -120,7 +121,7 @@ class ImagesSection(Section[MeasurementLogic]):
             self.strip.addItems([""] * len(images))
             self._tiles = [None] * len(images)
             scroll_bar_px = _SCROLL_BAR_PX if len(images) > _TILES_IN_VIEW else 0
-            self.strip.setFixedHeight(self._tile_height_px + scroll_bar_px + _TILE_MARGIN_PX // 2)
+            self.strip.setFixedHeight(self._tile_height_px + scroll_bar_px + _FRAME_PX)
         fetuses = {summary.case.fetus for image in images for summary in image.summaries}
         for index, image in enumerate(images):
             text = translated(_caption(image, len(fetuses) > 1)) or str(index + 1)

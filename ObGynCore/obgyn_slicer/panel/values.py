@@ -72,7 +72,7 @@ class ValuesSection(Section[MeasurementLogic]):
         if report.names_fetuses:
             title = Message("{fetus}: {text}", fetus=line.fetus, text=title)
         cells = [Cell(title), *(column.cell(line) for column in self._columns)]
-        notes = joined([title + ".", *(note.text for note in line.notes)])
+        notes = joined([Message("{title}.", title=title), *(note.text for note in line.notes)])
         is_open = any(self.session.is_open(reading.case) for reading in line.readings)
         return TableRow(cells, notes, is_uncounted or (is_open and len(report.summaries) > 1))
 

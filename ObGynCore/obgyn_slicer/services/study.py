@@ -243,6 +243,9 @@ class Study:
         return [case for case in counting if case and not case.is_blank]
 
     def _summary_of(self, case: Case) -> Summary:
+        for summary in self._session.report().summaries:
+            if summary.case.id == case.id and summary.case.lineage == case.lineage:
+                return summary
         examination = self._session.reporting.examination()
         is_obstetric = TASKS[case.task].is_obstetric
         if examination and is_obstetric and case.examination_key == examination.key:
