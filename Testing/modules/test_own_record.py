@@ -551,23 +551,16 @@ def unwritable(path):
 
 
 @pytest.mark.parametrize("fault", [damaged, locked, unwritable])
-def test_work_goes_on_without_the_record_and_is_kept_later(panel, scan, fault, monkeypatch):
+def test_work_goes_on_without_the_record_and_is_kept_later(panel, scan, fault):
     path = scan()
     with fault(own_record_path()) as words:
         approved(panel, path)
         assert words in panel.text("message")
-        attempts = []
-        connect = sqlite3.connect
-
-        def counted(*arguments, **options):
-            attempts.append(arguments)
-            return connect(*arguments, **options)
-
-        monkeypatch.setattr(sqlite3, "connect", counted)
+        start = time.perf_counter()
         for mm in range(40, 50):
             draw(panel, "femur", mm)
             panel.logic.set_examination(ga_days=150 + mm)
-        assert len(attempts) < 10  # No edit waits for the record.
+        assert time.perf_counter() - start < 2  # Each wait for the lock would take 0.25 s.
         next_day()
         panel.logic.open(path)
         panel.choose("task", "femur")

@@ -70,7 +70,7 @@ class Panel:
             self._add_tab(PREGNANCY_TAB, _("Pregnancy"), *rows.pregnancy)
         self._add_tab(WORKLIST_TAB, _("Worklist"), WorklistSection)
         self._add_tab(MODELS_TAB, _("Models"), LearningSection, *rows.models)
-        settings = (ReaderSection, *rows.settings, ExportSection, RecordSection)
+        settings: Sections = (ReaderSection, *rows.settings, ExportSection, RecordSection)
         self._add_tab(SETTINGS_TAB, _("Settings"), *settings)
         self._frame.changed.connect(self._refresh)
         self._session.changed.connect(self._refresh)

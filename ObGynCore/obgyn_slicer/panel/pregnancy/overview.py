@@ -161,7 +161,7 @@ def _on(topic: Topic, questions: tuple[Question, ...]) -> list[Question]:
 def _disagreeing(examination: Examination) -> list[Case]:
     """The images whose repeats are too far apart for a mean."""
     asked = {(each.fetus, each.quantity) for each in _on(Topic.REPEATS, examination.questions)}
-    cases = []
+    cases: list[Case] = []
     for each in examination.rows:
         if (each.result.fetus, each.result.quantity) in asked:
             cases += (reading.case for reading in each.readings)
