@@ -130,8 +130,8 @@ class FramesSection(Section[PelvicFloorVideoLogic]):
         self.position.text = translated(_position(case, frame))
         self.confirm.visible = bool(case.drawing(frame))
         options = _options_of(case)
-        rest = Message("Rest: frame {number}", number=_numbered(options.rest_frame))
-        peak = Message("Valsalva: frame {number}", number=_numbered(options.peak_frame))
+        rest = Message("Rest: {number}", number=_numbered(options.rest_frame))
+        peak = Message("Valsalva: {number}", number=_numbered(options.peak_frame))
         self.jumps["rest"].text = translated(rest)
         self.jumps["peak"].text = translated(peak)
 

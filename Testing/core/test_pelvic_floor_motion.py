@@ -97,15 +97,12 @@ def test_two_clicks_at_rest_are_enough_for_a_descent(scan):
 
 
 def test_frames_that_the_network_rejects_are_tracked(pictures, proposed, monkeypatch):
-    predict = finder.Outliner._predict
+    outlined = finder.Outliner._outlined
 
-    def only_at_rest(outliner, frame):
-        prediction = predict(outliner, frame)
-        if np.array_equal(frame, pictures[0]):
-            return prediction
-        return replace(prediction, plane_probability=0)
+    def only_at_rest(outliner, frame, prediction):
+        return outlined(outliner, frame, prediction) if STRAIN[frame] == 0 else None
 
-    monkeypatch.setattr(finder.Outliner, "_predict", only_at_rest)
+    monkeypatch.setattr(finder.Outliner, "_outlined", only_at_rest)
     case = TASK.run(clip_of(pictures, STRAIN))
     assert len(case.shapes) == len(STRAIN)
     assert result(case).value == pytest.approx(result(proposed).value, abs=0.5)

@@ -107,6 +107,8 @@ class Motion:
         self.fan = maker.fan
         self.corners = maker.corners
         """The pane's top left and bottom right."""
+        self.pictures: dict[int, Pixels] = {}
+        """What `view` shows of each frame, which saves decoding it again."""
         self.textures: dict[int, Pixels] = {}
         """Of the frames that aren't blank."""
         self.measured: list[int] = []
@@ -185,7 +187,8 @@ class Motion:
         """Keep each frame's texture, and give its number with its thumbnail."""
         for frame, pixels in enumerate(scan.frames):
             progress(frame / len(scan.frames))
-            texture = maker.of(pixels)
+            self.pictures[frame] = self.view.sample(pixels)
+            texture = maker.of(self.pictures[frame])
             if texture is not None:
                 self.textures[frame] = texture
                 yield frame, _thumbnail(texture)

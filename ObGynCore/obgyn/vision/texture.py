@@ -21,8 +21,9 @@ NEUTRAL = 128
 _LONG_SIDE_PX = 160
 _MIN_SIDE_PX = 32
 _SIDE_MULTIPLE_PX = 8
-_SURVEYED_TIMES = (0, 0.5, 1)
-"""The frames on which the fan is looked for, as shares of the clip."""
+_EARLY_FRAME = 24
+_FULL_FAN_SHARE = 0.5
+"""Echoes that reach over this share of the pane's height come from a probe that is in contact."""
 _ABOVE_BACKGROUND = 2
 """Grey levels by which the fan stands out."""
 _BLANK_SHARE = 0.15
@@ -47,14 +48,20 @@ class Textures:
         self._blurred_weights = np.maximum(_blurred(self._weights), 1e-3)
         self._least_echo = _BLANK_SHARE * max(cv2.mean(each, self.fan)[0] for each in surveyed)
 
-    def of(self, frame: Pixels) -> Pixels | None:
-        """A frame's texture, or None if it is blank."""
-        small = self.view.sample(frame)
+    def of(self, small: Pixels) -> Pixels | None:
+        """The texture of what `view` shows of a frame, or None if it is blank."""
         if cv2.mean(small, self.fan)[0] <= self._least_echo:
             return None
         echo = cv2.LUT(small, _LOGARITHMS) * self._weights
         pattern = (echo - _blurred(echo) / self._blurred_weights) * self._weights
         return np.asarray(np.clip(pattern + NEUTRAL + 0.5, 0, 255), np.uint8)
+
+
+def surveyed_frames(scan: Scan) -> list[int]:
+    """A few frames that stand for a clip. The first two are quick to reach, even in a video."""
+    last = len(scan.frames) - 1
+    spread = [last, last // 2, last // 4, 3 * last // 4]
+    return list(dict.fromkeys([0, min(last, _EARLY_FRAME), *spread]))
 
 
 def signed(texture: Pixels) -> Floats:
@@ -65,10 +72,19 @@ def signed(texture: Pixels) -> Floats:
 def _surveyed_places(scan: Scan, near: Floats) -> list[Place]:
     """The pane that holds a point, on a few frames. Blank ones have no fan to show."""
     places = []
-    for index in {round(share * (len(scan.frames) - 1)) for share in _SURVEYED_TIMES}:
+    for index in surveyed_frames(scan):
         places.append(next(places_on(scan, index, scan.frames[index], near)))
+        if len(places) > 1 and all(map(_has_full_fan, places)):
+            break
     brightest = max(place.frame.mean() for place in places)
     return [place for place in places if place.frame.mean() >= _BLANK_SHARE * brightest]
+
+
+def _has_full_fan(place: Place) -> bool:
+    """A frame on which no echoes stand out has its whole pane for an area."""
+    _, top, _, bottom = place.area
+    is_high = bottom - top >= _FULL_FAN_SHARE * (place.pane[3] - place.pane[1])
+    return is_high and place.area != tuple(map(round, place.pane))
 
 
 def _view_of(area: Box, pixel: XY) -> View:

@@ -5,8 +5,10 @@ Unless it says otherwise, each constant here was chosen by hand.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -21,14 +23,14 @@ from obgyn.messages import Message
 from obgyn.models.predictor import Predictor, look, sigmoid
 from obgyn.scans.scan import Scan
 from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, UPRIGHT, PelvicFloorOptions
+from obgyn.vision.flow import Motion
 from obgyn.vision.places import Place, hinted_point, places_on
+from obgyn.vision.texture import surveyed_frames
 
 _MIN_VIEW_SHARE = 0.88
 """The share of a wide fan that a view keeps. Its far corners hold no organ."""
-_SURVEYED_TIMES = (0, 1, 0.5, 0.25, 0.75)
-"""The frames on which the pelvic floor is first looked for, as shares of the clip, in order."""
 _ENOUGH_SIGHTINGS = 2
-"""The survey ends once it has seen the pelvic floor so many times."""
+"""The survey ends once it has seen the pelvic floor clearly so many times."""
 _MIN_PLANE_PROBABILITY = 0.5
 """Below even odds, a picture doesn't show the pelvic floor."""
 _SURE_PLANE_PROBABILITY = 0.85
@@ -114,6 +116,10 @@ class _Sighting:
         *_, second, first = np.sort(np.exp(self.orientation_log_probabilities))
         return float(first - second)
 
+    @property
+    def is_clear(self) -> bool:
+        return self.orientation_lead >= _CLEAR_ORIENTATION_LEAD
+
 
 @dataclass(frozen=True)
 class _Prediction:
@@ -133,8 +139,11 @@ def survey(predictor: Predictor, scan: Scan, hint: Hint) -> Survey:
     surest = max(sightings, key=lambda each: each.plane_probability)
     in_pane = [each for each in sightings if each.place.pane == surest.place.pane]
 
-    clear = [each for each in in_pane if each.orientation_lead >= _CLEAR_ORIENTATION_LEAD]
-    clearest = clear[0] if clear else max(in_pane, key=lambda each: each.orientation_lead)
+    clear = [each for each in in_pane if each.is_clear]
+    clearest = max(in_pane, key=lambda each: each.orientation_lead)
+    if clear:
+        (commonest, _), *_ = Counter(each.orientation for each in clear).most_common()
+        clearest = next(each for each in clear if each.orientation == commonest)
     found = clearest.orientation
     orientation = PelvicFloorOptions.of(hint.options).orientation or found
 
@@ -157,13 +166,13 @@ def _sightings(predictor: Predictor, scan: Scan, hint: Hint) -> list[_Sighting]:
     """The first few panes that show the pelvic floor."""
     point = hinted_point(scan, hint)
     sightings = []
-    for share in _SURVEYED_TIMES:
-        index = round(share * (len(scan.frames) - 1))
+    for index in surveyed_frames(scan):
         for place in places_on(scan, index, scan.frames[index], point):
             sighting = _judge_pane(predictor, place, hint.box or place.area)
             if sighting.plane_probability >= _MIN_PLANE_PROBABILITY:
                 sightings.append(sighting)
-        if len(sightings) >= _ENOUGH_SIGHTINGS or len(scan.frames) == 1:
+        clear = [each.orientation for each in sightings if each.is_clear]
+        if clear and clear.count(clear[0]) >= _ENOUGH_SIGHTINGS:
             break
     return sightings
 
@@ -183,7 +192,7 @@ def _judge_pane(predictor: Predictor, place: Place, area: Box) -> _Sighting:
 
 
 class Outliner:
-    """Outlines chosen frames of one scan. The network sees each at most once."""
+    """Outlines chosen frames of one scan."""
 
     def __init__(self, predictor: Predictor, judge: Predictor, scan: Scan, seen: Survey) -> None:
         """`predictor` outlines, and `judge` says which frames show the plane. They may be one."""
@@ -201,9 +210,25 @@ class Outliner:
         frames = sorted({frame, *neighbours})
         unseen = [each for each in frames if each not in self._predictions]
         for index, pixels in self._scan.some(unseen):
-            self._predictions[index] = self._predict(pixels)
+            self._predictions[index] = self._predict(partial(self._seen.sample, pixels))
         window = [self._predictions[each] for each in frames]
-        prediction = _averaged(self._predictions[frame], window)
+        return self._outlined(frame, _averaged(self._predictions[frame], window))
+
+    def glimpsed(self, frame: int, motion: Motion) -> Outlined | None:
+        """The same, a little less sharply, from the small copy that tracking has kept.
+
+        Reaching a late frame of a video can cost as much as tracking the whole of it.
+        """
+        to_copy = np.linalg.inv(motion.view.axes)
+
+        def sample(size: tuple[int, int]) -> Pixels:
+            view = self._seen.view(size)
+            in_copy = View(motion.view.from_frame(view.centre), view.axes @ to_copy, size)
+            return in_copy.sample(motion.pictures[frame])
+
+        return self._outlined(frame, self._predict(sample))
+
+    def _outlined(self, frame: int, prediction: _Prediction) -> Outlined | None:
         if not prediction.plane_probability >= _MIN_PLANE_PROBABILITY:
             return None
 
@@ -219,11 +244,12 @@ class Outliner:
             return None
         return Outlined(frame, outlines, float(certainties.mean()))
 
-    def _predict(self, frame: Pixels) -> _Prediction:
-        image = self._seen.sample(frame, self._predictor.architecture.input_size)
+    def _predict(self, sample: Callable[[tuple[int, int]], Pixels]) -> _Prediction:
+        """`sample` gives a frame in the upright view, at any size."""
+        image = sample(self._predictor.architecture.input_size)
         maps, scores = self._predictor.predict(image[None])
         if self._judge is not self._predictor:
-            for_judge = self._seen.sample(frame, self._judge.architecture.input_size)
+            for_judge = sample(self._judge.architecture.input_size)
             _, scores = self._judge.predict(for_judge[None])
         plane_probability = 0.0
         if image.any():

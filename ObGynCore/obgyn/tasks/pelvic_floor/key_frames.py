@@ -73,11 +73,9 @@ def propagate(
 
 
 def _key_frames_of(case: Case, organ: str) -> list[int]:
-    """Where the user has seen to any outline, all stay. A correction of the pubis holds for all."""
-    if organ == "pubis":
-        return own_frames(case, organ)
+    """Where the user has seen to any outline, all stay."""
     keys = [key for key in own_frames(case, *ORGANS) if organ in case.drawing(key)]
-    rest = held_rest_frame(case, keys)
+    rest = held_rest_frame(case, keys) if organ != "pubis" else None
     if rest is not None and organ in case.drawing(rest):
         return sorted([rest, *keys])
     return keys

@@ -18,12 +18,11 @@ from obgyn.tasks.pelvic_floor.following import Follower
 from obgyn.tasks.pelvic_floor.landmarks import landmarks, stored_line, to_nominal_mm
 from obgyn.tasks.pelvic_floor.manoeuvre import NeckCurve, phase_frame, with_phases_found
 from obgyn.tasks.pelvic_floor.parts import NECK, ORGANS, ORIGIN, REFERENCE_LINE, TRACKED_LANDMARKS
-from obgyn.vision.flow import motion_of
+from obgyn.vision.flow import Motion, motion_of
 
 _FRONT_ORGANS = {"pubis", "urethra"}
-_TRIED_SHARES = (0, 1, 0.5)
-"""The frames of a stretch on which the pelvic floor is looked for, in order."""
 _AS_CERTAIN_WITHIN = 0.03
+"""Chosen by hand, as are the next two."""
 _STEADYING_REACH_FRAMES = 2
 """On each side of a frame that the network outlines."""
 _AT_REST_WITHIN_MM = 1.5
@@ -45,12 +44,13 @@ def track_clip(
     blank: Case, scan: Scan, outliner: Outliner, near: Floats, progress: Progress
 ) -> Tracked:
     """Fill a case that has only its orientation. `near` is a point of the pane to look at."""
-    stretches = motion_of(scan, near, progress).stretches()
+    motion = motion_of(scan, near, progress)
+    stretches = motion.stretches()
     shapes: dict[int, Drawing] = {}
     certainty: dict[int, float] = {}
     for stretch in stretches:
         progress(1)
-        tracked = _track_stretch(blank, scan, outliner, stretch)
+        tracked = _track_stretch(blank, scan, outliner, motion, stretch)
         shapes |= tracked.case.shapes
         certainty |= tracked.certainty
     case = with_phases_found(replace(blank, shapes=dict(sorted(shapes.items()))))
@@ -62,12 +62,14 @@ def track_clip(
     for frame in shapes.keys() - from_rest:
         shapes[frame] = {name: shape for name, shape in shapes[frame].items() if name in ORGANS}
     case = replace(case, shapes=dict(sorted(shapes.items())))
-    return Tracked(case, certainty, _model_disagrees(case, outliner, from_rest))
+    return Tracked(case, certainty, _model_disagrees(case, outliner, motion))
 
 
-def _track_stretch(blank: Case, scan: Scan, outliner: Outliner, stretch: list[int]) -> Tracked:
+def _track_stretch(
+    blank: Case, scan: Scan, outliner: Outliner, motion: Motion, stretch: list[int]
+) -> Tracked:
     """Any outlines tell where rest is, and those that are made there are kept."""
-    start = _first_outlined(outliner, stretch)
+    start = _first_outlined(outliner, motion, stretch)
     if start is None:
         return Tracked(blank)
     tracked = _followed_from(start, blank, scan, stretch)
@@ -83,14 +85,14 @@ def _track_stretch(blank: Case, scan: Scan, outliner: Outliner, stretch: list[in
     return _followed_from(at_rest, blank, scan, stretch)
 
 
-def _first_outlined(outliner: Outliner, stretch: list[int]) -> Outlined | None:
+def _first_outlined(outliner: Outliner, motion: Motion, stretch: list[int]) -> Outlined | None:
     """The outlines of the earliest of a few frames that is about as certain as any.
 
     The network is least certain in a strain.
     """
     found = []
-    for share in _TRIED_SHARES:
-        outlined = outliner.outlined(stretch[round(share * (len(stretch) - 1))])
+    for frame in dict.fromkeys([stretch[0], stretch[-1], stretch[len(stretch) // 2]]):
+        outlined = outliner.glimpsed(frame, motion)
         if outlined:
             found.append(outlined)
     most_organs = max(map(_front_organs, found), default=0)
@@ -144,7 +146,7 @@ def _followed_from(start: Outlined, blank: Case, scan: Scan, stretch: list[int])
     return Tracked(replace(blank, shapes=shapes), certainty)
 
 
-def _model_disagrees(case: Case, outliner: Outliner, stretch: list[int]) -> bool:
+def _model_disagrees(case: Case, outliner: Outliner, motion: Motion) -> bool:
     """Whether the network sees the bladder neck much lower on Valsalva than it was followed to.
 
     Tracking that fails lags behind the tissue. The network lags too, so a higher neck says nothing.
@@ -152,7 +154,7 @@ def _model_disagrees(case: Case, outliner: Outliner, stretch: list[int]) -> bool
     peak = phase_frame(case, Phase.VALSALVA)
     if NECK not in case.drawing(peak):
         return False
-    outlined = outliner.outlined(peak, _neighbours(peak, stretch))
+    outlined = outliner.glimpsed(peak, motion)
     if outlined is None:
         return False
     seen = landmarks(replace(case, shapes={peak: outlined.outlines}), peak).get(NECK)
