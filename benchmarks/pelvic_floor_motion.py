@@ -183,7 +183,8 @@ def findings_report(readings: list[Reading]) -> None:
             ("Bladder above the line", bladder): truth.bladder_height_mm > 0,
         }
         for group, does_belong in belongs.items():
-            groups.setdefault(group, []).extend([each] * does_belong)
+            if does_belong:
+                groups.setdefault(group, []).append(each)
     rows = []
     for (title, name), group in groups.items():
         found = np.array([each.has_finding(name) for each in group])

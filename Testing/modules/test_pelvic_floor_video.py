@@ -125,7 +125,7 @@ def test_landmarks_and_phases_can_be_changed(panel):
     assert "descent of 25 mm or more" in panel.text("findings")
     panel["frame"].setValue(3)
     panel.press("peakHere")
-    assert panel["peak"].text() == "Valsalva: frame 3"
+    assert panel["peak"].text() == "Valsalva: 3"
     assert panel.number("Bladder neck descent") < 10
 
 

@@ -145,7 +145,7 @@ class _Template:
         window_variances = (windows * windows) @ weights - window_sums**2 / seen
         pattern_variances = in_fan @ squares - pattern_sums**2 / seen
         matches = covariances / np.sqrt(np.maximum(window_variances * pattern_variances, 1e-3))
-        matches *= np.minimum(seen / _LEAST_SHARE_IN_FAN, 1) ** 4
+        matches = np.clip(matches, -1, 1) * np.minimum(seen / _LEAST_SHARE_IN_FAN, 1) ** 4
         return np.asarray(matches.reshape(2 * reach + 1, 2 * reach + 1, -1))
 
 

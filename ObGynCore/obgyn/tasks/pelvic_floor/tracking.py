@@ -72,7 +72,7 @@ def _track_stretch(
     start = _first_outlined(outliner, motion, stretch)
     if start is None:
         return Tracked(blank)
-    tracked = _followed_from(start, blank, scan, stretch)
+    tracked = _followed_from(start, blank, scan, stretch, start.frame)
     curve = NeckCurve.of(tracked.case)
     if curve is None:
         return tracked
@@ -80,15 +80,18 @@ def _track_stretch(
     if abs(curve.height_mm(rest) - curve.height_mm(start.frame)) <= _AT_REST_WITHIN_MM:
         return tracked
     at_rest = outliner.outlined(rest, _neighbours(rest, stretch))
-    if at_rest is None or _front_organs(at_rest) < _front_organs(start):
-        return tracked
-    return _followed_from(at_rest, blank, scan, stretch)
+    if at_rest is None or "urethra" not in at_rest.outlines:
+        return _followed_from(start, blank, scan, stretch, rest)
+    pubis = tracked.case.drawing(rest).get("pubis")
+    if pubis:
+        at_rest = replace(at_rest, outlines={"pubis": pubis, **at_rest.outlines})
+    return _followed_from(at_rest, blank, scan, stretch, rest)
 
 
 def _first_outlined(outliner: Outliner, motion: Motion, stretch: list[int]) -> Outlined | None:
     """The outlines of the earliest of a few frames that is about as certain as any.
 
-    The network is least certain in a strain.
+    A clip may start in a strain, where the network is less certain.
     """
     found = []
     for frame in dict.fromkeys([stretch[0], stretch[-1], stretch[len(stretch) // 2]]):
@@ -115,7 +118,10 @@ def _neighbours(frame: int, stretch: list[int]) -> list[int]:
     return [each for each in stretch if abs(each - frame) <= _STEADYING_REACH_FRAMES]
 
 
-def _followed_from(start: Outlined, blank: Case, scan: Scan, stretch: list[int]) -> Tracked:
+def _followed_from(
+    start: Outlined, blank: Case, scan: Scan, stretch: list[int], level_frame: int
+) -> Tracked:
+    """Outlines and their landmarks through a stretch. The line is level on `level_frame`."""
     case = replace(blank, shapes={start.frame: start.outlines})
     seeds: dict[str, Shape] = dict(start.outlines)
     for name, shape in landmarks(case, start.frame).items():
@@ -128,7 +134,7 @@ def _followed_from(start: Outlined, blank: Case, scan: Scan, stretch: list[int])
     tilts = {}
     if ORIGIN in bone:
         followed |= follower.with_pubis(bone, start.frame)
-        tilts = follower.probe_tilts(start.frame, start.frame)
+        tilts = follower.probe_tilts(start.frame, level_frame)
 
     shapes = {}
     certainty = {}
