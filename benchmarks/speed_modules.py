@@ -146,6 +146,7 @@ def longest_hold(panel: Panel, action: Callable[[], object]) -> Hold:
     timer.timeout.connect(lambda: beats.append(now()))
     timer.start(1)
     action()
+    beats.append(now())  # The event loop has the thread again.
     panel.idle()
     timer.stop()
     return Hold(*np.diff([*beats, now()], axis=0).max(axis=0))

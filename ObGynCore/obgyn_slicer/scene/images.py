@@ -68,6 +68,15 @@ def browser_of(volume: Node) -> Node:
     return slicer.modules.sequences.logic().GetFirstBrowserNodeForProxyNode(volume)
 
 
+def _voxels_of(node: Node) -> NDArray[Any]:
+    """Slicer's `arrayFromVolume`, in a third of the time for the grey frames of a long clip."""
+    if node.GetClassName() != "vtkMRMLScalarVolumeNode":
+        return np.asarray(slicer.util.arrayFromVolume(node))
+    image = node.GetImageData()
+    scalars = memoryview(image.GetPointData().GetScalars())
+    return np.asarray(scalars).reshape(image.GetDimensions()[::-1])
+
+
 class Image:
     """A volume's frames, indexed like those of its file."""
 
@@ -82,7 +91,7 @@ class Image:
         self.is_volume = False
         """Whether its slices share one window, as those of an MR volume do."""
         with plain_wrappers():
-            self._voxels = [slicer.util.arrayFromVolume(item) for item in self.items()]
+            self._voxels = list(map(_voxels_of, self.items()))
         if self.sequence:
             self._check_items()
         self.arrange()
@@ -133,10 +142,13 @@ class Image:
         # NumPy's axes are VTK's, reversed.
         order = [_SLICE_AXIS - axis for axis in reversed(axes)]
         column_step, row_step, frame_step = mirror
+        is_turned = self._mirror != UNMIRRORED or self._axes != OWN_AXES
         self.arrays: list[NDArray[Any]] = []
         for voxels in self._voxels:
-            turned = voxels.transpose(*order, *range(3, voxels.ndim))
-            self.arrays.extend(turned[::frame_step, ::row_step, ::column_step])
+            if is_turned:
+                voxels = voxels.transpose(*order, *range(3, voxels.ndim))
+                voxels = voxels[::frame_step, ::row_step, ::column_step]
+            self.arrays.extend(voxels)
         height, width = self.arrays[0].shape[:2]
         self.size = width, height
         check_size(width, height, self.frame_count)

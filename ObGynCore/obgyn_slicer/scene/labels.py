@@ -69,10 +69,15 @@ class Labels:
 
     def clear(self) -> None:
         """Remove every text."""
+        self.hide()
+        self.pool.clear()
+
+    def hide(self) -> None:
+        """Show no text, but keep the nodes, which are slow to remove and to make."""
         self._shown = None
         self._centres.clear()
         self._leaders.clear()
-        self.pool.clear()
+        self.pool.hide_all()
 
     def _show_in(
         self, screen: Screen, captions: Sequence[Caption], shapes: Collection[Shape], canvas: Canvas

@@ -176,6 +176,11 @@ class NodePool:
         else:
             self.remove(name)
 
+    def hide_all(self) -> None:
+        """Hide every node."""
+        for name in list(self.nodes):
+            self.hide(name)
+
     def remove(self, name: str) -> None:
         """Remove a node, or what is left of it."""
         for node in (self.nodes.pop(name, None), self._displays.pop(name, None)):

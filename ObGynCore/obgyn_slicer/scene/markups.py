@@ -78,7 +78,7 @@ class Markups:
         self.released: Signal[[]] = Signal()
         """The change is complete."""
         self.cleared: Signal[[]] = Signal()
-        """No shape is shown any more."""
+        """Every node has been removed."""
         self._placed: dict[str, Shape] = {}
         self._held: Shape | None = None
         self._selected = ""
@@ -132,6 +132,7 @@ class Markups:
         """Remove every node."""
         self.put_away()
         self.pool.clear()
+        self.cleared.emit()
 
     def put_away(self) -> None:
         """Show nothing, but keep the nodes for the same parts on another image."""
@@ -140,9 +141,7 @@ class Markups:
         self._held = None
         self._in_reach = None
         self._placed.clear()
-        for name in list(self.nodes):
-            self.pool.hide(name)
-        self.cleared.emit()
+        self.pool.hide_all()
 
     def select(self, name: str) -> None:
         """Show the points of this outline, and of no other."""

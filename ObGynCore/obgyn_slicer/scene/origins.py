@@ -17,7 +17,7 @@ from obgyn.scans.folders import correlation, open_scan
 from obgyn.scans.read import read_series
 from obgyn.scans.scan import Scan
 from obgyn_slicer.scene import application
-from obgyn_slicer.scene.images import Image
+from obgyn_slicer.scene.images import UNMIRRORED, Image
 from obgyn_slicer.scene.nodes import Node
 
 SOURCE_ATTRIBUTE = "ObGynBiometry.source"
@@ -26,6 +26,8 @@ _DIFFERS_ATTRIBUTE = "ObGynBiometry.differs"
 """Marks a node whose file we can read, and find another picture in."""
 _SAME_PICTURE = 0.98
 """The correlation from which a node holds its file's picture. Chosen by hand."""
+_SAME_PIXELS = 1 - 1e-9
+"""That of equal pictures, but for rounding. No flip could do better."""
 _COMPARED_SIDE_PX = 200
 """Pictures are thinned to about this size for comparing, which is quick. Chosen by hand."""
 _FLIPS = ((1, 1, 1), (1, -1, 1), (-1, 1, 1), (-1, -1, 1))
@@ -143,6 +145,8 @@ def _align(image: Image, original: Scan) -> bool:
             correlations.append(abs(correlation(frames[index][::step, ::step], file)))
         return min(correlations)
 
+    if likeness(UNMIRRORED) >= _SAME_PIXELS:
+        return True
     best = max(_FLIPS, key=likeness)
     if likeness(best) >= _SAME_PICTURE:
         return True

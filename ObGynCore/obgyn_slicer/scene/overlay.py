@@ -58,6 +58,11 @@ class Layer:
         self.labels.clear()
         self.marks.clear()
 
+    def hide(self) -> None:
+        """Hide all but the shapes."""
+        self.labels.hide()
+        self.marks.hide_all()
+
 
 class Overlay:
     """It is drawn again whenever the workspace changes, so its values are the panel's."""
@@ -153,6 +158,8 @@ class Overlay:
         self._tool = Tool.PULL
         self._guides = ()
         self._watch([])
+        for layer in self.layers:
+            layer.hide()
 
     def _draw(self, *_: object) -> None:
         canvases = []
@@ -161,7 +168,7 @@ class Overlay:
             layer.markups.select(self._selection.name if self._selection else "")
             canvas = layer.markups.canvas
             if canvas is None or self._workspace.opened is None:
-                layer.clear()
+                layer.hide()
                 continue
             canvases.append(canvas)
             guides = self._guides if layer is self.layers[0] else ()
