@@ -30,6 +30,7 @@ from obgyn.record.matching import Match, match, on_scan, question_about
 from obgyn.record.merging import standing
 from obgyn.scans.calibration import Calibration
 from obgyn.scans.folders import stem_of
+from obgyn.scans.decoded import decoded_once
 from obgyn.scans.scan import Input, Scan
 from obgyn.study.examination import Examination
 from obgyn.study.summary import summarise
@@ -138,6 +139,8 @@ def _measure(order: Order) -> Done:
     except ObGynError:
         outputs.withdraw(_no_scan)
         raise
+    if outputs.task.whole_clip:
+        scan = decoded_once(scan)
     copies = _copies_on(worked.record, outputs, scan)
     questions = _questions(worked.record, outputs, scan)
     hinted = hinting.hinted_values(order.hint, order.hinted_mm, outputs.task.is_obstetric)
