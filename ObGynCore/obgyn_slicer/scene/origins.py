@@ -46,8 +46,11 @@ def scan_of(image: Image) -> Scan:
     if not paths:
         why = Message("The image has no source file, so its spacing counts only once confirmed.")
         return _unsourced(image, why)
+    remembered = _remembered(image, paths)
+    if remembered:
+        return remembered
     try:
-        original = _read(image, paths)
+        original = _read(paths)
         if _align(image, original):
             return replace(original, frames=image.frames())
         why = Message(
@@ -117,10 +120,18 @@ def remember_reading(volume: Node, scan: Scan) -> None:
     _just_read[volume.GetID()] = scan
 
 
-def _read(image: Image, paths: list[Path]) -> Scan:
+def _remembered(image: Image, paths: list[Path]) -> Scan | None:
+    """A new scene gives out the same IDs, so the file and the pixels must be the same too."""
     scan = _just_read.pop(image.volume.GetID(), None)
-    if scan and paths == [Path(scan.source.file)]:  # A new scene gives out the same IDs.
-        return scan
+    if scan is None or paths != [Path(scan.source.file)]:
+        return None
+    frames = image.frames()
+    if len(frames) == len(scan.frames) and np.array_equal(frames.first, scan.frames.first):
+        return replace(scan, frames=frames)
+    return None
+
+
+def _read(paths: list[Path]) -> Scan:
     if len(paths) == 1:
         return open_scan(paths[0])
     return read_series(paths, str(paths[0]))
