@@ -11,7 +11,7 @@ from obgyn.references import intergrowth, viability
 from obgyn.references.choice import Charts
 from obgyn.references.registry import REFERENCES
 from obgyn.results.quantity import Biometry
-from obgyn.study import entering
+from obgyn.study import entering, series
 from obgyn.study.entered import Entered
 from obgyn.study.examination import Examination
 from obgyn.study.growth_charts import growth_chart
@@ -257,3 +257,24 @@ def test_a_cut_off_holds_only_at_its_ages():
     late_cervix = row(typed(240, A={"cervix": 20}), "cervix")
     assert not late_cervix.findings
     assert "no cut-off" in late_cervix.note
+
+
+def test_an_empty_sac_of_two_diameters_says_that_no_criterion_was_applied():
+    found = results([measured("MSD", 30)], transvaginal=True, embryo=False)
+    assert found["MSD_3"].value is None
+    assert "need three diameters" in found["MSD_3"].note
+
+
+def test_only_the_sizes_that_were_typed_are_marked_at_a_later_visit():
+    day = DAY_AT_WEEKS[20]
+    entries = entering.details("A", PERIOD) | entering.typed_value("A", "FL", 31, None)
+    first = Examination([measured("HC", 172, day=day)], Entered().revised(entries))
+    context = examination(biometry(day=DAY_AT_WEEKS[30]), [first]).context("A")
+    assert [each.is_typed for each in series.of_size(context, Biometry.FL)] == [True, False]
+    assert [each.is_typed for each in series.of_size(context, Biometry.HC)] == [False, False]
+
+
+def test_twins_that_are_alike_and_both_very_small_are_not_selectively_restricted():
+    visit = typed(224, A={"EFW": 1300}, B={"EFW": 1320})
+    assert row(visit, "EFW_discordance").findings == ()
+    assert [each.fetus for each in visit.table() if "3rd centile" in each.finding] == ["A", "B"]

@@ -265,3 +265,17 @@ def test_one_bad_examination_does_not_stop_the_others(tmp_path, monkeypatch, cap
     (written,) = out.glob("*.pdf")
     assert "ID: Q" in pdf_text(written)
     assert "P0.dcm: " in capsys.readouterr().err
+
+
+def test_triplets_with_odd_labels_and_a_long_conclusion_lose_no_word(tmp_path):
+    cases = drawn(tmp_path, 3 * RESTRICTED)
+    cases = [replace(case, fetus="ABC"[index // 3]) for index, case in enumerate(cases)]
+    conclusion = "First line.\n\n" + 60 * "All three are small. " + 300 * "x" + "\t{The end}."
+    visit = visit_of(cases, ga_days=224, conclusion=conclusion, label="左 שמאל, lower and in front")
+    pdf, sr = export(visit, tmp_path / "out", "pdf", "sr")
+    text = pdf_text(pdf)
+    assert_valid(sr)
+    assert text.count("AC 234.0 mm") == 6  # In each table, and under each image.
+    assert text.count("x") >= 300
+    assert "{The end}." in text
+    assert "左" in text

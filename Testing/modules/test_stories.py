@@ -50,7 +50,7 @@ def check_panel(visit, panel):
     assert not visit.due or visit.due in panel.text("dating")
     assert bool(panel.text("findings")) == bool(visit.findings)
     for words in visit.findings.values():
-        assert words in panel.text("findings")
+        assert words in panel.text("findings") or words in panel.text("notes")
 
 
 def check_documents(visit, rows, stem):

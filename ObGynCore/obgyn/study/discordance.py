@@ -32,6 +32,8 @@ _WEIGHT_FROM_PERCENT = 20
 _WEIGHT_CRITERION_FROM_PERCENT = 25
 """From here it counts toward selective growth restriction (Khalil, UOG 2019;53:47-54)."""
 _SIGNS_NEEDED = 2
+_TWINS = 2
+"""Those criteria are not for triplets."""
 _KHALIL = "Khalil 2019"
 
 CRLS_DIFFER = Finding(
@@ -71,7 +73,11 @@ def with_discordance(
         added.append(Row(_of_crls(crls[0], crls[-1], contexts[crls[-1].fetus])))
     weights = _by_size(results, weight.EFW)
     if len(weights) > 1:
-        added.append(Row(_of_weights(weights[0], weights[-1], results, is_monochorionic)))
+        discordance = _of_weights(weights[0], weights[-1])
+        if len(weights) == _TWINS:
+            finding = _selective(discordance, weights[-1].fetus, results, is_monochorionic)
+            discordance = discordance.with_finding(finding)
+        added.append(Row(discordance))
     return sorted([*rows, *added], key=_fetus_of)
 
 
@@ -128,22 +134,29 @@ def _of_crls(smaller: Result, larger: Result, context: Context) -> Result:
     return result
 
 
-def _of_weights(
-    smaller: Result, larger: Result, results: Sequence[Result], is_monochorionic: bool
-) -> Result:
+def _of_weights(smaller: Result, larger: Result) -> Result:
     result = _discordance(OF_WEIGHT, smaller, larger)
     result = replace(result, notes=result.notes + notes(_SINGLETON_CHARTS))
     if smaller.equation and larger.equation and smaller.equation != larger.equation:
         result = replace(result, notes=result.notes + notes(_OTHER_FORMULAS))
-    differ_widely = _shown(result) >= _WEIGHT_CRITERION_FROM_PERCENT
-    if differ_widely:
-        result = result.with_finding(WEIGHTS_DIFFER_WIDELY)
-    elif _shown(result) >= _WEIGHT_FROM_PERCENT:
-        result = result.with_finding(WEIGHTS_DIFFER)
+    if _shown(result) >= _WEIGHT_CRITERION_FROM_PERCENT:
+        return result.with_finding(WEIGHTS_DIFFER_WIDELY)
+    if _shown(result) >= _WEIGHT_FROM_PERCENT:
+        return result.with_finding(WEIGHTS_DIFFER)
+    return result
 
-    weight_centile, ac_centile = _centiles(results, smaller.fetus)
+
+def _selective(
+    discordance: Result, larger: str, results: Sequence[Result], is_monochorionic: bool
+) -> Finding | None:
+    """Twins that are alike and both below the 3rd centile each have their own finding."""
+    weight_centile, ac_centile = _centiles(results, discordance.fetus)
+    larger_centile, _ = _centiles(results, larger)
+    differ_widely = _shown(discordance) >= _WEIGHT_CRITERION_FROM_PERCENT
+    if larger_centile < VERY_SMALL_BELOW_CENTILE and not differ_widely:
+        return None
     if weight_centile < VERY_SMALL_BELOW_CENTILE:
-        return result.with_finding(SELECTIVE_BY_WEIGHT)
+        return SELECTIVE_BY_WEIGHT
     signs = []
     if weight_centile < SMALL_BELOW_CENTILE:
         signs.append(Message("EFW below the 10th centile"))
@@ -152,13 +165,13 @@ def _of_weights(
     if differ_widely:
         signs.append(Message("discordance of 25% or more"))
     if not is_monochorionic or len(signs) < _SIGNS_NEEDED:
-        return result
+        return None
     statement = Message(
         "In monochorionic twins, these together meet the criteria of selective restriction: "
         "{signs}",
         signs=joined(signs, ", "),
     )
-    return result.with_finding(Finding(statement, _KHALIL))
+    return Finding(statement, _KHALIL)
 
 
 def _centiles(results: Sequence[Result], fetus: str) -> tuple[float, float]:

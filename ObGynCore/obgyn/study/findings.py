@@ -10,7 +10,7 @@ from obgyn.references import viability
 from obgyn.references.growth_limits import GORDIJN, NO_DOPPLER, SMALL_BELOW_CENTILE
 from obgyn.references.viability import Seen
 from obgyn.results.findings import Finding
-from obgyn.results.quantity import Biometry, Quantity
+from obgyn.results.quantity import Biometry, Quantity, Section
 from obgyn.results.result import Result, Role, centile_digits
 from obgyn.results.units import Unit
 from obgyn.study import series, weight
@@ -32,22 +32,27 @@ _TRANSVAGINAL = Message("Transvaginal scan.")
 
 def of_fetus(rows: Sequence[Row], context: Context) -> list[Row]:
     """A fetus's rows with their findings, after a row that always states the heartbeat."""
-    found = [Row(_heartbeat(context))]
+    found = [Row(replace(_heartbeat(context), approved=_is_reviewed(rows)))]
     for row in rows:
         result = _against_cut_offs(row.result, context)
         found.append(replace(row, result=_with_fall(result, context)))
     return found
 
 
+def _is_reviewed(rows: Sequence[Row]) -> bool:
+    """An approval of any of a fetus's images covers what was answered for it."""
+    own = [row.result for row in rows if row.result.quantity.section is not Section.DATES]
+    return not own or any(result.approved for result in own)
+
+
 def _heartbeat(context: Context) -> Result:
-    """No measurement enters it, so it waits for no image's approval."""
     seen = context.seen or Seen()
     said = []
     if seen.transvaginal:
         said.append(_TRANSVAGINAL)
     if seen.is_size_only:
         said.append(_SIZE_ONLY)
-    result = Result(HEARTBEAT, _in_words(seen), Unit.CHOICE, notes=notes(*said), approved=True)
+    result = Result(HEARTBEAT, _in_words(seen), Unit.CHOICE, notes=notes(*said))
     return result.with_finding(_viability_finding(seen, context))
 
 

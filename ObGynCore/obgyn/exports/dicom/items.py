@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -24,10 +25,13 @@ from obgyn.study.repeats import Reading
 from obgyn.study.report import NOTICE, Report
 from obgyn.tasks.registry import TASKS
 
+_CONTROLS = re.compile(r"[\x00-\x09\x0b\x0e-\x1f\x7f]")
+"""Pasted text may hold these, such as a tab, and DICOM's may not."""
+
 
 def text(name: Code, value: str, relationship: str = "CONTAINS") -> sr.TextContentItem:
     """A TEXT item."""
-    return sr.TextContentItem(name, value, relationship)
+    return sr.TextContentItem(name, _CONTROLS.sub(" ", value), relationship)
 
 
 def container(name: Code, items: Iterable[Any], template: str | None = None) -> list[Dataset]:

@@ -15,6 +15,7 @@ from obgyn.exports.pdf.page import DARK_GREY, FINDING_TINT, LIGHT_GREY, Pages
 from obgyn.exports.pdf.patient import Patient, patient_of
 from obgyn.exports.pdf.stamping import keywords_of
 from obgyn.files import replacing
+from obgyn.results.chart import fetus_name
 from obgyn.results.quantity import Section
 from obgyn.results.result import Result
 from obgyn.study import remarks
@@ -28,6 +29,7 @@ _LONGEST_RUNNING_LINE = 200
 _PARTICULARS_IN_RUNNING_LINE = 2
 _SIGNATURE_LINE = f"Name {'_' * 30} Signed {'_' * 30} Date {'_' * 14}"
 _SMALL = 7.5
+_AROUND_A_TABLE_MM = 13
 
 
 def write_pdf(report: Report, scan_of: ScanOf, path: Path) -> None:
@@ -78,6 +80,7 @@ def _dates(pages: Pages, report: Report) -> None:
     if said:
         pages.say(" ".join(dict.fromkeys(said)))
     background = [f"{each.title}: {each.text()}" for each in report.background]
+    background += (report.title_of(fetus) for fetus in report.fetuses if report.label_of(fetus))
     if background:
         pages.say(" · ".join(background))
 
@@ -123,9 +126,9 @@ def _values(pages: Pages, report: Report) -> None:
     mark_approval = not report.approved and any(result.approved for result in measured)
     tables = []
     for fetus in report.fetuses:
-        title = report.title_of(fetus) if report.names_fetuses else ""
+        title = fetus_name(fetus) if report.names_fetuses else ""
         tables.append(grids.grid_of(title, report.lines_of(fetus), mark_approval))
-    pages.heading("Measurements")
+    pages.heading("Measurements", room_mm=_room_mm(tables))
     grids.draw(pages, tables)
     keys = []
     if any(result.is_typed for result in shown):
@@ -136,6 +139,11 @@ def _values(pages: Pages, report: Report) -> None:
         pages.say(" ".join(keys), _SMALL)
     for line in _notes(report, _limits_the_value):
         pages.say(line, _SMALL)
+
+
+def _room_mm(tables: Sequence[grids.Grid]) -> float:
+    """What the first row of tables needs, with its heading and its key."""
+    return _AROUND_A_TABLE_MM + max((table.height_mm for table in tables[:2]), default=0)
 
 
 def _limits_the_value(result: Result) -> bool:
@@ -165,7 +173,7 @@ def _notes(report: Report, is_wanted: Callable[[Result], bool]) -> list[str]:
 def _visits(pages: Pages, report: Report) -> None:
     grid = visits.grid_of(report.examination, report.names_fetuses) if report.examination else None
     if grid:
-        pages.heading("Visits of this pregnancy", room_mm=18 + 4.5 * len(grid.rows))
+        pages.heading("Visits of this pregnancy", room_mm=_room_mm([grid]))
         grids.draw(pages, [grid])
         pages.say(visits.KEY, _SMALL)
 

@@ -53,6 +53,11 @@ class Grid:
     heading: Sequence[str]
     rows: Sequence[GridRow]
 
+    @property
+    def height_mm(self) -> float:
+        """At most."""
+        return (1 + len(self.rows)) * _SIZE * _ROW_MM_PER_POINT
+
 
 def typeset(result: Result | None, mark_approval: bool = False) -> str:
     """A value with its marks."""
@@ -94,7 +99,10 @@ def draw(pages: Pages, grids: Sequence[Grid]) -> None:
         size = min(_fitting_size(pages, grid, width_mm) for grid in beside)
         row_mm = size * _ROW_MM_PER_POINT
         widths = [_widths(pages, grid, size, width_mm) for grid in beside]
-        for index in range(1 + max(len(grid.rows) for grid in beside)):
+        count = 1 + max(len(grid.rows) for grid in beside)
+        if pages.will_page_break(count * row_mm):  # No row parts from its fetus's heading.
+            pages.add_page()
+        for index in range(count):
             if pages.will_page_break(row_mm):
                 pages.add_page()
             for place, grid in enumerate(beside):

@@ -27,6 +27,9 @@ MSD_3 = Quantity(
     section=MSD.section,
 )
 _SAME_IMAGE = Message("The third diameter must come from another image, at right angles.")
+_NEEDS_THREE = Message(
+    "The criteria for a sac with no embryo need three diameters, and were not applied."
+)
 _UNANSWERED = Message(
     "To compare it with 25 mm, confirm a transvaginal scan and say whether there is an embryo."
 )
@@ -35,7 +38,7 @@ _UNANSWERED = Message(
 def _mean_of_three(context: Context) -> list[Result]:
     """Only this mean is compared with the criteria of failed pregnancy."""
     if not context.sizes.keys() >= {LONG, SHORT, THIRD}:
-        return []
+        return _lack_of_third(context)
     diameters = [context.sizes[quantity] for quantity in (LONG, SHORT, THIRD)]
     approved = all(diameter.approved for diameter in diameters)
     if context.sizes[LONG].pictures & context.sizes[THIRD].pictures:
@@ -50,6 +53,14 @@ def _mean_of_three(context: Context) -> list[Result]:
     if not has_embryo and (seen.embryo is None or not seen.transvaginal):
         msd = replace(msd, notes=notes(MSD_3.definition, _UNANSWERED))
     return [msd, *growth.age(msd, Biometry.MSD, context.charts)]
+
+
+def _lack_of_third(context: Context) -> list[Result]:
+    """An empty sac with no finding mustn't read as one that was compared with the criteria."""
+    msd = context.sizes.get(MSD)
+    if msd is None or context.seen is None or context.seen.embryo is not False:
+        return []
+    return [replace(Result.missing(MSD_3, _NEEDS_THREE), approved=msd.approved)]
 
 
 TASK = replace(
