@@ -10,6 +10,7 @@ from helpers import scan_of, values
 from obgyn.errors import ObGynError
 from obgyn.geometry.shapes import Outline, Point
 from obgyn.results.findings import Phase
+from obgyn.scans.calibration import Calibration, Region
 from obgyn.study.summary import Status, summarise
 from obgyn.tasks.pelvic_floor import finder
 from obgyn.tasks.pelvic_floor.editor import confirmed
@@ -220,3 +221,17 @@ def test_confirming_a_frame_records_it_and_changes_no_value(proposed):
     assert values(TASK, case) == pytest.approx(values(TASK, proposed))
     with pytest.raises(ObGynError, match="no rectocele to confirm"):
         confirmed(proposed, 0, "rectocele")
+
+
+def test_a_clip_with_no_echoes_can_still_be_drawn_on():
+    scan = scan_of(*[np.zeros((452, 640), np.uint8)] * 3, mm=MM)
+    case = placed(clicked_at_rest(scan), scan, 0, "bladder", Outline.of(OUTLINES["bladder"]))
+    assert DESCENT not in values(TASK, case)
+    assert "bladder_neck_height" in values(TASK, case)
+
+
+def test_a_split_screen_is_followed_in_its_own_pane(pictures):
+    frames = [np.hstack([pictures[step], pictures[0]]) for step in STRAIN[::2]]
+    panes = (Region((MM, MM), (0, 0, 639, 451)), Region((MM, MM), (640, 0, 1279, 451)))
+    scan = scan_of(*frames).calibrated(Calibration("regions", panes))
+    assert result(clicked_at_rest(scan)).value == pytest.approx(true_descent_mm(), abs=2)

@@ -217,3 +217,30 @@ def test_a_stack_needs_the_users_word(empty, frames):
     assert empty.markup("bladder").GetNthControlPointPosition(0)[2] == 1
     assert empty.logic.task.display.charts(empty.logic.case)[0].x_label == "Frame"
     assert empty.logic.to_segmentation().GetSegmentation().GetNumberOfSegments() == 8
+
+
+def test_confirming_a_frame_makes_it_a_key_frame_and_changes_no_outline(panel):
+    proposed = panel.logic.case
+    panel.press("confirm")
+    case = panel.logic.case
+    assert list(case.key_frames) == [proposed.options.peak_frame]
+    assert case.shapes[0]["rectum"] == proposed.shapes[0]["rectum"]
+    assert case.options.peak_frame == proposed.options.peak_frame
+    panel.press("undo")
+    assert panel.logic.case.key_frames == {}
+
+
+def test_a_folder_of_stills_gets_its_frame_rate_in_a_panel_that_fits(empty, frames, tmp_path):
+    for index, frame in enumerate(frames[::2]):
+        write_picture(tmp_path / "push" / f"f{index}.png", frame)
+    empty.logic.open(tmp_path / "push")
+    empty.logic.set_scale(0.25)
+    empty.press("measure")
+    empty.type("frameRate", "fast")
+    assert "must be a number" in empty.text("message")
+    empty.type("frameRate", "2,5")
+    empty.logic.go_to(5)
+    assert empty.text("position") == "Frame 5, 2.00 s"
+    assert "No real Valsalva clip has been tested." in empty.text("caveat")
+    assert empty.frame.heightForWidth(400) <= 700
+    assert empty.frame.minimumSizeHint().width() <= 384

@@ -20,11 +20,12 @@ from obgyn.vision.flow import Motion, Track
 from obgyn.vision.texture import signed
 
 _TURNS_DEG = np.arange(-18.0, 19, 3)
-_TURN_COST = 0.002
+_TURN_COST = 0.003
 """Correlation that a turn must gain for each square degree, where nothing matches at all."""
-_SHIFT_COST = 0.2
+_SHIFT_COST = 0.35
 """Correlation that a shift must gain from one frame to the next, at the search's reach."""
 _SHIFT_SOFTNESS = 0.07
+"""Shifts that score within about this of the best count toward the turn."""
 _LEAST_SHARE_IN_FAN = 0.5
 """With less of the bone in sight, its match counts for little."""
 _REACH_PX = 5
@@ -36,7 +37,8 @@ _JUMP_COST = 0.2
 _EDGE_PX = 2.5
 """Pixels count less within this distance of the outline, which may take in soft tissue."""
 _MOST_RADIUS_PX = 24
-_BLUR_PX = 0.6
+_BLUR_PX = 2
+"""Coarser patterns are taken away: they reach in from the tissue beside the bone."""
 _MARGIN_PX = _MOST_RADIUS_PX + _JUMP_REACH_PX + 1
 
 
@@ -91,7 +93,7 @@ class _Template:
         self.centre = cells.mean(axis=0).round()
         self._radius = min(_MOST_RADIUS_PX, int(np.hypot(*(cells - self.centre).T).max()) + 1)
         weights = np.minimum(cv2.distanceTransform(inside, cv2.DIST_L2, 3) / _EDGE_PX, 1)
-        image = _smoothed(texture)
+        image = _fine_pattern(texture)
         size = (2 * self._radius + 1,) * 2
         all_weights = []
         patterns = []
@@ -106,7 +108,7 @@ class _Template:
 
     def found_on(self, texture: Pixels, last: _Pose) -> _Pose:
         """Where the bone lies, given where it lay on the neighbouring frame."""
-        image = np.pad(_smoothed(texture), _MARGIN_PX)
+        image = np.pad(_fine_pattern(texture), _MARGIN_PX) * self._fan
         around = np.clip(last.centre.round(), 0, np.array(texture.shape[::-1]) - 1).astype(int)
         pose = self._best(image, around, _REACH_PX)
         if pose.match < _JUMP_MATCH_SHARE * last.match:
@@ -149,8 +151,9 @@ class _Template:
         return np.asarray(matches.reshape(2 * reach + 1, 2 * reach + 1, -1))
 
 
-def _smoothed(texture: Pixels) -> Floats:
-    return np.asarray(cv2.GaussianBlur(signed(texture), (0, 0), _BLUR_PX))
+def _fine_pattern(texture: Pixels) -> Floats:
+    pattern = signed(texture)
+    return np.asarray(pattern - cv2.GaussianBlur(pattern, (0, 0), _BLUR_PX))
 
 
 def _summit(values: Floats, index: int) -> float:

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
@@ -134,6 +135,14 @@ class Motion:
                 first_of[frame] = first_of.get(self._measured_up_to(frame), frame)
             stretches.setdefault(first_of[frame], []).append(frame)
         return list(stretches.values())
+
+    def within(self, stretch: list[int]) -> Motion:
+        """The motion of one stretch alone."""
+        part = copy(self)
+        part.textures = {frame: self.textures[frame] for frame in stretch}
+        part.measured = [frame for frame in stretch if frame == self._measured_up_to(frame)]
+        part._links = {frame: self._links[frame] for frame in part.measured[1:]}
+        return part
 
     def carry(self, points: Floats, key: int) -> Track:
         """Follow points of frame `key` through the clip. From a blank frame they go nowhere."""

@@ -131,7 +131,7 @@ def _lines(case: Case, scan: Scan, progress: Progress) -> dict[int, Shape]:
         return {}
     rest = PelvicFloorOptions.of(case.options).rest_frame
     key = [*own_frames(case, ORIGIN, "pubis"), *with_origin][0]
-    follower = Follower(case, scan, landmarks(case, key)[ORIGIN].array[0], progress)
+    follower = Follower.on(case, scan, landmarks(case, key)[ORIGIN].array[0], progress)
     probe_tilts = follower.probe_tilts(key, key if rest is None else rest)
 
     set_frames = own_frames(case, REFERENCE_LINE)

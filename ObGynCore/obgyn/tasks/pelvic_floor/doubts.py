@@ -48,8 +48,9 @@ _HIGHER_THAN_REST_MM = 6
 _FEWEST_FRAMES_OF_A_CURVE = 6
 _LONGEST_GAP_FRAMES = 4
 """The probe may lose contact for a moment."""
-_CLOSE_TO_CUT_OFF_MM = 4
-"""About twice the error of an unchecked descent or height."""
+_CHANGE_ERROR_MM = 4
+_POSITION_ERROR_MM = 6
+"""About twice the mean error of an unchecked descent, and of a height, on `train` warps."""
 
 _OF_THE_PUBIS = (ORIGIN, REFERENCE_LINE)
 _OF_THE_BLADDER = (NECK, "lowest bladder", "trigone", "bladder")
@@ -251,7 +252,7 @@ def _may_miss_the_peak(case: Case, curve: NeckCurve) -> bool:
     usual_step = np.median(np.diff(curve.frames))
     is_long_gap = np.diff(frames) > max(2 * usual_step, _LONGEST_GAP_FRAMES)
     is_beside_gap = is_long_gap[:-1] | is_long_gap[1:]
-    is_lowest = curve.levels_mm <= curve.levels_mm.min() + _CLOSE_TO_CUT_OFF_MM
+    is_lowest = curve.levels_mm <= curve.levels_mm.min() + _CHANGE_ERROR_MM
     return bool((is_beside_gap & is_lowest).any())
 
 
@@ -270,7 +271,9 @@ def with_doubt_if_borderline(case: Case, result: Result) -> Result:
     cut_off = result.quantity.cut_off
     if cut_off is None or result.mm is None or result.phase is not cut_off.phase:
         return result
-    margin_mm = _CLOSE_TO_CUT_OFF_MM if cut_off.side is Side.AT_LEAST else -_CLOSE_TO_CUT_OFF_MM
+    margin_mm = _CHANGE_ERROR_MM if result.quantity.change_of else _POSITION_ERROR_MM
+    if cut_off.side is Side.AT_MOST:
+        margin_mm = -margin_mm
     if cut_off.is_passed_by(result.mm) or not cut_off.is_passed_by(result.mm + margin_mm):
         return result
     peak = phase_frame(case, Phase.VALSALVA)

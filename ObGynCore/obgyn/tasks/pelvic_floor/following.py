@@ -19,18 +19,18 @@ from obgyn.scans.scan import Scan
 from obgyn.tasks.pelvic_floor.landmarks import landmarks, to_nominal_mm
 from obgyn.tasks.pelvic_floor.parts import ORIGIN
 from obgyn.vision.bone import Bone
-from obgyn.vision.flow import Track, motion_of
+from obgyn.vision.flow import Motion, Track, motion_of
 
 _LEAST_TISSUE_MATCH = 0.45
-_LEAST_BONE_MATCH = 0.3
+_LEAST_BONE_MATCH = 0.27
 """Below these correlations, a landmark counts as lost."""
 _SMOOTHING_PARTS = 40
 """An outline's shifts are smoothed along it, over one part in so many of its length."""
 
 _MOST_ORIGIN_GAP_MM = 6
 """A pubis's outline that is further from the symphysis is on something else."""
-_BONE_CENTRE_MM = (-9, 3)
-_BONE_RADIUS_MM = 10
+_BONE_CENTRE_MM = (-8, 1)
+_BONE_RADIUS_MM = 8
 """Without an outline, the pubis is taken to be this disc, placed from the symphysis."""
 _TILT_FADES_IN_DEG = (3, 6)
 """A smaller tilt can't be told from the search's own error, so the line stays level."""
@@ -54,11 +54,15 @@ class Followed:
 class Follower:
     """Follows the shapes of one case."""
 
-    def __init__(self, case: Case, scan: Scan, near: Floats, progress: Progress) -> None:
-        """`near` is any point of the anatomy, which tells its pane on a split screen."""
+    def __init__(self, case: Case, motion: Motion) -> None:
         self._case = case
-        self._motion = motion_of(scan, near, progress)
+        self._motion = motion
         self._bones: dict[int, Bone] = {}
+
+    @staticmethod
+    def on(case: Case, scan: Scan, near: Floats, progress: Progress) -> Follower:
+        """Through a whole scan. `near` is a point of the anatomy, which tells its pane."""
+        return Follower(case, motion_of(scan, near, progress))
 
     def with_tissue(self, shapes: dict[str, Floats], key: int) -> dict[str, Followed]:
         """Outlines and points of frame `key`, as the soft tissue moves."""

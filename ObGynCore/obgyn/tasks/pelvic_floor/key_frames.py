@@ -38,7 +38,7 @@ def followed(
     # Linear interpolation works without OpenCV.
     from obgyn.tasks.pelvic_floor.following import Follower
 
-    follower = Follower(case, scan, points[0], progress)
+    follower = Follower.on(case, scan, points[0], progress)
     follow = follower.with_pubis if is_bone else follower.with_tissue
     return follow({"shape": points}, key)["shape"]
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from obgyn.cases.case import Case
 from obgyn.geometry.shapes import Drawing, Floats, Shape
-from obgyn.progress import Progress, ignore_progress
+from obgyn.progress import Progress
 from obgyn.results.findings import Phase
 from obgyn.scans.scan import Scan
 from obgyn.tasks.pelvic_floor.finder import Outlined, Outliner
@@ -50,7 +50,7 @@ def track_clip(
     certainty: dict[int, float] = {}
     for stretch in stretches:
         progress(1)
-        tracked = _track_stretch(blank, scan, outliner, motion, stretch)
+        tracked = _track_stretch(blank, outliner, motion.within(stretch))
         shapes |= tracked.case.shapes
         certainty |= tracked.certainty
     case = with_phases_found(replace(blank, shapes=dict(sorted(shapes.items()))))
@@ -65,14 +65,13 @@ def track_clip(
     return Tracked(case, certainty, _model_disagrees(case, outliner, motion))
 
 
-def _track_stretch(
-    blank: Case, scan: Scan, outliner: Outliner, motion: Motion, stretch: list[int]
-) -> Tracked:
+def _track_stretch(blank: Case, outliner: Outliner, motion: Motion) -> Tracked:
     """Any outlines tell where rest is, and those that are made there are kept."""
+    stretch = list(motion.textures)
     start = _first_outlined(outliner, motion, stretch)
     if start is None:
         return Tracked(blank)
-    tracked = _followed_from(start, blank, scan, stretch, start.frame)
+    tracked = _followed_from(start, blank, motion, start.frame)
     curve = NeckCurve.of(tracked.case)
     if curve is None:
         return tracked
@@ -81,11 +80,11 @@ def _track_stretch(
         return tracked
     at_rest = outliner.outlined(rest, _neighbours(rest, stretch))
     if at_rest is None or "urethra" not in at_rest.outlines:
-        return _followed_from(start, blank, scan, stretch, rest)
+        return _followed_from(start, blank, motion, rest)
     pubis = tracked.case.drawing(rest).get("pubis")
     if pubis:
         at_rest = replace(at_rest, outlines={"pubis": pubis, **at_rest.outlines})
-    return _followed_from(at_rest, blank, scan, stretch, rest)
+    return _followed_from(at_rest, blank, motion, rest)
 
 
 def _first_outlined(outliner: Outliner, motion: Motion, stretch: list[int]) -> Outlined | None:
@@ -118,9 +117,7 @@ def _neighbours(frame: int, stretch: list[int]) -> list[int]:
     return [each for each in stretch if abs(each - frame) <= _STEADYING_REACH_FRAMES]
 
 
-def _followed_from(
-    start: Outlined, blank: Case, scan: Scan, stretch: list[int], level_frame: int
-) -> Tracked:
+def _followed_from(start: Outlined, blank: Case, motion: Motion, level_frame: int) -> Tracked:
     """Outlines and their landmarks through a stretch. The line is level on `level_frame`."""
     case = replace(blank, shapes={start.frame: start.outlines})
     seeds: dict[str, Shape] = dict(start.outlines)
@@ -129,7 +126,7 @@ def _followed_from(
             seeds[name] = shape
     soft = {name: shape.array for name, shape in seeds.items()}
     bone = {name: soft.pop(name) for name in ("pubis", ORIGIN) if name in soft}
-    follower = Follower(case, scan, next(iter(seeds.values())).array[0], ignore_progress)
+    follower = Follower(case, motion)
     followed = follower.with_tissue(soft, start.frame) if soft else {}
     tilts = {}
     if ORIGIN in bone:
@@ -138,7 +135,7 @@ def _followed_from(
 
     shapes = {}
     certainty = {}
-    for frame in stretch:
+    for frame in motion.textures:
         drawing = {}
         for name, seed in seeds.items():
             track = followed.get(name)
