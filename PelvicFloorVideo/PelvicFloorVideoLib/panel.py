@@ -16,6 +16,7 @@ from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, ORIGIN, UPRIGHT
 from obgyn_slicer.panel.layout import Panel, Rows
 from obgyn_slicer.panel.section import Section
 from obgyn_slicer.panel.widgets import (
+    Widget,
     focus_by_click,
     grid,
     heading,
@@ -98,7 +99,7 @@ class FramesSection(Section[PelvicFloorVideoLogic]):
         self.position = label(name="position")
         self.layout.addLayout(row(self.slider, self.position))
         self.jumps = {}
-        buttons = []
+        buttons: list[Widget] = []
         for phase in ("rest", "peak"):
             self.jumps[phase] = self.tool(phase, "", partial(logic.go_to_phase, phase))
             use_frame = partial(logic.use_frame_as, phase)

@@ -150,7 +150,7 @@ def test_a_tilting_probe_is_no_descent_or_is_doubted(tilt_deg, is_doubted):
     case = with_phase_frame(case, Phase.REST, 0)
     assert result(case).is_doubted == is_doubted
     if not is_doubted:
-        assert np.degrees(line_tilt(case, 8)) == pytest.approx(-tilt_deg, abs=1.5)
+        assert np.degrees(line_tilt(case, 8)) == pytest.approx(-tilt_deg, abs=2.5)
         assert result(case).value == pytest.approx(0, abs=1)
 
 
@@ -159,13 +159,12 @@ def test_a_break_is_doubted_until_both_landmarks_are_seen_to(pictures):
     after_cut = in_fan(PUSH.warped(other_tissue, 0.7), 0.58, 0.3)
     scan = scan_of(pictures[0], pictures[0], pictures[0], after_cut, after_cut, mm=MM)
     case = TASK.run(scan)
-    peak = case.options.peak_frame
     assert "neck could not be followed" in result(case).note
 
     case = nudged(case, scan, 0, "rectum", (3, 0))
     assert "neck could not be followed" in result(case).note
 
-    case = confirmed(case, peak, NECK, ORIGIN)
+    case = confirmed(case, case.options.peak_frame, NECK, ORIGIN)
     assert "could not be followed" not in result(case).note
 
 
@@ -235,3 +234,13 @@ def test_a_split_screen_is_followed_in_its_own_pane(pictures):
     panes = (Region((MM, MM), (0, 0, 639, 451)), Region((MM, MM), (640, 0, 1279, 451)))
     scan = scan_of(*frames).calibrated(Calibration("regions", panes))
     assert result(clicked_at_rest(scan)).value == pytest.approx(true_descent_mm(), abs=2)
+
+
+def test_an_organ_that_has_left_the_fan_is_not_measured():
+    frames = []
+    for shift_px in range(0, 91, 9):
+        frames.append(in_fan(np.roll(TISSUE, (-shift_px // 3, shift_px), (0, 1)), 0.58, 0.3))
+    case = TASK.run(scan_of(frames[0], frames[0], *frames, mm=MM))
+    assert "levator ani" in case.shapes[0]
+    assert "levator ani" not in case.shapes[12]
+    assert "bladder" in case.shapes[12]

@@ -17,6 +17,7 @@ from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
+from scipy.ndimage import map_coordinates
 
 from obgyn.geometry.shapes import Box, Floats, Pixels
 from obgyn.progress import Progress
@@ -187,8 +188,8 @@ class Motion:
 
     def shows(self, points: Floats) -> Floats:
         """For points of a frame, 1 where they lie in the fan and 0 where they don't."""
-        cells = self.view.from_frame(points).astype(np.float32)
-        return np.asarray(cv2.remap(self.fan, cells[None], None, cv2.INTER_NEAREST)[0])  # type: ignore[call-overload]
+        columns, rows = self.view.from_frame(points).T
+        return np.asarray(map_coordinates(self.fan, [rows, columns], order=0), float)
 
     def _read(
         self, scan: Scan, maker: Textures, progress: Progress
@@ -296,7 +297,7 @@ class _Search:
 def _pulled_back(image: np.ndarray, flow: Floats) -> np.ndarray:
     """For each place, what an image holds where the flow leads from there."""
     relative = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
-    return np.asarray(cv2.remap(image, flow, None, relative, borderMode=cv2.BORDER_REPLICATE))  # type: ignore[call-overload]
+    return np.asarray(cv2.remap(image, flow, None, relative, borderMode=cv2.BORDER_REPLICATE))
 
 
 def _correlations(earlier: Pixels, later: Pixels) -> tuple[Floats, float]:
@@ -326,5 +327,5 @@ def _at(grid: Floats, points: Floats, cell_px: int) -> Floats:
     """A grid's values at points of the texture."""
     cells = ((points[None] + 0.5) / cell_px - 0.5).astype(np.float32)
     values = grid.astype(np.float32)
-    found = cv2.remap(values, cells, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    found = cv2.remap(values, cells, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     return np.asarray(found[0])

@@ -142,12 +142,15 @@ def of_case(case: Case) -> list[str]:
     wanted = [organ for organ in ORGANS if not _was_removed(case, organ)]
     if own_frames(case, ORIGIN) and "pubis" in wanted:
         wanted.remove("pubis")
-    for phase in Phase:
-        drawing = case.drawing(phase_frame(case, phase))
-        missing = joined((organ for organ in wanted if organ not in drawing), ", ")
-        if missing:
-            doubts.append(Message("Not found: {organs}.", organs=missing))
-    return list(dict.fromkeys(doubts))
+    at_rest = case.drawing(phase_frame(case, Phase.REST))
+    on_valsalva = case.drawing(phase_frame(case, Phase.VALSALVA))
+    missing = [organ for organ in wanted if organ not in at_rest]
+    gone = [organ for organ in wanted if organ in at_rest and organ not in on_valsalva]
+    if missing:
+        doubts.append(Message("Not found: {organs}.", organs=joined(missing, ", ")))
+    if gone:
+        doubts.append(Message("Out of sight on Valsalva: {organs}.", organs=joined(gone, ", ")))
+    return doubts
 
 
 def _was_removed(case: Case, organ: str) -> bool:

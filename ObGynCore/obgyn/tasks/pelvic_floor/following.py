@@ -24,6 +24,8 @@ from obgyn.vision.flow import Motion, Track, motion_of
 _LEAST_TISSUE_MATCH = 0.45
 _LEAST_BONE_MATCH = 0.27
 """Below these correlations, a landmark counts as lost."""
+_LEAST_SHARE_IN_FAN = 0.4
+"""Of the points that began there. With fewer, an organ has left the picture."""
 _SMOOTHING_PARTS = 40
 """An outline's shifts are smoothed along it, over one part in so many of its length."""
 
@@ -69,9 +71,11 @@ class Follower:
         track = self._motion.carry(np.concatenate(list(shapes.values())), key)
         followed = {}
         for name, (points, matches) in _split(track, shapes).items():
-            is_sure = matches >= _LEAST_TISSUE_MATCH
+            shown = self._motion.shows(points.reshape(-1, 2)).reshape(len(points), -1).sum(axis=1)
+            is_in_fan = shown >= _LEAST_SHARE_IN_FAN * self._motion.shows(shapes[name]).sum()
+            is_sure = is_in_fan
             if len(shapes[name]) == 1:
-                is_sure &= self._motion.shows(points[:, 0]) >= self._motion.shows(shapes[name])
+                is_sure = is_in_fan & (matches >= _LEAST_TISSUE_MATCH)
             else:
                 # An organ's edge bends smoothly, and the flow at each point of it is noisy.
                 sigma = len(shapes[name]) / _SMOOTHING_PARTS

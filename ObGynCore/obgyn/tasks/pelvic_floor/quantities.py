@@ -120,7 +120,7 @@ DESCENT = Quantity(
         25, Message("Bladder neck descent of 25 mm or more"), "Naranjo-Ortiz 2016"
     ),
     change_of=BLADDER_NECK_HEIGHT,
-    row_title=Message("Bladder neck height, descent"),
+    row_title=Message("Bladder neck, descent"),
 )
 ROTATION = Quantity(
     "urethral_rotation",

@@ -139,10 +139,12 @@ def _followed_from(start: Outlined, blank: Case, motion: Motion, level_frame: in
         drawing = {}
         for name, seed in seeds.items():
             track = followed.get(name)
-            if track and (frame in track.sure or (name in ORGANS and frame in track.points)):
+            if track and (frame in track.sure or (name == "pubis" and frame in track.points)):
                 drawing[name] = seed.of(track.points[frame].round(2))
         if ORIGIN in drawing:
             drawing[REFERENCE_LINE] = stored_line(case, start.frame, drawing[ORIGIN], tilts[frame])
+        if not drawing:
+            continue
         shapes[frame] = drawing
         matches = [track.matches.get(frame, 0) for track in followed.values()]
         certainty[frame] = round(start.certainty * sum(matches) / len(matches), 4)
