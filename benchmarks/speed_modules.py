@@ -24,6 +24,7 @@ from PIL import Image
 from PyQt5 import QtCore
 
 from common import MODULES, ms, seconds, table
+from host import dicom_module
 from host.application import Desktop
 from host.panel import Panel
 from obgyn.cases.case import Case
@@ -52,6 +53,8 @@ print(loaded - start, time.perf_counter() - chosen)
 """
 _DRAGGED = {"head": "head", "nuchal": "NT", "pelvic-floor": "bladder", "uterus": "fundus"}
 _PLOTTED = ("nuchal", "pelvic-floor")
+_FROM_SLICER = "Loaded by Slicer"
+"""A video that is dropped on the window, or an MR study from the DICOM module."""
 _ACTIONS = (
     "Open",
     "Measure",
@@ -62,7 +65,7 @@ _ACTIONS = (
     "Undo",
     "Export again",
     "Plot",
-    "Drop",
+    _FROM_SLICER,
 )
 _STARTS = 5
 _CHOOSING_MS = 3000
@@ -190,7 +193,13 @@ def holds(desktop: Desktop, workload: Workload, out: Path) -> dict[str, Hold]:
     if workload.task in _PLOTTED:
         found["Plot"] = hold(partial(logic.show_chart, wait=False))
     if path.suffix in VIDEO_SUFFIXES:
-        found["Drop"] = hold(partial(drop, desktop, path))
+        found[_FROM_SLICER] = hold(partial(drop, desktop, path))
+    elif path.is_dir():
+        slicer.mrmlScene.Clear()
+        *_, unmeasured = workload.scans
+        volume = dicom_module.load_series(desktop, unmeasured / "sagittal")
+        dicom_module.load_series(desktop, unmeasured / "axial")
+        found[_FROM_SLICER] = hold(partial(dicom_module.show, desktop, volume))
     panel.close()
     return found
 

@@ -9,6 +9,7 @@ from slicer.util import VTKObservationMixin
 from obgyn.errors import ObGynError
 from obgyn_slicer.scene import views
 from obgyn_slicer.session import Session
+from obgyn_slicer.tools.selecting import select_in_background
 
 
 class Following:
@@ -88,8 +89,13 @@ class Following:
         if workspace.is_in_view or not others:
             return
         face_on = [seen for seen in others if seen.is_face_on]
+
+        def is_still_in_view() -> bool:
+            return self._presence.is_entered and chosen in views.sight()
+
+        chosen = (face_on or others)[0]
         try:
-            session.select((face_on or others)[0].volume)
+            select_in_background(session, chosen.volume, is_still_in_view)
         except ObGynError as error:
             session.set_failure(error)
         self._sight = views.sight()

@@ -1,10 +1,15 @@
 """Slow steps are spread out or spared, and show just what they would have."""
 
+import threading
 from types import SimpleNamespace
 
+import pytest
 import slicer
 
 from helpers import small_head, write_dicom, write_video
+from host import dicom_module
+from obgyn.tasks.uterus.phantom import Pelvis
+from pelvises import write_study
 
 
 def shown_markups():
@@ -56,3 +61,42 @@ def test_a_dropped_video_is_read_once(open_panel, tmp_path, monkeypatch):
     panel.idle()
     assert panel.logic.case.source.file == str(path)
     assert len(readings) == 1
+
+
+@pytest.fixture
+def study(desktop, tmp_path):
+    """The sagittal and the axial volume."""
+    written = write_study(tmp_path, Pelvis.random(1), "dicom", pixel_mm=3.0)
+    return [dicom_module.load_series(desktop, folder) for folder in written[:2]]
+
+
+def test_a_study_from_the_dicom_module_is_read_on_a_thread(open_panel, study, monkeypatch):
+    from obgyn.scans import dicom_series
+
+    threads = []
+    voxels_of = dicom_series.voxels_of
+
+    def watched(slices):
+        threads.append(threading.current_thread().name)
+        return voxels_of(slices)
+
+    monkeypatch.setattr(dicom_series, "voxels_of", watched)
+    panel = open_panel("UterusKeypoints")
+    dicom_module.show(panel.desktop, study[0])
+    panel.idle()
+    assert panel.logic.volume is study[0]
+    assert panel.logic.session.workspace.partner_volume is study[1]
+    assert threads == ["obgyn", "obgyn"]
+
+
+def test_a_study_that_is_read_for_a_module_that_was_left_stays_unselected(open_panel, study):
+    panel = open_panel("UterusKeypoints")
+    panel.widget.exit()
+    dicom_module.show(panel.desktop, study[0])
+    panel.widget.enter()
+    panel.widget.exit()
+    panel.idle()
+    assert panel.logic.volume is None
+    panel.widget.enter()
+    panel.idle()
+    assert panel.logic.volume is study[0]

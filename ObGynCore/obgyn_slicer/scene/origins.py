@@ -5,6 +5,8 @@ A volume's own spacing is no evidence: Slicer defaults it silently.
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,7 +19,7 @@ from obgyn.scans.folders import correlation, open_scan
 from obgyn.scans.read import read_series
 from obgyn.scans.scan import Scan
 from obgyn_slicer.scene import application
-from obgyn_slicer.scene.images import UNMIRRORED, Image
+from obgyn_slicer.scene.images import UNMIRRORED, Image, browser_of
 from obgyn_slicer.scene.nodes import Node
 
 SOURCE_ATTRIBUTE = "ObGynBiometry.source"
@@ -32,6 +34,7 @@ _COMPARED_SIDE_PX = 200
 """Pictures are thinned to about this size for comparing, which is quick. Chosen by hand."""
 _FLIPS = ((1, 1, 1), (1, -1, 1), (-1, 1, 1), (-1, -1, 1))
 _SECONDS_IN = {"s": 1.0, "ms": 0.001}
+_already_read: dict[Path, Scan] = {}
 _just_read: dict[str, Scan] = {}
 """At most one scan, by the ID of the volume that it was read for."""
 
@@ -131,9 +134,36 @@ def _remembered(image: Image, paths: list[Path]) -> Scan | None:
     return None
 
 
+@contextmanager
+def already_read(scans: Mapping[Path, Scan]) -> Iterator[None]:
+    """Within the block, these files aren't read again. A series is named by its first."""
+    _already_read.update(scans)
+    try:
+        yield
+    finally:
+        _already_read.clear()
+
+
+def read_ahead(path: Path) -> Scan | None:
+    """The scan of a file, if it is `already_read`."""
+    return _already_read.get(path)
+
+
+def clip_file(volume: Node) -> list[Path]:
+    """The one file of a clip that Slicer has loaded, or else nothing."""
+    browser = browser_of(volume)
+    if browser and browser.GetSequenceNode(volume).GetAttribute(SOURCE_ATTRIBUTE):
+        return []  # We have loaded it ourselves.
+    image = Image(volume)
+    paths = source_files(image)
+    if image.frame_count > 1 and len(paths) == 1:
+        return paths
+    return []
+
+
 def _read(paths: list[Path]) -> Scan:
     if len(paths) == 1:
-        return open_scan(paths[0])
+        return read_ahead(paths[0]) or open_scan(paths[0])
     return read_series(paths, str(paths[0]))
 
 

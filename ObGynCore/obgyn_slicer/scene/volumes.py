@@ -5,8 +5,10 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 from itertools import permutations, product
+from pathlib import Path
 
 import numpy as np
+import slicer
 
 from obgyn.errors import GapInSeries, ObGynError, ScanError
 from obgyn.geometry.placement import Placement, slices_last
@@ -17,7 +19,7 @@ from obgyn.scans.series import open_series, volume_scan
 from obgyn.tasks.task import Task
 from obgyn_slicer.scene.images import UNMIRRORED, Image
 from obgyn_slicer.scene.nodes import Node
-from obgyn_slicer.scene.origins import scan_of, source_files
+from obgyn_slicer.scene.origins import read_ahead, scan_of, source_files
 
 LPS_TO_RAS = np.diag([-1.0, -1, 1, 1])
 """It is its own inverse."""
@@ -59,12 +61,24 @@ def volume_scan_of(image: Image) -> Scan:
     )
 
 
+def series_of_study(volume: Node) -> list[Path]:
+    """The first file of each series in the scene that is of a volume's DICOM study."""
+    study_uid = study_of(volume)
+    if not study_uid:
+        return []
+    paths = []
+    for node in slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode"):
+        if node is volume or study_of(node) == study_uid:
+            paths.append(source_files(Image(node))[0])
+    return paths
+
+
 def _original(image: Image) -> Scan | None:
     paths = source_files(image)
     if not paths:
         return None
     try:
-        return open_series(paths[0])
+        return read_ahead(paths[0]) or open_series(paths[0])
     except GapInSeries:
         raise  # Slicer spaces such a series' slices evenly, and so puts them in the wrong places.
     except ObGynError:
