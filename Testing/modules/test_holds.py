@@ -3,6 +3,7 @@
 import threading
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import slicer
 
@@ -100,3 +101,26 @@ def test_a_study_that_is_read_for_a_module_that_was_left_stays_unselected(open_p
     panel.widget.enter()
     panel.idle()
     assert panel.logic.volume is study[0]
+
+
+def test_a_clip_from_the_dicom_module_is_read_on_a_thread(open_panel, tmp_path, monkeypatch):
+    from obgyn.scans import dicom
+
+    threads = []
+    read_dicom = dicom.read_dicom
+
+    def watched(path):
+        threads.append(threading.current_thread().name)
+        return read_dicom(path)
+
+    monkeypatch.setattr(dicom, "read_dicom", watched)
+    panel = open_panel("PelvicFloorVideo")
+    frames = [small_head(seed)[0] for seed in range(2)]
+    path = write_dicom(tmp_path / "a.dcm", *frames, mm=(0.3, 0.3))
+    panel.desktop.dicom_files["1.2.3"] = str(path)
+    volume = slicer.util.addVolumeFromArray(np.array(frames))
+    volume.SetAttribute("DICOM.instanceUIDs", "1.2.3")
+    dicom_module.show(panel.desktop, volume)
+    panel.idle()
+    assert panel.logic.case.calibration.mm_per_px == pytest.approx((0.3, 0.3))
+    assert threads == ["obgyn"]
