@@ -1,6 +1,7 @@
 """Slow steps are spread out or spared, and show just what they would have."""
 
 import threading
+from contextlib import suppress
 from types import SimpleNamespace
 
 import numpy as np
@@ -124,3 +125,19 @@ def test_a_clip_from_the_dicom_module_is_read_on_a_thread(open_panel, tmp_path, 
     panel.idle()
     assert panel.logic.case.calibration.mm_per_px == pytest.approx((0.3, 0.3))
     assert threads == ["obgyn"]
+
+
+def test_postponed_emissions_become_one_even_if_the_block_fails(desktop):
+    from obgyn_slicer.signals import Signal
+
+    heard = []
+    signal = Signal()
+    signal.connect(heard.append)
+    with suppress(KeyError), signal.postponed():
+        signal.emit(1)
+        with signal.postponed():
+            signal.emit(2)
+        assert heard == []
+        raise KeyError
+    signal.emit(3)
+    assert heard == [2, 3]

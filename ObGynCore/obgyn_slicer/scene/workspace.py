@@ -133,6 +133,12 @@ class Workspace:
         """Open and show the case of a volume or a sequence, or with None, close the open one."""
         self._select(node, show=True)
 
+    def put_away(self) -> None:
+        """Close the open case, but keep its markups, hidden, for an image that is to follow."""
+        self._release_image(keep_nodes=True)
+        self._parameter_node().SetNodeReferenceID(_SELECTED, None)
+        self.refresh()
+
     def _select(self, node: Node, show: bool) -> None:
         volume = volume_of(node) if node else None
         if self.opened and volume is self.volume:
