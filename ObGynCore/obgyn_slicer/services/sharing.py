@@ -15,6 +15,7 @@ from obgyn.exports.tables import clipboard_table
 from obgyn.messages import Message, joined
 from obgyn.progress import Progress
 from obgyn.scans.scan import Scan
+from obgyn.study.examination import Examination
 from obgyn.study.report import Report
 from obgyn.study.summary import LAPSED, Status, Summary
 from obgyn.tasks.registry import TASKS
@@ -184,24 +185,31 @@ class Sharing:
         self.shared = case
         return self._session.summary()
 
+    def _report_of(self, examination: Examination | None, unapproved: bool) -> Report:
+        """A signed examination goes as it was signed, whichever of its images is open."""
+        if examination and examination.signature:
+            self.shared = self._session.case
+            return Report.of_examination(examination)
+        summary = self._summary()
+        if summary.has_lapsed and not unapproved:
+            raise ObGynError(joined([LAPSED, Message("Only approved results are sent.")]))
+        if summary.status is not Status.APPROVED and not unapproved:
+            raise ObGynError("Only approved results are sent. Approve this one first.")
+        if examination is None:
+            return Report.of(summary.case)
+        if unapproved:
+            return Report.of_examination(examination)
+        return Report.of_examination(examination.approved_only())
+
     def _dicom_writer(self, unapproved: bool) -> Callable[[Path], list[Path]]:
         """What writes the report's DICOM files into a folder, on any thread."""
         seen = self._session.settled()
         self._session.catch_up()
         if self._session.case.lineage != seen.lineage:
             raise ObGynError("The record has a newer revision, which is shown. Check it first.")
-        summary = self._summary()
-        if summary.has_lapsed and not unapproved:
-            raise ObGynError(joined([LAPSED, Message("Only approved results are sent.")]))
-        if summary.status is not Status.APPROVED and not unapproved:
-            raise ObGynError("Only approved results are sent. Approve this one first.")
         examination = self._session.reporting.examination()
-        if examination is None:
-            report = Report.of(summary.case)
-        elif unapproved:
-            report = Report.of_examination(examination)
-        else:
-            report = Report.of_examination(examination.approved_only())
+        task = self._session.task
+        report = self._report_of(examination, unapproved)
         if not report.approved and not unapproved:
             raise ObGynError(joined([report.review, Message("Only approved results are sent.")]))
         scan_of = self._session.reporting.scans()
@@ -210,7 +218,7 @@ class Sharing:
             paths = []
             for exporter in EXPORTERS.values():
                 file = exporter.examination_report if examination else exporter.scan_report
-                if file and exporter.is_dicom and exporter.applies_to(summary.task):
+                if file and exporter.is_dicom and exporter.applies_to(task):
                     paths.append(folder / f"report{file.ending}")
                     file.write(report, scan_of, paths[-1])
             return paths
