@@ -347,7 +347,8 @@ def test_clips_come_and_go_whole(open_panel, tmp_path):
     panel.key("P")
     case = panel.logic.case
     assert slicer.mrmlScene.GetNumberOfNodes() == nodes
-    assert all(case.shapes[n]["bladder"] != case.proposal.shapes[n]["bladder"] for n in range(4))
+    for frame in range(1, 4):  # A correction on Valsalva fades out toward rest.
+        assert case.shapes[frame]["bladder"] != case.proposal.shapes[frame]["bladder"]
 
 
 def test_training_reports_a_broken_dataset_and_can_be_cancelled(open_panel, tmp_path):
