@@ -68,6 +68,7 @@ def test_a_chosen_head_gives_all_its_values_and_signing_leaves_the_other():
     assert by_name(heads)["BPD"].value == pytest.approx(by_name(visit([small]))["BPD"].value)
     assert "Chosen among 2 images" in by_name(heads)["HC"].note
     assert {case.id: case.state for case in heads.cases}[large.id] == "corrected"
+    assert heads.approved_only().table() == heads.table()
 
 
 def test_a_choice_wins_over_an_approval_until_its_image_is_rejected():
@@ -206,6 +207,14 @@ def test_an_approval_that_holds_keeps_its_reader():
     today = signed(today.with_case(approve(today.cases[0], "Ben", today)))
 
     assert sorted(case.reader for case in today.cases) == ["Ann", "Ann", "Ben"]
+
+
+def test_an_images_approval_lapses_when_redating_takes_its_centiles():
+    today = signed(visit(sized(20, on=20, state="corrected"), lmp=PERIOD))
+    redated = changed(today, {"lmp": "2026-02-02"})
+
+    assert redated.summary(redated.cases[0]).has_lapsed
+    assert Report.of_examination(signed(redated)).approved
 
 
 def test_approving_the_images_approves_no_conclusion():

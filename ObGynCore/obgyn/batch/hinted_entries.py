@@ -13,6 +13,7 @@ from obgyn.cases.facts import DATING_DECISIONS, Facts
 from obgyn.cases.lineage import fingerprint
 from obgyn.cases.settings import Scalar
 from obgyn.errors import DocumentError, ObGynError
+from obgyn.messages import Message, joined
 from obgyn.record.folder import FolderRecord
 from obgyn.study import entering
 from obgyn.study.entered import Answers, Entered, Hinted, choice_name, title_of
@@ -68,14 +69,17 @@ def _agreed(rows: Sequence[SaidOf], entered: Entered) -> dict[str, Hinted]:
         try:
             own = _hinted(said, case, day)
         except ObGynError as error:
-            raise DocumentError(f"{said.where}: {error}") from error
+            raise DocumentError(joined([said.where, str(error)], ": ")) from error
         for name, hint in own.items():
             said_where.setdefault(name, said.where)
             if hinted.setdefault(name, hint).value != hint.value:
-                raise DocumentError(
-                    f"{said.where}: {title_of(name)} differs from {said_where[name]}, "
-                    "which is of the same examination."
+                differs = Message(
+                    "{where}: {name} differs from {other}, which is of the same examination.",
+                    where=said.where,
+                    name=title_of(name),
+                    other=said_where[name],
                 )
+                raise DocumentError(differs)
     return hinted
 
 
@@ -93,7 +97,9 @@ def _hinted(said: Said, case: Case, today: date | None) -> dict[str, Hinted]:
     fetus = said.fetus or FETUSES[0]
     is_of_fetus = bool(said.typed) or not said.details.keys().isdisjoint(Answers.declared())
     if is_of_fetus and not said.fetus and not said.letters_day and case.fetus != fetus:
-        raise DocumentError(f"the image is of fetus {case.fetus}. Say in `fetus` whose row it is.")
+        raise DocumentError(
+            Message("the image is of fetus {fetus}. Say whose row it is.", fetus=case.fetus)
+        )
     day = entering.letters_day(said.letters_day, today) if said.letters_day else None
     by_column = {}
     for column, detail in said.details.items():

@@ -369,6 +369,8 @@ class Examination:
 
     def approved_only(self) -> Examination:
         """The examination without its unapproved cases, and with all the same facts."""
+        if self.signature:
+            return self
         cases = [self.completed(case) for case in self.cases if case.state == "approved"]
         entered = self.entered.with_entries(self.facts.stored() | self.entered.stored())
         return Examination(cases, entered, self.earlier)

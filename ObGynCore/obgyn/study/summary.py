@@ -57,6 +57,8 @@ class Summary:
     """All else that must be read with every value."""
     conflict: str = ""
     """What in its examination keeps an approval from counting."""
+    has_lost_ranks: bool = False
+    """Whether it was approved with centiles, which today's dates or answers no longer allow."""
 
     @property
     def task(self) -> Task:
@@ -65,9 +67,9 @@ class Summary:
 
     @property
     def has_lapsed(self) -> bool:
-        """Whether the case is approved, and yet has results that its reader never saw."""
+        """Whether the case is approved, and yet has other results than its reader saw."""
         is_covered = all(result.approved for result in self.measurements)
-        return self.case.state == "approved" and not is_covered
+        return self.case.state == "approved" and (self.has_lost_ranks or not is_covered)
 
     @property
     def status(self) -> Status:
@@ -142,6 +144,15 @@ def _as_approved(
     return [with_approved_finding(result, approval.values) for result in standing]
 
 
+def _has_lost_ranks(summary: Summary, context: Context) -> bool:
+    approval = summary.case.approval
+    is_unranked = context.dating is None and context.age_days is not None
+    if approval is None or not is_unranked or approval.basis == context.basis:
+        return False
+    names = {result.name for result in summary.measurements}
+    return any(value.number is not None and value.name not in names for value in approval.values)
+
+
 def summarise(case: Case, context: Context | None = None) -> Summary:
     """Measure a case. Without a context, its ages and centiles go by its own facts."""
     task = TASKS[case.task]
@@ -158,4 +169,5 @@ def summarise(case: Case, context: Context | None = None) -> Summary:
     if not case.is_decided:
         doubts = tuple(dict.fromkeys([*doubts, *task.display.doubts(case)]))
     checks += [*task.display.checks(case), case.source.note, task.caveat]
-    return Summary(case, tuple(measurements), doubts, tuple(filter(None, checks)))
+    summary = Summary(case, tuple(measurements), doubts, tuple(filter(None, checks)))
+    return replace(summary, has_lost_ranks=_has_lost_ranks(summary, context))
