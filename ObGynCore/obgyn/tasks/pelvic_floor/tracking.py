@@ -21,7 +21,7 @@ from obgyn.tasks.pelvic_floor.parts import NECK, ORGANS, ORIGIN, REFERENCE_LINE,
 from obgyn.vision.flow import Motion, motion_of
 
 _FRONT_ORGANS = {"pubis", "urethra"}
-_AS_CERTAIN_WITHIN = 0.03
+_AS_CERTAIN_WITHIN = 0.08
 """Chosen by hand, as are the next two."""
 _STEADYING_REACH_FRAMES = 2
 """On each side of a frame that the network outlines."""
