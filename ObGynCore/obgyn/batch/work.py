@@ -29,8 +29,8 @@ from obgyn.record.folder import FolderRecord, put_case
 from obgyn.record.matching import Match, match, on_scan, question_about
 from obgyn.record.merging import standing
 from obgyn.scans.calibration import Calibration
-from obgyn.scans.folders import stem_of
 from obgyn.scans.decoded import decoded_once
+from obgyn.scans.folders import stem_of
 from obgyn.scans.scan import Input, Scan
 from obgyn.study.examination import Examination
 from obgyn.study.summary import summarise
