@@ -10,10 +10,10 @@ from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.panel import style
 from obgyn_slicer.panel.section import Section
 from obgyn_slicer.panel.values import uncounted_lines
-from obgyn_slicer.panel.widgets import alert, label, note, say, tooltip
+from obgyn_slicer.panel.widgets import alert, label, note, quietly, say, tooltip
 
-_MOST_WITH_ADVICE = 3
-"""With more findings, their advice would push the main button off the page."""
+_MOST_IN_FULL_SIZE = 3
+"""More findings would push the main button off the page."""
 _UNCOUNTED = Message("Another image counts in place of this one, which isn't approved.")
 
 
@@ -26,7 +26,6 @@ class FindingsSection(Section[MeasurementLogic]):
         """Add a label for each kind."""
         self._report: Report | None = None
         self.findings = label(name="findings")
-        self.findings.styleSheet = style.FINDING
         self.alerts = alert("alerts")
         self.caveat = note(name="caveat")
         for widget in (self.findings, self.alerts, self.caveat):
@@ -61,8 +60,8 @@ class FindingsSection(Section[MeasurementLogic]):
             alerts.append(_UNCOUNTED)
         if report.examination:
             alerts.append(report.examination.scale_conflict)
-        if len(findings) > _MOST_WITH_ADVICE:
-            advice = [Message("Advice is in the notes.")]
+        is_crowded = len(findings) > _MOST_IN_FULL_SIZE
+        quietly(self.findings, styleSheet=style.findings(is_small=is_crowded))
         say(self.findings, *findings, joined(dict.fromkeys(advice)))
         self.findings.toolTip = tooltip(joined(sources))
         say(self.alerts, *_doubts_of(summary), *alerts)

@@ -13,10 +13,6 @@ _MIDDLE_LIGHTNESS = 128
 
 _BOX = "padding: 3px; border-radius: 3px;"
 ALERT = f"QLabel {{ color: black; background: {ALERT_COLOUR}; {_BOX} }}"
-FINDING = (
-    f"QLabel {{ color: {FINDING_TEXT}; background: {FINDING_TINT}; padding: 3px; "
-    f"border-left: 4px solid {FINDING_COLOUR}; }}"
-)
 NOT_TAKEN = f"QLineEdit {{ color: black; background: {ALERT_COLOUR}; }}"
 HEADING = "QLabel { font-weight: bold; }"
 MAIN_BUTTON = (
@@ -31,6 +27,15 @@ def is_dark() -> bool:
     """Whether Slicer has its dark theme."""
     window = qt.QApplication.palette().color(qt.QPalette.Window)
     return bool(window.lightness() < _MIDDLE_LIGHTNESS)
+
+
+def findings(is_small: bool) -> str:
+    """The style of the findings, in the usual type or in one that is a point smaller."""
+    size = f"font-size: {qt.QApplication.font().pointSizeF() - 1}pt;" if is_small else ""
+    return (
+        f"QLabel {{ color: {FINDING_TEXT}; background: {FINDING_TINT}; padding: 3px; "
+        f"border-left: 4px solid {FINDING_COLOUR}; {size} }}"
+    )
 
 
 def muted() -> str:
