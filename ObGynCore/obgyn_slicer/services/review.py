@@ -126,6 +126,8 @@ class Review:
     def close(self) -> None:
         """Save the case, and take it out of the scene."""
         self._leave()
+        if self._session.volume is None:
+            self._session.select(None)  # Its markups were kept for a next case.
         self._drop_prepared()
         self._stop_proposing()
         if self.checking:
@@ -161,7 +163,8 @@ class Review:
         worklist = self._list
         self._flush()
         worklist.go_to(position)
-        self._leave()
+        with self._session.changed.postponed():
+            self._leave()
         entry = worklist.current
         self._awaited = entry
         self._prepare(entry)
@@ -381,9 +384,14 @@ class Review:
         self._prepare_ahead()
 
     def _load(self, entry: Entry, ready: _Ready) -> None:
+        with self._session.changed.postponed():
+            self._put_in_scene(entry, ready)
+        self._ask_about_unsure(ready.prepared)
+
+    def _put_in_scene(self, entry: Entry, ready: _Ready) -> None:
         session = self._session
         prepared = ready.prepared
-        session.select(None)
+        session.workspace.put_away()
         if session.task is not self._list.task:
             session.workspace.switch(self._list.task)
         volumes = loading.show(ready.decoded)
@@ -395,7 +403,6 @@ class Review:
         if prepared.message:
             session.failure = ObGynError(prepared.message)
         session.changed.emit()
-        self._ask_about_unsure(prepared)
 
     def _ask_about_unsure(self, prepared: Prepared) -> None:
         """With the clip in view. Work that she doesn't confirm stays as it is."""
@@ -424,7 +431,7 @@ class Review:
             return
         for volume in shown.volumes:
             if self._session.volume is volume:
-                self._session.select(None)
+                self._session.workspace.put_away()
             if is_in_scene(volume):
                 store.forget(volume)
                 loading.unload(volume)
