@@ -74,6 +74,7 @@ class Workspace:
         """It has let go of the scene."""
 
         self._parameter_node = parameter_node
+        self._is_releasing = False
         self._drag: Drag | None = None
         self._canvases: list[Canvas] = []
         self._histories: dict[str, History] = {}
@@ -245,6 +246,13 @@ class Workspace:
         self._histories[node_id] = opened.history
 
     def _release_image(self, keep_nodes: bool = False) -> None:
+        self._is_releasing = True
+        try:
+            self._let_go_of_image(keep_nodes)
+        finally:
+            self._is_releasing = False
+
+    def _let_go_of_image(self, keep_nodes: bool) -> None:
         self.image_closing.emit()
         self._view_observers.removeObservers()
         self._pixel_observers.removeObservers()
@@ -311,6 +319,8 @@ class Workspace:
             self.refresh()
 
     def _lose_image(self) -> None:
+        if self._is_releasing:
+            return  # Each of its markups that is removed tells of the loss again.
         self.select(None)
         self.image_lost.emit()
 
