@@ -71,6 +71,7 @@ class Following:
         self._watch_views()
         if self._is_new_scene:
             self._take_views()
+            self._session.refresh()  # A list of images takes none while a scene is loading.
         elif views.sight() != self._sight:
             self._follow()
 

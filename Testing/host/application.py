@@ -24,6 +24,14 @@ from host.layout import Layout
 from host.window import MainWindow
 
 
+class _Application(SimpleNamespace):
+    """`slicer.app`."""
+
+    @property
+    def doubleClickInterval(self):
+        return QtWidgets.QApplication.doubleClickInterval()
+
+
 class Desktop:
     """The application's side of each desktop-only call. Tests set the user's answers here."""
 
@@ -115,7 +123,7 @@ class Desktop:
             self._in_data_tree.add(node.GetID())
 
     def _stand_in(self):
-        slicer.app = SimpleNamespace(
+        slicer.app = _Application(
             applicationLogic=lambda: self.logic,
             processEvents=self.qt.processEvents,
             layoutManager=lambda: self.layout.manager(),

@@ -63,6 +63,8 @@ class _WrapperType(type):
     def __getattr__(cls, name):
         if name == "singleShot":
             return lambda delay, function: QtCore.QTimer.singleShot(delay, _as_slot(function, 0))
+        if cls._qt_class.staticMetaObject.indexOfProperty(name) >= 0:
+            raise AttributeError(f"The property {name} hides the static method of that name")
         member = getattr(cls._qt_class, name)
         return _positional_only(member) if inspect.isbuiltin(member) else member
 

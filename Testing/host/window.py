@@ -11,7 +11,13 @@ from host import layout, pythonqt, widgets
 
 PANEL_SIZE = (400, 620)
 """What shows of a panel on a laptop, without scrolling."""
-_MODIFIERS = (QtCore.Qt.Key_Shift, QtCore.Qt.Key_Control)
+_MODIFIERS = (QtCore.Qt.Key_Shift, QtCore.Qt.Key_Control, QtCore.Qt.Key_Alt)
+_SLICERS_KEYS = (
+    *("Ctrl+Left", "Ctrl+Right", "Ctrl+F"),  # The module selector.
+    *("Ctrl+O", "Ctrl+S", "Ctrl+W"),  # The File menu.
+    *("Ctrl+Shift+Left", "Ctrl+Shift+Right", "Ctrl+Shift+Down"),  # The sequence toolbar.
+)
+"""A shortcut of ours with the same keys would be ambiguous, and neither would fire."""
 _KEY_NAMES = {"Esc": "Escape", "Del": "Delete", "Backspace": "BackSpace", "Space": "space"}
 """VTK's names of keys, where they aren't Qt's."""
 
@@ -103,6 +109,8 @@ class MainWindow(QtWidgets.QMainWindow):
         row.setContentsMargins(0, 0, 0, 0)
         row.addWidget(self.scroll_area, alignment=QtCore.Qt.AlignTop)
         row.addWidget(self._views)
+        for keys in _SLICERS_KEYS:
+            QtWidgets.QShortcut(QtGui.QKeySequence(keys), self)
         self.show()
         self.reset()
 

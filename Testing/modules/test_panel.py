@@ -168,7 +168,7 @@ def test_arrow_keys_nudge_the_selected_handle(measured):
     measured.choose("task", "femur")
     measured.logic.draw("FL", FEMUR)
     measured.click(FEMUR[1])
-    for keys in ("Right", "Right", "Shift+Right", "Ctrl+Left"):
+    for keys in ("Right", "Right", "Shift+Right", "Alt+Left"):
         measured.key(keys)
     assert measured.logic.values()["FL"] == pytest.approx(0.5 * (100 + 2 + 5 - 0.2), abs=0.01)
     measured.key("Esc")
@@ -213,6 +213,7 @@ def test_a_worklist_shows_its_cases_and_ends_on_its_summary(listed):
         "3.  scan2 — skipped",
         "4.  scan3 — waiting",
     ]
+    listed.reveal(listed.find("who"))
     listed.key("A")
     summary = listed.find("worklistCounts")
     assert summary.isVisible()

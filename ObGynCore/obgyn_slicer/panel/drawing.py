@@ -5,17 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
+import qt
 from slicer.i18n import tr as _
 
 from obgyn.tasks.task import Task
 from obgyn_slicer.logic import MeasurementLogic
+from obgyn_slicer.panel.frame import MAIN_TAB
 from obgyn_slicer.panel.section import Section
 from obgyn_slicer.panel.widgets import plain, refill, row, show_choice
 from obgyn_slicer.tools.drawing import choose_part
 
 _ARROWS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, -1), "Down": (0, 1)}
-_NUDGES_PX = {"": 1.0, "Shift+": 5.0, "Ctrl+": 0.2}
-"""By the key that is held. An NT of 1.5 mm is about 20 pixels, so it needs the finest."""
+_NUDGES_PX = {"": 1.0, "Shift+": 5.0, "Alt+": 0.2}
+"""By the key that is held. An NT of 1.5 mm is about 20 pixels, so it needs the finest.
+
+Ctrl with Left or Right is Slicer's, for its history of modules.
+"""
+_TAKE_ARROWS = ("QLineEdit", "QAbstractSpinBox", "QAbstractSlider", "QComboBox")
+"""With the focus in one of these, an arrow key is meant for it."""
 
 
 class DrawingSection(Section[MeasurementLogic]):
@@ -41,7 +48,7 @@ class DrawingSection(Section[MeasurementLogic]):
         self.arrows = []
         for held, step_px in _NUDGES_PX.items():
             for key, (right, down) in _ARROWS.items():
-                nudge = partial(logic.nudge, right * step_px, down * step_px)
+                nudge = partial(self._nudge, right * step_px, down * step_px)
                 self.arrows.append(self.frame.shortcut(held + key, nudge, repeats=True))
         self.frame.follow(self._arm_arrows)
 
@@ -60,8 +67,17 @@ class DrawingSection(Section[MeasurementLogic]):
         self.logic.set_shape(self.part, None)
 
     def _step(self, through_history: Callable[[], None]) -> None:
-        if self.session.volume and not self.session.workspace.dragging:
+        """On another tab, an approval would be taken back unseen."""
+        is_in_front = self.frame.tab == MAIN_TAB
+        if is_in_front and self.session.volume and not self.session.workspace.dragging:
             through_history()
+
+    def _nudge(self, right_px: float, down_px: float) -> None:
+        focused = qt.QApplication.focusWidget()
+        if focused is not None and any(map(focused.inherits, _TAKE_ARROWS)):
+            self.logic.select_shape(None)  # The next key then reaches the control.
+        else:
+            self.logic.nudge(right_px, down_px)
 
     def _let_go(self) -> None:
         self.logic.cancel()
@@ -71,7 +87,7 @@ class DrawingSection(Section[MeasurementLogic]):
     def _arm_arrows(self) -> None:
         """With no handle selected, the arrow keys stay the slice view's."""
         self.escape.enabled = bool(self.session.can_cancel or self.session.overlay.selection)
-        can_nudge = self.logic.can_nudge
+        can_nudge = self.logic.can_nudge and self.frame.tab == MAIN_TAB
         for shortcut in self.arrows:
             shortcut.enabled = can_nudge
 

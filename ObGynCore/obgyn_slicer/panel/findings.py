@@ -44,6 +44,8 @@ class FindingsSection(Section[MeasurementLogic]):
         advice = []
         sources = []
         alerts = []
+        summary = self.session.summary()
+        disputed = [result.note for result in summary.measurements if summary.case.rivals]
         for result in report.results:
             for finding in result.findings:
                 statement = Message("{statement}.", statement=finding.statement)
@@ -51,9 +53,9 @@ class FindingsSection(Section[MeasurementLogic]):
                 advice.append(finding.advice)
                 sources.append(finding.text)
             is_asked = any(note.is_question for note in result.notes)  # It has its own row.
-            if result.value is None and result.role is Role.VALUE and not is_asked:
+            is_said = is_asked or result.note in disputed
+            if result.value is None and result.role is Role.VALUE and not is_said:
                 alerts.append(_for_fetus(report, result, result.note))
-        summary = self.session.summary()
         for line in uncounted_lines(self.session):
             for finding in line.findings:
                 findings.append(Message("This image: {statement}.", statement=finding.statement))

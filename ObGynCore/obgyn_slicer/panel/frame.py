@@ -8,8 +8,11 @@ from functools import partial
 import qt
 
 from obgyn.errors import ObGynError
+from obgyn.messages import Message
 from obgyn_slicer.logic import MeasurementLogic
+from obgyn_slicer.panel import style
 from obgyn_slicer.panel.fields import Field, NumberBox
+from obgyn_slicer.panel.identity import identity_of
 from obgyn_slicer.panel.widgets import SPACING_PX, Layout, Widget, alert, focus_by_click, say
 from obgyn_slicer.scene import arrivals
 from obgyn_slicer.signals import Signal
@@ -34,6 +37,7 @@ class Frame:
         self._followers: list[Callable[[], None]] = []
         self._logic = logic
         self._error = ""
+        self._muted = style.muted()
         self._message = alert("message")
         self._pages: dict[str, Widget] = {}
         self._tabs = qt.QTabWidget()
@@ -127,13 +131,14 @@ class Frame:
         """Say what went wrong, and scroll to it if it is new."""
         for follower in self._followers:
             follower()
+        self._follow_theme()
         logic = self._logic
         workspace = logic.session.workspace
         before = self._message.text
         say(
             self._message,
             self._error or str(logic.session.failure or "") or workspace.problem,
-            str(logic.sharing.work.failure or ""),
+            self._sharing_failure(),
             logic.record.problem,
             logic.study.problem,
             workspace.opened.question if workspace.opened else "",
@@ -141,6 +146,28 @@ class Frame:
         )
         if self._message.text and self._message.text != before:
             logic.session.loop.soon(self._scroll_to_message)
+
+    def _sharing_failure(self) -> str:
+        """It outlasts its image, and then says whose it is."""
+        sharing = self._logic.sharing
+        failure = sharing.work.failure
+        if failure is None or sharing.shared is None:
+            return str(failure or "")
+        case = self._logic.session.workspace.case
+        if case and case.source.same_scan(sharing.shared.source):
+            return str(failure)
+        whose = identity_of(sharing.shared.source)
+        return Message("{name}: {failure}", name=whose, failure=failure)
+
+    def _follow_theme(self) -> None:
+        """One theme's grey can't be read on the other, and Slicer changes it while running."""
+        before = self._muted
+        self._muted = style.muted()
+        if self._muted == before:
+            return
+        for label in self._tabs.findChildren(qt.QLabel):
+            if label.styleSheet == before:
+                label.styleSheet = self._muted
 
     def _scroll_to_message(self) -> None:
         if not self._message.visible:

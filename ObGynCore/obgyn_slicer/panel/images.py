@@ -14,9 +14,9 @@ from obgyn.scans.scan import Source
 from obgyn.scans.thumbnails import THUMBNAIL_PX
 from obgyn.study.summary import Status
 from obgyn_slicer.logic import MeasurementLogic
+from obgyn_slicer.panel.identity import identity_of
 from obgyn_slicer.panel.pictures import thumbnail
 from obgyn_slicer.panel.section import Section, show_node
-from obgyn_slicer.panel.who import identity_of
 from obgyn_slicer.panel.widgets import Widget, focus_by_click, refill, show_choice, tooltip
 from obgyn_slicer.services.study import StudyImage
 from obgyn_slicer.translation import translated

@@ -28,7 +28,7 @@ from obgyn_slicer.panel.settings import ExportSection, ReaderSection, RecordSect
 from obgyn_slicer.panel.steps import StepsSection
 from obgyn_slicer.panel.tools import ToolsSection
 from obgyn_slicer.panel.values import ValuesSection
-from obgyn_slicer.panel.who import WhoSection
+from obgyn_slicer.panel.who import WhoSection, WhoseLine
 from obgyn_slicer.panel.widgets import Layout, row
 from obgyn_slicer.panel.worklist import WorklistSection
 from obgyn_slicer.panel.worklist_bar import WorklistBar
@@ -67,7 +67,7 @@ class Panel:
         rows = self.rows
         self._add_main_tab()
         if rows.pregnancy:
-            self._add_tab(PREGNANCY_TAB, _("Pregnancy"), *rows.pregnancy)
+            self._add_tab(PREGNANCY_TAB, _("Pregnancy"), WhoseLine, *rows.pregnancy)
         self._add_tab(WORKLIST_TAB, _("Worklist"), WorklistSection)
         self._add_tab(MODELS_TAB, _("Models"), LearningSection, *rows.models)
         settings: Sections = (ReaderSection, *rows.settings, ExportSection, RecordSection)

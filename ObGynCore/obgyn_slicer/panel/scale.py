@@ -31,6 +31,7 @@ class ScaleSection(Section[MeasurementLogic]):
         self.fold = Fold("scaleFold", _("Set"))
         self._fill_fold()
         self._had_scale = True
+        self.session.workspace.image_closing.connect(self._forget_pixel)
         self.layout.addLayout(row(self.scale, self.fold.button, stretch=0))
         self.layout.addWidget(self.offers)
         self.layout.addWidget(self.fold.body)
@@ -51,6 +52,11 @@ class ScaleSection(Section[MeasurementLogic]):
         self.fold.layout.addLayout(
             row(pixel, self.across.widget, self.down.widget, typed, stretch=1)
         )
+
+    def _forget_pixel(self) -> None:
+        """It would pass for the next picture's own."""
+        self.across.show(None)
+        self.down.show(None)
 
     def _set_scale(self) -> None:
         self.logic.set_scale(self.across.value, self.down.value or None)

@@ -11,6 +11,7 @@ from obgyn.exports import case_file
 from obgyn.exports.registry import EXPORTERS
 from obgyn.files import printable
 from obgyn_slicer.logic import MeasurementLogic
+from obgyn_slicer.panel.frame import MAIN_TAB
 from obgyn_slicer.panel.section import Section
 from obgyn_slicer.panel.steps import choose_export_folder
 from obgyn_slicer.panel.widgets import caption, focus_by_click, grid, heading, note, quietly, row
@@ -24,6 +25,11 @@ class ReaderSection(Section[MeasurementLogic]):
         """Add the field."""
         self.reader = self.field("reader", self.logic.set_reader)
         self.layout.addLayout(row(caption(_("Reader")), self.reader.widget, stretch=1))
+        self.reader.widget.connect("returnPressed()", self._return_to_worklist)
+
+    def _return_to_worklist(self) -> None:
+        if self.logic.review.worklist:
+            self.frame.show_tab(MAIN_TAB)
 
     def refresh(self) -> None:
         """Show the name."""

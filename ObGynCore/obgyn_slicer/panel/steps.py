@@ -6,11 +6,14 @@ import math
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import PureWindowsPath
 
 import qt
+import slicer
 from slicer.i18n import tr as _
 
 from obgyn.exports.registry import EXPORTERS
+from obgyn.files import printable
 from obgyn.messages import Message, joined
 from obgyn_slicer.examination_logic import ExaminationLogic
 from obgyn_slicer.logic import MeasurementLogic
@@ -26,7 +29,13 @@ from obgyn_slicer.panel.widgets import (
     row,
     say,
 )
-from obgyn_slicer.services.steps import Step, next_step, possible_steps
+from obgyn_slicer.services.steps import (
+    Step,
+    next_step,
+    own_cases,
+    possible_steps,
+    unapproved_elsewhere,
+)
 from obgyn_slicer.tools.deciding import count_lapsed
 from obgyn_slicer.translation import translated
 
@@ -106,7 +115,7 @@ class StepsSection(Section[MeasurementLogic]):
     def _take_step(self) -> None:
         """The second click of a double click must not approve what nobody has seen."""
         now_s = time.monotonic()
-        is_double = now_s - self._last_click_s < qt.QApplication.doubleClickInterval() / 1000
+        is_double = now_s - self._last_click_s < slicer.app.doubleClickInterval / 1000
         if self._step and not is_double:
             self._actions[self._step]()
             self._last_click_s = time.monotonic()
@@ -119,15 +128,29 @@ class StepsSection(Section[MeasurementLogic]):
     def _sign(self) -> None:
         """The folder is asked for first, so that cancelling signs nothing."""
         assert isinstance(self.logic, ExaminationLogic)
-        if self._export_folder():
+        if self._may_approve_the_rest() and self._export_folder():
             self.logic.sign()
             self._leave_blank_image()
             self._export(_SIGNED_FORMAT)
 
+    def _may_approve_the_rest(self) -> bool:
+        """A signature also approves images that aren't in view, which she may never have seen."""
+        files = [PureWindowsPath(case.source.file) for case in unapproved_elsewhere(self.session)]
+        if not files:
+            return True
+        question = Message(
+            "Signing also approves these images, which nobody has approved yet: {names}. Sign?",
+            names=", ".join(dict.fromkeys(printable(file.name) for file in files)),
+        )
+        opened = self.session.workspace.opened
+        agrees = self.desktop.confirm(question)
+        self.require_still_open(opened)
+        return agrees
+
     def _leave_blank_image(self) -> None:
         """An export starts from a measured image."""
         if self.session.case.is_blank:
-            first = self.session.report().cases[0]
+            first = own_cases(self.session)[0]
             self.logic.study.show(first.source, first.task)
 
     def _export_folder(self) -> str:
@@ -140,6 +163,7 @@ class StepsSection(Section[MeasurementLogic]):
         folder = self._export_folder()
         if not folder:
             return
+        self.logic.sharing.work.status = ""  # The last export's success isn't this one's.
         formats = []
         for name in dict.fromkeys([*self.logic.destination.formats, *also]):
             if name in EXPORTERS and EXPORTERS[name].applies_to(self.session.task):

@@ -14,7 +14,6 @@ _MIDDLE_LIGHTNESS = 128
 _BOX = "padding: 3px; border-radius: 3px;"
 ALERT = f"QLabel {{ color: black; background: {ALERT_COLOUR}; {_BOX} }}"
 NOT_TAKEN = f"QLineEdit {{ color: black; background: {ALERT_COLOUR}; }}"
-HEADING = "QLabel { font-weight: bold; }"
 MAIN_BUTTON = (
     f"QPushButton {{ color: white; background: {_MAIN_COLOUR}; font-weight: bold; "
     "padding: 6px 14px; border: none; border-radius: 3px; }"

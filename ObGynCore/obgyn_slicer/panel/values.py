@@ -149,7 +149,7 @@ def _repeats(line: Line) -> Cell:
     if line.value.is_typed:
         return Cell(Message("typed"))
     if line.range_digits:
-        return Cell(line.range_digits)
+        return Cell(Message("range {range}", range=line.range_digits))
     readings = [each for each in line.readings if each.result.number is not None]
     if len(readings) <= 1:
         return _EMPTY

@@ -7,13 +7,11 @@ from pathlib import Path
 
 from slicer.i18n import tr as _
 
-from obgyn.files import printable
-from obgyn.messages import Message, joined
+from obgyn.messages import Message
 from obgyn.scans.formats import SUFFIXES
-from obgyn.scans.particulars import particulars_of
-from obgyn.scans.scan import Source
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.panel import style
+from obgyn_slicer.panel.identity import identity_of
 from obgyn_slicer.panel.section import Section
 from obgyn_slicer.panel.widgets import heading, note, quietly, row, say
 
@@ -71,13 +69,16 @@ class WhoSection(Section[MeasurementLogic]):
             self.regroup.text = _("Open this folder as separate images")
 
 
-def identity_of(source: Source) -> str:
-    """The patient and the study's date. A picture has only its file's name."""
-    particulars = particulars_of(source)
-    if particulars is None:
-        return Message("{file} (no patient is named)", file=printable(Path(source.file).name))
-    said = [particulars.name or Message("No name")]
-    if particulars.patient_id:
-        said.append(Message("ID {id}", id=particulars.patient_id))
-    said.append(particulars.study_date)
-    return joined(said, " · ")
+class WhoseLine(Section[MeasurementLogic]):
+    """The patient again, on a tab where her dates are typed."""
+
+    def build(self) -> None:
+        """Add the line."""
+        self.whose = heading(name="whose")
+        self.layout.addWidget(self.whose)
+
+    def refresh(self) -> None:
+        """Show who it is."""
+        super().refresh()
+        case = self.session.workspace.case
+        say(self.whose, identity_of(case.source) if case else "")

@@ -41,7 +41,9 @@ def caption(text: str) -> Widget:
 def heading(text: str = "", name: str = "") -> Widget:
     """A label in bold."""
     widget = label(text, name)
-    widget.styleSheet = style.HEADING
+    font = widget.font  # With a style sheet, it would keep its colour when the theme changes.
+    font.setBold(True)
+    widget.setFont(font)
     return widget
 
 

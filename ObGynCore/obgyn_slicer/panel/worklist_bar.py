@@ -44,12 +44,13 @@ class WorklistBar(Section[MeasurementLogic]):
         return self.button(name, f"{text} ({key})", partial(step, wait=False))
 
     def _bind(self, key: str, step: Callable[..., None]) -> None:
-        """A held key doesn't repeat, so it can't approve cases unseen."""
+        """Nothing is decided unseen: a held key doesn't repeat, and acts only on the main tab."""
 
         def take_step() -> None:
-            if self.frame.tab != MAIN_TAB:
+            if self.frame.tab == MAIN_TAB:
+                step(wait=False)
+            else:
                 self.frame.show_tab(MAIN_TAB)
-            step(wait=False)
 
         self._shortcuts.append(self.frame.shortcut(key, take_step))
 

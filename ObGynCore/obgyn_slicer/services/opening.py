@@ -11,6 +11,7 @@ from typing import TypeVar
 from obgyn.cases.case import Case
 from obgyn.cases.history import History
 from obgyn.errors import DocumentError, MissingPackage, ObGynError, ScanError
+from obgyn.files import printable
 from obgyn.messages import Message
 from obgyn.progress import Progress
 from obgyn.record.matching import Match, confirmed_on, match
@@ -45,7 +46,13 @@ def open_path(session: Session, path: Path, wait: bool) -> Node:
     record = own_keeper().record
 
     def read(progress: Progress) -> Decoded:
-        return _decoded(task.inputs.open(Input(path)), record, progress)
+        try:
+            return _decoded(task.inputs.open(Input(path)), record, progress)
+        except ScanError as error:  # It is said above the scan that stays open.
+            if path.name in str(error):
+                raise
+            said = Message("{name}: {failure}", name=printable(path.name), failure=error)
+            raise type(error)(said) from error
 
     return _read(session, read, _show_scan, wait)
 

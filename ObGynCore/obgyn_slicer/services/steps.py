@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from enum import StrEnum
 
+from obgyn.cases.case import Case
 from obgyn.errors import Refusal
 from obgyn.study.summary import Status
 from obgyn_slicer.services.study import Study
@@ -49,11 +50,26 @@ def possible_steps(session: Session, study: Study) -> set[Step]:
     if study.next_to_check():
         steps.add(Step.NEXT_IMAGE)
     examination = session.reporting.examination()
-    if examination and not examination.signature and session.report().summaries:
+    can_export = not case.is_blank or bool(own_cases(session))
+    if examination and not examination.signature and session.report().summaries and can_export:
         steps.add(Step.SIGN)
     if case.is_blank:
         return steps | {Step.DRAW}
     return steps | _decisions(session) | set(_SHARING)
+
+
+def own_cases(session: Session) -> list[Case]:
+    """Those of the report that this module can show."""
+    return [case for case in session.report().cases if case.task in session.tasks]
+
+
+def unapproved_elsewhere(session: Session) -> list[Case]:
+    """The cases, other than the open one, that signing would be the first to approve."""
+    cases = []
+    for case in session.report().cases:
+        if not (case.is_decided or case.is_blank or session.is_open(case)):
+            cases.append(case)
+    return cases
 
 
 def _decisions(session: Session) -> set[Step]:
