@@ -158,3 +158,10 @@ def test_the_name_and_the_notes_follow_a_change_of_theme(drawn):
     for name in ("who", "caveat"):
         label = drawn.frame.findChild(QtWidgets.QLabel, name)
         assert label.palette().color(QtGui.QPalette.WindowText).lightness() > 128
+
+
+def test_a_weights_range_does_not_read_as_two_repeats(drawn, tmp_path):
+    for number, (task, mm) in enumerate([("abdomen", 150), ("femur", 33)], 2):
+        drawn.logic.open(write_scan(tmp_path / f"{task}.dcm", number))
+        draw(drawn.logic, task, mm)
+    assert drawn.values()["EFW"]["Repeats"].startswith("range ")
