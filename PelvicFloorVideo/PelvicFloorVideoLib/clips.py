@@ -9,7 +9,12 @@ from obgyn.errors import ObGynError
 from obgyn.messages import Message
 from obgyn.results.findings import Phase
 from obgyn.tasks.pelvic_floor.editor import confirmed, edited_shapes
-from obgyn.tasks.pelvic_floor.manoeuvre import phase_frame, with_phase_frame, with_phases_freed
+from obgyn.tasks.pelvic_floor.manoeuvre import (
+    phase_frame,
+    with_phase_frame,
+    with_phases_found,
+    with_phases_freed,
+)
 from obgyn.tasks.pelvic_floor.parts import TRACKED_LANDMARKS, PelvicFloorOptions
 from obgyn_slicer.session import Session
 from obgyn_slicer.tools import proposing
@@ -52,14 +57,18 @@ def find_phases(session: Session) -> None:
 
 
 def confirm_frame(session: Session, names: Sequence[str]) -> None:
-    """Vouch for shapes of the frame in view, or for all of it. Its landmarks carry from there."""
+    """Vouch for shapes of the frame in view, or for all of it.
+
+    A landmark that had been lost there is followed again from there.
+    """
     frame = session.frame
-    case = confirmed(session.settled(), frame, *names)
-    landmarks = []
+    before = session.settled()
+    lost = []
     for landmark, organ in TRACKED_LANDMARKS.items():
-        if not names or landmark in names or organ in names:
-            landmarks.append(landmark)
-    session.edit(case, frame, *landmarks)
+        is_named = not names or landmark in names or organ in names
+        if is_named and landmark not in before.drawing(frame):
+            lost.append(landmark)
+    session.edit(with_phases_found(confirmed(before, frame, *names)), frame, *lost)
 
 
 def go_to_phase(session: Session, phase: str) -> None:

@@ -164,7 +164,11 @@ def test_a_break_is_doubted_until_both_landmarks_are_seen_to(pictures):
     case = nudged(case, scan, 0, "rectum", (3, 0))
     assert "neck could not be followed" in result(case).note
 
-    case = confirmed(case, case.options.peak_frame, NECK, ORIGIN)
+    peak = case.options.peak_frame
+    case = confirmed(case, peak, NECK, ORIGIN)
+    for name in (NECK, ORIGIN):
+        case = TASK.editor.settle(case, scan, peak, name)
+    assert case.shapes[0][ORIGIN] == case.proposal.shapes[0][ORIGIN]
     assert "could not be followed" not in result(case).note
 
 

@@ -71,10 +71,17 @@ def _carried(case: Case, scan: Scan, name: str, progress: Progress) -> dict[int,
     anchors = _anchors(case, name)
     if not anchors:
         return _as_proposed(case, name)
+    is_bone = name == ORIGIN
+    tracks = {}
+    for key, points in anchors.items():
+        tracks[key] = followed(case, scan, key, points, is_bone, progress)
+    for rest, points in _models_anchor(case, name, list(anchors)).items():
+        # The symphysis doesn't move with a strain, so a correction holds as far as it reaches.
+        if not (is_bone and any(rest in track.sure for track in tracks.values())):
+            anchors[rest] = points
+            tracks[rest] = followed(case, scan, rest, points, is_bone, progress)
+
     keys = sorted(anchors)
-    tracks = {
-        key: followed(case, scan, key, anchors[key], name == ORIGIN, progress) for key in keys
-    }
     carried: dict[int, Shape] = {key: Point.of(anchors[key]) for key in keys}
     for frame in set(range(case.source.frames)) - anchors.keys():
         after = bisect_left(keys, frame)
@@ -94,23 +101,23 @@ def _carried(case: Case, scan: Scan, name: str, progress: Progress) -> dict[int,
 
 
 def _anchors(case: Case, name: str) -> dict[int, Floats]:
-    """Where a landmark is known: from the user, and at rest from the model until she corrects that.
-
-    So moving the neck on Valsalva changes the descent. The symphysis doesn't move with a strain, so
-    a correction of it holds for the whole clip.
-    """
+    """Where the user has placed or confirmed a landmark, or the outline that gives it."""
     anchors = {}
     for key in own_frames(case, name, TRACKED_LANDMARKS[name]):
         landmark = landmarks(case, key).get(name)
         if landmark:
             anchors[key] = landmark.array
-    rest = held_rest_frame(case, list(anchors)) if name != ORIGIN else None
-    if rest is not None and case.proposal:
-        proposed = replace(case, shapes=case.proposal.shapes, key_frames={})
-        at_rest = landmarks(proposed, rest).get(name)
-        if at_rest:
-            anchors[rest] = at_rest.array
     return anchors
+
+
+def _models_anchor(case: Case, name: str, keys: list[int]) -> dict[int, Floats]:
+    """The model's landmark at rest, if the user has seen to it only in a strain."""
+    rest = held_rest_frame(case, keys)
+    if rest is None or case.proposal is None or TRACKED_LANDMARKS[name] not in case.drawing(rest):
+        return {}
+    proposed = replace(case, shapes=case.proposal.shapes, key_frames={})
+    at_rest = landmarks(proposed, rest).get(name)
+    return {rest: at_rest.array} if at_rest else {}
 
 
 def _as_proposed(case: Case, name: str) -> dict[int, Shape]:
