@@ -18,7 +18,9 @@ from obgyn_slicer.panel.identity import identity_of
 from obgyn_slicer.panel.pictures import thumbnail
 from obgyn_slicer.panel.section import Section, show_node
 from obgyn_slicer.panel.widgets import Widget, focus_by_click, refill, show_choice, tooltip
+from obgyn_slicer.scene.nodes import Node
 from obgyn_slicer.services.study import StudyImage
+from obgyn_slicer.tools.selecting import select_in_background
 from obgyn_slicer.translation import translated
 
 _MARKS = {
@@ -40,9 +42,13 @@ class ImageChoice(Section[MeasurementLogic]):
 
     def build(self) -> None:
         """Add the list."""
-        self.selector = self.volume_selector("image", self.logic.select)
+        self.selector = self.volume_selector("image", self._select)
         self.selector.toolTip = _("The scene's images")
         self.layout.addWidget(self.selector)
+
+    def _select(self, node: Node) -> None:
+        presence = self.session.workspace.presence
+        select_in_background(self.session, node, lambda: presence.is_entered)
 
     def refresh(self) -> None:
         """Show the selected one."""
