@@ -26,6 +26,8 @@ _SETTLING_MS = 2000
 """Slicer has drawn its window by then, and the user has yet to find a module. Chosen by hand."""
 _NEEDED_BY_PANELS = ("obgyn.tasks.registry", "obgyn.exports.registry", "obgyn.review.worklist")
 """These import nearly all the rest, and neither Qt nor VTK."""
+_running: list[object] = []
+"""A job that nothing refers to could be collected while its timer runs."""
 
 
 class ObGynCore(ScriptedLoadableModule):
@@ -110,9 +112,14 @@ def _import_ahead() -> None:
         for index, name in enumerate(_NEEDED_BY_PANELS):
             progress(index / len(_NEEDED_BY_PANELS))
             import_module(name)
+
+    def done(future: Future[None]) -> None:
+        _running.remove(job)
+        future.result()
         gc.collect()  # So many new objects make a full collection due. Better now than then.
 
-    Job(QtEventLoop(), load, Future.result)
+    job = Job(QtEventLoop(), load, done)
+    _running.append(job)
 
 
 def register_samples() -> None:

@@ -1,5 +1,6 @@
 """Nothing that the extension installs or logs can hurt Slicer or a patient."""
 
+import gc
 import importlib.metadata
 import logging
 import platform
@@ -207,3 +208,17 @@ def test_one_dialog_takes_a_file_or_a_folder(desktop, slicer_desktop, tmp_path):
     for chosen in (str(file), str(tmp_path), ""):
         desktop.chosen_path = chosen
         assert slicer_desktop.choose_file_or_folder("Open", ["DICOM (*.dcm)"]) == chosen
+
+
+def test_the_import_at_slicers_start_survives_a_collection_on_another_thread(desktop):
+    core = desktop.register("ObGynCore")
+    core._import_ahead()
+    for thread in threading.enumerate():
+        if thread.name == "obgyn":
+            thread.join()
+    collector = threading.Thread(target=gc.collect)
+    collector.start()
+    collector.join()
+    while core._running:
+        slicer.app.processEvents(QtCore.QEventLoop.WaitForMoreEvents)
+    assert "obgyn.review.worklist" in sys.modules
