@@ -213,7 +213,6 @@ def test_a_worklist_shows_its_cases_and_ends_on_its_summary(listed):
         "3.  scan2 — skipped",
         "4.  scan3 — waiting",
     ]
-    listed.reveal(listed.find("who"))
     listed.key("A")
     summary = listed.find("worklistCounts")
     assert summary.isVisible()

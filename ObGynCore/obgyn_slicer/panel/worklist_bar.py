@@ -44,15 +44,22 @@ class WorklistBar(Section[MeasurementLogic]):
         return self.button(name, f"{text} ({key})", partial(step, wait=False))
 
     def _bind(self, key: str, step: Callable[..., None]) -> None:
-        """Nothing is decided unseen: a held key doesn't repeat, and acts only on the main tab."""
+        """A held key doesn't repeat, so it can't approve cases unseen."""
 
         def take_step() -> None:
-            if self.frame.tab == MAIN_TAB:
+            is_meant = self._is_reviewing()
+            self.frame.show_tab(MAIN_TAB)
+            if is_meant:
                 step(wait=False)
-            else:
-                self.frame.show_tab(MAIN_TAB)
 
         self._shortcuts.append(self.frame.shortcut(key, take_step))
+
+    def _is_reviewing(self) -> bool:
+        """At the summary, a key may be one too many. Among the dates, it may be stray typing."""
+        worklist = self.logic.review.worklist
+        if self.frame.tab == WORKLIST_TAB:
+            return worklist is not None and not worklist.finished
+        return self.frame.tab == MAIN_TAB
 
     def _follow_worklist(self) -> None:
         """The keys work only with a list, and its summary comes to the front at its end."""
