@@ -46,6 +46,11 @@ _OTHER_LENGTHS = _Limits(38, 38)
 """The widest limit, for a length that has none."""
 
 
+def observers_limit_percent(size: Biometry) -> float:
+    """How far two observers' values of a size may differ, in per cent of their mean."""
+    return _LIMITS[size].check
+
+
 def _spread(results: Sequence[Result]) -> float:
     values = [result.mm for result in results if result.mm is not None]
     return 100 * (max(values) - min(values)) / fmean(values)
@@ -63,6 +68,13 @@ def agreement_of(results: Sequence[Result]) -> Agreement:
     if spread > limits.withhold:
         return Agreement.NONE
     return Agreement.POOR if spread > limits.check else Agreement.GOOD
+
+
+def would_matter(other: Result, counting: Sequence[Result]) -> bool:
+    """Whether a repeat that is left out disagrees with those that count, or would replace them."""
+    if other.quantity.repeats is Repeats.LARGEST and other.mm is not None:
+        return all(other.mm > result.mm for result in counting if result.mm is not None)
+    return any(agreement_of([other, result]) is not Agreement.GOOD for result in counting)
 
 
 def question_about(results: Sequence[Result]) -> Question:

@@ -39,6 +39,12 @@ _ACOG = Message(
 _NO_CENTILES = Message("This scan sets the date, so its sizes have no centiles.")
 _CONSIDER_GROWTH = Message("Established dates stand: consider growth.")
 _LATE = Message("This late, redating can hide growth restriction.")
+_WELL_DATED_BEFORE_DAYS = 22 * 7
+"""With no scan before this age, a pregnancy is suboptimally dated (ACOG 700)."""
+_POORLY_DATED = Message(
+    "A date from a scan at 22 weeks or later is uncertain, and can hide growth restriction "
+    "(ACOG 700)."
+)
 
 
 def due_date(pregnancy: Pregnancy) -> date | None:
@@ -143,6 +149,8 @@ def _said_of_due_date(pregnancy: Pregnancy, dating: Dating) -> tuple[Note, ...]:
         said.append(Message("Reason: {reason}.", reason=dating.reason.removesuffix(".")))
     if pregnancy.is_dated_today:
         said.append(_NO_CENTILES)
+    if dating.scan and round(dating.scan.age_days) >= _WELL_DATED_BEFORE_DAYS:
+        said.append(_POORLY_DATED)
     return notes(*said, *pregnancy.notes)
 
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
-from obgyn.cases.facts import DateBy
+from obgyn.cases.facts import DateBy, Facts
 from obgyn.errors import OutOfRange
 from obgyn.messages import Message, joined
 from obgyn.references import dates
@@ -77,6 +77,18 @@ def _is_loose(dating: Dating) -> bool:
     return dating.is_unconfirmed_period or dating.is_provisional
 
 
+def _with_late_period(dating: Dating, period: Dating) -> Dating:
+    """The first dating scan judges a period as it would have at the time. A given date stands."""
+    scan = dating.scan or dating.confirmed_by
+    if scan is None or dating.is_chosen:
+        return dating
+    if not Comparison(scan, period.on(scan.day)).is_past_limit:
+        return replace(period, confirmed_by=scan)
+    if dating.scan:
+        return replace(dating, replaces_period=True)
+    return replace(by_scan(scan).on(dating.day), replaces_period=True, is_approved=scan.is_approved)
+
+
 @dataclass
 class Course:
     """The dating as the visits so far leave it. Give it each visit in turn."""
@@ -116,7 +128,7 @@ class Course:
         period = self._period_of(visit, is_needed=given is None)
         before = self._advance(visit.day)
         if period:
-            self._take_period(period, is_typed=visit.facts.lmp is not None)
+            self._take_period(period, visit.facts, is_today=signed is None)
         if given:
             self._take_given(given, visit.facts.reason or "")
         if scan and self.dating:
@@ -145,8 +157,9 @@ class Course:
             return visit.facts.period(visit.study_date, visit.scanners_period)
         return None
 
-    def _take_period(self, period: Dating, is_typed: bool) -> None:
+    def _take_period(self, period: Dating, facts: Facts, is_today: bool) -> None:
         """A scanner's date never replaces one that is known, or moves one that was reported."""
+        is_typed = facts.lmp is not None
         known = self.period
         if known and (known.days == period.days or not is_typed):
             return
@@ -157,21 +170,35 @@ class Course:
             return
         is_fixed = self._is_signed if is_typed else bool(self.reported)
         if dating.scan and known is None and not dating.is_chosen and not is_fixed:
-            self.dating = self._with_late_period(dating, dating.scan, period)
-        elif is_typed and not period.agrees_with(dating):
-            note = Message(
-                "The last period of {day} was entered after the due date was set, and doesn't "
-                "move it.",
-                day=first_day(period),
+            self.is_settled = False
+            self.dating = _with_late_period(dating, period)
+        elif is_typed and not period.agrees_with(dating) and facts.date_by != DateBy.PERIOD:
+            is_decided = bool(
+                facts.date_by or facts.ga_days or facts.due_date or facts.transfer_date
             )
-            self.notes.append(note)
+            corrected = dating if is_decided else _with_late_period(dating, period)
+            if facts.reason and not corrected.agrees_with(dating):
+                self.dating = corrected
+            else:
+                self._pass_over(period, dating, corrected if is_today else dating)
+                if dating.source is DatingSource.LAST_PERIOD:
+                    self.period = known  # A report by the last period must name that one.
 
-    def _with_late_period(self, dating: Dating, scan: DatingScan, period: Dating) -> Dating:
-        """The scan that gave the date judges the period, as it would have at the time."""
-        self.is_settled = False
-        if Comparison(scan, period.on(scan.day)).is_past_limit:
-            return replace(dating, replaces_period=True)
-        return replace(period, confirmed_by=scan)
+    def _pass_over(self, period: Dating, dating: Dating, with_reason: Dating) -> None:
+        """Say that a last period doesn't move the date, and ask for a reason if that would."""
+        note = Message(
+            "The last period of {day} was entered after the due date was set, and doesn't move it.",
+            day=first_day(period),
+        )
+        self.notes.append(note)
+        if not with_reason.agrees_with(dating):
+            text = Message(
+                "With the last period of {day}, the due date would be {due}. To change it, give a "
+                "reason.",
+                day=first_day(period),
+                due=with_reason.due_date,
+            )
+            self.questions.append(Question(Topic.REASON, text, blocks_signing=False))
 
     def _take_given(self, given: Dating, reason: str) -> None:
         dating = self.dating

@@ -159,7 +159,9 @@ class Examination:
     @cached_property
     def questions(self) -> tuple[Question, ...]:
         """The open ones. A signature answers those that only ask for a second look."""
-        return () if self.signature else (*self.observed.questions, *self.pregnancy.questions)
+        if self.signature:
+            return ()
+        return (*self.observed.questions, *self.gathered.displaced, *self.pregnancy.questions)
 
     @cached_property
     def portable(self) -> Entered:

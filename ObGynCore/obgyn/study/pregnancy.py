@@ -16,6 +16,7 @@ from obgyn.errors import OutOfRange
 from obgyn.messages import Message
 from obgyn.references.choice import Charts
 from obgyn.references.dates import Dating, DatingSource
+from obgyn.study import follow_up
 from obgyn.study.dating import Comparison, Course, DatingChange, first_day
 from obgyn.study.dating_scans import dating_scan
 from obgyn.study.questions import Question, Topic
@@ -257,21 +258,6 @@ class _Walk:
             former=course.former(),
             comparison=course.comparison,
             is_settled=course.is_settled,
-            notes=(*self.notes, *course.notes),
-            questions=(*questions, *_missing_twins(today, earlier)),
+            notes=(*self.notes, *course.notes, *follow_up.lost_twins(today, earlier)),
+            questions=(*questions, *follow_up.questions(today, earlier)),
         )
-
-
-def _missing_twins(today: Visit, earlier: Sequence[Visit]) -> list[Question]:
-    """An image that nobody has labelled counts for the first twin."""
-    living: set[str] = set()
-    for visit in earlier:
-        living = living.difference(visit.fetuses).union(visit.living)
-    questions = []
-    for fetus in sorted(living.difference(today.fetuses)) if today.fetuses else ():
-        text = Message(
-            "Fetus {fetus} of the earlier visits has no value today. Is each image labelled?",
-            fetus=fetus,
-        )
-        questions.append(Question(Topic.MISSING_TWIN, text, fetus, blocks_signing=False))
-    return questions

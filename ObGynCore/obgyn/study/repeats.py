@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import PureWindowsPath
 from statistics import fmean
 from typing import NamedTuple
 
@@ -14,9 +15,9 @@ from obgyn.results.findings import Note
 from obgyn.results.quantity import Quantity, Repeats
 from obgyn.results.result import Picture, Result, Role
 from obgyn.study import typed
-from obgyn.study.agreement import Agreement, agreement_of, question_about
+from obgyn.study.agreement import Agreement, agreement_of, question_about, would_matter
 from obgyn.study.entered import Entered
-from obgyn.study.questions import Question
+from obgyn.study.questions import Question, Topic
 from obgyn.tasks.registry import TASKS
 
 
@@ -59,6 +60,8 @@ class Gathered:
     questions: tuple[Question, ...] = ()
     without_value: tuple[Reading, ...] = ()
     """A reading of each case that counts, has shapes, and gives no value at all."""
+    displaced: tuple[Question, ...] = ()
+    """About each unapproved image that says something else than the approved ones."""
 
 
 class _Subject(NamedTuple):
@@ -98,7 +101,32 @@ def gather(cases: Iterable[Case], entered: Entered) -> Gathered:
         values = [reading.result.value for reading in readings[id(case)]]
         if case.shapes and set(values) == {None}:
             without_value.append(readings[id(case)][0])
-    return Gathered(counted, by_fetus, tuple(dict.fromkeys(questions)), tuple(without_value))
+    displaced: dict[int, Question] = {}
+    for subject, own in by_subject.items():
+        if not subject.quantity.is_secondary and subject not in typed_values:
+            for reading in _displaced(own, repeats[subject]):
+                displaced.setdefault(id(reading.case), _question_about_displaced(reading))
+    asked = tuple(dict.fromkeys(questions))
+    return Gathered(counted, by_fetus, asked, tuple(without_value), tuple(displaced.values()))
+
+
+def _displaced(readings: Sequence[Reading], standing: Sequence[Reading]) -> list[Reading]:
+    """The unapproved repeats that are left out, and that a signer must not overlook."""
+    pictures = {reading.picture for reading in standing}
+    left_out = [reading for reading in _usable(readings) if reading.picture not in pictures]
+    return [reading for reading in left_out if would_matter(reading.result, _counting(standing))]
+
+
+def _question_about_displaced(reading: Reading) -> Question:
+    result = reading.result
+    text = Message(
+        "{name} gives another {title}, {value}, and is left out as it isn't approved. Approve it, "
+        "reject it, or label it as a twin's.",
+        name=PureWindowsPath(reading.case.source.file).name,
+        title=result.quantity.title,
+        value=result.text(),
+    )
+    return Question(Topic.UNAPPROVED_REPEAT, text, result.fetus, result.quantity)
 
 
 def _quantities() -> list[Quantity]:

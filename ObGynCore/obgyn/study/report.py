@@ -21,6 +21,7 @@ from obgyn.study import growth_charts, remarks
 from obgyn.study.entered import Entered
 from obgyn.study.examination import Examination
 from obgyn.study.lines import Line, lines_of, rows_of_image
+from obgyn.study.questions import Question
 from obgyn.study.repeats import Row
 from obgyn.study.summary import LAPSED, Status, Summary, summarise
 from obgyn.tasks.registry import TASKS
@@ -265,7 +266,7 @@ class Report:
 
     def cautions(self) -> list[str]:
         """The open questions, and those remarks that a reader mustn't miss."""
-        lines = self.open_questions()
+        lines = [question.in_words(self.names_fetuses) for question in self.doubts]
         for summary in self.summaries:
             lines += *summary.doubts, summary.task.caveat
         return list(dict.fromkeys(filter(None, lines)))
@@ -274,7 +275,14 @@ class Report:
         """What the examination asks of the clinician."""
         if self.examination is None:
             return []
-        return [question.text for question in self.examination.questions]
+        return [question.in_words(self.names_fetuses) for question in self.examination.questions]
+
+    @property
+    def doubts(self) -> list[Question]:
+        """The open questions, and those on repeats that were signed although they agree poorly."""
+        if self.examination is None:
+            return []
+        return [*self.examination.questions, *self.examination.gathered.questions]
 
     def outcome(self, fetus: str) -> Message:
         """That a fetus has no finding, and what wasn't assessed. Silence would read as health."""

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from obgyn.cases.case import Case
 from obgyn.record.folder import FolderRecord
+from obgyn.record.matching import on_scan
 from obgyn.record.merging import latest_cases
 from obgyn.study.entered import Entered
+from obgyn.study.examination import Examination
 from obgyn_slicer.scene import copies, examinations
 
 
@@ -18,13 +20,16 @@ class FolderWork:
     """An approval mustn't pass for the last word where its folder has another."""
 
     cases: Sequence[Case] = ()
-    """Other decisions, and later revisions."""
+    """Other decisions, later revisions, and the rest of the examination."""
     entries: Mapping[str, Entered] = field(default_factory=dict)
     """By their examination's key."""
 
     @classmethod
-    def read(cls, folder: Path, cases: Sequence[Case]) -> FolderWork:
-        """On any thread, find what a folder and its worklists add to a report's cases."""
+    def read(cls, folder: Path, cases: Sequence[Case], whole: bool = False) -> FolderWork:
+        """On any thread, find what a folder and its worklists add to a report's cases.
+
+        With `whole`, that includes the work on the other images of their examination.
+        """
         from obgyn.batch.showing import copies_of, examination_of
 
         record = FolderRecord(folder, work_only=True)
@@ -37,6 +42,8 @@ class FolderWork:
         examination = examination_of(record, cases[0])
         if examination is None:
             return cls(others)
+        if whole:
+            others += _rest_of(examination, cases, record)
         return cls(others, {examination.key: examination.portable})
 
     def take_in(self) -> None:
@@ -48,3 +55,16 @@ class FolderWork:
                 examinations.put_in_scene(key, entered)
         for case in self.cases:
             copies.take_in(case)
+
+
+def _rest_of(examination: Examination, cases: Sequence[Case], record: FolderRecord) -> list[Case]:
+    """The work on its other images. One image alone would hide the findings of the rest."""
+    rest = []
+    for other in copies.decisions_in(examination.cases):
+        is_given = any(
+            case.task == other.task and case.source.same_scan(other.source) for case in cases
+        )
+        if other.has_user_work and not is_given:
+            scan = record.scan_of(other)
+            rest.append(on_scan(other, scan) if scan else other)
+    return rest

@@ -83,8 +83,9 @@ def reader_of(path: Path) -> Callable[[Progress], StoredWork]:
                 work = replace(work, entered=StoredExamination.read(beside).entered)
         except DocumentError as error:
             work = replace(work, problem=str(error))
-        if found.decoded and found.case.is_decided and reader_folders(path.parent):
-            return _with_folder(work, path.parent)
+        is_shared = beside.exists() or bool(reader_folders(path.parent))
+        if found.decoded and found.case.is_decided and is_shared:
+            return _with_folder(work, path.parent, whole=beside.exists())
         return work
 
     if _is_case_file(path):
@@ -109,12 +110,12 @@ def _is_case_file(path: Path) -> bool:
     return path.suffix.lower() == ".json"
 
 
-def _with_folder(work: StoredWork, folder: Path) -> StoredWork:
+def _with_folder(work: StoredWork, folder: Path, whole: bool = False) -> StoredWork:
     cases = []
     for case, decoded in work.cases:
         cases.append(on_scan(case, decoded.scan) if decoded else case)
     try:
-        return replace(work, of_folder=FolderWork.read(folder, cases))
+        return replace(work, of_folder=FolderWork.read(folder, cases, whole))
     except DocumentError as error:
         return replace(work, problem=str(error))
 

@@ -158,7 +158,7 @@ def _is_of_the_method(result: Result) -> bool:
 
 def _notes(report: Report, is_wanted: Callable[[Result], bool]) -> list[str]:
     """The notes on some values. Those on the dates, and the questions, stand above."""
-    cautions = report.cautions()
+    cautions = [*report.cautions(), *(question.text for question in report.doubts)]
     by_fetus = {}
     for fetus in report.fetuses:
         results = []

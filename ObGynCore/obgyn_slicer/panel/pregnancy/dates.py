@@ -11,6 +11,7 @@ from obgyn.cases.facts import DATING_DECISIONS
 from obgyn.messages import Message
 from obgyn.references.dates import DatingSource
 from obgyn.study.examination import Examination
+from obgyn.study.questions import Topic
 from obgyn_slicer.examination_logic import ExaminationLogic
 from obgyn_slicer.panel.pregnancy.overview import dating_in_words
 from obgyn_slicer.panel.section import Section
@@ -91,7 +92,7 @@ class DatesSection(Section[ExaminationLogic]):
         waiting = [field for field in (self.age, self.due_date, self.transfer) if field.is_waiting]
         if waiting:
             waiting[0].retry()
-        elif _has_decision(self.logic.examination()):
+        elif _takes_reason(self.logic.examination()):
             self.logic.set_examination(reason=text or None)
 
     def _date_by_scan(self) -> None:
@@ -132,11 +133,22 @@ class DatesSection(Section[ExaminationLogic]):
         self.by_period.visible = may_take_period
         self.take_back.visible = _has_decision(examination)
         needs_reason = pregnancy.is_settled or may_take_scan or may_take_period
-        self.reason_row.visible = needs_reason or bool(examination.facts.reason)
+        self.reason_row.visible = (
+            needs_reason or _asks_why(examination) or bool(examination.facts.reason)
+        )
 
 
 def _has_decision(examination: Examination) -> bool:
     return any(name in examination.facts.stored() for name in DATING_DECISIONS)
+
+
+def _asks_why(examination: Examination) -> bool:
+    return any(question.topic is Topic.REASON for question in examination.questions)
+
+
+def _takes_reason(examination: Examination) -> bool:
+    """Otherwise a reason waits in its field for the date that it is about."""
+    return _has_decision(examination) or _asks_why(examination)
 
 
 def _history(examination: Examination) -> list[Message]:

@@ -127,7 +127,7 @@ class QuestionsSection(Section[ExaminationLogic]):
         questions = examination.questions if examination else ()
         conclusion = examination.conclusion if examination else ""
         self.widget.visible = bool(questions or conclusion)
-        say(self.questions, *(question.text for question in questions))
+        say(self.questions, *(self.session.report().open_questions() if questions else ()))
         say(self.conclusion, Message("Conclusion: {text}", text=conclusion) if conclusion else "")
         self._offer_repeats(examination)
         if examination is None:
