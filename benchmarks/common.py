@@ -73,6 +73,11 @@ def value(case: Case | None, name: str) -> float:
     return np.nan
 
 
+def is_doubted(case: Case | None) -> bool:
+    """Whether a proposal asks for review."""
+    return bool(case and case.proposal and case.proposal.doubts)
+
+
 def cyst_images(data: Path) -> list[Path]:
     """The pictures of ovarian cysts: fluid spaces with true outlines, and no fetus."""
     return sorted((data / "cysts" / "images").iterdir())
@@ -119,6 +124,12 @@ def ms(time_s: float) -> str:
 def dice(one: np.ndarray, other: np.ndarray) -> float:
     """The overlap of two masks, from 0 to 1."""
     return float(2 * (one & other).sum() / max(1, one.sum() + other.sum()))
+
+
+def slope(true_mm: ArrayLike, found_mm: ArrayLike) -> float:
+    """The slope of measured against true, by least squares, leaving out refusals."""
+    is_measured = np.isfinite(found_mm)
+    return np.polyfit(np.array(true_mm)[is_measured], np.array(found_mm)[is_measured], 1)[0]
 
 
 def spread(values: ArrayLike, decimals: int = 2) -> str:

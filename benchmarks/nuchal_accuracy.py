@@ -10,7 +10,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from common import cyst_images, marked_point, parser, run, scan_of, share, table, value
+from common import (
+    cyst_images,
+    is_doubted,
+    marked_point,
+    parser,
+    run,
+    scan_of,
+    share,
+    slope,
+    table,
+    value,
+)
 from obgyn.cases.hint import Hint
 from obgyn.errors import Refusal
 from obgyn.geometry.shapes import Box, Floats, Pixels, Ruler, within
@@ -42,6 +53,15 @@ COURSE_REACH_PX = 40
 CLOSE_MM = 0.3
 CLOSE_SHARE = 0.08
 """A widened band is measured closely when the error is below either of these."""
+BULGE_MM = 6.5
+BULGE_REACH_MM = 12
+"""A bulge falls to a third of its height this far from the calipers."""
+SHRUNK_ZOOM = 0.4
+GROSS_ERROR_MM = 0.4
+"""A larger error should come with a doubt."""
+AMNION_GAP_MM = 1.2
+FADED_SKIN_SHARE = 0.4
+"""A simulated amnion lies that far beyond the skin, which keeps this share of its brightness."""
 ERASING_MARGIN_PX = 8
 ERASING_BLUR_PX = (91, 91)
 """A landmark is erased by this blur, within its box and that margin."""
@@ -148,6 +168,27 @@ def error_row(method: str, errors_mm: Floats) -> list[str]:
     ]
 
 
+def doubts_row(name: str, readings: list[Reading], hint: Hint) -> list[str]:
+    """One row of the doubts' table."""
+    doubted = []
+    errors_mm = []
+    for reading in readings:
+        case = run("nuchal", reading.frame, reading.spacing_mm, hint)
+        doubted.append(is_doubted(case))
+        errors_mm.append(value(case, "NT") - reading.nt_mm)
+    is_gross = np.abs(errors_mm) > GROSS_ERROR_MM
+    return [name, share(doubted), share(is_gross), share(is_gross & ~np.array(doubted))]
+
+
+def doubts_report(readings: list[Reading], hint: Hint) -> None:
+    """Print how many gross errors come with no doubt."""
+    rows = [
+        doubts_row("As they are", readings, hint),
+        doubts_row("A faint skin, a bright amnion", list(map(with_amnion, readings)), hint),
+    ]
+    table(["Images", "Doubted", f"Off by over {GROSS_ERROR_MM} mm", "And not doubted"], rows)
+
+
 def band_course(reading: Reading) -> Floats:
     """The row, in each column, of the middle of the band through the sonographer's calipers."""
     height, width = reading.frame.shape
@@ -160,18 +201,20 @@ def band_course(reading: Reading) -> Floats:
     return course + (y - course[round(x)])
 
 
-def widened(reading: Reading, to_mm: float) -> Reading:
-    """Stretch the band along its whole length, and push the skin and all below it down.
+def widened(reading: Reading, to_mm: float, reach_mm: float = np.inf) -> Reading:
+    """Stretch the band, and push the skin and all below it down.
 
-    It shares no code with the warp that is used in training.
+    With a reach, it is a bulge around the calipers. It shares no code with training's warp.
     """
     height, width = reading.frame.shape
     across = reading.calipers[1] - reading.calipers[0]
     extra_px = (to_mm - reading.nt_mm) / reading.spacing_mm
-    extra_rows = extra_px * np.hypot(*across) / across[1]
+    most_rows = extra_px * np.hypot(*across) / across[1]
+    from_calipers_mm = (np.arange(width) - reading.calipers[1, 0]) * reading.spacing_mm
+    extra_rows = most_rows * np.exp(-((from_calipers_mm / reach_mm) ** 2))
     stretched_rows = STRETCHED_SHARE * across[1]
 
-    rows = np.arange(height + round(extra_rows))[:, None]
+    rows = np.arange(height + round(most_rows))[:, None]
     into_stretch = rows - band_course(reading) + stretched_rows / 2
     pushed_share = np.clip(into_stretch / (stretched_rows + extra_rows), 0, 1)
     source_rows = (rows - extra_rows * pushed_share).astype(np.float32)
@@ -180,24 +223,47 @@ def widened(reading: Reading, to_mm: float) -> Reading:
     return replace(reading, frame=frame, nt_mm=to_mm)
 
 
+def with_amnion(reading: Reading) -> Reading:
+    """The skin's line pushed away, to stand for the amnion, and a faint copy left in its place."""
+    height = len(reading.frame)
+    pushed = widened(reading, reading.nt_mm + AMNION_GAP_MM).frame[:height]
+    faded = (FADED_SKIN_SHARE * reading.frame).astype(np.uint8)
+    return replace(reading, frame=np.maximum(pushed, faded))
+
+
+def raised_row(name: str, raised: list[Reading], found_mm: list[float]) -> list[str]:
+    """One row of the widened bands' table."""
+    target_mm = raised[0].nt_mm
+    errors_mm = np.subtract(found_mm, target_mm)
+    return [
+        name,
+        share(np.isfinite(found_mm)),
+        f"{np.nanmean(abs(errors_mm)):.2f}",
+        f"{np.nanmedian(errors_mm):.2f}",
+        share(abs(errors_mm) < max(CLOSE_MM, CLOSE_SHARE * target_mm)),
+        share(np.greater_equal(found_mm, NT.cut_off.limit)),
+    ]
+
+
 def raised_report(readings: list[Reading], hint: Hint) -> None:
-    """Print the error on bands that were widened, and how often they are flagged."""
+    """Print the error on bands that were widened, how often they are flagged, and the slope."""
+    true_mm = [reading.nt_mm for reading in readings]
+    all_found_mm = [reading.measured(hint) for reading in readings]
+    print(f"Slope of measured against true, as they are: {slope(true_mm, all_found_mm):.2f}")
     rows = []
     for target_mm in RAISED_TARGETS_MM:
-        found_mm = []
-        for reading in readings:
-            if reading.nt_mm < target_mm:
-                found_mm.append(widened(reading, target_mm).measured(hint))
-        errors_mm = np.subtract(found_mm, target_mm)
-        row = [
-            target_mm,
-            share(np.isfinite(found_mm)),
-            f"{np.nanmean(abs(errors_mm)):.2f}",
-            f"{np.nanmedian(errors_mm):.2f}",
-            share(abs(errors_mm) < max(CLOSE_MM, CLOSE_SHARE * target_mm)),
-            share(np.greater_equal(found_mm, NT.cut_off.limit)),
-        ]
-        rows.append(row)
+        raised = [widened(each, target_mm) for each in readings if each.nt_mm < target_mm]
+        found_mm = [each.measured(hint) for each in raised]
+        rows.append(raised_row(str(target_mm), raised, found_mm))
+        true_mm += [target_mm] * len(raised)
+        all_found_mm += found_mm
+    print(f"With the widened bands: {slope(true_mm, all_found_mm):.2f}\n")
+
+    bulges = [widened(each, BULGE_MM, BULGE_REACH_MM) for each in readings]
+    shrunk = [moved(each, zoom=SHRUNK_ZOOM) for each in bulges]
+    for name, raised in (("a bulge", bulges), (f"a bulge at zoom {SHRUNK_ZOOM}", shrunk)):
+        found_mm = [each.measured(hint) for each in raised]
+        rows.append(raised_row(f"{BULGE_MM}, {name}", raised, found_mm))
     close = f"Within {CLOSE_MM} mm or {CLOSE_SHARE:.0%}"
     header = ["Widened to, mm", "Measured", "Mean absolute error", "Median error", close, "Flagged"]
     table(header, rows)
@@ -318,6 +384,7 @@ def main() -> None:
     hint = Hint(model=arguments.model)
     readings = read_readings(arguments.data)
     methods_report(readings, hint)
+    doubts_report(readings, hint)
     raised_report(readings, hint)
     stability_report(readings, hint)
     planes_report(arguments.data, hint)

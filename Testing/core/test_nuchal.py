@@ -203,4 +203,4 @@ def test_real_readings_stay_as_accurate_as_documented(data):
     for reading in sources.rows(data / "nuchal" / "thickness.csv"):
         frame = sources.grey(data / "nuchal" / "thickness" / reading["file"])
         errors_mm.append(nt(frame, float(reading["spacing_mm"])) - float(reading["nt_mm"]))
-    assert np.abs(errors_mm).mean() < 0.17
+    assert np.abs(errors_mm).mean() < 0.12

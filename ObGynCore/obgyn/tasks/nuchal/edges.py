@@ -37,6 +37,8 @@ _SPECKLE_BLUR_PX = (3, 1)
 _PROFILE_SMOOTHING_PARTS = 50
 _SHIFT_SMOOTHING_PARTS = 25
 """The greys, and the borders' shifts, are smoothed over one in so many of the band's points."""
+_INNER_LINE_PARTS = 16
+"""A line within the band is averaged over one in so many of its points, on each side."""
 _LEAST_RISE = 1e-3
 """It keeps the weights above zero where there is no line."""
 
@@ -54,6 +56,10 @@ class Edges:
     """In the unit of the pixel size."""
     contrast: Floats
     """How far the fainter line rises above the fluid, as a share of the picture's bright level."""
+    skin_contrast: Floats
+    """The same for the lower line alone, which is the skin."""
+    fluid_grey: Floats
+    """The grey in the band's middle, as a share of the picture's bright level."""
 
     def is_lined(self, least_contrast: float) -> NDArray[np.bool_]:
         """At which points both lines have this contrast, and the borders don't cross."""
@@ -66,6 +72,8 @@ class _Line:
     """From the midline to the line's inner edge."""
     rise: Floats
     """From the fluid to the line's peak, in grey levels."""
+    fluid_grey: Floats
+    """At the inner end of each profile."""
 
 
 def find_edges(frame: Pixels, band: Band, pixel: XY, level: float = ON_THE_LINE) -> Edges:
@@ -74,11 +82,29 @@ def find_edges(frame: Pixels, band: Band, pixel: XY, level: float = ON_THE_LINE)
     grey = np.asarray(cv2.blur(frame, _SPECKLE_BLUR_PX), np.uint8)
     upper = _find_line(grey, midline, _UPWARD, pixel, level)
     lower = _find_line(grey, midline, _DOWNWARD, pixel, level)
+    bright_level = _bright_level(frame)
     return Edges(
         band=midline.band(upper.distance, lower.distance, pixel),
         thickness=upper.distance + lower.distance,
-        contrast=np.minimum(upper.rise, lower.rise) / _bright_level(frame),
+        contrast=np.minimum(upper.rise, lower.rise) / bright_level,
+        skin_contrast=lower.rise / bright_level,
+        fluid_grey=upper.fluid_grey / bright_level,
     )
+
+
+def inner_line_contrast(frame: Pixels, band: Band, index: int) -> float:
+    """How far a line between the borders rises above the fluid on both its sides, near one pair.
+
+    It is a share of the picture's bright level, and zero where the band is empty.
+    """
+    reach = max(1, len(band.upper) // _INNER_LINE_PARTS)
+    near = slice(max(0, index - reach), index + reach + 1)
+    points = np.linspace(band.upper[near], band.lower[near], SAMPLES)
+    profile = grey_at(frame, points).mean(axis=1)
+    darkest_above = np.minimum.accumulate(profile)
+    darkest_below = np.minimum.accumulate(profile[::-1])[::-1]
+    rises = profile - np.maximum(darkest_above, darkest_below)
+    return float(rises.max() / _bright_level(frame))
 
 
 def _find_line(grey: Pixels, midline: Midline, side: int, pixel: XY, level: float) -> _Line:
@@ -87,7 +113,8 @@ def _find_line(grey: Pixels, midline: Midline, side: int, pixel: XY, level: floa
     offsets = side * distances[..., None] * midline.normals[:, None]
     profiles = grey_at(grey, (midline.points[:, None] + offsets) / pixel)
     profile_sigma = count / _PROFILE_SMOOTHING_PARTS
-    edge = rising_edge(gaussian_filter1d(profiles, profile_sigma, axis=0, mode="nearest"), level)
+    profiles = gaussian_filter1d(profiles, profile_sigma, axis=0, mode="nearest")
+    edge = rising_edge(profiles, level)
     edge_distances = map_coordinates(distances, [np.arange(count), edge.position], order=1)
 
     # Where a line is faint, its neighbours say more than it does about the shift.
@@ -95,7 +122,7 @@ def _find_line(grey: Pixels, midline: Midline, side: int, pixel: XY, level: floa
     weights = np.maximum(edge.rise, _LEAST_RISE) ** 2
     sigma = count / _SHIFT_SMOOTHING_PARTS
     shifts = gaussian_filter1d(weights * own_shifts, sigma) / gaussian_filter1d(weights, sigma)
-    return _Line(midline.half_thickness + shifts, edge.rise)
+    return _Line(midline.half_thickness + shifts, edge.rise, profiles[:, 0])
 
 
 def _profile_distances(midline: Midline, pixel: XY) -> Floats:

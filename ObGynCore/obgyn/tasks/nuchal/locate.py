@@ -50,6 +50,8 @@ _LENGTH_MARGIN = 1.1
 """A band's ends fade in the map, so it is taken to be this much longer."""
 _MOST_THINNING = 3
 """The second close view takes the band to be at most this many times thinner than the first did."""
+_WIDER_VIEW = 1.8
+"""The look for lines further out takes the band to be this many times as thick."""
 _FEWEST_COLUMNS = 10
 """A band that spans fewer columns of the close map is too short to measure."""
 _BORDER_SIGMA = 1.0
@@ -179,6 +181,14 @@ def trace(
         thickness=max(seen.thickness, pose.thickness / _MOST_THINNING),
     )
     return _trace_once(predictor, place, closer, face_down, box, BOTH_WAYS)
+
+
+def trace_wider(
+    predictor: Predictor, place: Place, pose: Pose, face_down: bool, box: Box | None = None
+) -> Traced | None:
+    """Trace a band in a view for a thicker one. In too close a view, a border stops short."""
+    wider = replace(pose, thickness=_WIDER_VIEW * pose.thickness)
+    return _trace_once(predictor, place, wider, face_down, box, BOTH_WAYS)
 
 
 def _trace_once(
