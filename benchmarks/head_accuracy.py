@@ -10,19 +10,41 @@ import numpy as np
 from PIL import Image
 from scipy.spatial.distance import directed_hausdorff
 
-from common import cyst_images, dice, landmark_ellipse, parser, run, share, spread, table, value
+from common import (
+    cyst_images,
+    dice,
+    is_doubted,
+    landmark_ellipse,
+    marked_diameter,
+    parser,
+    run,
+    share,
+    slope,
+    spread,
+    table,
+    value,
+)
 from obgyn.cases.case import Case
 from obgyn.cases.hint import Hint
 from obgyn.geometry.raster import fill
-from obgyn.geometry.shapes import Ellipse, Floats, Pixels
+from obgyn.geometry.shapes import Ellipse, Floats, Pixels, slant
+from obgyn.tasks.registry import TASKS
 from obgyn.training import sources
 
 TRIMESTERS = ("First", "Second", "Third")
 TRIMESTER_ENDS_WEEKS = np.array([14, 28])
 OUTLINE_POINTS = 720
 """Outlines are compared at every half degree."""
-GROSS_ERROR_MM = 15
-"""An HC that is further from the landmarks' counts as a failure."""
+GROSS_ERROR_MM = 8
+"""A larger error in HC should come with a doubt."""
+GROSS_TURN_DEG = 15
+LATE_HC_MM = 215
+SHADOWS_FOR_A_HEAD = 3
+SHADOW_SLANT = 0.6
+SHADOW_EDGES = (0.45, 0.85)
+SHADOW_SOFTNESS = 0.2
+SHADOW_GREY = 8
+"""A shadow's slant is in radians, and its edges and softness in half widths of the skull."""
 
 
 @dataclass(frozen=True)
@@ -41,11 +63,6 @@ def trimester_of(hc_mm: float) -> str:
     weeks = TRIMESTER_ENDS_WEEKS
     median_hc_mm = -28.2849 + 1.69267 * weeks**2 - 0.397485 * weeks**2 * np.log(weeks)
     return TRIMESTERS[np.searchsorted(median_hc_mm, hc_mm)]
-
-
-def is_doubted(case: Case | None) -> bool:
-    """Whether a proposal asks for review."""
-    return bool(case and case.proposal and case.proposal.doubts)
 
 
 def mask_of(outline: Floats, frame: Pixels) -> Pixels:
@@ -89,8 +106,9 @@ def summary_row(name: str, scores: list[Score]) -> list[object]:
 
 def hc18_report(data: Path, hint: Hint) -> None:
     """Print the challenge's measures, by trimester."""
+    heads = sources.hc18(data, "val")
     scores = []
-    for head in sources.hc18(data, "val"):
+    for head in heads:
         frame = sources.grey(head.path)
         scores.append(score(frame, head.spacing_mm, head.ellipse, head.hc_mm, hint))
     rows = []
@@ -102,28 +120,82 @@ def hc18_report(data: Path, hint: Hint) -> None:
     table(["Trimester", "Scans", "Refused", *measures], rows)
     doubted = share([each.is_doubted for each in scores])
     largest_mm = np.nanmax([abs(each.hc_error_mm) for each in scores])
-    print(f"Asked for review: {doubted}. Largest error: {largest_mm:.1f} mm\n")
+    print(f"Asked for review: {doubted}. Largest error: {largest_mm:.1f} mm")
+    true_mm = [head.hc_mm for head in heads]
+    found_mm = np.add(true_mm, [each.hc_error_mm for each in scores])
+    print(f"Slope of measured against true: {slope(true_mm, found_mm):.3f}\n")
+
+
+def shadowed(frame: Pixels, skull: Ellipse, rng: np.random.Generator) -> Pixels:
+    """The picture with both sides of the skull in deep shadow, along a beam that may slant."""
+    beam_angle = rng.uniform(-SHADOW_SLANT, SHADOW_SLANT)
+    across_beam = np.array([np.cos(beam_angle), np.sin(beam_angle)])
+    half_width_px = np.abs((skull.trace() - skull.centre) @ across_beam).max()
+    points = np.dstack(np.indices(frame.shape)[::-1])
+    sideways = (points - skull.centre) @ across_beam / half_width_px
+    left_edge, right_edge = rng.uniform(*SHADOW_EDGES, 2)
+    into_light = np.minimum(right_edge - sideways, sideways + left_edge)
+    light = np.clip(into_light / SHADOW_SOFTNESS + 0.5, 0, 1)
+    return (frame * light + SHADOW_GREY * (1 - light)).astype(np.uint8)
+
+
+def shadows_report(data: Path, hint: Hint) -> None:
+    """Print the error on late heads with simulated shadows, and how many come with no doubt."""
+    rng = np.random.default_rng(0)
+    scores = []
+    for head in sources.hc18(data, "val"):
+        if head.hc_mm < LATE_HC_MM:
+            continue
+        for _ in range(SHADOWS_FOR_A_HEAD):
+            frame = shadowed(sources.grey(head.path), head.ellipse, rng)
+            scores.append(score(frame, head.spacing_mm, head.ellipse, head.hc_mm, hint))
+    errors_mm = np.array([each.hc_error_mm for each in scores])
+    doubted = np.array([each.is_doubted for each in scores])
+    is_gross = abs(errors_mm) > GROSS_ERROR_MM
+    rows = [
+        ["Refused", share(np.isnan(errors_mm))],
+        ["HC difference, mm", spread(errors_mm)],
+        [f"Off by over {GROSS_ERROR_MM} mm", share(is_gross)],
+        ["And not doubted", share(is_gross & ~doubted)],
+    ]
+    table(["With simulated shadows", "Result"], rows)
+
+
+def degrees_off(case: Case | None, marked_ofd: Floats) -> float:
+    """The angle between the proposed OFD and the marked one."""
+    if case is None:
+        return np.nan
+    start, end = TASKS["head"].editor.visible(case, 0)["OFD"].array
+    turn = complex(*(end - start)) / complex(*(marked_ofd[1] - marked_ofd[0]))
+    return abs(np.degrees(slant(turn.real, turn.imag)))
 
 
 def second_site_report(data: Path, hint: Hint) -> None:
     """Print the agreement with another hospital's landmarks."""
-    errors_mm = []
+    true_mm = []
+    found_mm = []
     doubted = []
+    turns_deg = []
     for row in sources.rows(data / "fetal-planes" / "head_landmarks.csv"):
         spacing_mm = float(row["spacing_mm"])
-        true_hc_mm = landmark_ellipse(row).circumference((spacing_mm, spacing_mm))
         frame = sources.grey(data / "fetal-planes" / "images" / row["file"])
         case = run("head", frame, spacing_mm, hint)
-        errors_mm.append(value(case, "HC") - true_hc_mm)
+        true_mm.append(landmark_ellipse(row).circumference((spacing_mm, spacing_mm)))
+        found_mm.append(value(case, "HC"))
         doubted.append(is_doubted(case))
-    offset_mm = np.nanmedian(errors_mm)
-    scatter_mm = np.nanmean(abs(errors_mm - offset_mm))
-    is_close = np.abs(errors_mm) <= GROSS_ERROR_MM
+        turns_deg.append(degrees_off(case, marked_diameter(row, "ofd")))
+    ratio = np.nanmedian(np.divide(found_mm, true_mm))
+    errors_mm = np.abs(found_mm - ratio * np.array(true_mm))
+    is_gross = errors_mm > GROSS_ERROR_MM
     rows = [
-        ["Median offset from the landmarks' HC", f"{offset_mm:+.1f} mm"],
-        ["Mean absolute error about that offset", f"{scatter_mm:.2f} mm"],
-        [f"Refused, or off by over {GROSS_ERROR_MM} mm", share(~is_close)],
+        ["Refused", share(np.isnan(found_mm))],
+        ["Median ratio to the landmarks' HC", f"{ratio:.3f}"],
+        ["Slope of measured against true", f"{slope(true_mm, found_mm):.3f}"],
+        ["Mean absolute error about that ratio", f"{np.nanmean(errors_mm):.2f} mm"],
+        [f"Off by over {GROSS_ERROR_MM} mm", share(is_gross)],
+        ["And not doubted", share(is_gross & ~np.array(doubted))],
         ["Asked for review", share(doubted)],
+        [f"OFD turned by over {GROSS_TURN_DEG}°", share(np.greater(turns_deg, GROSS_TURN_DEG))],
     ]
     table(["Second site", "Result"], rows)
 
@@ -162,6 +234,7 @@ def main() -> None:
     arguments = parser(__doc__).parse_args()
     hint = Hint(model=arguments.model)
     hc18_report(arguments.data, hint)
+    shadows_report(arguments.data, hint)
     second_site_report(arguments.data, hint)
     planes_report(arguments.data, hint)
 

@@ -13,17 +13,20 @@ import numpy as np
 
 from obgyn.cases.hint import Hint
 from obgyn.errors import Refusal
-from obgyn.geometry.shapes import Ellipse, within
+from obgyn.geometry.shapes import XY, Ellipse, Floats, within
 from obgyn.messages import Message
 from obgyn.models.predictor import Predictor
 from obgyn.progress import Progress
 from obgyn.scans.scan import Scan
+from obgyn.tasks.head.midline import midline_direction
+from obgyn.tasks.head.shadows import is_hidden_on_both_sides
 from obgyn.vision.ellipses import FittedEllipse, glance, look_closer
 from obgyn.vision.places import Place, hinted_point, least_probability, places
 
 MAYBE_OTHER_PLANE = Message("It may not be an axial plane of the head.")
 UNCLEAR_OUTLINE = Message("The skull's outline is unclear, so the ellipse may not fit.")
 LEAVES_IMAGE = Message("The skull leaves the image, so part of the ellipse is a guess.")
+IN_SHADOW = Message("The skull doesn't show on two opposite sides, so its width there is a guess.")
 ALMOST_ROUND = Message(
     "The head is almost round, so BPD and OFD may not lie across and along the midline."
 )
@@ -38,7 +41,7 @@ _LEAST_SHOWN = 0.6
 """A skull with a smaller share of its outline on the picture is refused."""
 
 _SURE_PLANE_PROBABILITY = 0.85
-"""Below this, the plane is doubted."""
+"""Below this, the plane is doubted. No `train` head is below 0.9."""
 _DOUBTFUL_MISFIT = 0.015
 _DOUBTFUL_DISAGREEMENT = 0.03
 _DOUBTFUL_SHARPNESS = 1.5
@@ -49,7 +52,8 @@ _NARROWEST = 0.62
 """BPD over OFD below which a head is unusually narrow."""
 
 _PANE_MARGIN_PX = 2
-"""The outline may pass the pane's edge by this much before it is said to leave the image."""
+_MOST_PAST_PANE = 0.05
+"""This share of the outline may pass the pane's edge by that margin. It cuts 1% off a radius."""
 _SKULL_BAND = np.array([0.94, 1.0, 1.06])
 """Just inside, on and just outside the skull, in radii. Beside the fan, all three are black."""
 _MOST_IN_BLACK = 0.08
@@ -64,6 +68,10 @@ class Head:
     ellipse: Ellipse
     certainty: float
     doubts: tuple[str, ...]
+    midline: Floats | None
+    """Its direction in pixels, if it shows and isn't the ellipse's long axis."""
+    pixel: XY
+    """A pixel's width and height there."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +99,14 @@ def find_head(predictor: Predictor, scan: Scan, hint: Hint, progress: Progress) 
     for other in candidates:
         if other is not best and other.place.index == place.index:
             skull = replace(skull, has_rival=True)
-    return Head(place.index, skull.ellipse, skull.certainty, _doubts(skull, place, hint))
+    return Head(
+        frame=place.index,
+        ellipse=skull.ellipse,
+        certainty=skull.certainty,
+        doubts=_doubts(skull, place, hint),
+        midline=midline_direction(place.frame, skull.ellipse, place.pixel),
+        pixel=place.pixel,
+    )
 
 
 def _axial_planes(
@@ -103,9 +118,21 @@ def _axial_planes(
     for first in heapq.nlargest(_CLOSE_LOOKS, glances, key=_certainty):
         place = first.place
         skull = look_closer(predictor, place.frame, first.skull, place.pixel)
-        if skull is not None and skull.plane_probability >= least_probability(scan, hint):
+        if skull is not None and _is_head(skull, scan, hint):
             candidates.append(_Candidate(place, skull))
     return candidates
+
+
+def _is_head(skull: FittedEllipse, scan: Scan, hint: Hint) -> bool:
+    """Other round organs can pass for the plane, but only barely, and with an unclear outline."""
+    if skull.plane_probability < least_probability(scan, hint):
+        return False
+    is_sure = skull.plane_probability >= _SURE_PLANE_PROBABILITY
+    return is_sure or _user_chose_head(hint) or not _is_unclear(skull)
+
+
+def _user_chose_head(hint: Hint) -> bool:
+    return hint.box is not None or hint.click is not None
 
 
 def _glances(
@@ -125,7 +152,6 @@ def _certainty(candidate: _Candidate) -> float:
 
 def _doubts(skull: FittedEllipse, place: Place, hint: Hint) -> tuple[str, ...]:
     major, minor = skull.ellipse.semi_axes(place.pixel)
-    user_chose_head = hint.box is not None or hint.click is not None
     doubts = []
     if skull.plane_probability < _SURE_PLANE_PROBABILITY:
         doubts.append(MAYBE_OTHER_PLANE)
@@ -133,11 +159,13 @@ def _doubts(skull: FittedEllipse, place: Place, hint: Hint) -> tuple[str, ...]:
         doubts.append(UNCLEAR_OUTLINE)
     if _leaves_image(skull.ellipse, place):
         doubts.append(LEAVES_IMAGE)
+    elif is_hidden_on_both_sides(place.frame, skull.ellipse):
+        doubts.append(IN_SHADOW)
     if minor > _ROUNDEST * major:
         doubts.append(ALMOST_ROUND)
     if minor < _NARROWEST * major:
         doubts.append(TOO_NARROW)
-    if skull.has_rival and not user_chose_head:
+    if skull.has_rival and not _user_chose_head(hint):
         doubts.append(SECOND_HEAD)
     return tuple(doubts)
 
@@ -153,7 +181,8 @@ def _is_unclear(skull: FittedEllipse) -> bool:
 def _leaves_image(ellipse: Ellipse, place: Place) -> bool:
     """Past the edge of the pane, or well into the black beside the fan."""
     outline = ellipse.trace()
-    if not within(outline, place.pane, margin=_PANE_MARGIN_PX).all():
+    is_past_pane = ~within(outline, place.pane, margin=_PANE_MARGIN_PX)
+    if is_past_pane.mean() > _MOST_PAST_PANE:
         return True
     band = ellipse.centre + (outline - ellipse.centre) * _SKULL_BAND[:, None, None]
     height, width = place.frame.shape

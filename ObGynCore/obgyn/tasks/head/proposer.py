@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from obgyn.cases.case import Proposal
 from obgyn.cases.hint import Hint
+from obgyn.geometry.shapes import Shape
 from obgyn.progress import Progress
 from obgyn.scans.scan import Scan
+from obgyn.tasks.head.editor import diameters_on_midline
 from obgyn.tasks.head.parts import HEAD
 from obgyn.tasks.proposer import Proposer
 
@@ -19,7 +21,7 @@ class HeadProposer(Proposer):
     plain_maps = maps
 
     def find(self, scan: Scan, hint: Hint, progress: Progress) -> Proposal:
-        """The ellipse, on a clip's best frame."""
+        """The ellipse, on a clip's best frame. If the midline leaves its axis, also BPD and OFD."""
         from obgyn.tasks.head.finder import find_head
 
         model, method = self.load_model(hint.model)
@@ -29,5 +31,8 @@ class HeadProposer(Proposer):
             from obgyn.tasks.head.other_models import head_by
 
             head = head_by(model, scan, head)
-        shapes = {head.frame: {HEAD: head.ellipse}}
+        drawing: dict[str, Shape] = {HEAD: head.ellipse}
+        if head.midline is not None:
+            drawing.update(diameters_on_midline(head.ellipse, head.midline, head.pixel))
+        shapes = {head.frame: drawing}
         return Proposal(method, shapes, head.doubts, certainty={head.frame: head.certainty})

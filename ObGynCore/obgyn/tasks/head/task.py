@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from obgyn.cases.case import Case
-from obgyn.geometry.shapes import Drawing, Ellipse, Ruler
+from obgyn.geometry.shapes import Ruler
 from obgyn.messages import Message
 from obgyn.results.codes import loinc
 from obgyn.results.quantity import Biometry, Quantity, Section
 from obgyn.results.result import Result
 from obgyn.results.units import Unit
-from obgyn.tasks.editor import Editor
+from obgyn.tasks.head.editor import HeadEditor, follows_ellipse
 from obgyn.tasks.head.parts import BPD_RULER, HEAD, OFD_RULER, PARTS
 from obgyn.tasks.head.proposer import HeadProposer
 from obgyn.tasks.labels import Labels
@@ -56,18 +56,6 @@ CEPHALIC_INDEX = Quantity(
 )
 
 
-class HeadEditor(Editor):
-    """BPD and OFD follow the ellipse's axes, until the user draws either."""
-
-    def guides(self, case: Case, frame: int) -> Drawing:
-        """The two axes."""
-        head = case.drawing(frame).get(HEAD)
-        if not isinstance(head, Ellipse):
-            return {}
-        ends = head.aligned(case.calibration.pixel_at(head.centre, frame)).points
-        return {BPD_RULER: Ruler(ends[2:]), OFD_RULER: Ruler(ends[:2])}
-
-
 _EDITOR = HeadEditor()
 
 
@@ -80,7 +68,7 @@ def _read(case: Case) -> list[Result]:
         ruler = visible.get(name)
         if isinstance(ruler, Ruler):
             # An axis takes the ellipse's scale, even where its end leaves the calibrated region.
-            extent = ruler if name in drawn else drawn[HEAD]
+            extent = drawn[HEAD] if follows_ellipse(case, frame, name) else ruler
             diameters[quantity] = length(quantity, ruler.length, extent.trace(), case, frame)
     results = [*read_one_shape(HC, case), *diameters.values()]
     bpd = diameters.get(BPD)
