@@ -160,6 +160,8 @@ def descent_report(by_way: dict[str, list[Reading]]) -> None:
     """Print the descent's error by the way of working, by its size and by hardship."""
     automatic = by_way["Automatic"]
     groups = dict(by_way)
+    trusted = [each for each in automatic if not each.is_doubted("bladder_neck_descent")]
+    groups["Automatic, with no doubt"] = trusted
     for low, high in SIZES_MM:
         sized = [each for each in automatic if low <= each.truth.descent_mm < high]
         groups[f"Automatic, {low} to {min(high, MOST_DESCENT_MM)} mm"] = sized
@@ -203,12 +205,13 @@ def others_report(readings: list[Reading]) -> None:
     rows = []
     for name, true in truths.items():
         found = np.array([each.value(name) for each in readings])
-        is_measured = np.isfinite(found)
-        errors = (found - true)[is_measured]
-        slope = np.polyfit(np.compress(is_measured, true), found[is_measured], 1)[0]
-        cells = f"{np.abs(errors).mean():.1f}", f"{errors.mean():+.1f}", f"{slope:.2f}"
-        rows.append([name, f"{len(errors)} of {len(found)}", *cells])
-    table(["Automatic", "Measured", "Mean error", "Bias", "Slope"], rows)
+        is_trusted = np.array([not each.is_doubted(name) for each in readings])
+        for title, chosen in {"all": np.isfinite(found), "with no doubt": is_trusted}.items():
+            errors = (found - true)[chosen]
+            slope = np.polyfit(np.compress(chosen, true), found[chosen], 1)[0]
+            cells = f"{np.abs(errors).mean():.1f}", f"{errors.mean():+.1f}", f"{slope:.2f}"
+            rows.append([f"`{name}`, {title}", f"{len(errors)} of {len(found)}", *cells])
+    table(["Automatic", "Clips", "Mean error", "Bias", "Slope"], rows)
 
 
 def main() -> None:

@@ -221,3 +221,18 @@ def test_a_proposal_of_release_two_doesnt_pass_as_a_current_one():
     assert summarise(unreviewed).status is Status.NEEDS_REVIEW
     for name in (DESCENT, "bladder_height_valsalva", "cervix_height_valsalva"):
         assert "An earlier release proposed this" in results(unreviewed)[name].note
+
+
+def test_an_organ_at_the_probe_may_lie_lower_than_it_is_measured():
+    case = outlined(REST, moved(REST, (0, -42), "rectum"))
+    case = as_proposal(replace(case, options=replace(case.options, probe_row=250.0)))
+    assert "may lie lower" in results(case)["ampulla_height_valsalva"].note
+    assert "may lie lower" not in results(case)["bladder_height_valsalva"].note
+
+
+def test_a_lost_proximal_urethra_casts_doubt_on_the_rotation_alone():
+    case = as_proposal(outlined(REST, lowered(10)))
+    followed = {name: shape for name, shape in case.shapes[1].items() if name != "proximal urethra"}
+    case = replace(case, shapes={**case.shapes, 1: followed})
+    assert results(case)["urethral_rotation"].is_doubted
+    assert not results(case)[DESCENT].is_doubted

@@ -14,7 +14,7 @@ import numpy as np
 from obgyn.cases.case import Case
 from obgyn.geometry.curves import resampled
 from obgyn.geometry.shapes import SQUARE, Floats, Outline
-from obgyn.messages import Message, joined
+from obgyn.messages import Message, as_message, joined
 from obgyn.results.findings import Note, Phase, Side
 from obgyn.results.result import Result
 from obgyn.tasks.pelvic_floor.landmarks import landmarks, line_tilt, own_frames, to_nominal_mm
@@ -48,6 +48,8 @@ _HIGHER_THAN_REST_MM = 6
 _FEWEST_FRAMES_OF_A_CURVE = 6
 _LONGEST_GAP_FRAMES = 4
 """The probe may lose contact for a moment."""
+_EDGE_MM = 5
+"""The face of a curved probe is about so deep."""
 _CHANGE_ERROR_MM = 4
 _POSITION_ERROR_MM = 6
 """About twice the mean error of an unchecked descent, and of a height, on `train` warps."""
@@ -97,6 +99,7 @@ _HIGHER_ELSEWHERE = Message(
 _TILTED = Message(
     "The probe tilts too far to be allowed for: set the reference line at rest and on Valsalva."
 )
+_AT_THE_EDGE = Message("The organ reaches the edge of the picture, and may lie lower than this.")
 _CLOSE = Message(
     "It is within its error of the cut-off: correct or confirm its landmarks on Valsalva."
 )
@@ -237,7 +240,27 @@ def _of_tracking(case: Case, rest: int, peak: int, curve: NeckCurve | None) -> l
         concerns.append(_doubt(_MODEL_DISAGREES, _OF_THE_BLADDER, peak))
     if curve and not is_fixed(case, Phase.VALSALVA) and _may_miss_the_peak(case, curve):
         concerns.append(_doubt(_FRAMES_UNMEASURED, [NECK], peak))
+    for landmark in ("proximal urethra", "cervix"):
+        if has_neck and not _was_followed(case, peak, landmark):
+            lost = Message(
+                "The {landmark} could not be followed: place or confirm it on Valsalva.",
+                landmark=as_message(landmark),
+            )
+            concerns.append(_doubt(lost, [landmark], peak))
+    if proposed and proposed.probe_row is not None:
+        concerns.append(_doubt(_AT_THE_EDGE, _at_the_edge(case, peak, proposed.probe_row), peak))
     return concerns
+
+
+def _at_the_edge(case: Case, frame: int, probe_row: float) -> list[str]:
+    """The organs' lowest points that have reached the probe, and that the user hasn't placed."""
+    _, down = to_nominal_mm(case, frame)
+    found = []
+    for name, shape in landmarks(case, frame).items():
+        is_lowest = name in ("lowest bladder", "ampulla") and not case.is_users_own(frame, name)
+        if is_lowest and (shape.points[0][1] - probe_row) * down < _EDGE_MM:
+            found.append(name)
+    return found
 
 
 def _is_vouched_for(case: Case, frame: int, landmark: str) -> bool:

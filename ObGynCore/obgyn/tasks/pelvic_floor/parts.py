@@ -122,6 +122,8 @@ class PelvicFloorOptions(Options):
     """Of a proposal: whether it followed the tissue. Those of release 0.2 didn't."""
     model_disagrees: bool = field(default=False, metadata=accepting(bool))
     """Of a proposal: whether the network saw the bladder neck elsewhere on Valsalva."""
+    probe_row: float | None = field(default=None, metadata=accepting(float))
+    """Of a proposal: the picture's row at the probe, past which no organ can be followed."""
     frame_rate: float | None = field(
         default=None,
         metadata=accepting(float, "frames a second, for a clip or a folder that has no times"),

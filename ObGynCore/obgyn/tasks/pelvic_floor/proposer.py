@@ -17,7 +17,13 @@ from obgyn.scans.scan import Scan
 from obgyn.tasks.pelvic_floor.editor import PelvicFloorEditor, edited_shapes, without_organ
 from obgyn.tasks.pelvic_floor.landmarks import landmarks, own_frames
 from obgyn.tasks.pelvic_floor.manoeuvre import is_fixed, phase_frame, with_fixed_frame
-from obgyn.tasks.pelvic_floor.parts import ORGANS, SUBJECT, TRACKED_LANDMARKS, PelvicFloorOptions
+from obgyn.tasks.pelvic_floor.parts import (
+    ORGANS,
+    ORIENTATIONS,
+    SUBJECT,
+    TRACKED_LANDMARKS,
+    PelvicFloorOptions,
+)
 from obgyn.tasks.proposer import Proposer
 
 _WHOLE_CLIP = -1
@@ -63,7 +69,13 @@ class PelvicFloorProposer(Proposer):
         case = tracked.case
         if not case.shapes:
             raise Refusal(NOT_FOUND)
-        options = case.options.changed(is_tracked=True, model_disagrees=tracked.model_disagrees)
+        _, top, _, bottom = seen.area
+        _, down = ORIENTATIONS[seen.orientation]
+        options = case.options.changed(
+            is_tracked=True,
+            model_disagrees=tracked.model_disagrees,
+            probe_row=float(top if down > 0 else bottom),
+        )
         doubts = (*seen.doubts, *_skipped_frames(case))
         return Proposal(method, case.shapes, doubts, options=options, certainty=tracked.certainty)
 
