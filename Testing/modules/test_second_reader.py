@@ -1,9 +1,14 @@
 """Coming back to a signed examination: later, or on another computer."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 
+from obgyn.cases.facts import Facts
+from obgyn.scans.read import read_scan
+from obgyn.study.approving import approve
+from obgyn.tasks.registry import TASKS
 from practice import draw, write_scan
 
 SMALL_AT_32 = {"head": 270, "abdomen": 235, "femur": 53}
@@ -41,6 +46,34 @@ def test_one_case_brings_its_whole_examination_to_another_computer(
     assert panel.logic.examination().signature
     panel.press_row("images", 1)
     assert panel.logic.case.task != "head"
+
+
+def test_a_study_that_is_opened_again_shows_its_work(exported, panel):
+    panel.logic.open(exported / "scans")
+
+    assert panel.logic.case.task == "head"
+    assert panel.text("state").startswith("Signed by")
+
+
+def proposed(path):
+    return TASKS["head"].run(read_scan(path))
+
+
+@pytest.mark.parametrize("is_approved", [False, True])
+def test_a_case_of_a_follow_up_keeps_the_due_date_of_its_folder(
+    panel, tmp_path, is_approved
+):
+    first = proposed(write_scan(tmp_path / "first.dcm", 1, day="20260525"))
+    replace(first, facts=Facts(due_date="2026-10-12")).save(tmp_path / "first.head.case.json")
+    second = proposed(write_scan(tmp_path / "second.dcm", 2, day="20260622"))
+    if is_approved:
+        second = approve(second, "Ann")
+    second.save(tmp_path / "second.head.case.json")
+
+    panel.logic.open(tmp_path / "second.head.case.json")
+
+    assert "due 2026-10-12" in panel.text("dating")
+    assert "below the mean" in panel.text("findings")
 
 
 @pytest.fixture

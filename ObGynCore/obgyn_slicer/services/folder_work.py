@@ -32,7 +32,7 @@ class FolderWork:
         """
         from obgyn.batch.showing import copies_of, examination_of
 
-        record = FolderRecord(folder, work_only=True)
+        record = FolderRecord(folder, work_only=not whole)
         others = []
         for case in copies.decisions_in(cases):
             for copy in latest_cases(copies_of(record, case).values()):
@@ -45,6 +45,16 @@ class FolderWork:
         if whole:
             others += _rest_of(examination, cases, record)
         return cls(others, {examination.key: examination.portable})
+
+    @classmethod
+    def of_pregnancy(cls, folder: Path, case: Case) -> FolderWork:
+        """On any thread, find a case's earlier visits. Without them, its own scan would date it."""
+        from obgyn.batch.showing import examination_of
+
+        examination = examination_of(FolderRecord(folder), case)
+        if examination is None or not examination.portable.carried:
+            return cls()
+        return cls(entries={examination.key: Entered(carried=examination.portable.carried)})
 
     def take_in(self) -> None:
         """Merge it into the record, and into the scene as far as that holds its images."""

@@ -78,9 +78,21 @@ def open_folder(
     def show(session: Session, found: tuple[Decoded, list[Input]]) -> Node:
         decoded, inputs = found
         on_listed([] if is_on_volumes(task) else [each.path for each in inputs])
+        _take_measured_task(session, decoded.scan.source)
         return _show_scan(session, decoded)
 
     return _read(session, read, show, wait)
+
+
+def _take_measured_task(session: Session, source: Source) -> None:
+    """A study that is opened again shows its work, whatever was measured last."""
+    measured = []
+    for case in copies.recorded_on(source):
+        if case.task in session.tasks and not case.is_blank:
+            measured.append(case.task)
+    if measured and session.task.name not in measured:
+        session.select(None)
+        session.set_task(measured[0])
 
 
 def open_source(session: Session, source: Source, wait: bool) -> Node:

@@ -83,9 +83,14 @@ def reader_of(path: Path) -> Callable[[Progress], StoredWork]:
                 work = replace(work, entered=StoredExamination.read(beside).entered)
         except DocumentError as error:
             work = replace(work, problem=str(error))
-        is_shared = beside.exists() or bool(reader_folders(path.parent))
-        if found.decoded and found.case.is_decided and is_shared:
-            return _with_folder(work, path.parent, whole=beside.exists())
+        if found.decoded is None:
+            return work
+        is_obstetric = TASKS[found.case.task].is_obstetric
+        if found.case.is_decided and (is_obstetric or reader_folders(path.parent)):
+            return _with_folder(work, path.parent, whole=is_obstetric)
+        if is_obstetric:
+            case = on_scan(found.case, found.decoded.scan)
+            return replace(work, of_folder=FolderWork.of_pregnancy(path.parent, case))
         return work
 
     if _is_case_file(path):
