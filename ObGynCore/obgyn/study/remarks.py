@@ -12,6 +12,7 @@ from obgyn.study.summary import Summary
 def methods(summaries: Sequence[Summary]) -> list[str]:
     """Each method with its evidence, after what was measured by it."""
     by_method: dict[str, list[Summary]] = {}
+    method: str
     for summary in summaries:
         proposal = summary.case.proposal
         is_proposed = proposal is not None and not summary.case.rivals
