@@ -63,7 +63,7 @@ def write(data: Path, folder: Path) -> list[Workload]:
         *_stills("nuchal", "NuchalTranslucency", necks, folder),
     ]
     for count in _CLIP_FRAMES:
-        workloads.append(_clip(folder / f"clip{count}" / "clip.mp4", count))
+        workloads.append(clip_workload(folder / f"clip{count}" / "clip.mp4", count))
     workloads.append(_studies(folder / "uterus1", pixel_mm=1.0, slice_mm=5))
     workloads.append(_studies(folder / "uterus10", pixel_mm=0.4, slice_mm=3))
     return workloads
@@ -117,7 +117,8 @@ def _zoomed_hint(hint: Hint, zoom: float) -> Hint:
     return hint
 
 
-def _clip(path: Path, count: int) -> Workload:
+def clip_workload(path: Path, count: int) -> Workload:
+    """Write a noisy Valsalva clip of so many frames, at a screen's size, in H.264."""
     rng = np.random.default_rng(0)
     frames = []
     for frame in pelvic_clip(_SIMULATED_FRAMES)[0]:
