@@ -35,8 +35,8 @@ SPACING_MM = 0.2
 MISPLACED_DICE = 0.2
 """A pubis that overlaps the true one less is on another structure. Chosen by hand."""
 PUBIS = ORGANS.index("pubis")
-HEART_LABELS = {"pubis": 1, "urethra": 2, "bladder": 3}
-"""The three structures of a labelled heart clip stand in for organs, to score the tracking."""
+HEART_LABELS = {"rectum": 1, "vagina": 2, "bladder": 3}
+"""The three structures of a labelled heart clip stand in for soft organs."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -255,7 +255,7 @@ def _truth(anatomy: Anatomy, strain: Strain) -> Truth:
     level = anatomy.symphysis[1]
     return Truth(
         anatomy.neck[1] - neck[1],
-        np.degrees(np.angle(turn)),
+        (np.degrees(np.angle(turn)) + 90) % 360 - 90,
         lowest["bladder"] - level,
         lowest["rectum"] - level,
     )

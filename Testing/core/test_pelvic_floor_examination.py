@@ -236,3 +236,13 @@ def test_a_lost_proximal_urethra_casts_doubt_on_the_rotation_alone():
     case = replace(case, shapes={**case.shapes, 1: followed})
     assert results(case)["urethral_rotation"].is_doubted
     assert not results(case)[DESCENT].is_doubted
+
+
+def test_a_urethra_that_turns_over_keeps_its_finding():
+    case = as_proposal(outlined(REST, lowered(10)))
+    neck, proximal = (case.shapes[0][name].array for name in (NECK, "proximal urethra"))
+    turn = np.radians(200)
+    matrix = [[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]]
+    turned = case.shapes[1][NECK].array + (proximal - neck) @ matrix
+    case = TASK.editor.edit(case, 1, "proximal urethra", Point.of(turned))
+    assert results(case)["urethral_rotation"].value == pytest.approx(200)

@@ -17,6 +17,8 @@ from obgyn.tasks.pelvic_floor.parts import RECTOCELE
 
 _FULL_STRAIN_S = 6
 """A Valsalva reaches 80% of its descent only at 5 to 6 s (doi:10.1007/s00192-011-1533-x)."""
+_LEAST_ROTATION_DEG = -90
+"""A prolapse may turn the urethra over, and nothing turns it so far the other way."""
 _SAME_STRAIN_MM = 2
 """Strains that differ by less are as good as each other. Chosen by hand."""
 
@@ -74,7 +76,7 @@ def _changed(change: Quantity, start: Result, end: Result) -> list[Result]:
         return []
     difference = quantities.CHANGE_SIGNS[change] * (end.number - start.number)
     if end.unit is Unit.DEGREE:
-        difference = (difference + 180) % 360 - 180
+        difference = (difference - _LEAST_ROTATION_DEG) % 360 + _LEAST_ROTATION_DEG
     return [replace(end, quantity=change, value=difference, places=start.places + end.places)]
 
 
