@@ -211,7 +211,9 @@ def test_every_sample_goes_through_its_default_model(tmp_path):
     tasks = [folder.name for folder in (tmp_path / "samples").iterdir()]
     for task in tasks:
         assert obgyn("measure", task, tmp_path / "samples" / task, "--out", tmp_path / "out") == 0
-    assert {(each["task"], each["status"]) for each in table(tmp_path / "out")} == {
+    statuses = {(each["task"], each["status"]) for each in table(tmp_path / "out")}
+    # The cystocele's hiatus is within its error of a cut-off, which asks for a close look.
+    assert statuses - {("pelvic-floor", "needs-review")} == {
         (task, "refused" if task == "uterus" else "proposed")  # It needs a box.
         for task in tasks
     }
