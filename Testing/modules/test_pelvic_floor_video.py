@@ -38,8 +38,9 @@ def correct_bladder(panel, frame):
 
 def test_one_set_of_curves_follows_the_browser(panel):
     browser = slicer.util.getNodesByClass("vtkMRMLSequenceBrowserNode")[0]
-    for frame in (0, 5, 11):
-        browser.SetSelectedItemNumber(frame)  # A label's leader line is made when first needed.
+    # A label's leader line is made when first needed, which depends on where the label last stood.
+    for frame in 3 * (0, 5, 11):
+        browser.SetSelectedItemNumber(frame)
     count = slicer.mrmlScene.GetNumberOfNodes()
     for frame in (0, 5, 11):
         browser.SetSelectedItemNumber(frame)
