@@ -88,7 +88,7 @@ def upright_view(frame: Pixels, item: Item, size: tuple[int, int]) -> View:
 
 
 class PelvicFloorSet(ShippedSet):
-    """Outlined frames, prolapsed, bent and blended; the same frames turned over; and other anatomy."""
+    """Outlined frames, prolapsed, bent and blended; the same turned over; and other anatomy."""
 
     task = "pelvic-floor"
     release = "2"
