@@ -13,11 +13,15 @@ from obgyn.cases.case import Case
 from obgyn.cases.hint import Hint
 from obgyn.errors import Refusal
 from obgyn.geometry.shapes import Floats, Point
+from obgyn.results.findings import Phase
 from obgyn.results.result import Result
 from obgyn.scans.scan import Scan
 from obgyn.study.summary import summarise
 from obgyn.tasks.pelvic_floor.landmarks import in_body
+from obgyn.tasks.pelvic_floor.manoeuvre import phase_frame
+from obgyn.tasks.pelvic_floor.measures import on_frame
 from obgyn.tasks.pelvic_floor.parts import NECK, ORGANS, ORIENTATIONS, ORIGIN, PelvicFloorOptions
+from obgyn.tasks.pelvic_floor.quantities import AMPULLA_HEIGHT
 from obgyn.tasks.registry import TASKS
 from obgyn.training import sources
 from valsalva_warps import SOURCE_MM, SPACING_MM, Anatomy, Clip, Hardship, Truth, warped_clip
@@ -125,6 +129,10 @@ def read_clip(hardship: Hardship, clip: Clip, orientation: str, hint: Hint) -> d
     readings = {}
     for way, case in cases.items():
         results = {result.name: result for result in summarise(case).measurements}
+        # It is withheld until the user has checked it, and is scored as tracking gives it.
+        ampulla = on_frame(case, phase_frame(case, Phase.VALSALVA)).get(AMPULLA_HEIGHT)
+        if ampulla:
+            results["ampulla_height_valsalva"] = ampulla
         readings[way] = Reading(hardship, clip.truth, results)
     return readings
 
@@ -206,7 +214,10 @@ def others_report(readings: list[Reading]) -> None:
     for name, true in truths.items():
         found = np.array([each.value(name) for each in readings])
         is_trusted = np.array([not each.is_doubted(name) for each in readings])
-        for title, chosen in {"all": np.isfinite(found), "with no doubt": is_trusted}.items():
+        subsets = {"all": np.isfinite(found)}
+        if name == "bladder_height_valsalva":
+            subsets["with no doubt"] = is_trusted
+        for title, chosen in subsets.items():
             errors = (found - true)[chosen]
             slope = np.polyfit(np.compress(chosen, true), found[chosen], 1)[0]
             cells = f"{np.abs(errors).mean():.1f}", f"{errors.mean():+.1f}", f"{slope:.2f}"

@@ -17,6 +17,7 @@ from obgyn.errors import DocumentError
 from obgyn.geometry.shapes import Outline, Point, Ruler
 from obgyn.study.lines import lines_of_image
 from obgyn.study.summary import Status, summarise
+from obgyn.tasks.pelvic_floor.doubts import with_doubt_if_borderline
 from obgyn.tasks.pelvic_floor.editor import confirmed
 from obgyn.tasks.pelvic_floor.manoeuvre import NeckCurve, with_phases_found
 from obgyn.tasks.pelvic_floor.parts import NECK, ORIGIN, PelvicFloorOptions
@@ -226,6 +227,7 @@ def test_a_proposal_of_release_two_doesnt_pass_as_a_current_one():
 def test_an_organ_at_the_probe_may_lie_lower_than_it_is_measured():
     case = outlined(REST, moved(REST, (0, -42), "rectum"))
     case = as_proposal(replace(case, options=replace(case.options, probe_row=250.0)))
+    case = confirmed(case, 1, "rectum")
     assert "may lie lower" in results(case)["ampulla_height_valsalva"].note
     assert "may lie lower" not in results(case)["bladder_height_valsalva"].note
 
@@ -246,3 +248,19 @@ def test_a_urethra_that_turns_over_keeps_its_finding():
     turned = case.shapes[1][NECK].array + (proximal - neck) @ matrix
     case = TASK.editor.edit(case, 1, "proximal urethra", Point.of(turned))
     assert results(case)["urethral_rotation"].value == pytest.approx(200)
+
+
+def test_an_ampulla_that_was_only_tracked_has_no_height_until_it_is_confirmed():
+    case = as_proposal(outlined(REST, lowered(10)))
+    assert results(case)["ampulla_height_valsalva"].value is None
+    assert "ampulla_height" not in [each.name for each in TASK.display.on_frame(case, 1)]
+    at_rest_mm = results(case)["ampulla_height_rest"].mm
+    seen = confirmed(case, 1, "rectum")
+    assert results(seen)["ampulla_height_valsalva"].mm == pytest.approx(at_rest_mm - 10, abs=0.1)
+
+
+@pytest.mark.parametrize(("degrees", "is_doubted"), [(20, False), (35, True), (50, False)])
+def test_a_rotation_that_just_misses_its_cut_off_is_doubted(degrees, is_doubted):
+    case = as_proposal(outlined(REST, REST))
+    rotation = replace(results(case)["urethral_rotation"], value=degrees, notes=())
+    assert with_doubt_if_borderline(case, rotation).is_doubted is is_doubted

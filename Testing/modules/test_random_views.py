@@ -211,5 +211,6 @@ def test_numbers_and_shapes_belong_to_the_picture_in_view(desktop, scans, reopen
         getattr(user, step)()
         slicer.app.processEvents()
         if user.panel:
+            user.panel.idle()  # A clip or an MR study is taken up in the background.
             user.check_numbers_belong_to_the_picture()
         user.check_shapes_lie_on_their_picture()

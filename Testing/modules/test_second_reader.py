@@ -60,9 +60,7 @@ def proposed(path):
 
 
 @pytest.mark.parametrize("is_approved", [False, True])
-def test_a_case_of_a_follow_up_keeps_the_due_date_of_its_folder(
-    panel, tmp_path, is_approved
-):
+def test_a_case_of_a_follow_up_keeps_the_due_date_of_its_folder(panel, tmp_path, is_approved):
     first = proposed(write_scan(tmp_path / "first.dcm", 1, day="20260525"))
     replace(first, facts=Facts(due_date="2026-10-12")).save(tmp_path / "first.head.case.json")
     second = proposed(write_scan(tmp_path / "second.dcm", 2, day="20260622"))

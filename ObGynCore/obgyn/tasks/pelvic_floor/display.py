@@ -62,7 +62,7 @@ class PelvicFloorDisplay(Display):
 
     def on_frame(self, case: Case, frame: int) -> list[Result]:
         """A frame's positions, angles and areas."""
-        return list(measures.on_frame(case, frame).values())
+        return list(_values(case, frame, areas=True).values())
 
     def checks(self, case: Case) -> list[str]:
         """Whether the retrovesical angle is good enough for its cut-off."""
@@ -73,7 +73,7 @@ class PelvicFloorDisplay(Display):
         if not case.shapes:
             return []
         frames = range(case.source.frames)
-        by_frame = [measures.on_frame(case, frame, areas=False) for frame in frames]
+        by_frame = [_values(case, frame, areas=False) for frame in frames]
         x = np.array(times_s(case) or frames, float)
         x_label = Message("Time (s)") if times_s(case) else Message("Frame")
         charts = []
@@ -82,6 +82,13 @@ class PelvicFloorDisplay(Display):
             curves = {quantity.title: _curve(by_frame, quantity, unit) for quantity in charted}
             charts.append(Chart(title, x_label, unit, x, curves))
         return charts
+
+
+def _values(case: Case, frame: int, areas: bool) -> dict[Quantity, Result]:
+    values = measures.on_frame(case, frame, areas)
+    if doubts.is_ampulla_unchecked(case):
+        values.pop(quantities.AMPULLA_HEIGHT, None)
+    return values
 
 
 def _first_unit(by_frame: Sequence[Mapping[Quantity, Result]], charted: Sequence[Quantity]) -> Unit:

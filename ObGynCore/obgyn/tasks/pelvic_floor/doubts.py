@@ -17,6 +17,7 @@ from obgyn.geometry.shapes import SQUARE, Floats, Outline
 from obgyn.messages import Message, as_message, joined
 from obgyn.results.findings import Note, Phase, Side
 from obgyn.results.result import Result
+from obgyn.results.units import Unit
 from obgyn.tasks.pelvic_floor.landmarks import landmarks, line_tilt, own_frames, to_nominal_mm
 from obgyn.tasks.pelvic_floor.manoeuvre import NeckCurve, is_fixed, phase_frame
 from obgyn.tasks.pelvic_floor.parts import (
@@ -27,6 +28,7 @@ from obgyn.tasks.pelvic_floor.parts import (
     TRACKED_LANDMARKS,
     PelvicFloorOptions,
 )
+from obgyn.tasks.pelvic_floor.quantities import AMPULLA_HEIGHT
 
 _MOST_NECK_GAP_MM = 6
 """From the bladder neck to the bladder's outline. Theirs reach 3.8 mm."""
@@ -53,6 +55,8 @@ _EDGE_MM = 5
 _CHANGE_ERROR_MM = 4
 _POSITION_ERROR_MM = 6
 """About twice the mean error of an unchecked descent, and of a height, on `train` warps."""
+_ROTATION_ERROR_DEG = 15
+"""About as much as an unchecked rotation reads too small, on warps."""
 
 _OF_THE_PUBIS = (ORIGIN, REFERENCE_LINE)
 _OF_THE_BLADDER = (NECK, "lowest bladder", "trigone", "bladder")
@@ -103,6 +107,7 @@ _AT_THE_EDGE = Message("The organ reaches the edge of the picture, and may lie l
 _CLOSE = Message(
     "It is within its error of the cut-off: correct or confirm its landmarks on Valsalva."
 )
+_ROUGH_AMPULLA = Message("For the ampulla's height, correct or confirm the rectum on Valsalva.")
 
 
 @dataclass(frozen=True)
@@ -293,14 +298,18 @@ def _of_rest(case: Case, curve: NeckCurve, rest: int) -> list[Concern]:
 
 
 def with_doubt_if_borderline(case: Case, result: Result) -> Result:
-    """A length that just misses its cut-off is doubted, until its landmark has been seen to."""
+    """A value that just misses its cut-off is doubted, until its landmark has been seen to."""
     cut_off = result.quantity.cut_off
-    if cut_off is None or result.mm is None or result.phase is not cut_off.phase:
+    is_rotation = result.unit is Unit.DEGREE and result.quantity.change_of is not None
+    value = result.number if is_rotation else result.mm
+    if cut_off is None or value is None or result.phase is not cut_off.phase:
         return result
-    margin_mm = _CHANGE_ERROR_MM if result.quantity.change_of else _POSITION_ERROR_MM
+    margin = _CHANGE_ERROR_MM if result.quantity.change_of else _POSITION_ERROR_MM
+    if is_rotation:
+        margin = _ROTATION_ERROR_DEG
     if cut_off.side is Side.AT_MOST:
-        margin_mm = -margin_mm
-    if cut_off.is_passed_by(result.mm) or not cut_off.is_passed_by(result.mm + margin_mm):
+        margin = -margin
+    if cut_off.is_passed_by(value) or not cut_off.is_passed_by(value + margin):
         return result
     peak = phase_frame(case, Phase.VALSALVA)
     touched = case.key_frames.get(peak, ())
@@ -311,3 +320,22 @@ def with_doubt_if_borderline(case: Case, result: Result) -> Result:
     if landmark in touched or _ORGAN_OF[landmark] in touched:
         return result
     return replace(result, notes=(Note(_CLOSE, is_doubt=True), *result.notes))
+
+
+def is_ampulla_unchecked(case: Case) -> bool:
+    """Whether only tracking says how low the rectum comes, which it reads at about half."""
+    if case.proposal is None or not PelvicFloorOptions.of(case.proposal.options).is_tracked:
+        return False
+    peak = phase_frame(case, Phase.VALSALVA)
+    if peak == phase_frame(case, Phase.REST):
+        return False
+    return not (case.is_users_own(peak, "ampulla") or case.is_users_own(peak, "rectum"))
+
+
+def without_unchecked_ampulla(case: Case, result: Result) -> Result:
+    """On Valsalva it has no value until it has been seen to, unless it is past its cut-off."""
+    is_ampulla = result.quantity is AMPULLA_HEIGHT and result.phase is Phase.VALSALVA
+    if not is_ampulla or result.against_cut_off().findings or not is_ampulla_unchecked(case):
+        return result
+    missing = Result.missing(AMPULLA_HEIGHT, _ROUGH_AMPULLA, result.frame)
+    return replace(missing, phase=result.phase)

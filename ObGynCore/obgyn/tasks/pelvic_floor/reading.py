@@ -57,6 +57,7 @@ def read(case: Case) -> list[Result]:
             results[index] = replace(result, notes=(*_strain_notes(case, curve), *result.notes))
         if result.quantity is quantities.FUNDUS_CHANGE and has_low_cervix:
             results[index] = _with_cause_of_low_cervix(result)
+    results = [doubts.without_unchecked_ampulla(case, result) for result in results]
     results = [doubts.with_doubt_if_borderline(case, result) for result in results]
     return doubts.attached(results, doubts.of_manoeuvre(case, curve))
 
