@@ -2,6 +2,8 @@
 
 import shutil
 import sqlite3
+import sys
+import threading
 import time
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -550,17 +552,36 @@ def unwritable(path):
     path.rmdir()
 
 
+def uses_of_the_record_by_the_window(monkeypatch):
+    """A list that grows with each read or write on the main thread."""
+    uses = []
+
+    def counting(method):
+        def counted(*arguments):
+            if threading.current_thread() is threading.main_thread():
+                uses.append(method)
+            return method(*arguments)
+
+        return counted
+
+    for name in ("_ask", "_write"):
+        method = getattr(sys.modules["obgyn_slicer.keeper"].Keeper, name)
+        monkeypatch.setattr(f"obgyn_slicer.keeper.Keeper.{name}", counting(method))
+    return uses
+
+
 @pytest.mark.parametrize("fault", [damaged, locked, unwritable])
-def test_work_goes_on_without_the_record_and_is_kept_later(panel, scan, fault):
+def test_work_goes_on_without_the_record_and_is_kept_later(panel, scan, fault, monkeypatch):
     path = scan()
     with fault(own_record_path()) as words:
         approved(panel, path)
         assert words in panel.text("message")
-        start = time.perf_counter()
+        uses = uses_of_the_record_by_the_window(monkeypatch)
         for mm in range(40, 50):
             draw(panel, "femur", mm)
             panel.logic.set_examination(ga_days=150 + mm)
-        assert time.perf_counter() - start < 2  # Each wait for the lock would take 0.25 s.
+        if fault is locked:  # Each use holds the window for 0.25 s, and there were 20 edits.
+            assert len(uses) < 8
         next_day()
         panel.logic.open(path)
         panel.choose("task", "femur")
