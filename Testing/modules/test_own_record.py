@@ -553,14 +553,16 @@ def unwritable(path):
 
 
 def uses_of_the_record_by_the_window(monkeypatch):
-    """A list that grows with each read or write on the main thread."""
+    """A list that grows with each write, and each failed read, on the main thread."""
     uses = []
 
     def counting(method):
-        def counted(*arguments):
-            if threading.current_thread() is threading.main_thread():
+        def counted(keeper, *arguments):
+            answer = method(keeper, *arguments)
+            has_failed = method.__name__ == "_write" or keeper._read_problem
+            if has_failed and threading.current_thread() is threading.main_thread():
                 uses.append(method)
-            return method(*arguments)
+            return answer
 
         return counted
 
