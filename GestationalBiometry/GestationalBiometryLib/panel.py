@@ -43,12 +43,13 @@ class HintSection(Section[GestationalBiometryLogic]):
         self.layout.addLayout(tool_row(self.pick, self.twin, self.box))
 
     def refresh(self) -> None:
-        """Show the hints that the task takes."""
+        """Show the hints that the task takes. But for a sac, a drawn shape is dragged instead."""
         session = self.session
         proposer = session.task.proposer
         on_sacs = is_on_sacs(session)
-        takes_hints = on_sacs or bool(proposer and proposer.needs_box(None))
-        self.widget.visible = takes_hints and session.volume is not None and not session.is_blind
+        takes_hints = bool(proposer and proposer.takes_box)
+        may_hint = takes_hints and session.volume is not None and not session.is_blind
+        self.widget.visible = may_hint and (on_sacs or session.case.is_blank)
         self.pick.visible = on_sacs
         self.twin.visible = on_sacs and session.volume is not None and bool(session.case.shapes)
 

@@ -72,6 +72,20 @@ def _head(mm_per_px: XY, bpd_mm: float, ofd_mm: float, tilt_deg: float) -> list[
     return [frame]
 
 
+def _abdomen(mm_per_px: XY) -> list[Pixels]:
+    from obgyn.tasks.abdomen.phantom import abdomen_phantom
+
+    frame, _ = abdomen_phantom(mm_per_px=mm_per_px)
+    return [frame]
+
+
+def _femur(mm_per_px: XY) -> list[Pixels]:
+    from obgyn.tasks.femur.phantom import femur_phantom
+
+    frame, _ = femur_phantom(mm_per_px=mm_per_px)
+    return [frame]
+
+
 def _nuchal(mm_per_px: XY, nt_mm: float) -> list[Pixels]:
     from obgyn.tasks.nuchal.phantom import nuchal_phantom
 
@@ -123,6 +137,20 @@ SAMPLES = (
         truth_mm={"HC": 280.3, "BPD": 80, "OFD": 98},
         mm_per_px=(0.22, 0.22),
         frames=partial(_head, bpd_mm=80, ofd_mm=98, tilt_deg=-8),
+    ),
+    Sample(
+        name="simulated-abdomen",
+        task="abdomen",
+        truth_mm={"AC": 170.5},
+        mm_per_px=(0.16, 0.16),
+        frames=_abdomen,
+    ),
+    Sample(
+        name="simulated-femur",
+        task="femur",
+        truth_mm={"FL": 38},
+        mm_per_px=(0.12, 0.12),
+        frames=_femur,
     ),
     Sample(
         name="simulated-sac",

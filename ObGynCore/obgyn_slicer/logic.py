@@ -146,8 +146,8 @@ class MeasurementLogic(ScriptedLoadableModuleLogic, metaclass=_OnePerModule):
     # Measuring
 
     def begin_measuring(self, overwrite: bool = False) -> None:
-        """What the main button does: measure in the background, asking for a box if need be."""
-        proposing.begin(self.session, overwrite)
+        """What the main button does: measure in the background."""
+        proposing.measure(self.session, None, overwrite, wait=False)
 
     def measure(self, hint: Hint | None = None, overwrite: bool = False, wait: bool = True) -> None:
         """Propose shapes."""

@@ -41,11 +41,11 @@ def commands(page):
     return found
 
 
-def write_femurs(folder):
+def write_embryos(folder):
     """A small dataset of rulers. What its pictures show doesn't matter."""
     ruler = Ruler(((100, 150), (300, 150)))
-    labelled = [(small_head(seed)[0], {"FL": ruler}) for seed in range(10)]
-    write_labelled(folder, "femur", labelled)
+    labelled = [(small_head(seed)[0], {"CRL": ruler}) for seed in range(10)]
+    write_labelled(folder, "crl", labelled)
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +69,7 @@ def test_a_pages_commands_run(page, samples, tmp_path, monkeypatch, request):
         for path in Path("reviewed").glob("*.case.json"):
             load_case(path).reviewed("approved").save(path)
     if page == "shipped-models.md":
-        write_femurs(Path("femurs"))
+        write_embryos(Path("embryos"))
         brief = partial(recipes.find_recipes, steps=2, batch_size=2, pretrained=False)
         monkeypatch.setattr(recipes, "find_recipes", brief)
     for words in commands(page):

@@ -140,10 +140,10 @@ def share_with_a_sac(paths):
 
 def test_real_sacs_are_found_and_other_planes_are_not(data):
     assert share_with_a_sac(list((data / "sacs").iterdir())) >= 7 / 8
-    assert share_with_a_sac(sources.fetal_planes(data, "val", "head", "femur", "thorax")) <= 0.1
+    assert share_with_a_sac(sources.fetal_planes(data, "val", "head", "femur", "thorax")) <= 0.005
 
 
-def test_the_abdomen_needs_a_box_and_refuses_a_head(tmp_path, head):
+def test_the_abdomen_refuses_a_head_with_a_box_and_without(tmp_path, head):
     scans = tmp_path / "in"
     write_picture(scans / "plain.png", head[0][::-1])
     write_picture(scans / "head.png", head[0])
@@ -155,7 +155,7 @@ def test_the_abdomen_needs_a_box_and_refuses_a_head(tmp_path, head):
     assert boxed_head["status"] == "refused"
     assert boxed_head["note"].startswith("No cross-section of an abdomen")
     assert without_box["status"] == "refused"
-    assert without_box["note"].startswith("The abdomen needs a box ")
+    assert without_box["note"].startswith("No cross-section of an abdomen")
 
 
 def marked_abdomen(landmarks):

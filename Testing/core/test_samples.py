@@ -12,7 +12,15 @@ from obgyn.tasks.pelvic_floor.phantom import pelvic_clip
 from obgyn.tasks.uterus.phantom import Pelvis
 
 BY_NAME = {sample.name: sample for sample in SAMPLES}
-TOLERANCE_MM = {"head": 2, "sac": 0.3, "nuchal": 0.1, "pelvic-floor": 2.5, "uterus": 2}
+TOLERANCE_MM = {
+    "head": 2,
+    "abdomen": 4,
+    "femur": 1,
+    "sac": 0.3,
+    "nuchal": 0.1,
+    "pelvic-floor": 2.5,
+    "uterus": 2,
+}
 UTERUS_BOX = "file,x0,y0,x1,y1,slice\nsagittal,78,96,158,162,10\n"
 
 

@@ -172,17 +172,17 @@ def test_the_targets_follow_from_the_shapes_that_a_user_draws():
 def test_a_task_that_only_declares_its_shapes_is_trained_to_a_model(tmp_path, caplog):
     labelled = []
     for picture in pictures(rod, range(40)):
-        labelled.append((picture.frame, {"FL": picture.shapes["rod"]}))
-    dataset = write_labelled(tmp_path / "set", "femur", labelled)
+        labelled.append((picture.frame, {"CRL": picture.shapes["rod"]}))
+    dataset = write_labelled(tmp_path / "set", "crl", labelled)
     small = {"side": SIDE, "encoder": SMALL_ENCODER, "pretrained": False}
     quick = {"steps": 80, "batch_size": 8, "learning_rate": 0.01}
-    (recipe,) = find_recipes("femur", ["from-shapes"], **small, **quick)
+    (recipe,) = find_recipes("crl", ["from-shapes"], **small, **quick)
     with caplog.at_level(logging.INFO):
-        path = fit(Run(dataset, dataset.items, recipe, tmp_path / "run"), TASKS["femur"], "ours")
+        path = fit(Run(dataset, dataset.items, recipe, tmp_path / "run"), TASKS["crl"], "ours")
     assert float(re.search(r"ends, px: ([\d.]+)", caplog.text)[1]) < 2
-    assert load_model("femur", path).architecture.maps == ("FL",)
+    assert load_model("crl", path).architecture.maps == ("CRL",)
     with pytest.raises(DocumentError, match="drawn by hand"):
-        find_recipes("femur", [])
+        find_recipes("crl", [])
 
 
 def test_a_label_that_is_missing_or_out_of_view_teaches_nothing():

@@ -18,6 +18,8 @@ from obgyn.models.card import read_card, write_card
 from obgyn.models.curves import read_curve
 from obgyn.models.recipes import find_recipes, recipes_for
 from obgyn.models.runtime import load_model
+from obgyn.tasks.abdomen.phantom import abdomen_phantom
+from obgyn.tasks.femur.phantom import femur_phantom
 from obgyn.tasks.nuchal.phantom import nuchal_phantom
 from obgyn.tasks.pelvic_floor.phantom import pelvic_clip
 from obgyn.tasks.registry import TASKS
@@ -182,7 +184,13 @@ def nuchal_bands():
 
 
 def abdomens():
-    return true_ellipses("abdomen", 4)
+    phantoms = [abdomen_phantom(seed=seed) for seed in range(4)]
+    return [(frame, {"abdomen": skin}) for frame, skin in phantoms]
+
+
+def femurs():
+    phantoms = [femur_phantom(seed=seed) for seed in range(4)]
+    return [(frame, {"FL": shaft}) for frame, shaft in phantoms]
 
 
 def upside_down_pelvic_frames():
@@ -195,6 +203,7 @@ def upside_down_pelvic_frames():
         ("sac", "fine-tune", sacs),
         ("nuchal", "fine-tune", nuchal_bands),
         ("abdomen", "fine-tune", abdomens),
+        ("femur", "fine-tune", femurs),
         ("pelvic-floor", "fine-tune-all", upside_down_pelvic_frames),
     ],
 )
@@ -227,6 +236,16 @@ def test_a_sites_shapes_reach_the_examples(tmp_path, task, head, labelled):
     peak_of_each_map = batch.values[head].amax((0, 2, 3))
     assert peak_of_each_map.min() > 0.5
     assert batch.weights[head].any()
+
+
+def test_a_sites_femurs_reach_the_examples_end_to_end(tmp_path):
+    dataset = write_labelled(tmp_path / "set", "femur", femurs()).checked(TASKS["femur"])
+    examples = ANATOMIES["femur"].shipped.of(dataset, dataset.items)
+    (batch,) = examples.batches(seed=0, steps=range(1), batch_size=8)
+    one_end, other_end = batch.values["FL"][:, :, 0].T
+    map_width, _ = examples.architecture.map_size
+    assert (one_end - other_end).abs().median() > map_width / 2
+    assert batch.weights["FL"].any()
 
 
 @pytest.mark.parametrize(

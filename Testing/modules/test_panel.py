@@ -109,9 +109,18 @@ def test_after_a_refusal_the_next_step_is_to_draw(panel, tmp_path):
     assert "HC in pixels" in panel.values()
 
 
-def test_the_abdomens_measure_asks_for_its_box(measured):
-    measured.choose("task", "abdomen")
+@pytest.mark.parametrize(("task", "name"), [("abdomen", "AC"), ("femur", "FL")])
+def test_measure_needs_no_box(measured, task, name):
+    measured.choose("task", task)
+    measured.press("sample")
     measured.press("measure")
+    assert name in measured.values()
+
+
+@pytest.mark.parametrize("task", ["abdomen", "femur"])
+def test_a_box_is_offered_until_there_is_a_shape(measured, task):
+    measured.choose("task", task)
+    measured.press("box")
     assert "corners of a box" in measured.text("prompt")
 
 

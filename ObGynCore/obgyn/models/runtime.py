@@ -20,8 +20,8 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
 
-_KEPT_MODELS = 6
-"""So many stay loaded: one for each task that has a model."""
+_KEPT_MODELS = 8
+"""So many stay loaded: one for each task that has a model, and the recogniser of planes."""
 _LOG_ERRORS_ONLY = 3
 _loading = threading.Lock()
 

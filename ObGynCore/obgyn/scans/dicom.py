@@ -16,7 +16,7 @@ from pydicom.uid import UID, EnhancedUSVolumeStorage, ExplicitVRBigEndian, Impli
 from obgyn.errors import ScanError
 from obgyn.geometry.shapes import Pixels
 from obgyn.messages import Message
-from obgyn.scans.dicom_scale import calibration_of, frame_times_s
+from obgyn.scans.dicom_scale import calibration_of, frame_times_s, has_trace
 from obgyn.scans.formats import KRETZ_VOLUME, vendor_volume_refusal
 from obgyn.scans.jpeg import plugin_for
 from obgyn.scans.patients import is_placeholder, patient_hash
@@ -62,6 +62,7 @@ def read_dicom(path: Path) -> Scan:
         times_s=frame_times_s(header, len(frames)),
         note=cut_short(len(frames), expected),
         stack=expected > 1 and header.get("SOPClassUID") == EnhancedUSVolumeStorage,
+        has_trace=has_trace(header),
         **identity_of(header),
     )
 

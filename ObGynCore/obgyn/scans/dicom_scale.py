@@ -21,6 +21,8 @@ from obgyn.scans.calibration import (
 
 # The standard's codes for what an ultrasound region holds.
 _FORMAT_2D = 1
+_FORMAT_M_MODE = 2
+_FORMAT_SPECTRAL = 3
 _TYPE_TISSUE = 1
 _TYPE_COLOUR_FLOW = 2
 _UNIT_CM = 3
@@ -56,6 +58,13 @@ def calibration_of(header: Dataset) -> Calibration:
         why = Message("Its PixelSpacing, {scale}, is a converter's usual default.", scale=scale)
         return untrusted(spacing, why)
     return Calibration.uniform(spacing, "pixel-spacing")
+
+
+def has_trace(header: Dataset) -> bool:
+    """Whether a region holds a Doppler spectrum or an M-mode strip. An ECG is neither."""
+    regions = header.get("SequenceOfUltrasoundRegions") or []
+    formats = [region.get("RegionSpatialFormat") for region in regions]
+    return _FORMAT_M_MODE in formats or _FORMAT_SPECTRAL in formats
 
 
 def _aspect(header: Dataset) -> float:

@@ -218,6 +218,8 @@ class Source:
     """Whether the patient's ID is a placeholder. Cases of release 0.2 don't say."""
     last_period: str = ""
     """DICOM's LastMenstrualDate, as it is written. Cases of release 0.2 have none."""
+    has_trace: bool = False
+    """Whether a DICOM region holds a Doppler spectrum or an M-mode strip."""
 
     def __post_init__(self) -> None:
         check_size(*self.size, self.frames)

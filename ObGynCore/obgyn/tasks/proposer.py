@@ -37,6 +37,8 @@ class Proposer(ABC):
     """What such a network says of the whole picture, by which it refuses."""
     plain_maps: ClassVar[tuple[str, ...]] = ()
     """The maps of a network that only outlines, if the task can work with one that can't refuse."""
+    takes_box: ClassVar[bool] = False
+    """Whether the panel offers a box, for when it finds nothing or the wrong one by itself."""
 
     @abstractmethod
     def find(self, scan: Scan, hint: Hint, progress: Progress) -> Proposal:

@@ -12,8 +12,8 @@ from obgyn.models.recipes import Schedule
 from obgyn.training.examples import TrainingSet
 
 
-class ShippedSet(TrainingSet):
-    """What one of the shipped models learned from, and how it goes on learning."""
+class PublicSet(TrainingSet):
+    """What one of the shipped models learned from."""
 
     task: ClassVar[str]
     release: ClassVar[str] = "1"
@@ -22,13 +22,18 @@ class ShippedSet(TrainingSet):
     schedule: ClassVar[Schedule]
     training_data: ClassVar[tuple[str, ...]]
     limits: ClassVar[tuple[str, ...]]
-    keeps_scores: ClassVar[bool] = True
-    """Whether fine-tuning leaves the scores as they are, and with them what the model refuses."""
 
     @classmethod
     @abstractmethod
     def public(cls, data: Path) -> Self:
         """The set of the `train` splits under the folder of public data."""
+
+
+class ShippedSet(PublicSet):
+    """The same for a task's model, and how that goes on learning from a site's cases."""
+
+    keeps_scores: ClassVar[bool] = True
+    """Whether fine-tuning leaves the scores as they are, and with them what the model refuses."""
 
     @classmethod
     @abstractmethod

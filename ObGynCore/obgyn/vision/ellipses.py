@@ -74,7 +74,7 @@ def glance(
     """Fit the largest outline in a box, or the one nearest to a point."""
     view = View.fitting(box, predictor.architecture.input_size, pixel)
     maps, scores = look(predictor, frame, view)
-    return _fit(maps[0, 0], float(scores[0, 0]), view, pixel, near)
+    return fit_map(maps[0, 0], float(sigmoid(scores[0, 0])), view, pixel, near)
 
 
 def look_closer(
@@ -86,7 +86,7 @@ def look_closer(
         view = close_view(latest.ellipse, predictor.architecture.input_size, pixel)
         maps, scores = look(predictor, frame, view, BOTH_WAYS)
         logits = maps[:, 0].mean(axis=0)
-        closer = _fit(logits, float(scores[:, 0].mean()), view, pixel)
+        closer = fit_map(logits, float(sigmoid(scores[:, 0].mean())), view, pixel)
         if closer is None:
             return None
         moved = _gap(closer.ellipse, latest.ellipse)
@@ -118,9 +118,10 @@ def in_pixels(physical: Ellipse, pixel: XY) -> Ellipse:
     return Ellipse.of(physical.array / pixel).aligned(pixel)
 
 
-def _fit(
-    logits: Floats, plane_logit: float, view: View, pixel: XY, near: Floats | None = None
+def fit_map(
+    logits: Floats, plane_probability: float, view: View, pixel: XY, near: Floats | None = None
 ) -> FittedEllipse | None:
+    """Fit the largest outline of a map that a view gave, or the one nearest to a point."""
     curves = contours(logits)
     if not curves:
         return None
@@ -136,7 +137,7 @@ def _fit(
     rms_distance = np.sqrt(np.mean(physical.distances(outline) ** 2))
     return FittedEllipse(
         ellipse=in_pixels(physical, pixel),
-        plane_probability=float(sigmoid(plane_logit)),
+        plane_probability=plane_probability,
         misfit=float(rms_distance / np.mean(physical.semi_axes(SQUARE))),
         has_rival=len(pieces) == 1 and _second_is_rival(curves),
     )
@@ -158,8 +159,8 @@ def _second_is_rival(curves: list[Floats]) -> bool:
 
 
 def _disagreement(logits: Floats, mirrored_logits: Floats, view: View, pixel: XY) -> float:
-    one = _fit(logits, 0, view, pixel)
-    other = _fit(mirrored_logits, 0, view, pixel)
+    one = fit_map(logits, 0, view, pixel)
+    other = fit_map(mirrored_logits, 0, view, pixel)
     if one is None or other is None:
         return _TOTAL_DISAGREEMENT
     return _gap(one.ellipse, other.ellipse)

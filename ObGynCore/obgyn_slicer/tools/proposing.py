@@ -62,15 +62,6 @@ def measure(session: Session, hint: Hint | None, overwrite: bool, wait: bool) ->
         session.wait()
 
 
-def begin(session: Session, overwrite: bool) -> None:
-    """Measure in the background, after asking for a box if the model needs one."""
-    proposer = proposer_of(session)
-    if proposer.needs_box(None) and proposer.hint_from(session.case).box is None:
-        pick_box(session, BOX_PROMPT, overwrite)
-    else:
-        measure(session, None, overwrite, wait=False)
-
-
 def pick(session: Session, overwrite: bool) -> None:
     """Measure what the user clicks in."""
 

@@ -1,11 +1,10 @@
-"""Propose the abdomen's ellipse, in the user's box."""
+"""Propose the abdomen's ellipse."""
 
 from __future__ import annotations
 
-from pathlib import Path
-
 from obgyn.cases.case import Proposal
 from obgyn.cases.hint import Hint
+from obgyn.geometry.shapes import Shapes
 from obgyn.messages import Message
 from obgyn.progress import Progress
 from obgyn.scans.scan import Scan
@@ -16,20 +15,18 @@ ABDOMEN = Message("abdomen")
 
 
 class AbdomenProposer(Proposer):
-    """A network outlines the abdomen that a box holds."""
+    """A network outlines the abdomen that the recogniser finds, or that the user's box holds."""
 
     task_name = "abdomen"
     maps = ("abdomen",)
     scores = ("abdomen plane",)
-
-    def needs_box(self, model: Path | None) -> bool:
-        """Always."""
-        return True
+    takes_box = True
 
     def find(self, scan: Scan, hint: Hint, progress: Progress) -> Proposal:
-        """The ellipse on the skin."""
+        """The ellipse on the skin, on a clip's best frame."""
         from obgyn.tasks.abdomen.finder import find_abdomen
 
         model, method = self.load_model(hint.model)
-        found = find_abdomen(model, scan, hint)
-        return Proposal(method, {found.frame: {ABDOMEN: found.ellipse}}, found.doubts)
+        found = find_abdomen(model, scan, hint, progress)
+        shapes: Shapes = {found.frame: {ABDOMEN: found.ellipse}}
+        return Proposal(method, shapes, found.doubts, certainty={found.frame: found.certainty})

@@ -1,1 +1,1 @@
-"""The femur: FL, by hand."""
+"""The femur: FL from a ruler along its shaft."""

@@ -22,6 +22,7 @@ from obgyn.tasks.head.midline import midline_direction
 from obgyn.tasks.head.shadows import is_hidden_on_both_sides
 from obgyn.vision.ellipses import FittedEllipse, glance, look_closer
 from obgyn.vision.places import Place, hinted_point, least_probability, places
+from obgyn.vision.planes import Plane, sight_around
 
 MAYBE_OTHER_PLANE = Message("It may not be an axial plane of the head.")
 UNCLEAR_OUTLINE = Message("The skull's outline is unclear, so the ellipse may not fit.")
@@ -32,6 +33,9 @@ ALMOST_ROUND = Message(
 )
 TOO_NARROW = Message("The ellipse is narrower than heads usually are.")
 SECOND_HEAD = Message("There may be a second head in the picture.")
+_NO_HEAD = Message(
+    "No axial plane of a fetal head was found. If this is one, draw the ellipse by hand."
+)
 
 _CLOSE_LOOKS = 8
 """Of a clip's frames, only so many of the most promising get the closer look."""
@@ -39,6 +43,8 @@ _HOPELESS_MISFIT = 0.08
 """An outline that is further from its ellipse is refused."""
 _LEAST_SHOWN = 0.6
 """A skull with a smaller share of its outline on the picture is refused."""
+_LEAST_RECOGNISED = 0.3
+"""A doubted head is refused if the recogniser of planes gives it a lower probability."""
 
 _SURE_PLANE_PROBABILITY = 0.85
 """Below this, the plane is doubted. No `train` head is below 0.9."""
@@ -84,9 +90,7 @@ def find_head(predictor: Predictor, scan: Scan, hint: Hint, progress: Progress) 
     """Find the clearest axial plane of a head on a scan, or raise `Refusal`."""
     candidates = _axial_planes(predictor, scan, hint, progress)
     if not candidates:
-        raise Refusal(
-            "No axial plane of a fetal head was found. If this is one, draw the ellipse by hand."
-        )
+        raise Refusal(_NO_HEAD)
     best = max(candidates, key=_certainty)
     place = best.place
     skull = best.skull
@@ -107,6 +111,13 @@ def find_head(predictor: Predictor, scan: Scan, hint: Hint, progress: Progress) 
         midline=midline_direction(place.frame, skull.ellipse, place.pixel),
         pixel=place.pixel,
     )
+
+
+def refuse_other_plane(scan: Scan, head: Head) -> None:
+    """Raise `Refusal` if the recogniser sees another plane, such as a head in the birth canal."""
+    sighting = sight_around(scan, head.frame, head.ellipse.centre)
+    if sighting.probability_of(Plane.HEAD) < _LEAST_RECOGNISED:
+        raise Refusal(_NO_HEAD)
 
 
 def _axial_planes(

@@ -22,11 +22,13 @@ class HeadProposer(Proposer):
 
     def find(self, scan: Scan, hint: Hint, progress: Progress) -> Proposal:
         """The ellipse, on a clip's best frame. If the midline leaves its axis, also BPD and OFD."""
-        from obgyn.tasks.head.finder import find_head
+        from obgyn.tasks.head.finder import find_head, refuse_other_plane
 
         model, method = self.load_model(hint.model)
         judge = self.judge_for(model)
         head = find_head(judge, scan, hint, progress)
+        if head.doubts and hint.box is None and hint.click is None:
+            refuse_other_plane(scan, head)
         if judge is not model:
             from obgyn.tasks.head.other_models import head_by
 

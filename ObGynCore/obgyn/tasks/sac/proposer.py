@@ -30,10 +30,11 @@ class SacProposer(Proposer):
     maps = ("sac", "middle space")
     scores = ("sac in the middle",)
     plain_maps = ("sac",)
+    takes_box = True
 
     def find(self, scan: Scan, hint: Hint, progress: Progress) -> Proposal:
         """The outline of one sac."""
-        from obgyn.tasks.sac.finder import find_sac
+        from obgyn.tasks.sac.finder import find_sac, refuse_later_fetus
 
         model, method = self.load_model(hint.model)
         judge = self.judge_for(model)
@@ -43,6 +44,8 @@ class SacProposer(Proposer):
             from obgyn.tasks.sac.other_models import sac_by
 
             found = sac_by(model, judge, method, scan, hint, progress)
+        if hint.box is None and hint.click is None:
+            refuse_later_fetus(scan, found)
         shapes = {found.frame: {FIRST.outline: Curve.of(found.outline.round(_DECIMALS))}}
         certainty = {found.frame: found.certainty}
         return Proposal(found.method, shapes, found.doubts, certainty=certainty)

@@ -12,11 +12,13 @@ from obgyn.training.anatomies.head import HeadSet
 from obgyn.training.anatomies.nuchal.examples import NuchalSet
 from obgyn.training.anatomies.pelvic_floor import PelvicFloorSet, upright_view
 from obgyn.training.anatomies.pelvic_landmarks import outlined_items
+from obgyn.training.anatomies.planes.examples import PlanesSet
+from obgyn.training.anatomies.planes.femur import FemurSet
 from obgyn.training.anatomies.sac.examples import SacSet
 from obgyn.training.anatomies.uterus import fit_uterus
 from obgyn.training.pictures import WholeView, scan_area_view
 from obgyn.training.runs import Run
-from obgyn.training.shipped import ShippedSet
+from obgyn.training.shipped import PublicSet, ShippedSet
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Anatomy:
 ANATOMIES = {
     "head": Anatomy(HeadSet),
     "abdomen": Anatomy(AbdomenSet),
+    "femur": Anatomy(FemurSet),
     "sac": Anatomy(SacSet),
     "nuchal": Anatomy(NuchalSet),
     "pelvic-floor": Anatomy(PelvicFloorSet, whole_view=upright_view, for_masks=outlined_items),
@@ -44,3 +47,5 @@ ANATOMIES = {
 """By the name of the task."""
 
 SHIPPED_SETS = {task: anatomy.shipped for task, anatomy in ANATOMIES.items() if anatomy.shipped}
+PUBLIC_SETS: dict[str, type[PublicSet]] = {**SHIPPED_SETS, PlanesSet.task: PlanesSet}
+"""Those of every shipped model. The recogniser of planes is no task's."""

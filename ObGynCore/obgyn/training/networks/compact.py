@@ -50,6 +50,14 @@ class CompactNetwork(Network):
             nn.Dropout(_SCORE_DROPOUT), nn.Linear(deepest_width, len(architecture.scores))
         )
 
+    def start_from(self, other: CompactNetwork) -> None:
+        """Take the weights of a network of the same build, but for outputs of another number."""
+        state = self.state_dict()
+        for name, weights in other.state_dict().items():
+            if weights.shape == state[name].shape:
+                state[name] = weights
+        self.load_state_dict(state)
+
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         """The logits of the maps and of the scores."""
         centred = image - image.mean((2, 3), keepdim=True)

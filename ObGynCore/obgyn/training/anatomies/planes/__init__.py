@@ -1,0 +1,1 @@
+"""The recogniser of planes, and the femur's model, which starts from it."""
