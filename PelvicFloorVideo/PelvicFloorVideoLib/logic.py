@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from obgyn.samples import SAMPLES
 from obgyn.tasks.pelvic_floor.task import TASK
 from obgyn_slicer.logic import MeasurementLogic
 from obgyn_slicer.scene.nodes import Node
+from obgyn_slicer.services import opening
 from obgyn_slicer.session import Profile
 from obgyn_slicer.tools.options import set_options
 from PelvicFloorVideoLib import clips, segmentation
@@ -15,6 +17,11 @@ class PelvicFloorVideoLogic(MeasurementLogic):
 
     def __init__(self) -> None:
         super().__init__(Profile([TASK]))
+
+    def open_cystocele(self, wait: bool = True) -> Node:
+        """Load the simulated clip of a cystocele. Returns the volume."""
+        by_name = {sample.name: sample for sample in SAMPLES}
+        return opening.open_simulated(self.session, by_name["simulated-cystocele"], wait)
 
     def set_orientation(self, orientation: str, overwrite: bool = False, wait: bool = True) -> None:
         """Say which way the picture lies. A proposal is made again, and key frames stay."""

@@ -13,6 +13,7 @@ from obgyn.messages import Message, joined
 from obgyn.tasks.pelvic_floor.display import CHARTS
 from obgyn.tasks.pelvic_floor.manoeuvre import times_s
 from obgyn.tasks.pelvic_floor.parts import ORGANS, ORIENTATIONS, ORIGIN, UPRIGHT, PelvicFloorOptions
+from obgyn.tasks.pelvic_floor.quantities import DESCENT
 from obgyn_slicer.panel.layout import Panel, Rows
 from obgyn_slicer.panel.section import Section
 from obgyn_slicer.panel.widgets import (
@@ -21,8 +22,10 @@ from obgyn_slicer.panel.widgets import (
     grid,
     heading,
     label,
+    note,
     quietly,
     row,
+    say,
     show_choice,
     tool_row,
 )
@@ -58,6 +61,8 @@ class PictureSection(Section[PelvicFloorVideoLogic]):
         self.frame_rate.widget.maximumWidth = _FRAME_RATE_PX
         controls = self.orientation, self.is_clip, self.frame_rate.widget
         self.layout.addLayout(row(*controls, stretch=0))
+        open_cystocele = partial(self.logic.open_cystocele, wait=False)
+        self.menu_item("cystocele", _("Open a simulated cystocele"), open_cystocele)
 
     def _set_frame_rate(self, text: str) -> None:
         try:
@@ -151,6 +156,25 @@ def _position(case: Case, frame: int) -> Message:
     return joined(said, ", ")
 
 
+class StrainSection(Section[PelvicFloorVideoLogic]):
+    """What the descent must be read with, such as a strain that is too short."""
+
+    def build(self) -> None:
+        """Add the line."""
+        self.strain = note(name="strain")
+        self.layout.addWidget(self.strain)
+
+    def refresh(self) -> None:
+        """Show the descent's notes. Its doubts are among the alerts."""
+        results = self.session.summary().measurements if self.session.workspace.case else ()
+        said: list[str] = []
+        for result in results:
+            if result.quantity is DESCENT:
+                said += (each.text for each in result.notes if not each.is_doubt)
+        self.widget.visible = bool(said)
+        say(self.strain, joined(said))
+
+
 class OrgansSection(Section[PelvicFloorVideoLogic]):
     """Which shapes show, how corrections spread, and the way to a segmentation."""
 
@@ -186,4 +210,6 @@ class OrgansSection(Section[PelvicFloorVideoLogic]):
 class PelvicFloorVideoPanel(Panel):
     """The shared panel, with the controls for a clip."""
 
-    rows = Rows(image=(PictureSection, FramesSection), settings=(OrgansSection,))
+    rows = Rows(
+        image=(PictureSection, FramesSection), findings=(StrainSection,), settings=(OrgansSection,)
+    )

@@ -15,11 +15,12 @@ from obgyn.cases.case import Proposal
 from obgyn.cases.method import Method
 from obgyn.errors import DocumentError
 from obgyn.geometry.shapes import Outline, Point, Ruler
+from obgyn.results.findings import Phase
 from obgyn.study.lines import lines_of_image
 from obgyn.study.summary import Status, summarise
 from obgyn.tasks.pelvic_floor.doubts import with_doubt_if_borderline
 from obgyn.tasks.pelvic_floor.editor import confirmed
-from obgyn.tasks.pelvic_floor.manoeuvre import NeckCurve, with_phases_found
+from obgyn.tasks.pelvic_floor.manoeuvre import NeckCurve, with_phase_frame, with_phases_found
 from obgyn.tasks.pelvic_floor.parts import NECK, ORIGIN, PelvicFloorOptions
 from obgyn.tasks.pelvic_floor.phantom import pelvic_anatomy, pelvic_clip
 from obgyn.tasks.registry import TASKS
@@ -264,3 +265,65 @@ def test_a_rotation_that_just_misses_its_cut_off_is_doubted(degrees, is_doubted)
     case = as_proposal(outlined(REST, REST))
     rotation = replace(results(case)["urethral_rotation"], value=degrees, notes=())
     assert with_doubt_if_borderline(case, rotation).is_doubted is is_doubted
+
+
+def test_confirming_rest_leaves_the_doubt_on_release_twos_outlines_of_valsalva():
+    stored = TASK.load(RELEASED / "pelvic-clip" / "pelvic-clip.pelvic-floor.case.json")
+    case = stored.with_proposal(stored.proposal)
+    case = confirmed(case, case.options.rest_frame)
+    for name in ("bladder_height_valsalva", "ampulla_height_valsalva"):
+        assert "An earlier release proposed this" in results(case)[name].note
+    assert "An earlier release" not in doubts(confirmed(case, case.options.peak_frame))
+
+
+def test_placing_a_lost_neck_leaves_the_doubt_on_the_organs_that_were_lost_with_it():
+    case = as_proposal(outlined(REST, lowered(10)))
+    followed = {name: shape for name, shape in case.shapes[1].items() if name in REST}
+    shapes = {0: case.shapes[0], 1: followed | {ORIGIN: case.shapes[1][ORIGIN]}}
+    case = confirmed(case.with_proposal(replace(case.proposal, shapes=shapes)), 1, NECK)
+    assert not results(case)[DESCENT].is_doubted
+    assert results(case)["bladder_height_valsalva"].is_doubted
+    assert not results(confirmed(case, 1, "bladder"))["bladder_height_valsalva"].is_doubted
+
+
+def without(outlines, organ):
+    return {name: points for name, points in outlines.items() if name != organ}
+
+
+def test_an_approved_case_still_says_why_it_lacks_a_value():
+    rest = without(REST, "uterus")
+    strain = without(without(lowered(10), "uterus"), "rectum")
+    case = replace(as_proposal(outlined(rest, strain)), state="approved")
+    assert doubts(case) == "Out of sight on Valsalva: rectum."
+    assert "Not found: uterus." in summarise(case).remarks
+
+
+def test_a_doubt_names_its_value_or_organ():
+    close = as_proposal(outlined(REST, lowered(23)))
+    assert "Bladder neck descent is within its error" in doubts(close)
+    case = outlined(REST, moved(REST, (0, -42), "rectum"))
+    case = as_proposal(replace(case, options=replace(case.options, probe_row=250.0)))
+    assert "The rectum reaches the edge" in doubts(confirmed(case, 1, "rectum"))
+
+
+@pytest.mark.parametrize(("frame", "is_noted"), [(12, True), (16, False)])
+def test_a_valsalva_frame_that_is_fixed_short_of_the_peak_gets_a_note(frame, is_noted):
+    case = with_neck_curve([0] * 10 + [4, 8, 12, 16] + [20] * 11)
+    said = results(with_phase_frame(case, Phase.VALSALVA, frame))[DESCENT].note
+    assert ("lies lower on other frames" in said) == is_noted
+
+
+def test_one_frame_as_both_rest_and_valsalva_is_doubted():
+    case = with_phase_frame(outlined(REST, lowered(30)), Phase.REST, 1)
+    assert "Rest and Valsalva are the same frame" in doubts(case)
+
+
+def test_an_outline_that_was_only_interpolated_to_valsalva_is_doubted():
+    case = outlined(REST, lowered(10))
+    case = replace(case, options=replace(case.options, between="linear", is_tracked=True))
+    case = case.with_proposal(Proposal(Method("test", "1", ""), case.shapes, options=case.options))
+    case = TASK.editor.edit(case, 0, "levator ani", Outline.of(REST["levator ani"] + 1))
+    case = TASK.editor.settle(case, scan_of(BLANK, BLANK, mm=MM), 0, "levator ani")
+    assert "Linear interpolation" in results(case)["hiatal_ap_diameter_valsalva"].note
+    assert "Linear interpolation" not in results(case)["bladder_height_valsalva"].note
+    assert "Linear interpolation" not in doubts(confirmed(case, 1))

@@ -245,3 +245,13 @@ def test_a_folder_of_stills_gets_its_frame_rate_in_a_panel_that_fits(empty, fram
     assert "No real Valsalva clip has been tested." in empty.text("caveat")
     assert empty.frame.heightForWidth(400) <= 700
     assert empty.frame.minimumSizeHint().width() <= 384
+
+
+def test_the_panel_says_when_the_strain_is_short(panel):
+    assert "Under 6 s" in panel.text("strain")
+
+
+def test_the_cystocele_sample_opens_from_the_panel(panel):
+    panel.press("cystocele")
+    assert panel.logic.case.source.file.endswith("simulated-cystocele.dcm")
+    assert panel.text("strain") == ""

@@ -123,7 +123,11 @@ def open_source(session: Session, source: Source, wait: bool) -> Node:
 def open_sample(session: Session, wait: bool) -> Node:
     """Load the task's simulated scan, or else the first. Returns the volume."""
     own = [sample for sample in SAMPLES if sample.task == session.task.name]
-    sample = (own or SAMPLES)[0]
+    return open_simulated(session, (own or SAMPLES)[0], wait)
+
+
+def open_simulated(session: Session, sample: Sample, wait: bool) -> Node:
+    """Load one of the samples. Returns the volume."""
     folder = session.desktop.scratch_folder()
 
     def read(progress: Progress) -> Decoded:

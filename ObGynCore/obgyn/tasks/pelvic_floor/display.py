@@ -65,8 +65,11 @@ class PelvicFloorDisplay(Display):
         return list(_values(case, frame, areas=True).values())
 
     def checks(self, case: Case) -> list[str]:
-        """Whether the retrovesical angle is good enough for its cut-off."""
-        return [] if trigone_is_checked(case) else [_ROUGH_ANGLE]
+        """Whether the retrovesical angle is rough. A decided case also says what wasn't found."""
+        checks = doubts.not_found(case) if case.is_decided else []
+        if not trigone_is_checked(case):
+            checks.append(_ROUGH_ANGLE)
+        return checks
 
     def charts(self, case: Case) -> list[Chart]:
         """Each value against time, or against frames when the clip has no times."""

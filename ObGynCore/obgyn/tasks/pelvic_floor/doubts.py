@@ -18,6 +18,7 @@ from obgyn.messages import Message, as_message, joined
 from obgyn.results.findings import Note, Phase, Side
 from obgyn.results.result import Result
 from obgyn.results.units import Unit
+from obgyn.tasks.pelvic_floor.key_frames import follows_tissue
 from obgyn.tasks.pelvic_floor.landmarks import landmarks, line_tilt, own_frames, to_nominal_mm
 from obgyn.tasks.pelvic_floor.manoeuvre import NeckCurve, is_fixed, phase_frame
 from obgyn.tasks.pelvic_floor.parts import (
@@ -103,9 +104,14 @@ _HIGHER_ELSEWHERE = Message(
 _TILTED = Message(
     "The probe tilts too far to be allowed for: set the reference line at rest and on Valsalva."
 )
-_AT_THE_EDGE = Message("The organ reaches the edge of the picture, and may lie lower than this.")
-_CLOSE = Message(
-    "It is within its error of the cut-off: correct or confirm its landmarks on Valsalva."
+_ORGANS_LOST = Message(
+    "The organs could not be followed from rest to Valsalva: correct or confirm them there."
+)
+_INTERPOLATED = Message(
+    "Linear interpolation doesn't follow the tissue: correct or confirm the outlines on Valsalva."
+)
+_SAME_FRAME = Message(
+    "Rest and Valsalva are the same frame, so nothing gets a finding: choose another for one."
 )
 _ROUGH_AMPULLA = Message("For the ampulla's height, correct or confirm the rectum on Valsalva.")
 
@@ -146,19 +152,35 @@ def of_case(case: Case) -> list[str]:
     """What the model doubted of the picture, and the organs that the measured frames lack."""
     if case.proposal is None:
         return []
-    doubts = list(case.proposal.doubts)
+    return [*case.proposal.doubts, *not_found(case), *_out_of_sight(case)]
+
+
+def not_found(case: Case) -> list[str]:
+    """Which organs the model didn't find at rest, and the user hasn't drawn."""
+    at_rest = case.drawing(phase_frame(case, Phase.REST))
+    missing = [organ for organ in _wanted_organs(case) if organ not in at_rest]
+    if not missing:
+        return []
+    return [Message("Not found: {organs}.", organs=joined(missing, ", "))]
+
+
+def _out_of_sight(case: Case) -> list[str]:
+    at_rest = case.drawing(phase_frame(case, Phase.REST))
+    on_valsalva = case.drawing(phase_frame(case, Phase.VALSALVA))
+    wanted = _wanted_organs(case)
+    gone = [organ for organ in wanted if organ in at_rest and organ not in on_valsalva]
+    if not gone:
+        return []
+    return [Message("Out of sight on Valsalva: {organs}.", organs=joined(gone, ", "))]
+
+
+def _wanted_organs(case: Case) -> list[str]:
+    if case.proposal is None:
+        return []
     wanted = [organ for organ in ORGANS if not _was_removed(case, organ)]
     if own_frames(case, ORIGIN) and "pubis" in wanted:
         wanted.remove("pubis")
-    at_rest = case.drawing(phase_frame(case, Phase.REST))
-    on_valsalva = case.drawing(phase_frame(case, Phase.VALSALVA))
-    missing = [organ for organ in wanted if organ not in at_rest]
-    gone = [organ for organ in wanted if organ in at_rest and organ not in on_valsalva]
-    if missing:
-        doubts.append(Message("Not found: {organs}.", organs=joined(missing, ", ")))
-    if gone:
-        doubts.append(Message("Out of sight on Valsalva: {organs}.", organs=joined(gone, ", ")))
-    return doubts
+    return wanted
 
 
 def _was_removed(case: Case, organ: str) -> bool:
@@ -192,6 +214,14 @@ def _gap_mm(outline: Floats, point: Floats) -> float:
     return float(np.hypot(*(resampled(outline, _GAP_POINTS) - point).T).min())
 
 
+def of_single_frame(case: Case, frame: int) -> list[Concern]:
+    """All that concerns the values of a still, or of a clip of which one frame is measured."""
+    concerns = of_anatomy(case, frame)
+    if len(case.shapes) > 1 and (is_fixed(case, Phase.REST) or is_fixed(case, Phase.VALSALVA)):
+        concerns.append(_doubt(_SAME_FRAME, _OF_MOTION))
+    return concerns
+
+
 def of_manoeuvre(case: Case, curve: NeckCurve | None) -> list[Concern]:
     """All that concerns the values of rest and Valsalva."""
     rest = phase_frame(case, Phase.REST)
@@ -199,8 +229,14 @@ def of_manoeuvre(case: Case, curve: NeckCurve | None) -> list[Concern]:
     concerns = [*of_anatomy(case, rest), *of_anatomy(case, peak), *_of_pubis(case, rest, peak)]
     if case.proposal or case.key_frames:
         concerns += _of_tracking(case, rest, peak, curve)
+    if not follows_tissue(case):
+        concerns.append(_doubt(_INTERPOLATED, _redrawn(case, peak), peak))
     if curve and not is_fixed(case, Phase.REST):
         concerns += _of_rest(case, curve, rest)
+    if case.is_decided:
+        # Approval ends the case's own doubts, but an organ may have left the fan by prolapsing.
+        unmeasured = _ORGAN_OF.keys() - landmarks(case, peak).keys()
+        concerns += (_doubt(text, unmeasured, rest) for text in _out_of_sight(case))
     return concerns
 
 
@@ -229,16 +265,14 @@ def _of_tracking(case: Case, rest: int, peak: int, curve: NeckCurve | None) -> l
     has_neck = _was_followed(case, rest, NECK) and _was_followed(case, peak, NECK)
     has_origin = _was_followed(case, rest, ORIGIN) and _was_followed(case, peak, ORIGIN)
     if proposed and not proposed.is_tracked:
-        # What the user has corrected since was carried by flow.
-        uncorrected = []
-        for landmark, organ in _ORGAN_OF.items():
-            if landmark not in case.drawing(peak) and not own_frames(case, organ):
-                uncorrected.append(landmark)
-        return [_doubt(_UNTRACKED, uncorrected, peak)]
+        return [_doubt(_UNTRACKED, _unchecked(case, peak), peak)]
 
     concerns = []
     if not has_neck:
         concerns.append(_doubt(_NECK_LOST, _OF_MOTION, peak))
+    elif _model_lost_the_neck(case, rest, peak):
+        extremes = set(_unchecked(case, peak)) - TRACKED_LANDMARKS.keys()
+        concerns.append(_doubt(_ORGANS_LOST, extremes, peak))
     if not has_origin:
         concerns.append(_doubt(_PUBIS_LOST, _OF_THE_PUBIS, peak))
     if proposed and proposed.model_disagrees and not _is_vouched_for(case, peak, NECK):
@@ -253,8 +287,46 @@ def _of_tracking(case: Case, rest: int, peak: int, curve: NeckCurve | None) -> l
             )
             concerns.append(_doubt(lost, [landmark], peak))
     if proposed and proposed.probe_row is not None:
-        concerns.append(_doubt(_AT_THE_EDGE, _at_the_edge(case, peak, proposed.probe_row), peak))
+        for landmark in _at_the_edge(case, peak, proposed.probe_row):
+            at_the_edge = Message(
+                "The {organ} reaches the edge of the picture, and may lie lower than measured.",
+                organ=as_message(_ORGAN_OF[landmark]),
+            )
+            concerns.append(_doubt(at_the_edge, [landmark], peak))
     return concerns
+
+
+def _unchecked(case: Case, frame: int) -> list[str]:
+    """The landmarks that are read from an outline as the model left it on a frame.
+
+    Confirming another frame changes no outline here, whereas a correction is carried.
+    """
+    drawing = case.drawing(frame)
+    proposed = case.proposal.shapes.get(frame, {}) if case.proposal else {}
+    unchecked = []
+    for landmark, organ in _ORGAN_OF.items():
+        is_as_proposed = drawing.get(organ) == proposed.get(organ)
+        if is_as_proposed and landmark not in drawing and not case.is_users_own(frame, organ):
+            unchecked.append(landmark)
+    return unchecked
+
+
+def _redrawn(case: Case, frame: int) -> list[str]:
+    """The landmarks that are read from an outline which was carried to a frame from another."""
+    if frame in own_frames(case, *ORGANS):
+        return []
+    unchanged = _unchecked(case, frame)
+    redrawn = []
+    for landmark, organ in _ORGAN_OF.items():
+        is_from_outline = landmark not in case.drawing(frame)
+        if own_frames(case, organ) and is_from_outline and landmark not in unchanged:
+            redrawn.append(landmark)
+    return redrawn
+
+
+def _model_lost_the_neck(case: Case, rest: int, peak: int) -> bool:
+    proposed = case.proposal.shapes if case.proposal else {}
+    return NECK in proposed.get(rest, {}) and NECK not in proposed.get(peak, {})
 
 
 def _at_the_edge(case: Case, frame: int, probe_row: float) -> list[str]:
@@ -319,7 +391,11 @@ def with_doubt_if_borderline(case: Case, result: Result) -> Result:
         return result
     if landmark in touched or _ORGAN_OF[landmark] in touched:
         return result
-    return replace(result, notes=(Note(_CLOSE, is_doubt=True), *result.notes))
+    close = Message(
+        "{title} is within its error of the cut-off: correct or confirm its landmarks on Valsalva.",
+        title=result.quantity.title,
+    )
+    return replace(result, notes=(Note(close, is_doubt=True), *result.notes))
 
 
 def is_ampulla_unchecked(case: Case) -> bool:

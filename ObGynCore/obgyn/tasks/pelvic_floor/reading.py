@@ -21,8 +21,11 @@ _LEAST_ROTATION_DEG = -90
 """A prolapse may turn the urethra over, and nothing turns it so far the other way."""
 _SAME_STRAIN_MM = 2
 """Strains that differ by less are as good as each other. Chosen by hand."""
+_SHORT_OF_PEAK_MM = 4
+"""A frame misses the peak of its strain if the neck is so much higher. Chosen by hand."""
 
 _NO_STRAIN = Message("The bladder neck hardly moves: the clip may hold no Valsalva.")
+_LOWER_ELSEWHERE = Message("The bladder neck lies lower on other frames than on the one chosen.")
 _NO_TIMES = Message("The clip has no times, so the strain's length is unknown: give a frame rate.")
 _ELONGATION = Message(
     "With the cervix low, a shortening under 15 mm favours cervical elongation (García-Mejido)."
@@ -36,7 +39,7 @@ def read(case: Case) -> list[Result]:
     on_valsalva = on_frame(case, peak_frame) | _deepest_rectocele(case)
     if rest_frame == peak_frame:
         # These have no phase, and so no finding: one frame can't be known to show Valsalva.
-        return doubts.attached(list(on_valsalva.values()), doubts.of_anatomy(case, peak_frame))
+        return doubts.attached(list(on_valsalva.values()), doubts.of_single_frame(case, peak_frame))
     at_rest = on_frame(case, rest_frame)
     at_rest.pop(quantities.RECTOCELE_DEPTH, None)
 
@@ -115,6 +118,8 @@ def _strain_notes(case: Case, curve: NeckCurve) -> list[Note]:
         )
     elif len(strains) > 1:
         said.append(Message("The best of {count} strains.", count=len(strains)))
+    if curve.height_mm(peak_frame) > measured.lowest_mm + _SHORT_OF_PEAK_MM:
+        said.append(_LOWER_ELSEWHERE)
     times = times_s(case)
     if not times:
         said.append(_NO_TIMES)
