@@ -150,9 +150,10 @@ def test_every_method_that_the_manual_lists_is_there(open_panel):
         match = re.fullmatch(r"\| (.+) \| (`.+`) \|", line)
         if match:
             listed_for[match[1]] = re.findall(r"`(\w+)`", match[2])
+    of_a_pregnancy = [title for title in listed_for if title.startswith("Biometry and NT")]
     own_rows = {
-        "GestationalBiometry": ["Biometry and NT", "Biometry"],
-        "NuchalTranslucency": ["Biometry and NT", "NT"],
+        "GestationalBiometry": [*of_a_pregnancy, "Biometry"],
+        "NuchalTranslucency": [*of_a_pregnancy, "NT"],
         "PelvicFloorVideo": ["Pelvic floor"],
         "UterusKeypoints": ["Uterus"],
     }

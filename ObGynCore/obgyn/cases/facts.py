@@ -34,7 +34,7 @@ class Chorionicity(StrEnum):
     MONOAMNIOTIC = "monoamniotic"
 
     @property
-    def title(self) -> Message:
+    def caption(self) -> Message:
         """In a report."""
         return {
             Chorionicity.DICHORIONIC: Message("Dichorionic diamniotic"),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -31,4 +31,4 @@ def pulled(shape: F, handle: int, to: XY, pixel: XY) -> F:
     reach = _REACH_PER_PULL * math.hypot(*(pull * pixel))
     reach = np.clip(reach, _LEAST_REACH * perimeter, _MOST_REACH * perimeter)
     weights = (1 + np.cos(np.pi * np.minimum(apart / reach, 1))) / 2
-    return shape.of(shape.array + weights[:, None] * pull)
+    return cast(F, shape.of(shape.array + weights[:, None] * pull))

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -184,4 +185,4 @@ def _thickness(polygon: Floats) -> float:
 def _as_shape(kind: type[F], polygon: Floats, pixel: XY) -> F:
     if _area(polygon) <= _THINNEST * stations_of(closed(polygon))[-1] ** 2:
         raise ShapeError("That stroke encloses nothing. Draw along the edge.")
-    return kind.of(polygon / pixel)
+    return cast(F, kind.of(polygon / pixel))

@@ -131,7 +131,7 @@ class Report:
         if pregnancy.last_period:
             known.append(Result(LAST_PERIOD, pregnancy.last_period, Unit.DATE))
         if pregnancy.chorionicity:
-            known.append(Result(CHORIONICITY, pregnancy.chorionicity.title, Unit.CHOICE))
+            known.append(Result(CHORIONICITY, pregnancy.chorionicity.caption, Unit.CHOICE))
         elif len(pregnancy.fetuses) > 1:
             known.append(Result(CHORIONICITY, Message("not recorded"), Unit.CHOICE))
         return known

@@ -75,7 +75,7 @@ class Bone:
         if not self._poses:
             return Track({self._key: points}, {self._key: np.ones(len(points))})
         offsets = as_complex(self._motion.view.from_frame(points) - self._poses[self._key].centre)
-        in_view = {}
+        in_view: dict[int, Floats] = {}
         matches: dict[int, Floats] = {}
         for frame, pose in self._poses.items():
             turned = offsets * np.exp(1j * np.radians(pose.turn_deg))

@@ -6,7 +6,7 @@ giving SAM the point itself, which the installed decoder doesn't take.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
@@ -62,7 +62,7 @@ class Marker:
         for candidate in (*_snapped(encoded, polygon, plain, in_view), plain):
             even = resampled(candidate, count)
             if encloses(even, in_view.place) == mark.is_inside:
-                return shape.of(view.to_frame(even))
+                return cast(F, shape.of(view.to_frame(even)))
         raise ObGynError("The outline can't be brought there by a click. Redraw that part.")
 
     def _encode(self, frame: Pixels, points: Floats, pixel: XY) -> Encoded:

@@ -90,7 +90,8 @@ def number(result: Result, concept: Code | None = None, **more: Any) -> sr.Measu
 def infer_from(item: Dataset, source: Dataset) -> None:
     """Put one item under another, as what that was inferred from."""
     source.RelationshipType = "INFERRED FROM"
-    item.ContentSequence = sr.ContentSequence([*item.get("ContentSequence", ()), source])
+    content: list[Any] = [*item.get("ContentSequence", ()), source]
+    item.ContentSequence = sr.ContentSequence(content)
 
 
 class Evidence:

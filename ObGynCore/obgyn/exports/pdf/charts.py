@@ -168,7 +168,8 @@ def _draw_line(pages: Pages, axes: _Axes, trace: Trace) -> None:
     pages.set_draw_color(*trace.colour)
     pages.set_line_width(0.2)
     pages.set_dash_pattern(*((0.8, 0.6) if trace.is_dashed else ()))
-    for stretch in np.ma.clump_unmasked(np.ma.masked_invalid(points[:, 1])):
+    heights = np.ma.masked_invalid(points[:, 1])
+    for stretch in np.ma.clump_unmasked(heights):  # type: ignore[no-untyped-call]
         if len(points[stretch]) > 1:
             pages.polyline(points[stretch].tolist())
     pages.set_dash_pattern()

@@ -67,7 +67,7 @@ class ObservationsSection(Section[ExaminationLogic]):
     def _twin_controls(self) -> Widget:
         self.label = self.field("label", self._set_label, _("where it lies"))
         titles = {"": _("Chorionicity not said")}
-        titles |= {kind.value: kind.title for kind in Chorionicity}
+        titles |= {kind.value: kind.caption for kind in Chorionicity}
         self.chorionicity = self.choice("chorionicity", titles, self._set_chorionicity)
         self.for_twins = group(row(self.label.widget, self.chorionicity))
         return self.for_twins
