@@ -17,7 +17,6 @@ from PIL import Image
 from common import cyst_images  # Importing it also puts the tests' helpers on the path.
 from helpers import write_video
 from obgyn.cases.hint import Hint
-from obgyn.geometry.shapes import bounds
 from obgyn.tasks.pelvic_floor.phantom import pelvic_clip
 from obgyn.tasks.uterus.phantom import Pelvis
 from obgyn.training import sources
@@ -28,8 +27,6 @@ STILLS = 20
 _ZOOMS = (1, 10**0.5)
 """Of a picture's sides. The second gives ten times the pixels."""
 _JPEG_QUALITY = 90
-_BOX_REACH = 0.58
-"""From an abdomen's centre to each side of its box, in diameters: a little room around it."""
 
 _CLIP_FRAMES = (300, 3000)
 _SIMULATED_FRAMES = 50
@@ -55,10 +52,13 @@ class Workload:
 def write(data: Path, folder: Path) -> list[Workload]:
     """Write every workload's scans into a folder. Each task's usual size comes first."""
     heads = dict.fromkeys(sources.fetal_planes(data, "val", "head"), Hint())
+    abdomens = dict.fromkeys(sources.fetal_planes(data, "val", "abdomen"), Hint())
+    femurs = dict.fromkeys(sources.fetal_planes(data, "val", "femur"), Hint())
     necks = dict.fromkeys(sources.nuchal_planes(data, "val"), Hint())
     workloads = [
         *_stills("head", "GestationalBiometry", heads, folder),
-        *_stills("abdomen", "GestationalBiometry", _boxed_abdomens(data), folder),
+        *_stills("abdomen", "GestationalBiometry", abdomens, folder),
+        *_stills("femur", "GestationalBiometry", femurs, folder),
         *_stills("sac", "GestationalBiometry", _clicked_cysts(data), folder),
         *_stills("nuchal", "NuchalTranslucency", necks, folder),
     ]
@@ -67,19 +67,6 @@ def write(data: Path, folder: Path) -> list[Workload]:
     workloads.append(_studies(folder / "uterus1", pixel_mm=1.0, slice_mm=5))
     workloads.append(_studies(folder / "uterus10", pixel_mm=0.4, slice_mm=3))
     return workloads
-
-
-def _boxed_abdomens(data: Path) -> dict[Path, Hint]:
-    planes = data / "fetal-planes"
-    abdomens = {}
-    for row in sources.rows(planes / "abdomen_landmarks.csv"):
-        coordinates = [float(value) for name, value in row.items() if name.endswith(("_x", "_y"))]
-        ends = np.reshape(coordinates, (-1, 2))
-        centre = ends.mean(axis=0)
-        reach_px = _BOX_REACH * np.linalg.norm(ends[0] - ends[1])
-        box = bounds(np.array([centre - reach_px, centre + reach_px]))
-        abdomens[planes / "images" / row["file"]] = Hint(box=box)
-    return abdomens
 
 
 def _clicked_cysts(data: Path) -> dict[Path, Hint]:

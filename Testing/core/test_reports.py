@@ -323,7 +323,7 @@ def test_the_pelvic_floor_as_tid_1500_and_seg(tmp_path, one_file):
     (group,) = highdicom.sr.srread(out / "clip.sr.dcm").content.get_image_measurement_groups()
     found = {each.name.meaning.replace(" ", "_"): each for each in group.get_measurements()}
     assert {name: each.value for name, each in found.items()} == {
-        each["name"]: float(each["value"]) for each in table(out)
+        each["name"]: float(each["value"]) for each in table(out) if each["value"]
     }
     assert len(everything(found["bladder_neck_descent"][0], kind="SCOORD")) == 4
     peak, segmentation = case.options.peak_frame, highdicom.seg.segread(out / "clip.seg.dcm")

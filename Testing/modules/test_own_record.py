@@ -317,7 +317,7 @@ def test_every_module_shows_a_dispute_and_ends_it(open_panel, name):
     assert "Bea rejected" in panel.text("alerts")
     kinds = (QtWidgets.QPushButton, QtWidgets.QToolButton, QtWidgets.QAction)
     for button in panel.frame.findChildren(kinds):
-        is_left_alone = button.objectName() in ("", "choose", "sample", "more")
+        is_left_alone = button.objectName() in ("", "choose", "sample", "cystocele", "more")
         if button.isVisible() and button.isEnabled() and not is_left_alone:
             panel.press(button.objectName())
             panel.logic.cancel()

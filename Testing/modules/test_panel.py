@@ -124,6 +124,12 @@ def test_a_box_is_offered_until_there_is_a_shape(measured, task):
     assert "corners of a box" in measured.text("prompt")
 
 
+def test_a_measurement_with_no_model_is_drawn(measured):
+    measured.choose("task", "crl")
+    assert measured.next_step() == "drawFirst"
+    assert not measured["measure"].isVisible()
+
+
 def test_the_table_follows_a_drag(measured):
     during = []
     before = measured.values()["HC"]["Value"]

@@ -98,7 +98,6 @@ def test_one_examination_across_images_and_no_other_patients(panel, image, tmp_p
     for draw, task, mm in ((circle, "head", 280), (circle, "abdomen", 260), (ruler, "femur", 56)):
         last = image(panel)
         draw(panel, task, mm)
-    assert not panel["measure"].isVisible()
     panel.type("lmp", "3.11.2025")
     found = examination(panel)
     assert found["EFW"] == "1495 g"
