@@ -174,6 +174,12 @@ class Report:
             letters.update(rival.fetus for rival in case.rivals)
         return bool(letters - {FETUSES[0]})
 
+    def for_fetus(self, fetus: str, text: str) -> str:
+        """A text after its fetus's letter, if the report must say whose each value is."""
+        if not self.names_fetuses:
+            return text
+        return Message("{fetus}: {text}", fetus=fetus, text=text)
+
     def rows_of(self, fetus: str) -> list[Row]:
         """One fetus's part."""
         return [row for row in self.rows if row.result.fetus == fetus]

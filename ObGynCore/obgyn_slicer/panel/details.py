@@ -64,9 +64,7 @@ class DetailsSection(Section[MeasurementLogic]):
     def _show_examination(self, report: Report) -> None:
         rows = []
         for result in report.results if report.examination else []:
-            title: str = result.title
-            if report.names_fetuses:
-                title = Message("{fetus}: {text}", fetus=result.fetus, text=title)
+            title = report.for_fetus(result.fetus, result.title)
             approved = _("yes") if result.approved else _("no")
             rows.append(TableRow.of([title, result.text(), approved], result.note))
         self.examination.fill(rows)

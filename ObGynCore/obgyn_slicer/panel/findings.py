@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from obgyn.messages import Message, joined
-from obgyn.results.result import Result, Role
+from obgyn.results.result import Role
 from obgyn.study.report import Report
 from obgyn.study.summary import Summary
 from obgyn_slicer.logic import MeasurementLogic
@@ -49,13 +49,13 @@ class FindingsSection(Section[MeasurementLogic]):
         for result in report.results:
             for finding in result.findings:
                 statement = Message("{statement}.", statement=finding.statement)
-                findings.append(_for_fetus(report, result, statement))
+                findings.append(report.for_fetus(result.fetus, statement))
                 advice.append(finding.advice)
                 sources.append(finding.text)
             is_asked = any(note.is_question for note in result.notes)  # It has its own row.
             is_said = is_asked or result.note in disputed
             if result.value is None and result.role is Role.VALUE and not is_said:
-                alerts.append(_for_fetus(report, result, result.note))
+                alerts.append(report.for_fetus(result.fetus, result.note))
         for line in uncounted_lines(self.session):
             for finding in line.findings:
                 findings.append(Message("This image: {statement}.", statement=finding.statement))
@@ -83,9 +83,3 @@ def _doubts_of(summary: Summary) -> list[str]:
         else:
             doubts += (note.text for note in result.notes if note.is_doubt)
     return doubts
-
-
-def _for_fetus(report: Report, result: Result, text: str) -> str:
-    if not report.names_fetuses:
-        return text
-    return Message("{fetus}: {text}", fetus=result.fetus, text=text)

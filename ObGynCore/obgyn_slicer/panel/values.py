@@ -69,8 +69,7 @@ class ValuesSection(Section[MeasurementLogic]):
         title = line.title
         if is_uncounted:
             title = Message("{title} here", title=title)
-        if report.names_fetuses:
-            title = Message("{fetus}: {text}", fetus=line.fetus, text=title)
+        title = report.for_fetus(line.fetus, title)
         cells = [Cell(title), *(column.cell(line) for column in self._columns)]
         notes = joined([Message("{title}.", title=title), *(note.text for note in line.notes)])
         is_open = any(self.session.is_open(reading.case) for reading in line.readings)

@@ -67,7 +67,7 @@ def unapproved_elsewhere(session: Session) -> list[Case]:
     """The cases, other than the open one, that signing would be the first to approve."""
     cases = []
     for case in session.report().cases:
-        if not (case.is_decided or case.is_blank or session.is_open(case)):
+        if not (case.is_decided or session.is_open(case)):
             cases.append(case)
     return cases
 

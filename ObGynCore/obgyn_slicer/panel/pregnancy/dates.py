@@ -93,7 +93,7 @@ class DatesSection(Section[ExaminationLogic]):
         if waiting:
             waiting[0].retry()
         elif _takes_reason(self.logic.examination()):
-            self.logic.set_examination(reason=text or None)
+            self.logic.set_reason(text or None)
 
     def _date_by_scan(self) -> None:
         self.logic.date_by_scan(self.reason.text)
